@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.25)
+project(hlorun VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# The interpreter is the reference, so its multiplies and adds must round as written.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
+                    -ffunction-sections -fdata-sections -fno-pie)
+add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>") # for ccache
+# LLVM's tables need no relocating in a fixed-address binary, which halves the start-up time.
+add_link_options(-no-pie -Wl,--gc-sections -Wl,--as-needed)
+
+include(cmake/dependencies.cmake)
+
+# A library is the sources of lib/NAME. Tests beside them go into the test binary instead.
+function(hlorun_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS lib/${name}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "_test\\.cc$")
+  if(NOT HLORUN_GPU)
+    list(FILTER sources EXCLUDE REGEX "/lib/${name}/gpu/")
+  endif()
+  add_library(hlorun_${name} STATIC ${sources})
+  target_include_directories(hlorun_${name} PUBLIC lib)
+  target_link_libraries(hlorun_${name} ${ARGN})
+  if(NOT name STREQUAL "ir")
+    target_precompile_headers(hlorun_${name} REUSE_FROM hlorun_ir)
+  endif()
+endfunction()
+
+hlorun_library(ir PUBLIC absl::flat_hash_map absl::strings spdlog::spdlog PRIVATE PkgConfig::libzip)
+target_precompile_headers(hlorun_ir PRIVATE <absl/container/flat_hash_map.h>
+                          <absl/container/inlined_vector.h> <fmt/format.h> <algorithm> <complex>
+                          <functional> <memory> <numeric> <ranges> <span> <variant>)
+hlorun_library(interpreter PUBLIC hlorun_ir PRIVATE Threads::Threads)
+hlorun_library(passes PUBLIC hlorun_interpreter)
+#LIBS

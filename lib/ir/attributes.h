@@ -1,0 +1,400 @@
+// The attributes that affect an op's value. Each struct lists its fields once, in Fields(), which
+// both the parser and the printer walk. A field is optional unless marked kRequired.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "ir/literal.h"
+
+namespace hlorun {
+
+inline constexpr bool kRequired = true;
+
+// An enum's spellings in HLO text, in the order of its enumerators.
+template <typename... Words>
+constexpr auto Spelled(Words... words) {
+  return std::array<std::string_view, sizeof...(words)>{words...};
+}
+
+enum class Direction : uint8_t { kEq, kNe, kLt, kLe, kGt, kGe };
+constexpr auto Spellings(Direction) { return Spelled("EQ", "NE", "LT", "LE", "GT", "GE"); }
+
+enum class Ordering : uint8_t { kOfType, kFloat, kTotal, kSigned, kUnsigned };
+constexpr auto Spellings(Ordering) {
+  return Spelled("DEFAULT", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED");
+}
+
+enum class FusionKind : uint8_t { kLoop, kInput, kOutput, kCustom };
+constexpr auto Spellings(FusionKind) { return Spelled("kLoop", "kInput", "kOutput", "kCustom"); }
+
+enum class FftKind : uint8_t { kFft, kIfft, kRfft, kIrfft };
+constexpr auto Spellings(FftKind) { return Spelled("FFT", "IFFT", "RFFT", "IRFFT"); }
+
+enum class MatrixTranspose : uint8_t { kNone, kTranspose, kAdjoint };
+constexpr auto Spellings(MatrixTranspose) {
+  return Spelled("NO_TRANSPOSE", "TRANSPOSE", "ADJOINT");
+}
+
+enum class Distribution : uint8_t { kUniform, kNormal };
+constexpr auto Spellings(Distribution) { return Spelled("rng_uniform", "rng_normal"); }
+
+enum class RngAlgorithm : uint8_t { kDefault, kThreeFry, kPhilox };
+constexpr auto Spellings(RngAlgorithm) {
+  return Spelled("rng_default", "rng_three_fry", "rng_philox");
+}
+
+struct WindowDim {
+  int64_t size = 1;
+  int64_t stride = 1;
+  int64_t pad_low = 0;
+  int64_t pad_high = 0;
+  int64_t base_dilation = 1;    // lhs_dilate
+  int64_t window_dilation = 1;  // rhs_dilate
+  int64_t reversed = 0;
+
+  int64_t dilated_size() const { return size == 0 ? 0 : (size - 1) * window_dilation + 1; }
+  int64_t PaddedSize(int64_t input_size) const {
+    return pad_low + (input_size == 0 ? 0 : (input_size - 1) * base_dilation + 1) + pad_high;
+  }
+  int64_t OutputSize(int64_t input_size) const {
+    const int64_t slack = PaddedSize(input_size) - dilated_size();
+    return slack < 0 ? 0 : slack / stride + 1;
+  }
+  bool operator==(const WindowDim&) const = default;
+};
+using Window = std::vector<WindowDim>;
+
+inline Dims WindowSizes(const Window& window) {
+  Dims sizes;
+  for (const WindowDim& dim : window) sizes.push_back(dim.size);
+  return sizes;
+}
+
+struct PadDim {
+  int64_t low = 0;
+  int64_t high = 0;
+  int64_t interior = 0;
+  bool operator==(const PadDim&) const = default;
+};
+
+struct SliceDim {
+  int64_t start = 0;
+  int64_t limit = 0;
+  int64_t stride = 1;
+  bool operator==(const SliceDim&) const = default;
+};
+
+// For each array of a convolution, its dimension numbers in the order batch, feature, spatial...
+// The filter's first two are its output feature and its input feature.
+struct ConvolutionLabels {
+  Dims input, filter, output;
+  bool operator==(const ConvolutionLabels&) const = default;
+};
+
+struct NoAttrs {
+  static void Fields(auto&, auto&&) {}
+  bool operator==(const NoAttrs&) const = default;
+};
+
+// These two are written in place of operands, so they have no fields.
+struct ParameterAttrs {
+  int64_t number = 0;
+  static void Fields(auto&, auto&&) {}
+  bool operator==(const ParameterAttrs&) const = default;
+};
+
+struct ConstantAttrs {
+  Literal value;
+  bool elided = false;  // a dump wrote `{...}`, and there is no value
+  static void Fields(auto&, auto&&) {}
+  bool operator==(const ConstantAttrs&) const = default;
+};
+
+struct IndexAttrs {
+  int64_t index = 0;
+  static void Fields(auto& self, auto&& visit) { visit("index", self.index, kRequired); }
+  bool operator==(const IndexAttrs&) const = default;
+};
+
+struct IotaAttrs {
+  int64_t dimension = 0;
+  static void Fields(auto& self, auto&& visit) {
+    visit("iota_dimension", self.dimension, kRequired);
+  }
+  bool operator==(const IotaAttrs&) const = default;
+};
+
+struct DimsAttrs {
+  Dims dimensions;
+  static void Fields(auto& self, auto&& visit) { visit("dimensions", self.dimensions, kRequired); }
+  bool operator==(const DimsAttrs&) const = default;
+};
+
+struct OptionalDimsAttrs {
+  Dims dimensions;
+  static void Fields(auto& self, auto&& visit) { visit("dimensions", self.dimensions); }
+  bool operator==(const OptionalDimsAttrs&) const = default;
+};
+
+struct FusionAttrs {
+  FusionKind kind = FusionKind::kLoop;
+  static void Fields(auto& self, auto&& visit) { visit("kind", self.kind, kRequired); }
+  bool operator==(const FusionAttrs&) const = default;
+};
+
+struct CompareAttrs {
+  Direction direction = Direction::kEq;
+  Ordering ordering = Ordering::kOfType;
+  static void Fields(auto& self, auto&& visit) {
+    visit("direction", self.direction, kRequired);
+    visit("type", self.ordering);
+  }
+  bool operator==(const CompareAttrs&) const = default;
+};
+
+struct ReducePrecisionAttrs {
+  int64_t exponent_bits = 0;
+  int64_t mantissa_bits = 0;
+  static void Fields(auto& self, auto&& visit) {
+    visit("exponent_bits", self.exponent_bits, kRequired);
+    visit("mantissa_bits", self.mantissa_bits, kRequired);
+  }
+  bool operator==(const ReducePrecisionAttrs&) const = default;
+};
+
+struct SliceAttrs {
+  std::vector<SliceDim> slice;
+  static void Fields(auto& self, auto&& visit) { visit("slice", self.slice, kRequired); }
+  bool operator==(const SliceAttrs&) const = default;
+};
+
+struct DynamicSliceAttrs {
+  Dims sizes;
+  static void Fields(auto& self, auto&& visit) {
+    visit("dynamic_slice_sizes", self.sizes, kRequired);
+  }
+  bool operator==(const DynamicSliceAttrs&) const = default;
+};
+
+struct PadAttrs {
+  std::vector<PadDim> padding;
+  static void Fields(auto& self, auto&& visit) { visit("padding", self.padding); }
+  bool operator==(const PadAttrs&) const = default;
+};
+
+// How gather and scatter pair a dense array (gather's result, scatter's updates) with the operand.
+struct IndexedDims {
+  Dims window_dims;            // of the dense array: those that run along a slice
+  Dims collapsed_dims;         // of the operand: those where a slice has no dimension
+  Dims start_index_map;        // the operand dimension that each entry of an index vector starts
+  Dims operand_batching_dims;  // of the operand: each follows...
+  Dims indices_batching_dims;  // ...this dimension of the indices
+  int64_t index_vector_dim = 0;
+
+  // The operand dimension that each of window_dims runs along.
+  Dims OperandWindowDims(int64_t operand_rank) const {
+    return OtherDims(operand_rank, Join(collapsed_dims, operand_batching_dims));
+  }
+  // The dimensions of the indices that pick an index vector.
+  Dims IndicesBatchDims(int64_t indices_rank) const {
+    return OtherDims(indices_rank, {index_vector_dim});
+  }
+  bool operator==(const IndexedDims&) const = default;
+};
+
+struct GatherAttrs {
+  IndexedDims dims;
+  Dims slice_sizes;
+  bool indices_are_sorted = false;
+  static void Fields(auto& self, auto&& visit) {
+    visit("offset_dims", self.dims.window_dims, kRequired);
+    visit("collapsed_slice_dims", self.dims.collapsed_dims, kRequired);
+    visit("start_index_map", self.dims.start_index_map, kRequired);
+    visit("operand_batching_dims", self.dims.operand_batching_dims);
+    visit("start_indices_batching_dims", self.dims.indices_batching_dims);
+    visit("index_vector_dim", self.dims.index_vector_dim, kRequired);
+    visit("slice_sizes", self.slice_sizes, kRequired);
+    visit("indices_are_sorted", self.indices_are_sorted);
+  }
+  bool operator==(const GatherAttrs&) const = default;
+};
+
+struct ScatterAttrs {
+  IndexedDims dims;
+  bool indices_are_sorted = false;
+  bool unique_indices = false;
+  static void Fields(auto& self, auto&& visit) {
+    visit("update_window_dims", self.dims.window_dims, kRequired);
+    visit("inserted_window_dims", self.dims.collapsed_dims, kRequired);
+    visit("scatter_dims_to_operand_dims", self.dims.start_index_map, kRequired);
+    visit("input_batching_dims", self.dims.operand_batching_dims);
+    visit("scatter_indices_batching_dims", self.dims.indices_batching_dims);
+    visit("index_vector_dim", self.dims.index_vector_dim, kRequired);
+    visit("indices_are_sorted", self.indices_are_sorted);
+    visit("unique_indices", self.unique_indices);
+  }
+  bool operator==(const ScatterAttrs&) const = default;
+};
+
+struct WindowAttrs {
+  Window window;
+  static void Fields(auto& self, auto&& visit) { visit("window", self.window); }
+  bool operator==(const WindowAttrs&) const = default;
+};
+
+struct ScanAttrs {
+  Dims dimensions;
+  int64_t carry_count = 0;
+  bool is_reverse = false;
+  static void Fields(auto& self, auto&& visit) {
+    visit("dimensions", self.dimensions, kRequired);
+    visit("num_carries", self.carry_count, kRequired);
+    visit("is_reverse", self.is_reverse);
+  }
+  bool operator==(const ScanAttrs&) const = default;
+};
+
+struct SortAttrs {
+  Dims dimensions;
+  bool is_stable = false;
+  static void Fields(auto& self, auto&& visit) {
+    visit("dimensions", self.dimensions, kRequired);
+    visit("is_stable", self.is_stable);
+  }
+  bool operator==(const SortAttrs&) const = default;
+};
+
+struct TopKAttrs {
+  int64_t k = 0;
+  bool largest = true;
+  static void Fields(auto& self, auto&& visit) {
+    visit("k", self.k, kRequired);
+    visit("largest", self.largest);
+  }
+  bool operator==(const TopKAttrs&) const = default;
+};
+
+struct BatchNormAttrs {
+  float epsilon = 0;
+  int64_t feature_index = 0;
+  static void Fields(auto& self, auto&& visit) {
+    visit("epsilon", self.epsilon, kRequired);
+    visit("feature_index", self.feature_index, kRequired);
+  }
+  bool operator==(const BatchNormAttrs&) const = default;
+};
+
+struct DotAttrs {
+  Dims lhs_batch, lhs_contracting, rhs_batch, rhs_contracting;
+
+  Dims LhsFree(int64_t rank) const { return OtherDims(rank, Join(lhs_batch, lhs_contracting)); }
+  Dims RhsFree(int64_t rank) const { return OtherDims(rank, Join(rhs_batch, rhs_contracting)); }
+  static void Fields(auto& self, auto&& visit) {
+    visit("lhs_batch_dims", self.lhs_batch);
+    visit("lhs_contracting_dims", self.lhs_contracting);
+    visit("rhs_batch_dims", self.rhs_batch);
+    visit("rhs_contracting_dims", self.rhs_contracting);
+  }
+  bool operator==(const DotAttrs&) const = default;
+};
+
+struct RaggedDotAttrs {
+  DotAttrs dot;
+  Dims lhs_ragged, rhs_group;
+  static void Fields(auto& self, auto&& visit) {
+    DotAttrs::Fields(self.dot, visit);
+    visit("lhs_ragged_dims", self.lhs_ragged, kRequired);
+    visit("rhs_group_dims", self.rhs_group);
+  }
+  bool operator==(const RaggedDotAttrs&) const = default;
+};
+
+struct ConvolutionAttrs {
+  Window window;
+  ConvolutionLabels labels;
+  int64_t feature_groups = 1;
+  int64_t batch_groups = 1;
+  static void Fields(auto& self, auto&& visit) {
+    visit("window", self.window);
+    visit("dim_labels", self.labels);
+    visit("feature_group_count", self.feature_groups);
+    visit("batch_group_count", self.batch_groups);
+  }
+  bool operator==(const ConvolutionAttrs&) const = default;
+};
+
+struct CustomCallAttrs {
+  std::string target;
+  ConvolutionAttrs convolution;  // of the cuDNN targets
+  bool has_side_effect = false;
+  static void Fields(auto& self, auto&& visit) {
+    ConvolutionAttrs::Fields(self.convolution, visit);
+    visit("custom_call_target", self.target, kRequired);
+    visit("custom_call_has_side_effect", self.has_side_effect);
+  }
+  bool operator==(const CustomCallAttrs&) const = default;
+};
+
+struct CholeskyAttrs {
+  bool lower = false;
+  static void Fields(auto& self, auto&& visit) { visit("lower", self.lower); }
+  bool operator==(const CholeskyAttrs&) const = default;
+};
+
+struct TriangularSolveAttrs {
+  bool left_side = false;
+  bool lower = false;
+  bool unit_diagonal = false;
+  MatrixTranspose transpose_a = MatrixTranspose::kNone;
+  static void Fields(auto& self, auto&& visit) {
+    visit("left_side", self.left_side);
+    visit("lower", self.lower);
+    visit("unit_diagonal", self.unit_diagonal);
+    visit("transpose_a", self.transpose_a);
+  }
+  bool operator==(const TriangularSolveAttrs&) const = default;
+};
+
+struct FftAttrs {
+  FftKind kind = FftKind::kFft;
+  Dims lengths;
+  static void Fields(auto& self, auto&& visit) {
+    visit("fft_type", self.kind, kRequired);
+    visit("fft_length", self.lengths, kRequired);
+  }
+  bool operator==(const FftAttrs&) const = default;
+};
+
+struct RngAttrs {
+  Distribution distribution = Distribution::kUniform;
+  static void Fields(auto& self, auto&& visit) {
+    visit("distribution", self.distribution, kRequired);
+  }
+  bool operator==(const RngAttrs&) const = default;
+};
+
+struct RngBitGeneratorAttrs {
+  RngAlgorithm algorithm = RngAlgorithm::kDefault;
+  static void Fields(auto& self, auto&& visit) { visit("algorithm", self.algorithm, kRequired); }
+  bool operator==(const RngBitGeneratorAttrs&) const = default;
+};
+
+struct RngStateAttrs {
+  int64_t delta = 0;
+  static void Fields(auto& self, auto&& visit) { visit("delta", self.delta, kRequired); }
+  bool operator==(const RngStateAttrs&) const = default;
+};
+
+using Attributes =
+    std::variant<NoAttrs, ParameterAttrs, ConstantAttrs, IndexAttrs, IotaAttrs, DimsAttrs,
+                 OptionalDimsAttrs, FusionAttrs, CompareAttrs, ReducePrecisionAttrs, SliceAttrs,
+                 DynamicSliceAttrs, PadAttrs, GatherAttrs, ScatterAttrs, WindowAttrs, ScanAttrs,
+                 SortAttrs, TopKAttrs, BatchNormAttrs, DotAttrs, RaggedDotAttrs, ConvolutionAttrs,
+                 CustomCallAttrs, CholeskyAttrs, TriangularSolveAttrs, FftAttrs, RngAttrs,
+                 RngBitGeneratorAttrs, RngStateAttrs>;
+
+}  // namespace hlorun

@@ -1,0 +1,70 @@
+// Failures, each carrying the exit status that the user will see.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <source_location>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace hlorun {
+
+enum class ExitStatus : uint8_t {
+  kOk = 0,
+  kMismatch = 1,
+  kBadInput = 2,
+  kUnsupported = 3,
+  kMachine = 4,
+  kBug = 5,
+};
+
+// Text that the user gave us: a file, or the value of a flag.
+struct Source {
+  std::string name;
+  std::string text;
+};
+
+// Lines are counted only when something fails, so a place is just an offset.
+struct Location {
+  const Source* source = nullptr;
+  size_t offset = 0;
+};
+
+class Error : public std::runtime_error {
+ public:
+  // what() is the finished diagnostic: file:line:column, the cause, the line and a caret.
+  Error(ExitStatus status, Location where, std::string_view cause);
+
+  ExitStatus status() const { return status_; }
+
+ private:
+  ExitStatus status_;
+};
+
+template <typename... Args>
+[[noreturn]] void BadInput(Location where, fmt::format_string<Args...> cause, Args&&... args) {
+  throw Error(ExitStatus::kBadInput, where, fmt::format(cause, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+[[noreturn]] void Unsupported(Location where, fmt::format_string<Args...> cause, Args&&... args) {
+  throw Error(ExitStatus::kUnsupported, where, fmt::format(cause, std::forward<Args>(args)...));
+}
+
+template <typename... Args>
+[[noreturn]] void MachineFailure(fmt::format_string<Args...> cause, Args&&... args) {
+  throw Error(ExitStatus::kMachine, {}, fmt::format(cause, std::forward<Args>(args)...));
+}
+
+// A broken invariant of ours, never the user's mistake.
+[[noreturn]] void Bug(std::string_view what,
+                      std::source_location where = std::source_location::current());
+
+inline void Check(bool holds, std::string_view expectation,
+                  std::source_location where = std::source_location::current()) {
+  if (!holds) Bug(expectation, where);
+}
+
+}  // namespace hlorun

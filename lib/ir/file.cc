@@ -1,0 +1,71 @@
+#include "ir/file.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+
+namespace hlorun {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool WriteAll(std::FILE* file, std::string_view contents) {
+  return std::fwrite(contents.data(), 1, contents.size(), file) == contents.size() &&
+         std::fflush(file) == 0;
+}
+
+bool WriteInPlace(const fs::path& path, std::string_view contents) {
+  std::FILE* file = std::fopen(path.c_str(), "wb");
+  if (file == nullptr) return false;
+  const bool written = WriteAll(file, contents);
+  return std::fclose(file) == 0 && written;
+}
+
+}  // namespace
+
+Source ReadFile(const std::string& path) {
+  const bool is_stdin = path == "-";
+  Source source{is_stdin ? "<stdin>" : path, {}};
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> owned(
+      is_stdin ? nullptr : std::fopen(path.c_str(), "rb"), std::fclose);
+  std::FILE* file = is_stdin ? stdin : owned.get();
+  std::error_code no_size;  // a pipe has none
+  if (const auto size = fs::file_size(path, no_size); !no_size) source.text.reserve(size);
+  std::string chunk(1 << 16, 0);
+  while (file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0) {
+    source.text.append(chunk, 0, std::fread(chunk.data(), 1, chunk.size(), file));
+  }
+  if (file == nullptr || std::ferror(file) != 0) {
+    BadInput({}, "cannot read {}: {}", source.name, std::strerror(errno));
+  }
+  return source;
+}
+
+void WriteFile(const std::string& path, std::string_view contents) {
+  const auto fail = [&](int error) {
+    MachineFailure("cannot write {}: {}", path == "-" ? "standard output" : path,
+                   std::strerror(error));
+  };
+  std::error_code unused;
+  const fs::file_status existing = fs::status(path, unused);
+  if (path == "-" || (fs::exists(existing) && !fs::is_regular_file(existing))) {
+    if (!(path == "-" ? WriteAll(stdout, contents) : WriteInPlace(path, contents))) fail(errno);
+    return;
+  }
+  // Replace what a symbolic link points to, not the link.
+  const fs::path target = fs::exists(existing) ? fs::canonical(path, unused) : fs::path(path);
+  const fs::path temporary = fmt::format("{}.{}.tmp", target.string(), getpid());
+  const bool written = WriteInPlace(temporary, contents);
+  if (written && fs::exists(existing)) fs::permissions(temporary, existing.permissions(), unused);
+  if (!written || std::rename(temporary.c_str(), target.c_str()) != 0) {
+    const int error = errno;
+    fs::remove(temporary, unused);
+    fail(error);
+  }
+}
+
+}  // namespace hlorun

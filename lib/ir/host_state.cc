@@ -1,0 +1,34 @@
+#include "ir/host_state.h"
+
+namespace hlorun {
+
+Literal HostState::Perform(const Instruction& effect, const Literal& data) {
+  if (effect.Is(Op::kOutfeed)) {
+    outfeed.push_back(data);
+    return Literal(effect.shape);
+  }
+  if (effect.Is(Op::kRngGetAndUpdateState)) {
+    Literal state(effect.shape);
+    state.Set(0, {rng_seed});
+    state.Set(1, {rng_position});
+    rng_position += effect.attrs<RngStateAttrs>().delta;
+    return state;
+  }
+  std::vector<Literal> leaves;
+  for (const Shape* leaf : effect.shape.Leaves()) {
+    if (leaf->is_token()) {
+      leaves.emplace_back(*leaf);
+      continue;
+    }
+    if (infeed.empty() || !Compatible(infeed[0].shape(), *leaf)) {
+      BadInput(effect.location, "infeed needs {}, but --infeed has {}", ToString(*leaf),
+               infeed.empty() ? "nothing left" : ToString(infeed[0].shape()) + " next");
+    }
+    leaves.push_back(infeed[0]);
+    infeed = infeed.subspan(1);
+  }
+  std::span<const Literal> remaining = leaves;
+  return Literal::FromLeaves(effect.shape, remaining);
+}
+
+}  // namespace hlorun

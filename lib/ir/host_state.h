@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "ir/module.h"
+
+namespace hlorun {
+
+// What one run of a module reads and changes apart from its arguments and result.
+struct HostState {
+  // The state of `rng` is the Philox key `rng_seed` and the counter `rng_position`.
+  uint64_t rng_seed = 0;
+  uint64_t rng_position = 0;
+  std::span<const Literal> infeed;  // the arrays still to be read
+  std::vector<Literal> outfeed;
+
+  // Carries out an infeed, outfeed or rng-get-and-update-state, given an outfeed's data.
+  Literal Perform(const Instruction& effect, const Literal& data);
+};
+
+}  // namespace hlorun

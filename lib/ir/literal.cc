@@ -1,0 +1,155 @@
+#include "ir/literal.h"
+
+#include <cstring>
+
+#include "ir/error.h"
+#include "ir/memory.h"
+
+namespace hlorun {
+namespace {
+
+// Calls `visit` with a value of an unsigned type that is `bytes` wide.
+auto WithWord(int64_t bytes, const auto& visit) {
+  switch (bytes) {
+    case 1: return visit(uint8_t{});
+    case 2: return visit(uint16_t{});
+    case 4: return visit(uint32_t{});
+    default: return visit(uint64_t{});
+  }
+}
+
+}  // namespace
+
+Scalar MakeScalar(Type type, std::complex<double> value) {
+  if (IsComplex(type)) {
+    return {EncodeFloat(PartType(type), value.real()), EncodeFloat(PartType(type), value.imag())};
+  }
+  if (IsFloat(type)) return {EncodeFloat(type, value.real())};
+  return {static_cast<uint64_t>(WrapInteger(type, static_cast<int64_t>(value.real())))};
+}
+
+std::complex<double> ToComplex(Type type, Scalar value) {
+  if (IsComplex(type)) {
+    return {DecodeFloat(PartType(type), value.bits), DecodeFloat(PartType(type), value.imag_bits)};
+  }
+  if (IsFloat(type)) return DecodeFloat(type, value.bits);
+  return IsSigned(type) ? static_cast<double>(static_cast<int64_t>(value.bits))
+                        : static_cast<double>(value.bits);
+}
+
+Literal::Literal(const Shape& shape) : shape_(shape.type, shape.dims) {
+  if (shape.is_array()) data_ = AllocateBytes(shape.bytes());
+  for (const Shape& element : shape.elements) {
+    shape_.elements.push_back(elements_.emplace_back(element).shape());
+  }
+}
+
+Literal Literal::Tuple(std::vector<Literal> elements) {
+  Literal tuple;
+  for (const Literal& element : elements) tuple.shape_.elements.push_back(element.shape());
+  tuple.elements_ = std::move(elements);
+  return tuple;
+}
+
+Literal Literal::TupleUnlessSingle(std::vector<Literal> elements) {
+  return elements.size() == 1 ? elements[0] : Tuple(std::move(elements));
+}
+
+Literal Literal::Filled(const Shape& shape, Scalar value) {
+  Literal literal(shape);
+  for (Literal& leaf : literal.Leaves()) {
+    if (!leaf.shape().is_array()) continue;
+    for (int64_t i = 0, size = leaf.size(); i < size; ++i) leaf.Set(i, value);
+  }
+  return literal;
+}
+
+Literal Literal::FromLeaves(const Shape& shape, std::span<const Literal>& leaves) {
+  if (!shape.is_tuple()) {
+    Literal leaf = leaves.front();
+    leaves = leaves.subspan(1);
+    return leaf;
+  }
+  std::vector<Literal> elements;
+  for (const Shape& element : shape.elements) elements.push_back(FromLeaves(element, leaves));
+  return Tuple(std::move(elements));
+}
+
+std::vector<Literal> Literal::Leaves() const {
+  if (!shape_.is_tuple()) return {*this};
+  std::vector<Literal> leaves;
+  for (const Literal& element : elements_) leaves = Join(std::move(leaves), element.Leaves());
+  return leaves;
+}
+
+Scalar Literal::Get(int64_t position) const {
+  return WithWord(ByteWidth(PartType(type())), [&]<typename Word>(Word) -> Scalar {
+    const auto* words = reinterpret_cast<const Word*>(data());
+    if (IsComplex(type())) return {words[2 * position], words[2 * position + 1]};
+    if (!IsSigned(type())) return {words[position]};
+    return {static_cast<uint64_t>(static_cast<std::make_signed_t<Word>>(words[position]))};
+  });
+}
+
+void Literal::Set(int64_t position, Scalar value) {
+  WithWord(ByteWidth(PartType(type())), [&]<typename Word>(Word) {
+    auto* words = reinterpret_cast<Word*>(data());
+    if (IsComplex(type())) {
+      position *= 2;
+      words[position + 1] = static_cast<Word>(value.imag_bits);
+    }
+    words[position] = static_cast<Word>(value.bits);
+  });
+}
+
+Literal Literal::ViewAs(const Shape& shape) const {
+  Check(shape.bytes() == shape_.bytes(), "a view has another size than its literal");
+  Literal view = *this;
+  view.shape_ = Shape(shape.type, shape.dims);
+  return view;
+}
+
+Literal Literal::Clone() const {
+  Literal copy(shape_);
+  std::memcpy(copy.data(), data(), shape_.bytes());
+  return copy;
+}
+
+bool Literal::IsSplat() const {
+  if (!shape_.is_array() || size() == 0) return false;
+  const int64_t width = ByteWidth(type());
+  return std::memcmp(data(), data() + width, shape_.bytes() - width) == 0;
+}
+
+bool Literal::operator==(const Literal& other) const {
+  if (shape_ != other.shape_) return false;
+  if (!shape_.is_array()) return elements_ == other.elements_;
+  return data() == other.data() || std::memcmp(data(), other.data(), shape_.bytes()) == 0;
+}
+
+Literal CopyStrided(const Literal& source, const Dims& dims, const Dims& strides, int64_t offset) {
+  Literal result(Shape(source.type(), dims));
+  if (result.size() == 0) return result;
+  const int64_t row = dims.empty() ? 1 : dims.back();
+  const int64_t step = dims.empty() ? 0 : strides.back();
+  const Dims rows(dims.begin(), dims.end() - (dims.empty() ? 0 : 1));
+  const auto copy = [&]<typename Word>(Word) {
+    auto* to = reinterpret_cast<Word*>(result.data());
+    Dims index(rows.size());
+    do {
+      const Word* from = reinterpret_cast<const Word*>(source.data()) +
+                         std::inner_product(index.begin(), index.end(), strides.begin(), offset);
+      for (int64_t i = 0; i < row; ++i) *to++ = from[i * step];
+    } while (NextIndex(index, rows));
+  };
+  source.type() == Type::kC128 ? copy(Scalar{}) : WithWord(ByteWidth(source.type()), copy);
+  return result;
+}
+
+Literal Transposed(const Literal& source, const Dims& permutation) {
+  if (IsIdentity(permutation)) return source;
+  return CopyStrided(source, Pick(source.dims(), permutation),
+                     Pick(RowMajorStrides(source.dims()), permutation), 0);
+}
+
+}  // namespace hlorun

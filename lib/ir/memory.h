@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace hlorun {
+
+// Enough for the widest vector and for a cache line.
+inline constexpr int64_t kBufferAlignment = 64;
+
+// Uninitialized and aligned. Fails with status 4 when the machine has not got that much.
+std::shared_ptr<std::byte> AllocateBytes(int64_t size);
+
+}  // namespace hlorun

@@ -1,0 +1,143 @@
+#include "ir/module.h"
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+namespace hlorun {
+namespace {
+
+std::string_view FindAnnotation(std::span<const Annotation> annotations, std::string_view name) {
+  const auto found = std::ranges::find(annotations, name, &Annotation::name);
+  return found == annotations.end() ? "" : found->value;
+}
+
+void AppendPostOrder(Computation* computation, absl::flat_hash_set<Computation*>& seen,
+                     std::vector<Computation*>& order) {
+  if (!seen.insert(computation).second) return;
+  for (const Instruction* instruction : computation->instructions()) {
+    for (Computation* callee : instruction->called) AppendPostOrder(callee, seen, order);
+  }
+  order.push_back(computation);
+}
+
+}  // namespace
+
+Instruction::Instruction(Op op, Shape shape, Operands operands, Attributes attributes)
+    : op(op),
+      shape(std::move(shape)),
+      operands(std::move(operands)),
+      attributes(std::move(attributes)) {}
+Instruction::Instruction(const Instruction&) = default;
+Instruction::~Instruction() = default;
+
+const Dims& Instruction::dimensions() const {
+  if (const auto* optional = std::get_if<OptionalDimsAttrs>(&attributes)) {
+    return optional->dimensions;
+  }
+  return attrs<DimsAttrs>().dimensions;
+}
+
+std::string_view Instruction::annotation(std::string_view annotation_name) const {
+  return FindAnnotation(annotations, annotation_name);
+}
+
+bool Instruction::HasSideEffect() const {
+  return Has(kSideEffect) || (Is(Op::kCustomCall) && attrs<CustomCallAttrs>().has_side_effect) ||
+         std::ranges::any_of(called, &Computation::has_side_effect);
+}
+
+bool Instruction::MixesPrecision() const {
+  const bool wants_one_type =
+      (Has(kElemental) && !Is(Op::kConvert) && !Is(Op::kBitcastConvert) && !Is(Op::kMap)) ||
+      Has(kUpdatesInPlace) || Is(Op::kConcatenate) || Is(Op::kReduce) || Is(Op::kReduceWindow) || Is(Op::kSelectAndScatter);
+  if (!wants_one_type || !shape.is_array()) return false;
+  const auto uses = [&](Type wanted) {
+    return type() == wanted ||
+           std::ranges::any_of(operands, [&](const Instruction* x) { return x->type() == wanted; });
+  };
+  return uses(Type::kBF16) && uses(Type::kF32);
+}
+
+Instruction* Computation::Append(std::unique_ptr<Instruction> instruction) {
+  instruction->id = size();
+  if (instruction->Is(Op::kParameter)) {
+    const size_t number = instruction->parameter_number();
+    parameters_.resize(std::max(parameters_.size(), number + 1));
+    parameters_[number] = instruction.get();
+  }
+  has_side_effect_ = has_side_effect_ || instruction->HasSideEffect();
+  return instructions_.emplace_back(std::move(instruction)).get();
+}
+
+std::vector<std::unique_ptr<Instruction>> Computation::TakeInstructions() {
+  has_side_effect_ = false;
+  return std::exchange(instructions_, {});
+}
+
+std::vector<Operands> Computation::Users() const {
+  std::vector<Operands> users(size());
+  for (Instruction* user : instructions()) {
+    for (const Instruction* operand : user->operands) {
+      Operands& list = users[operand->id];
+      if (list.empty() || list.back() != user) list.push_back(user);
+    }
+  }
+  return users;
+}
+
+Computation* Module::AddComputation(std::string computation_name) {
+  return computations_.emplace_back(std::make_unique<Computation>(*this, std::move(computation_name)))
+      .get();
+}
+
+std::vector<Computation*> Module::Computations() const {
+  absl::flat_hash_set<Computation*> seen;
+  std::vector<Computation*> order;
+  for (const auto& computation : computations_) {
+    if (computation.get() != entry) AppendPostOrder(computation.get(), seen, order);
+  }
+  AppendPostOrder(entry, seen, order);
+  return order;
+}
+
+std::vector<Computation*> Module::CalledComputations() const {
+  absl::flat_hash_set<Computation*> seen;
+  std::vector<Computation*> order;
+  AppendPostOrder(entry, seen, order);
+  return order;
+}
+
+bool Module::RemoveUncalledComputations() {
+  const std::vector<Computation*> order = CalledComputations();
+  const absl::flat_hash_set<Computation*> called(order.begin(), order.end());
+  return std::erase_if(computations_, [&](const auto& c) { return !called.contains(c.get()); }) > 0;
+}
+
+std::unique_ptr<Module> Module::Clone() const {
+  auto clone = std::make_unique<Module>();
+  clone->name = name;
+  clone->annotations = annotations;
+  clone->stack_frame_tables = stack_frame_tables;
+  clone->source = source;
+  absl::flat_hash_map<const Computation*, Computation*> twins;
+  for (const Computation* original : Computations()) {
+    Computation* twin = twins[original] = clone->AddComputation(original->name);
+    twin->annotations = original->annotations;
+    for (const Instruction* instruction : original->instructions()) {
+      auto copy = std::make_unique<Instruction>(*instruction);
+      for (Instruction*& operand : copy->operands) operand = twin->at(operand->id);
+      for (Instruction*& earlier : copy->control_predecessors) earlier = twin->at(earlier->id);
+      for (Computation*& callee : copy->called) callee = twins.at(callee);
+      twin->Append(std::move(copy));
+    }
+    twin->root = twin->at(original->root->id);
+  }
+  clone->entry = twins.at(entry);
+  return clone;
+}
+
+std::string_view Module::annotation(std::string_view annotation_name) const {
+  return FindAnnotation(annotations, annotation_name);
+}
+
+}  // namespace hlorun

@@ -1,0 +1,130 @@
+// The HLO graph: a module of computations, each a list of instructions in which operands come
+// before their users. There are no use lists: passes sweep that list in order (see rewrite.h).
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <memory>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/attributes.h"
+#include "ir/error.h"
+#include "ir/op.h"
+#include "ir/shape.h"
+
+namespace hlorun {
+
+class Computation;
+class Module;
+struct Instruction;
+
+using Operands = absl::InlinedVector<Instruction*, 3>;
+
+// An attribute kept as text. It points into the module's source.
+struct Annotation {
+  std::string_view name;
+  std::string_view value;
+};
+
+struct Instruction {
+  Instruction(Op op, Shape shape, Operands operands, Attributes attributes);
+  Instruction(const Instruction&);
+  Instruction& operator=(const Instruction&) = delete;
+  ~Instruction();
+
+  bool Is(Op other) const { return op == other; }
+  bool Has(Trait trait) const { return hlorun::Has(op, trait); }
+  Type type() const { return shape.type; }
+  const Dims& dims() const { return shape.dims; }
+  int64_t rank() const { return shape.rank(); }
+  Instruction* operand(int64_t i) const { return operands[i]; }
+  int64_t operand_count() const { return std::ssize(operands); }
+
+  template <typename Attrs>
+  const Attrs& attrs() const {
+    return std::get<Attrs>(attributes);
+  }
+  // The `dimensions=` of an op with DimsAttrs or OptionalDimsAttrs.
+  const Dims& dimensions() const;
+  const Literal& literal() const { return attrs<ConstantAttrs>().value; }
+  int64_t tuple_index() const { return attrs<IndexAttrs>().index; }
+  int64_t parameter_number() const { return attrs<ParameterAttrs>().number; }
+  // Empty if there is none of this name.
+  std::string_view annotation(std::string_view annotation_name) const;
+
+  bool HasSideEffect() const;
+  // A constant whose value is known.
+  bool IsLiteral() const { return Is(Op::kConstant) && !attrs<ConstantAttrs>().elided; }
+  // Uses bf16 in one place and f32 in another where one type is called for, as XLA's own
+  // mixed-precision passes leave it. It means: compute in f32, and round to the result's type.
+  bool MixesPrecision() const;
+
+  Op op;
+  Shape shape;
+  Operands operands;
+  Attributes attributes;
+  absl::InlinedVector<Computation*, 2> called;
+  std::vector<Instruction*> control_predecessors;
+  absl::InlinedVector<Annotation, 1> annotations;
+  std::string name;  // a hint: the printer makes names unique
+  Location location;
+  int64_t id = -1;  // the position in its computation, to index side tables
+};
+
+class Computation {
+ public:
+  Computation(Module& module, std::string name) : name(std::move(name)), module_(module) {}
+
+  Module& module() const { return module_; }
+  int64_t size() const { return std::ssize(instructions_); }
+  Instruction* at(int64_t id) const { return instructions_[id].get(); }
+  // Must not be iterated while instructions are appended.
+  auto instructions() const {
+    return instructions_ | std::views::transform([](const auto& owned) { return owned.get(); });
+  }
+  // By number.
+  const std::vector<Instruction*>& parameters() const { return parameters_; }
+  bool has_side_effect() const { return has_side_effect_; }
+
+  Instruction* Append(std::unique_ptr<Instruction> instruction);
+  // Leaves the computation empty, for a sweep to append to.
+  std::vector<std::unique_ptr<Instruction>> TakeInstructions();
+  // For each instruction, the distinct instructions that read it, in order.
+  std::vector<Operands> Users() const;
+
+  std::string name;
+  Instruction* root = nullptr;
+  std::vector<Annotation> annotations;
+
+ private:
+  Module& module_;
+  std::vector<std::unique_ptr<Instruction>> instructions_;
+  std::vector<Instruction*> parameters_;
+  bool has_side_effect_ = false;
+};
+
+class Module {
+ public:
+  Computation* AddComputation(std::string computation_name);
+  // Every computation, callees before their callers and the entry last.
+  std::vector<Computation*> Computations() const;
+  // The same, of only those that the entry reaches.
+  std::vector<Computation*> CalledComputations() const;
+  bool RemoveUncalledComputations();
+  std::unique_ptr<Module> Clone() const;
+  std::string_view annotation(std::string_view annotation_name) const;
+
+  std::string name;
+  Computation* entry = nullptr;
+  std::vector<Annotation> annotations;
+  std::string_view stack_frame_tables;
+  std::shared_ptr<const Source> source;
+
+ private:
+  std::vector<std::unique_ptr<Computation>> computations_;
+};
+
+}  // namespace hlorun

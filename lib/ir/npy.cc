@@ -1,0 +1,134 @@
+#include "ir/npy.h"
+
+#include <fmt/format.h>
+
+#include "ir/scanner.h"
+#include "ir/shape_text.h"
+
+namespace hlorun {
+namespace {
+
+// NumPy's name for a type, without the byte order.
+std::string Descriptor(Type type) {
+  const char kind = type == Type::kPred                          ? 'b'
+                    : BitWidth(type) < 8                         ? 'V'
+                    : IsSigned(type)                             ? 'i'
+                    : IsUnsigned(type)                           ? 'u'
+                    : IsComplex(type)                            ? 'c'
+                    : IsNarrowFloat(type) && type != Type::kF16 ? 'V'
+                                                                 : 'f';
+  return fmt::format("{}{}", kind, ByteWidth(type));
+}
+
+Type TypeOfDescriptor(std::string_view name, std::string_view descriptor, Type expected) {
+  if (descriptor == "f1") return Type::kF8E5M2;  // how ml_dtypes saves this one type
+  if (IsArrayType(expected) && descriptor == Descriptor(expected)) return expected;
+  if (descriptor == "V2") return Type::kBF16;
+  for (int i = 0; IsArrayType(static_cast<Type>(i)) && !descriptor.starts_with('V'); ++i) {
+    if (descriptor == Descriptor(static_cast<Type>(i))) return static_cast<Type>(i);
+  }
+  BadInput({}, "{} holds NumPy type '{}', which cannot be read as {}", name, descriptor,
+           IsArrayType(expected) ? Name(expected) : "an HLO type");
+}
+
+struct Header {
+  std::string descriptor;
+  bool fortran_order = false;
+  Dims dims;
+};
+
+// The header is a Python dictionary.
+Header ParseHeader(std::string_view name, std::string text) {
+  std::ranges::replace(text, '\'', '"');
+  const Source source{fmt::format("{} (header)", name), std::move(text)};
+  Scanner scanner(source);
+  Header header;
+  scanner.Expect('{');
+  scanner.List('}', [&] {
+    const std::string_view key = scanner.Quoted();
+    scanner.Expect(':');
+    if (key == "descr") {
+      header.descriptor = scanner.Quoted();
+    } else if (key == "shape") {
+      scanner.Expect('(');
+      scanner.List(')', [&] { header.dims.push_back(scanner.Integer()); });
+    } else {
+      header.fortran_order = scanner.Word() == "True";
+    }
+  });
+  int64_t elements = 1;
+  for (const int64_t size : header.dims) {
+    if (size < 0 || size > kMaxElements / elements || std::ssize(header.dims) > kMaxRank) {
+      BadInput({}, "{} has the impossible shape {}", name, ToString(header.dims));
+    }
+    elements *= std::max<int64_t>(size, 1);
+  }
+  if (header.descriptor.empty()) BadInput({}, "{} does not say what type it holds", name);
+  return header;
+}
+
+}  // namespace
+
+Literal ReadNpy(std::string_view name, int64_t size, ReadBytes read, Type expected) {
+  const auto take = [&](int64_t count) {
+    if (count > size) BadInput({}, "{} ends inside its .npy header", name);
+    std::string bytes(count, 0);
+    read(reinterpret_cast<std::byte*>(bytes.data()), count);
+    size -= count;
+    return bytes;
+  };
+  const std::string start = take(kNpyMagic.size() + 2);
+  if (!start.starts_with(kNpyMagic)) BadInput({}, "{} is not a .npy file", name);
+  const std::string length = take(start[kNpyMagic.size()] == 1 ? 2 : 4);
+  int64_t header_size = 0;
+  for (size_t i = 0; i < length.size(); ++i) {
+    header_size |= int64_t{static_cast<uint8_t>(length[i])} << (8 * i);
+  }
+  Header header = ParseHeader(name, take(header_size));
+
+  if (header.fortran_order) std::ranges::reverse(header.dims);
+  const Shape shape(TypeOfDescriptor(name, header.descriptor.substr(1), expected), header.dims);
+  if (shape.bytes() != size) {
+    BadInput({}, "{} holds {} bytes of data, but {} takes {}", name, size, ToString(shape),
+             shape.bytes());
+  }
+  Literal array(shape);
+  read(array.data(), size);
+  if (header.descriptor[0] == '>') {
+    const int64_t width = ByteWidth(PartType(shape.type));
+    for (std::byte* at = array.data(); at < array.data() + size; at += width) {
+      std::reverse(at, at + width);
+    }
+  }
+  if (BitWidth(shape.type) < 8 || shape.type == Type::kPred) {  // only some bits of a byte count
+    for (int64_t i = 0; i < size; ++i) {
+      array.Set(i, {static_cast<uint64_t>(WrapInteger(shape.type, array.Get(i).bits))});
+    }
+  }
+  Dims order = Sequence(shape.rank());
+  if (header.fortran_order) std::ranges::reverse(order);
+  return Transposed(array, order);
+}
+
+std::string WriteNpy(const Literal& array) {
+  const Type type = array.type();
+  std::string header = fmt::format(
+      "{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+      ByteWidth(type) == 1 || Descriptor(type)[0] == 'V' ? '|' : '<', Descriptor(type),
+      fmt::join(array.dims(), ", "), array.dims().size() == 1 ? "," : "");
+  constexpr int64_t kPrefixSize = kNpyMagic.size() + 4;
+  header.resize(RoundUp(kPrefixSize + std::ssize(header) + 1, 64) - kPrefixSize - 1, ' ');
+  header += '\n';
+
+  std::string file(kNpyMagic);
+  file += {1, 0, static_cast<char>(header.size() & 0xFF), static_cast<char>(header.size() >> 8)};
+  file += header;
+  const size_t data_start = file.size();
+  file.append(reinterpret_cast<const char*>(array.data()), array.shape().bytes());
+  if (BitWidth(type) < 8) {  // NumPy's are not sign-extended
+    for (char& byte : std::span(file).subspan(data_start)) byte &= (1 << BitWidth(type)) - 1;
+  }
+  return file;
+}
+
+}  // namespace hlorun

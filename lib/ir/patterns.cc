@@ -1,0 +1,65 @@
+#include "ir/patterns.h"
+
+namespace hlorun {
+
+std::optional<Op> CombinerOp(const Computation& computation) {
+  const Instruction& root = *computation.root;
+  const std::vector<Instruction*>& parameters = computation.parameters();
+  if (parameters.size() != 2 || !root.Has(kElementwise) || computation.has_side_effect() ||
+      root.type() != parameters[0]->type()) {
+    return std::nullopt;
+  }
+  const bool matches =
+      root.operands == Operands{parameters[0], parameters[1]} ||
+      (root.Has(kCommutative) && root.operands == Operands{parameters[1], parameters[0]});
+  return matches ? std::optional(root.op) : std::nullopt;
+}
+
+std::optional<Scalar> IdentityOf(Op op, Type type) {
+  if (IsInexact(type)) {
+    const bool has_infinity = IsFloat(type) && FormatOf(type).specials == FloatFormat::Specials::kIeee;
+    if (op == Op::kAdd && type != Type::kF8E8M0FNU) return MakeScalar(type, {-0.0, -0.0});
+    if (op == Op::kMaximum && has_infinity) return MakeScalar(type, -INFINITY);
+    if (op == Op::kMinimum && has_infinity) return MakeScalar(type, INFINITY);
+    return std::nullopt;
+  }
+  switch (op) {
+    case Op::kAdd:
+    case Op::kOr:
+    case Op::kXor: return Scalar{};
+    case Op::kMultiply: return MakeScalar(type, 1);
+    case Op::kAnd: return MakeScalar(type, -1);
+    case Op::kMaximum: return Scalar{static_cast<uint64_t>(MinInteger(type))};
+    case Op::kMinimum: return Scalar{MaxInteger(type)};
+    default: return std::nullopt;
+  }
+}
+
+std::optional<Scalar> SplatValue(const Instruction& x) {
+  const Instruction& source = x.Is(Op::kBroadcast) ? *x.operand(0) : x;
+  if (!source.IsLiteral() || source.type() != x.type() || !source.literal().IsSplat()) {
+    return std::nullopt;
+  }
+  return source.literal().Get(0);
+}
+
+bool IsScalarComputation(const Computation& computation) {
+  return std::ranges::all_of(computation.instructions(), [&](const Instruction* x) {
+    if (x->Is(Op::kTuple)) {
+      return x == computation.root && std::ranges::all_of(x->shape.elements, &Shape::is_scalar);
+    }
+    return x->shape.is_scalar() && (x->Is(Op::kParameter) || x->IsLiteral() ||
+                                    (x->Has(kElementwise) && !x->MixesPrecision()));
+  });
+}
+
+const Literal& ValueOfConstant(const Instruction& constant) {
+  if (!constant.IsLiteral()) {
+    BadInput(constant.location,
+             "this constant's values were left out of the dump; dump again with "
+             "--xla_dump_large_constants, or pass --fill-elided-constants to make some up");
+  }
+  return constant.literal();
+}
+
+}  // namespace hlorun

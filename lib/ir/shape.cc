@@ -1,0 +1,142 @@
+#include "ir/shape.h"
+
+#include <fmt/format.h>
+
+namespace hlorun {
+namespace {
+
+void AppendShape(const Shape& shape, bool with_layout, std::string& text) {
+  if (shape.is_tuple() || shape.type == Type::kBuffer) {
+    text += shape.is_tuple() ? "(" : "b(";
+    for (const Shape& element : shape.elements) {
+      if (&element != shape.elements.data()) text += ", ";
+      AppendShape(element, with_layout, text);
+    }
+    text += ')';
+    return;
+  }
+  text += Name(shape.type);
+  text += '[';
+  for (int64_t d = 0; d < shape.rank(); ++d) {
+    if (d > 0) text += ',';
+    if ((shape.bounded_dims >> d & 1) != 0) text += "<=";
+    text += shape.dims[d] == Shape::kUnbounded ? "?" : std::to_string(shape.dims[d]);
+  }
+  text += ']';
+  if (with_layout && !(shape.minor_to_major.empty() && shape.layout_details.empty())) {
+    fmt::format_to(std::back_inserter(text), "{{{}{}{}}}", fmt::join(shape.minor_to_major, ","),
+                   shape.layout_details.empty() ? "" : ":", shape.layout_details);
+  }
+}
+
+void AppendLeaves(const Shape& shape, std::vector<const Shape*>& leaves) {
+  if (!shape.is_tuple()) return leaves.push_back(&shape);
+  for (const Shape& element : shape.elements) AppendLeaves(element, leaves);
+}
+
+Dims MemoryStrides(const Shape& shape) {
+  const Dims order = shape.MajorToMinor();
+  Dims strides(shape.rank());
+  Place(strides, order, RowMajorStrides(Pick(shape.dims, order)));
+  return strides;
+}
+
+// The way from logical row-major order to memory, as (size, stride) runs merged where they can be.
+std::vector<std::pair<int64_t, int64_t>> MemoryRuns(const Shape& shape) {
+  const Dims strides = MemoryStrides(shape);
+  std::vector<std::pair<int64_t, int64_t>> runs;
+  for (int64_t d = 0; d < shape.rank(); ++d) {
+    if (shape.dims[d] == 1) continue;
+    if (!runs.empty() && runs.back().second == strides[d] * shape.dims[d]) {
+      runs.back() = {runs.back().first * shape.dims[d], strides[d]};
+    } else {
+      runs.emplace_back(shape.dims[d], strides[d]);
+    }
+  }
+  return runs;
+}
+
+}  // namespace
+
+Shape Shape::Tuple(std::vector<Shape> elements) {
+  Shape tuple;
+  tuple.elements = std::move(elements);
+  return tuple;
+}
+
+Shape Shape::TupleUnlessSingle(std::vector<Shape> elements) {
+  return elements.size() == 1 ? elements[0] : Tuple(std::move(elements));
+}
+
+Shape Shape::WithType(Type element_type) const {
+  Shape changed = *this;
+  changed.type = element_type;
+  if (element_type != type) changed.layout_details.clear();  // they may give an element size
+  return changed;
+}
+
+Dims Shape::MajorToMinor() const {
+  if (minor_to_major.empty()) return Sequence(rank());
+  return Dims(minor_to_major.rbegin(), minor_to_major.rend());
+}
+
+std::vector<const Shape*> Shape::Leaves() const {
+  std::vector<const Shape*> leaves;
+  AppendLeaves(*this, leaves);
+  return leaves;
+}
+
+int64_t Shape::LeafCount() const { return is_tuple() ? FirstLeafOf(std::ssize(elements)) : 1; }
+
+int64_t Shape::FirstLeafOf(int64_t element) const {
+  int64_t count = 0;
+  for (int64_t i = 0; i < element; ++i) count += elements[i].LeafCount();
+  return count;
+}
+
+bool Shape::HasUnboundedDims() const {
+  return AnyPart([](const Shape& part) { return Contains(part.dims, kUnbounded); });
+}
+
+bool Compatible(const Shape& a, const Shape& b) {
+  return a.type == b.type && a.dims == b.dims &&
+         std::ranges::equal(a.elements, b.elements, Compatible);
+}
+
+std::string ToString(const Shape& shape) {
+  std::string text;
+  AppendShape(shape, /*with_layout=*/false, text);
+  return text;
+}
+
+std::string ToStringWithLayout(const Shape& shape) {
+  std::string text;
+  AppendShape(shape, /*with_layout=*/true, text);
+  return text;
+}
+
+bool ReshapeIsBitcast(const Shape& from, const Shape& to) {
+  return from.type == to.type && from.size() == to.size() &&
+         (from.size() == 0 || MemoryRuns(from) == MemoryRuns(to));
+}
+
+bool TransposeIsBitcast(const Shape& from, const Shape& to, const Dims& permutation) {
+  return from.type == to.type && Pick(permutation, to.MajorToMinor()) == from.MajorToMinor();
+}
+
+std::vector<ReshapeGroup> ReshapeGroups(const Dims& from, const Dims& to) {
+  std::vector<ReshapeGroup> groups;
+  int64_t from_size = 1, to_size = 1;
+  for (size_t f = 0, t = 0; f < from.size() || t < to.size();) {
+    const bool take_from = f < from.size() && from_size <= to_size;
+    const size_t d = take_from ? f++ : t++;
+    const int64_t size = take_from ? from[d] : to[d];
+    if (size == 1) continue;
+    if (from_size == to_size) groups.emplace_back();
+    (take_from ? groups.back().from : groups.back().to).push_back(static_cast<int64_t>(d));
+    (take_from ? from_size : to_size) *= size;
+  }
+  return groups;
+}
+
+}  // namespace hlorun

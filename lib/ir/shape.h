@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ir/dims.h"
+#include "ir/type.h"
+
+namespace hlorun {
+
+// An array, a token, or a tuple of shapes. Values are always logical and row-major: the layout
+// matters only to `bitcast`.
+struct Shape {
+  static constexpr int64_t kUnbounded = -1;  // the size of a `?` dimension
+
+  Type type = Type::kTuple;
+  Dims dims;
+  std::vector<Shape> elements;  // of a tuple, or the one that a buffer holds
+  Dims minor_to_major;          // empty when no layout was written
+  std::string layout_details;   // tiles, memory space and the like: what follows ':' in a layout
+  uint64_t bounded_dims = 0;    // bit d is set for `<=dims[d]`
+
+  Shape() = default;
+  explicit Shape(Type element_type, Dims sizes = {}) : type(element_type), dims(std::move(sizes)) {}
+  static Shape Tuple(std::vector<Shape> elements);
+  // A lone shape stands for itself, as in the result of a variadic op.
+  static Shape TupleUnlessSingle(std::vector<Shape> elements);
+
+  bool is_array() const { return IsArrayType(type); }
+  bool is_tuple() const { return type == Type::kTuple; }
+  bool is_token() const { return type == Type::kToken; }
+  bool is_scalar() const { return is_array() && dims.empty(); }
+  int64_t rank() const { return std::ssize(dims); }
+  int64_t size() const { return Product(dims); }
+  int64_t bytes() const { return size() * ByteWidth(type); }
+
+  // The same dimensions and layout.
+  Shape WithType(Type element_type) const;
+  // Dimension numbers from the slowest-varying in memory to the fastest.
+  Dims MajorToMinor() const;
+
+  // Everything that is not a tuple, in order.
+  std::vector<const Shape*> Leaves() const;
+  int64_t LeafCount() const;
+  // How many leaves come before tuple element `element`.
+  int64_t FirstLeafOf(int64_t element) const;
+
+  template <typename Predicate>
+  bool AnyPart(const Predicate& predicate) const {
+    return predicate(*this) ||
+           std::ranges::any_of(elements, [&](const Shape& e) { return e.AnyPart(predicate); });
+  }
+  bool HasUnboundedDims() const;
+
+  bool operator==(const Shape&) const = default;
+};
+
+// Equal but for layouts and for which sizes are bounds.
+bool Compatible(const Shape& a, const Shape& b);
+
+std::string ToString(const Shape& shape);
+std::string ToStringWithLayout(const Shape& shape);
+
+// Whether rearranging `from` into `to` leaves every element where it is in memory.
+bool ReshapeIsBitcast(const Shape& from, const Shape& to);
+bool TransposeIsBitcast(const Shape& from, const Shape& to, const Dims& permutation);
+
+// A run of dimensions on each side of a reshape that hold the same elements.
+struct ReshapeGroup {
+  Dims from, to;
+};
+// The finest such runs. Dimensions of size 1 are left out, and no size may be 0.
+std::vector<ReshapeGroup> ReshapeGroups(const Dims& from, const Dims& to);
+
+}  // namespace hlorun

@@ -1,0 +1,97 @@
+#include "ir/shape_text.h"
+
+#include <absl/strings/ascii.h>
+
+namespace hlorun {
+namespace {
+
+// A brace after a shape opens either its layout or the body of a computation.
+bool AtLayout(Scanner& scanner) {
+  if (scanner.Peek() != '{') return false;
+  const Location start = scanner.location();
+  scanner.Expect('{');
+  const char first = scanner.Peek();
+  scanner.Rewind(start);
+  return absl::ascii_isdigit(first) || first == ':' || first == '}';
+}
+
+int64_t ParseDimension(Scanner& scanner) {
+  if (scanner.Try('?')) return Shape::kUnbounded;
+  const Location where = scanner.location();
+  const int64_t size = scanner.Integer();
+  if (size < 0) BadInput(where, "a dimension cannot have size {}", size);
+  return size;
+}
+
+}  // namespace
+
+bool AtShape(Scanner& scanner) {
+  if (scanner.Peek() == '%') return false;
+  if (scanner.Peek() == '(') return true;
+  const Location start = scanner.location();
+  const std::string_view word = scanner.Word();
+  const bool found = scanner.Peek() == '[' || (word == "b" && scanner.Peek() == '(');
+  scanner.Rewind(start);
+  return found;
+}
+
+Shape ParseTypeAndDims(Scanner& scanner) {
+  const Location where = scanner.location();
+  const std::string_view name = scanner.Word();
+  if (name.empty()) scanner.Expected("a shape");
+  const std::optional<Type> type = TypeNamed(name);
+  if (!type) BadInput(where, "expected a shape, but '{}' is not an element type", name);
+
+  Shape shape(*type);
+  int64_t elements = 1;
+  scanner.Expect('[');
+  scanner.List(']', [&] {
+    if (shape.rank() == kMaxRank) BadInput(where, "more than {} dimensions", kMaxRank);
+    if (scanner.Try("<=")) shape.bounded_dims |= uint64_t{1} << shape.rank();
+    const int64_t size = std::max<int64_t>(shape.dims.emplace_back(ParseDimension(scanner)), 1);
+    if (size > kMaxElements / elements) BadInput(where, "more than 2^52 elements");
+    elements *= size;
+  });
+  if (!shape.is_array() && shape.rank() > 0) BadInput(where, "{} has no dimensions", name);
+  return shape;
+}
+
+void ParseLayout(Scanner& scanner, Shape& shape) {
+  const Location where = scanner.location();
+  scanner.Expect('{');
+  if (absl::ascii_isdigit(scanner.Peek())) {
+    do {
+      shape.minor_to_major.push_back(scanner.Integer());
+    } while (scanner.Try(','));
+  }
+  if (scanner.Try(':')) {
+    while (scanner.Peek() != '}') {
+      if (scanner.Try('#')) shape.layout_details += '#';
+      if (scanner.Try('*')) shape.layout_details += '*';
+      shape.layout_details += scanner.RawValue();
+    }
+  }
+  scanner.Expect('}');
+  if (!IsPermutation(shape.minor_to_major, shape.rank())) {
+    BadInput(where, "layout {} does not list each dimension of {} once",
+             ToString(shape.minor_to_major), ToString(shape));
+  }
+}
+
+Shape ParseShape(Scanner& scanner) {
+  const Scanner::Nested nested(scanner);
+  Shape shape;
+  if (scanner.Try('(')) {
+    scanner.List(')', [&] { shape.elements.push_back(ParseShape(scanner)); });
+  } else if (scanner.Try("b(")) {
+    shape.type = Type::kBuffer;
+    shape.elements.push_back(ParseShape(scanner));
+    scanner.Expect(')');
+  } else {
+    shape = ParseTypeAndDims(scanner);
+    if (AtLayout(scanner)) ParseLayout(scanner, shape);
+  }
+  return shape;
+}
+
+}  // namespace hlorun

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "ir/module.h"
+
+namespace hlorun {
+
+// The shape that the operands and attributes call for. Whatever they leave open, such as a
+// broadcast's dimensions or a dot's element type, is taken from instruction.shape.
+Shape InferShape(const Instruction& instruction);
+bool NeedsDeclaredShape(Op op);
+
+// Fails with status 2 at the first instruction that is not valid.
+void Verify(const Module& module);
+
+// Custom calls are opaque to Verify, as they are to XLA, so that any dump can be read and printed.
+// This checks one that is about to run; an unknown target fails with status 3.
+void VerifyCustomCall(const Instruction& x);
+
+}  // namespace hlorun
