@@ -1,0 +1,166 @@
+#include "interpreter/interpreter.h"
+
+#include "interpreter/ops.h"
+#include "interpreter/scalar.h"
+#include "ir/patterns.h"
+
+namespace hlorun {
+namespace {
+
+using interpreter::Values;
+
+Literal While(const Instruction& x, Literal state, HostState& host) {
+  while (Interpret(*x.called[0], {&state, 1}, host).Get(0).bits != 0) {
+    state = Interpret(*x.called[1], {&state, 1}, host);
+  }
+  return state;
+}
+
+// An index that is out of range takes the last branch.
+Literal Conditional(const Instruction& x, Values operands, HostState& host) {
+  const uint64_t selector = operands[0].Get(0).bits;
+  const size_t branch = operands[0].type() == Type::kPred
+                            ? 1 - selector
+                            : std::min<uint64_t>(selector, x.called.size() - 1);
+  return Interpret(*x.called[branch], operands.subspan(branch + 1, 1), host);
+}
+
+Literal Scan(const Instruction& x, Values operands, HostState& host) {
+  const auto& [dimensions, carry_count, is_reverse] = x.attrs<ScanAttrs>();
+  const int64_t d = dimensions[0], length = operands[0].dims()[d];
+  std::vector<Literal> arguments(operands.begin(), operands.end());
+  std::vector<Literal> results = Literal(x.shape).Leaves();
+  const auto carries = [&](std::vector<Literal>& values) { return std::span(values).last(carry_count); };
+  for (int64_t step = 0; step < length; ++step) {
+    // Where this step's slice of an array starts, and its sizes.
+    const auto slice_of = [&](const Literal& array) {
+      std::pair slice(Dims(array.dims().size()), array.dims());
+      slice.first[d] = is_reverse ? length - 1 - step : step;
+      slice.second[d] = 1;
+      return slice;
+    };
+    for (size_t i = 0; i < operands.size() - carry_count; ++i) {
+      const auto [start, sizes] = slice_of(operands[i]);
+      arguments[i] = interpreter::Block(operands[i], start, sizes).ViewAs(x.called[0]->parameters()[i]->shape);
+    }
+    std::vector<Literal> produced = Interpret(*x.called[0], arguments, host).Leaves();
+    for (size_t i = 0; i < results.size() - carry_count; ++i) {
+      const auto [start, sizes] = slice_of(results[i]);
+      interpreter::WriteBlock(results[i], start, produced[i].ViewAs(Shape(results[i].type(), sizes)));
+    }
+    std::ranges::copy(carries(produced), carries(arguments).begin());
+  }
+  std::ranges::copy(carries(arguments), carries(results).begin());
+  return x.shape.is_tuple() ? Literal::Tuple(results) : results[0];
+}
+
+// The work is done at once, and the result waits in the tuple for async-done.
+Literal AsyncStart(const Instruction& x, Values operands, HostState& host) {
+  std::vector<Literal> parts = Literal::Filled(x.shape, {}).elements();
+  parts[1] = Interpret(*x.called[0], operands, host);
+  return Literal::Tuple(std::move(parts));
+}
+
+Literal Evaluate(const Instruction& x, Values operands, HostState& host) {
+  namespace op = interpreter;
+  if (x.Has(kElementwise)) return op::Elementwise(x, operands);
+  switch (x.op) {
+    case Op::kConstant: return ValueOfConstant(x);
+    case Op::kIota: return op::Iota(x);
+    case Op::kTuple: return Literal::Tuple({operands.begin(), operands.end()});
+    case Op::kGetTupleElement: return operands[0].elements()[x.tuple_index()];
+    case Op::kAfterAll: return Literal(x.shape);
+    case Op::kCopy:
+    case Op::kOptBarrier:
+    case Op::kDomain:
+    case Op::kAddDependency:
+    case Op::kAsyncUpdate: return operands[0];
+
+    case Op::kCall:
+    case Op::kFusion: return Interpret(*x.called[0], operands, host);
+    case Op::kWhile: return While(x, operands[0], host);
+    case Op::kConditional: return Conditional(x, operands, host);
+    case Op::kScan: return Scan(x, operands, host);
+    case Op::kMap: return op::Map(x, operands);
+    case Op::kCustomCall: return op::CustomCall(x, operands);
+    case Op::kAsyncStart: return AsyncStart(x, operands, host);
+    case Op::kAsyncDone: return operands[0].elements()[1];
+    case Op::kCopyStart:
+      return Literal::Tuple({operands[0], operands[0], Literal::Filled(Shape(Type::kU32), {})});
+    case Op::kCopyDone: return operands[0].elements()[0];
+    case Op::kOutfeed: return host.Perform(x, operands[0]);
+    case Op::kInfeed:
+    case Op::kRngGetAndUpdateState: return host.Perform(x, {});
+
+    case Op::kBroadcast: return op::Broadcast(operands[0], x.dims(), x.dimensions());
+    case Op::kReshape: return operands[0].ViewAs(x.shape);
+    case Op::kTranspose: return Transposed(operands[0], x.dimensions());
+    case Op::kReverse: return op::Reverse(x, operands[0]);
+    case Op::kSlice: return op::Slice(x, operands[0]);
+    case Op::kBitcast: return op::Bitcast(x, operands[0]);
+    case Op::kDynamicSlice: return op::DynamicSlice(x, operands);
+    case Op::kDynamicUpdateSlice: return op::DynamicUpdateSlice(x, operands);
+    case Op::kPad: return op::Pad(x, operands);
+    case Op::kConcatenate: return op::Concatenate(x, operands);
+    case Op::kGather: return op::Gather(x, operands);
+    case Op::kScatter: return op::Scatter(x, operands);
+
+    case Op::kReduce: return op::Reduce(x, operands);
+    case Op::kReduceWindow: return op::ReduceWindow(x, operands);
+    case Op::kSelectAndScatter: return op::SelectAndScatter(x, operands);
+    case Op::kSort: return op::Sort(x, operands);
+    case Op::kTopK: return op::TopK(x, operands[0]);
+    case Op::kBatchNormInference:
+    case Op::kBatchNormTraining:
+    case Op::kBatchNormGrad: return op::BatchNorm(x, operands);
+
+    case Op::kDot: return op::Dot(x.attrs<DotAttrs>(), operands[0], operands[1], x.type());
+    case Op::kScaledDot: return op::ScaledDot(x, operands);
+    case Op::kRaggedDot: return op::RaggedDot(x, operands);
+    case Op::kConvolution:
+      return op::Convolve(x.attrs<ConvolutionAttrs>(), op::ConvolutionArray::kOutput, operands[0],
+                          operands[1], x.shape);
+    case Op::kCholesky: return op::Cholesky(x, operands[0]);
+    case Op::kTriangularSolve: return op::TriangularSolve(x, operands);
+    case Op::kFft: return op::Fft(x, operands[0]);
+
+    case Op::kRng: return op::Rng(x, operands, host.rng_seed, host.rng_position);
+    case Op::kRngBitGenerator: return op::RngBitGenerator(x, operands[0]);
+    default: Bug(fmt::format("{} reached the interpreter", Name(x.op)));
+  }
+}
+
+}  // namespace
+
+Literal Interpret(const Computation& computation, std::span<const Literal> arguments,
+                  HostState& host) {
+  std::vector<int64_t> last_use(computation.size());
+  for (const Instruction* x : computation.instructions()) {
+    for (const Instruction* operand : x->operands) last_use[operand->id] = x->id;
+  }
+  last_use[computation.root->id] = computation.size();
+
+  std::vector<Literal> values(computation.size()), operands;
+  for (const Instruction* x : computation.instructions()) {
+    if (x->Is(Op::kParameter)) {
+      values[x->id] = arguments[x->parameter_number()];
+    } else if (x->Is(Op::kGetTupleElement)) {  // without copying the whole tuple
+      values[x->id] = Evaluate(*x, {&values[x->operand(0)->id], 1}, host);
+    } else {
+      for (const Instruction* operand : x->operands) operands.push_back(values[operand->id]);
+      values[x->id] = Evaluate(*x, operands, host);
+      operands.clear();
+    }
+    for (const Instruction* operand : x->operands) {
+      if (last_use[operand->id] == x->id) values[operand->id] = {};
+    }
+  }
+  return values[computation.root->id];
+}
+
+Literal Interpret(const Instruction& instruction, std::span<const Literal> operands) {
+  HostState none;
+  return Evaluate(instruction, operands, none);
+}
+
+}  // namespace hlorun
