@@ -1,0 +1,42 @@
+// Expansions of rare ops into common ones, by the file that holds them. Each returns the value
+// that replaces `x`, which may use other rare ops. The interpreter evaluates the op itself, and
+// that is what checks the expansion.
+#pragma once
+
+#include "ir/builder.h"
+
+namespace hlorun::expanders {
+
+using Value = Builder::Value;
+
+// Sums and solves on f16 and narrower types are carried out in f32.
+inline Type WorkingType(Type type) { return IsNarrowFloat(type) ? Type::kF32 : type; }
+
+// bits.cc
+Value Bitcast(Builder& b, const Instruction& x);
+Value BitcastConvert(Builder& b, const Instruction& x);
+
+// reductions.cc
+Value BatchNorm(Builder& b, const Instruction& x);
+Value SelectAndScatter(Builder& b, const Instruction& x);
+Value Scan(Builder& b, const Instruction& x);
+// Of the op, or of the custom call with its comparator.
+Value TopKBySorting(Builder& b, const Instruction& x);
+
+// linear_algebra.cc
+Value Cholesky(Builder& b, const Instruction& x);
+Value TriangularSolve(Builder& b, const Instruction& x);
+Value ScaledDot(Builder& b, const Instruction& x);
+Value RaggedDot(Builder& b, const Instruction& x);
+
+// fft.cc
+Value Fft(Builder& b, const Instruction& x);
+
+// random.cc
+Value Rng(Builder& b, const Instruction& x);
+Value RngBitGenerator(Builder& b, const Instruction& x);
+
+// custom_calls.cc
+Value CustomCall(Builder& b, const Instruction& x);
+
+}  // namespace hlorun::expanders

@@ -1,0 +1,130 @@
+// A transform of length r m is r-point transforms, a twiddle, and m-point transforms. With the
+// other dimensions kept innermost the results come out in order (Stockham), and each r-point stage
+// is a real matrix product, which the backends are good at. A length with a large prime factor
+// becomes a convolution of a power-of-two length (Bluestein).
+#include "passes/expanders/expanders.h"
+#include <bit>
+#include <numbers>
+
+namespace hlorun::expanders {
+namespace {
+
+using Complex = std::complex<double>;
+
+constexpr int64_t kPreferredRadix = 16;
+constexpr int64_t kLargestRadix = 64;
+
+// e^(2 pi i sign k / n), exact on the axes.
+Complex Root(int64_t k, int64_t n, int sign) {
+  k %= n;
+  const double angle = 2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n);
+  const Complex root = std::polar(1.0, sign * angle);
+  return 4 * k % n == 0 ? Complex(std::round(root.real()), std::round(root.imag())) : root;
+}
+
+Value Table(Builder& b, const Shape& shape, const auto& entry) {
+  Literal table(shape);
+  Dims index(shape.rank());
+  for (int64_t i = 0; i < table.size(); ++i, NextIndex(index, shape.dims)) {
+    table.Set(i, MakeScalar(shape.type, entry(index)));
+  }
+  return b.Constant(std::move(table));
+}
+
+// The radix of each stage. Empty if `n` has a prime factor that is too large.
+Dims Radices(int64_t n) {
+  Dims radices;
+  while (n > 1) {
+    int64_t radix = kPreferredRadix;
+    while (n % radix != 0) --radix;
+    while (radix == 1 || n % radix != 0) {
+      if (++radix > kLargestRadix) return {};
+    }
+    radices.push_back(radix);
+    n /= radix;
+  }
+  return radices;
+}
+
+// `parts` is [real and imaginary, length, lines].
+Value Stage(Builder& b, Value parts, int64_t radix, int sign) {
+  const Type type = parts->type();
+  const int64_t n = parts->dims()[1], m = n / radix, lines = parts->dims()[2];
+  Value matrix = Table(b, Shape(type, {2, radix, 2, radix}), [&](const Dims& at) {
+    const Complex image = Root(at[1] * at[3], radix, sign) * (at[2] == 0 ? Complex(1) : Complex(0, 1));
+    return at[0] == 0 ? image.real() : image.imag();
+  });
+  Value mixed = b.Dot(matrix, b.Reshape(parts, {2, radix, m, lines}), {{}, {2, 3}, {}, {0, 1}}, type);
+  if (m > 1) {
+    // (re, im) (c, s) is (re, im) c + (im, re) (-s, s).
+    Value cosines = Table(b, Shape(type, {radix, m}), [&](const Dims& at) { return Root(at[0] * at[1], n, sign).real(); });
+    Value sines = Table(b, Shape(type, {2, radix, m}), [&](const Dims& at) {
+      return Root(at[1] * at[2], n, at[0] == 0 ? -sign : sign).imag();
+    });
+    mixed = b.Add(b.Multiply(mixed, b.Broadcast(cosines, mixed->dims(), {1, 2})),
+                  b.Multiply(b.Reverse(mixed, {0}), b.Broadcast(sines, mixed->dims(), {0, 1, 2})));
+  }
+  return b.Reshape(b.Transpose(mixed, {0, 2, 1, 3}), {2, m, radix * lines});
+}
+
+// The unscaled transform of each column of a complex matrix.
+Value TransformColumns(Builder& b, Value z, int sign) {
+  const int64_t n = z->dims()[0], lines = z->dims()[1];
+  if (n == 1) return z;
+  if (const Dims radices = Radices(n); !radices.empty()) {
+    const auto part = [&](Op op) { return b.Reshape(b.Unary(op, z), {1, n, lines}); };
+    Value parts = b.Concatenate({part(Op::kReal), part(Op::kImag)}, 0);
+    for (const int64_t radix : radices) parts = Stage(b, parts, radix, sign);
+    return b.Reshape(b.Binary(Op::kComplex, b.Slice(parts, 0, 0, 1), b.Slice(parts, 0, 1, 2)), z->dims());
+  }
+  const auto padded = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(2 * n - 1)));
+  const auto chirp = [&](int64_t k) { return Root(k * k, 2 * n, sign); };
+  const auto scale_rows = [&](Value matrix, Value factors) {
+    return b.Multiply(matrix, b.Broadcast(b.Reshape(factors, {matrix->dims()[0]}), matrix->dims(), {0}));
+  };
+  Value chirps = Table(b, Shape(z->type(), {n}), [&](const Dims& at) { return chirp(at[0]); });
+  Value filter = Table(b, Shape(z->type(), {padded, 1}), [&](const Dims& at) {
+    const int64_t distance = std::min(at[0], padded - at[0]);
+    return distance < n ? std::conj(chirp(distance)) / static_cast<double>(padded) : 0;
+  });
+  Value signal = b.Pad(scale_rows(z, chirps), b.Zeros(Shape(z->type())), 0, {.high = padded - n});
+  Value product = scale_rows(TransformColumns(b, signal, -1), TransformColumns(b, filter, -1));
+  return scale_rows(b.Slice(TransformColumns(b, product, 1), 0, 0, n), chirps);
+}
+
+Value TransformAlong(Builder& b, Value z, int64_t d, int sign) {
+  const Dims order = Join(Dims{d}, OtherDims(z->rank(), {d}));
+  const int64_t n = z->dims()[d];
+  Value columns = b.Reshape(b.Transpose(z, order), {n, z->shape.size() / n});
+  return b.Transpose(b.Reshape(TransformColumns(b, columns, sign), Pick(z->dims(), order)), InversePermutation(order));
+}
+
+// The whole spectrum of a real signal of length `n`, from its first half.
+Value MirrorSpectrum(Builder& b, Value half, int64_t n) {
+  const int64_t last = half->rank() - 1;
+  Value mirrored = b.Reverse(b.Slice(half, last, 1, n - half->dims()[last] + 1), {last});
+  return b.Concatenate({half, b.Binary(Op::kComplex, b.Unary(Op::kReal, mirrored),
+                                       b.Unary(Op::kNegate, b.Unary(Op::kImag, mirrored)))}, last);
+}
+
+}  // namespace
+
+Value Fft(Builder& b, const Instruction& x) {
+  if (x.shape.size() == 0) return b.Zeros(x.shape);
+  const auto& [kind, lengths] = x.attrs<FftAttrs>();
+  const int sign = kind == FftKind::kFft || kind == FftKind::kRfft ? -1 : 1;
+  const int64_t last = x.rank() - 1;
+  Value z = b.Convert(x.operand(0), ComplexType(PartType(x.type())));
+  for (const int64_t d : Sequence(std::ssize(lengths), x.rank() - std::ssize(lengths))) {
+    if (d == last && kind == FftKind::kIrfft) z = MirrorSpectrum(b, z, lengths.back());
+    z = TransformAlong(b, z, d, sign);
+  }
+  if (sign < 0) return b.Slice(z, last, 0, x.dims()[last]);
+  const auto scaled = [&, count = static_cast<double>(Product(lengths))](Op part) {
+    Value sums = b.Unary(part, z);
+    return b.Divide(sums, b.Like(sums, count));
+  };
+  return kind == FftKind::kIrfft ? scaled(Op::kReal) : b.Binary(Op::kComplex, scaled(Op::kReal), scaled(Op::kImag));
+}
+
+}  // namespace hlorun::expanders

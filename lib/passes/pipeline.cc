@@ -1,0 +1,95 @@
+#include "passes/pipeline.h"
+
+#include "ir/stopwatch.h"
+#include "ir/verifier.h"
+#include "passes/passes.h"
+#include "passes/support_check.h"
+
+namespace hlorun {
+namespace {
+
+constexpr auto kPasses = std::to_array<Pass>({
+    {"algsimp", SimplifyAlgebra, "Rewrites ops into cheaper ones with the same value"},
+    {"bf16-mixed-precision-removal", RemoveMixedPrecision,
+     "Computes ops that mix bf16 and f32 in f32"},
+    {"bfloat16-normalization", NormalizeBFloat16, "Computes bf16 ops in f32, between converts"},
+    {"bitcast-decomposer", DecomposeBitcasts,
+     "Splits a bitcast in a fusion into transposes and a reshaping bitcast"},
+    {"call-inliner", InlineCalls, "Replaces each call with the computation that it calls"},
+    {"collective-remover", RemoveCollectives,
+     "Replaces collectives with what they compute on one device"},
+    {"constant-folding", FoldConstants, "Evaluates small ops on constants"},
+    {"cse", EliminateCommonSubexpressions, "Merges instructions that compute the same value"},
+    {"dce", EliminateDeadCode, "Removes unused instructions and computations"},
+    {"defuser", UndoFusion, "Replaces each fusion with the instructions in it"},
+    {"despecializer", Despecialize,
+     "Drops the schedule and control dependencies, undoes fusion, removes mixed precision"},
+    {"dynamic-padder", PadDynamicDimensions,
+     "Gives dynamic dimensions their bounds, and carries their sizes as values"},
+    {"fusion", Fuse, "Groups instructions into kernels"},
+    {"hlo-module-dce", EliminateDeadLoopState,
+     "Removes while-loop state that nothing in the module needs"},
+    {"integral-upcaster", UpcastIntegralOperands,
+     "Converts narrow integer operands of dot and convolution to the result's type"},
+    {"kernel-outliner", OutlineKernels, "Makes each unfused op a kernel of its own"},
+    {"op-expander", ExpandOps, "Expands rare ops into the common ones that kernels are made of"},
+    {"reduction-splitter", SplitReductions, "Splits a long reduction into two stages"},
+    {"tuple-simplifier", SimplifyTuples, "Looks through tuples that are only taken apart again"},
+    {"while-invariant-motion", HoistLoopInvariants,
+     "Moves costly work that is the same on every trip out of its loop"},
+    {"zero-size-elimination", EliminateZeroSizedArrays, "Removes ops on arrays with no elements"},
+});
+
+// These decide whether the rest can run at all, so they come before every other pass.
+const std::vector<std::string> kMakeRunnable = {"collective-remover", "bf16-mixed-precision-removal",
+                                                "dynamic-padder"};
+const std::vector<std::string> kLegalize = {"call-inliner", "op-expander", "zero-size-elimination",
+                                            "tuple-simplifier", "dce"};
+
+}  // namespace
+
+std::span<const Pass> AllPasses() { return kPasses; }
+
+Pipeline PassesNamed(const std::vector<std::string>& names) {
+  Pipeline pipeline;
+  for (std::string name : names) {
+    std::ranges::replace(name, '_', '-');
+    const auto* pass = std::ranges::find(kPasses, name, &Pass::name);
+    if (pass == kPasses.end()) BadInput({}, "no pass is named '{}'; see --list-passes", name);
+    pipeline.push_back(pass);
+  }
+  return pipeline;
+}
+
+Pipeline OptimizingPasses() {
+  const std::vector<std::string> simplify = {"algsimp", "constant-folding", "algsimp", "cse"};
+  const std::vector<std::string> loops = {"tuple-simplifier", "hlo-module-dce",
+                                          "while-invariant-motion", "tuple-simplifier"};
+  const std::vector<std::string> fuse = {"reduction-splitter", "cse", "dce", "fusion"};
+  return PassesNamed(Join(std::vector<std::string>{"defuser"}, kMakeRunnable, kLegalize, simplify, loops, fuse));
+}
+
+void RunPasses(const Pipeline& pipeline, Module& module) {
+  for (const Pass* pass : pipeline) {
+    Stopwatch stopwatch;
+    const bool changed = pass->run(module);
+    try {
+      if (changed) Verify(module);
+    } catch (const Error& error) {
+      Bug(fmt::format("the module is not valid after {}:\n{}", pass->name, error.what()));
+    }
+    stopwatch.Lap(fmt::format("pass {}{}", pass->name, changed ? "" : " (no change)"));
+  }
+}
+
+void LowerForInterpreter(Module& module) {
+  RunPasses(PassesNamed(kMakeRunnable), module);
+  RequireRunnable(module);
+}
+
+void LowerToKernels(Module& module) {
+  LowerForInterpreter(module);
+  RunPasses(PassesNamed(Join(kLegalize, std::vector<std::string>{"kernel-outliner"})), module);
+}
+
+}  // namespace hlorun
