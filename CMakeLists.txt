@@ -10,6 +10,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # The interpreter is the reference, so its multiplies and adds must round as written.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off
                     -ffunction-sections -fdata-sections -fno-pie)
+# libstdc++ 12 calls a function of its own that it marks as deprecated, in std::stable_sort.
+add_compile_options(-Wno-deprecated-declarations)
 add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>") # for ccache
 # LLVM's tables need no relocating in a fixed-address binary, which halves the start-up time.
 add_link_options(-no-pie -Wl,--gc-sections -Wl,--as-needed)
@@ -37,4 +39,17 @@ target_precompile_headers(hlorun_ir PRIVATE <absl/container/flat_hash_map.h>
                           <functional> <memory> <numeric> <ranges> <span> <variant>)
 hlorun_library(interpreter PUBLIC hlorun_ir PRIVATE Threads::Threads)
 hlorun_library(passes PUBLIC hlorun_interpreter)
+hlorun_library(runtime PUBLIC hlorun_ir PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+hlorun_library(codegen PUBLIC hlorun_passes hlorun_runtime PRIVATE llvm)
+hlorun_library(harness PUBLIC hlorun_codegen PRIVATE nlohmann_json::nlohmann_json)
+if(HLORUN_GPU)
+  target_include_directories(hlorun_runtime SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
+  set_property(SOURCE lib/codegen/gpu/libdevice.cc PROPERTY COMPILE_DEFINITIONS
+               HLORUN_LIBDEVICE="${CUDA_LIBDEVICE}")
+  set_property(SOURCE lib/harness/backend.cc PROPERTY COMPILE_DEFINITIONS HLORUN_GPU)
+endif()
+
+add_executable(hlorun cmd/hlorun/main.cc cmd/hlorun/flags.cc)
+target_compile_definitions(hlorun PRIVATE HLORUN_VERSION="${PROJECT_VERSION}")
+target_link_libraries(hlorun PRIVATE hlorun_harness CLI11::CLI11)
 #LIBS

@@ -1,16 +1,16 @@
 #include "interpreter/arrays.h"
 
 #include <future>
-#include <thread>
+#include "ir/threads.h"
 
 namespace hlorun::interpreter {
 
 void ParallelFor(int64_t count, int64_t cost_of_each,
                  absl::FunctionRef<void(int64_t begin, int64_t end)> range) {
   constexpr int64_t kCostWorthAThread = 1 << 15;
-  static const int64_t kCores = std::max(1U, std::thread::hardware_concurrency());
+  
   const int64_t fewest_items = CeilDiv(kCostWorthAThread, std::max<int64_t>(cost_of_each, 1));
-  const int64_t parts = std::clamp<int64_t>(count / fewest_items, 1, kCores);
+  const int64_t parts = std::clamp<int64_t>(count / fewest_items, 1, ThreadCount());
   std::vector<std::future<void>> others;
   for (int64_t part = 1; part < parts; ++part) {
     others.push_back(

@@ -9,6 +9,9 @@ namespace hlorun {
 // Enough for the widest vector and for a cache line.
 inline constexpr int64_t kBufferAlignment = 64;
 
+// Readable bytes on each side of an allocation, so that a vector load may hang over either end.
+inline constexpr int64_t kBufferSlack = 256;
+
 // Uninitialized and aligned. Fails with status 4 when the machine has not got that much.
 std::shared_ptr<std::byte> AllocateBytes(int64_t size);
 

@@ -61,5 +61,6 @@ bool TakesType(Op elementwise_op, Type type);
 // The attributes that name an op's computations, in the order of Instruction::called. A conditional
 // and a custom call may list theirs instead.
 std::span<const std::string_view> ComputationAttributes(Op op);
+inline constexpr int kLoopCondition = 0, kLoopBody = 1;
 
 }  // namespace hlorun

@@ -49,7 +49,7 @@ class Liveness {
   // Marks what `x` needs in order to run at all, whichever of its results is wanted.
   void MarkExecuted(const Instruction& x) {
     if (!executed_.insert(&x).second || x.Is(Op::kCall)) return;
-    if (x.Is(Op::kWhile)) return MarkWhole(x.called[0]->root);
+    if (x.Is(Op::kWhile)) return MarkWhole(x.called[kLoopCondition]->root);
     if (x.Is(Op::kConditional)) return MarkWhole(x.operand(0));
     for (const Instruction* operand : x.operands) MarkWhole(operand);
     for (const Computation* callee : x.called) MarkWhole(callee->root);
@@ -76,7 +76,7 @@ class Liveness {
         return;
       case Op::kWhile:
         Mark(x.operand(0), leaf);
-        Mark(x.called[1]->root, leaf);
+        Mark(x.called[kLoopBody]->root, leaf);
         break;
       case Op::kCall:
       case Op::kConditional:
@@ -105,11 +105,11 @@ Instruction* NarrowLoop(Builder& outer, const Instruction& loop, const Dims& kep
   const auto adapt = [&](const Computation& old) {
     return outer.Subcomputation(old.name, {initial->shape}, [&](Builder& b, const Operands& state) {
       Instruction* result = b.Inline(old, {widen(b, state[0])});
-      return &old == loop.called[1] ? narrow(b, result) : result;
+      return &old == loop.called[kLoopBody] ? narrow(b, result) : result;
     });
   };
   Instruction* narrowed = outer.Clone(loop, {initial}, initial->shape);
-  narrowed->called = {adapt(*loop.called[0]), adapt(*loop.called[1])};
+  narrowed->called = {adapt(*loop.called[kLoopCondition]), adapt(*loop.called[kLoopBody])};
   return widen(outer, narrowed);
 }
 

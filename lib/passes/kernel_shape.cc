@@ -41,7 +41,7 @@ bool IsElementalOp(const Instruction& x) {
 
 bool IsHeroOp(const Instruction& x) {
   const bool has_empty_window = x.Is(Op::kReduceWindow) && Product(WindowSizes(x.attrs<WindowAttrs>().window)) == 0;
-  return (x.Has(kReduces) || x.Has(kUpdatesInPlace) || x.Is(Op::kConcatenate) || x.Is(Op::kSort) || x.Is(Op::kTopK)) &&
+  return LeadsKernel(x.op) &&
          !has_empty_window && IsLowerable(x);
 }
 

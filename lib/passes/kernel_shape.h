@@ -22,6 +22,9 @@ struct KernelShape {
 // Empty if `fused` has no such form.
 std::optional<KernelShape> ShapeOfKernel(const Computation& fused);
 
+inline bool LeadsKernel(Op op) {
+  return Has(op, kReduces) || Has(op, kUpdatesInPlace) || op == Op::kConcatenate || op == Op::kSort || op == Op::kTopK;
+}
 // Ops that a kernel computes one element at a time, wherever they are in it.
 bool IsElementalOp(const Instruction& x);
 bool IsHeroOp(const Instruction& x);

@@ -40,8 +40,8 @@ std::vector<Instruction*> CopyBody(Builder& b, const Computation& body, const au
 }
 
 Instruction* Hoist(Builder& outer, Instruction& loop) {
-  if (!loop.Is(Op::kWhile) || !loop.called[1]->root->Is(Op::kTuple)) return nullptr;
-  const Computation &condition = *loop.called[0], &body = *loop.called[1];
+  if (!loop.Is(Op::kWhile) || !loop.called[kLoopBody]->root->Is(Op::kTuple)) return nullptr;
+  const Computation &condition = *loop.called[kLoopCondition], &body = *loop.called[kLoopBody];
   const std::vector<bool> invariant = FindInvariants(body);
   Dims hoisted;
   for (const Instruction* x : body.instructions()) {
@@ -61,10 +61,10 @@ Instruction* Hoist(Builder& outer, Instruction& loop) {
 
   Instruction* start = outer.Tuple(initial);
   Instruction* widened = outer.Clone(loop, {start}, start->shape);
-  widened->called[0] = outer.Subcomputation(condition.name, {start->shape}, [&](Builder& b, const Operands& state) {
+  widened->called[kLoopCondition] = outer.Subcomputation(condition.name, {start->shape}, [&](Builder& b, const Operands& state) {
     return b.Inline(condition, {old_state(b, state[0])});
   });
-  widened->called[1] = outer.Subcomputation(body.name, {start->shape}, [&](Builder& b, const Operands& state) {
+  widened->called[kLoopBody] = outer.Subcomputation(body.name, {start->shape}, [&](Builder& b, const Operands& state) {
     const Operands extra = Pick(b.Elements(state[0]), Sequence(std::ssize(hoisted), old_size));
     const std::vector<Instruction*> copies = CopyBody(
         b, body, [](const Instruction&) { return true; },

@@ -1,6 +1,7 @@
 // Kernels then never meet an empty loop or an array with nothing to load.
 #include "ir/rewrite.h"
 #include "passes/passes.h"
+#include "passes/kernel_shape.h"
 
 namespace hlorun {
 namespace {
@@ -23,8 +24,7 @@ Instruction* EmptyValue(Builder& b, const Shape& shape) {
 }
 
 Instruction* Eliminate(Builder& b, Instruction& x) {
-  const bool computes = x.Has(kElemental) || x.Has(kReduces) || x.Has(kUpdatesInPlace) ||
-                        x.Is(Op::kConcatenate) || x.Is(Op::kSort) || x.Is(Op::kTopK);
+  const bool computes = x.Has(kElemental) || LeadsKernel(x.op);
   if (!computes || x.shape.HasUnboundedDims()) return nullptr;
   if (x.shape.Leaves()[0]->size() == 0) return EmptyValue(b, x.shape);
   if (x.Is(Op::kReduceWindow) && Product(WindowSizes(x.attrs<WindowAttrs>().window)) == 0) {

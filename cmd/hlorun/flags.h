@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+
+#include "harness/job.h"
+
+namespace hlorun {
+
+struct Flags {
+  std::vector<std::string> files;
+  JobOptions job;
+  std::string report;
+  int64_t threads = 0;  // 0 for the default
+  bool is_verbose = false;
+  bool checks = false;
+  std::string answer;  // to --help, --version and the lists: print this and do nothing else
+};
+
+// Fails with status 2. `words` leaves out the program's name.
+Flags ParseFlags(std::vector<std::string> words);
+
+// What the flags in `line` make of `options`, for a test case that brings its own.
+JobOptions WithFlags(const JobOptions& options, const std::string& line);
+
+}  // namespace hlorun

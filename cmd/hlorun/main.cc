@@ -1,0 +1,62 @@
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "flags.h"
+#include "harness/golden_suite.h"
+#include "harness/report.h"
+#include "ir/file.h"
+#include "ir/threads.h"
+
+namespace hlorun {
+namespace {
+
+void SetUpProcess(const Flags& flags) {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("hlorun"));
+  spdlog::set_pattern("%v");
+  spdlog::set_level(flags.is_verbose ? spdlog::level::info : spdlog::level::off);
+  if (flags.threads > 0) SetThreadCount(flags.threads);
+  // A closed pipe is reported like any other failure to write.
+  std::signal(SIGPIPE, SIG_IGN);
+  for (const int crash : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
+    std::signal(crash, [](int) {
+      constexpr std::string_view kMessage = "error: bug in hlorun: it crashed\n";
+      std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+      _exit(static_cast<int>(ExitStatus::kBug));
+    });
+  }
+}
+
+void Show(JobResult& result) {
+  CatchFailures(result, [&] { WriteFile("-", std::exchange(result.output, {})); });
+  std::fputs(result.messages.c_str(), stderr);
+}
+
+ExitStatus Run(Flags flags) {
+  if (!flags.answer.empty()) {
+    WriteFile("-", flags.answer);
+    return ExitStatus::kOk;
+  }
+  SetUpProcess(flags);
+  flags.job.abridges = isatty(STDOUT_FILENO) != 0;
+  std::vector<JobResult> results;
+  if (flags.checks) {
+    results = CheckSuite(flags.files, std::bind_front(WithFlags, flags.job));
+  } else {
+    for (const std::string& file : flags.files) Show(results.emplace_back(RunFile(file, flags.job)));
+  }
+  if (!flags.report.empty()) WriteFile(flags.report, ReportOf(results));
+  return std::ranges::max_element(results, {}, &JobResult::status)->status;
+}
+
+}  // namespace
+}  // namespace hlorun
+
+int main(int argc, char** argv) {
+  hlorun::JobResult result;
+  hlorun::CatchFailures(result, [&] { result.status = hlorun::Run(hlorun::ParseFlags({argv + 1, argv + argc})); });
+  std::fputs(result.messages.c_str(), stderr);
+  return static_cast<int>(result.status);
+}

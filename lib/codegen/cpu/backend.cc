@@ -1,0 +1,82 @@
+#include "codegen/cpu/backend.h"
+
+#include "codegen/cpu/executable.h"
+#include "codegen/cpu/schedules.h"
+#include "ir/memory.h"
+#include "ir/stopwatch.h"
+#include "runtime/cpu/thread_pool.h"
+
+namespace hlorun::codegen::cpu {
+namespace {
+
+using Units = std::vector<std::unique_ptr<LlvmCompiler>>;
+
+Machine MachineFor(const CompileOptions& options) {
+  return options.cpu_arch.empty() ? Machine::Host() : Machine::Named(options.cpu_arch);
+}
+
+Program Plan(const Module& module, const Target& target, const CompileOptions& options) {
+  return PlanProgram(module, {[&](Routine& routine, const Computation& fused) { Schedule(routine, fused, target); },
+                              kBufferAlignment, options.reuses_buffers});
+}
+
+// Shares the functions out among LLVM modules that can be compiled at the same time, largest first.
+Units EmitUnits(const Program& program, const Functions& functions, const Machine& machine, const Target& target) {
+  constexpr int64_t kFunctionOverhead = 30, kSmallestUnit = 200, kUnitsPerThread = 4;
+  const EmitterTarget emitter{.library_symbol = std::bind_front(HostLibrarySymbol, target.vector_bytes)};
+  std::vector<Function> list = functions.list;
+  std::ranges::stable_sort(list, std::greater(), [](const Function& f) { return std::pair(f.effort, f.size); });
+  int64_t total = 0, filled = 0;
+  for (const Function& function : list) total += function.size + kFunctionOverhead;
+  const int64_t capacity = std::max(kSmallestUnit, total / (kUnitsPerThread * target.threads));
+
+  Units units;
+  for (size_t i = 0; i < list.size(); filled += list[i++].size + kFunctionOverhead) {
+    if (i == 0 || list[i].effort != list[i - 1].effort || filled >= capacity) {
+      units.push_back(std::make_unique<LlvmCompiler>(machine, list[i].effort));
+      filled = 0;
+    }
+    if (list[i].kernel != nullptr) {
+      EmitKernelFunction(units.back()->module(), list[i], emitter);
+    } else {
+      EmitControlFunction(units.back()->module(), list[i], emitter, program, functions);
+    }
+  }
+  return units;
+}
+
+}  // namespace
+
+std::unique_ptr<Executable> Compile(const Module& module, const CompileOptions& options) {
+  Stopwatch stopwatch;
+  ThreadPool& pool = ThreadPool::Shared();
+  const Machine machine = MachineFor(options);
+  if (!machine.RunsHere()) MachineFailure("this machine cannot run code for --cpu-arch={}", options.cpu_arch);
+  const Target target = Target::Of(machine, pool.size());
+  Program program = Plan(module, target, options);
+  Functions functions(program);
+  stopwatch.Lap("schedules and buffers");
+  Units units = EmitUnits(program, functions, machine, target);
+  stopwatch.Lap(fmt::format("LLVM IR for {} functions", functions.list.size()));
+  std::vector<std::string> objects(units.size());
+  pool.ForEach(std::ssize(units), [&](int64_t i) { objects[i] = std::exchange(units[i], nullptr)->Object(); });
+  auto executable = MakeExecutable(module.entry->root->shape, std::move(program), std::move(functions), objects);
+  stopwatch.Lap("machine code");
+  return executable;
+}
+
+std::string Emit(const Module& module, Stage stage, const CompileOptions& options) {
+  if (stage == Stage::kPtx) BadInput({}, "--emit=ptx needs --backend=gpu or gpu-sim");
+  const Machine machine = MachineFor(options);
+  const Target target = Target::Of(machine, ThreadPool::Shared().size());
+  const Program program = Plan(module, target, options);
+  if (stage == Stage::kKernels) return KernelsToString(program);
+  if (stage == Stage::kBuffers) return BuffersToString(program);
+  std::string text;
+  for (const auto& unit : EmitUnits(program, Functions(program), machine, target)) {
+    text += stage == Stage::kLlvm ? unit->IrText() : unit->Assembly();
+  }
+  return text;
+}
+
+}  // namespace hlorun::codegen::cpu

@@ -1,0 +1,132 @@
+#include "codegen/kernel.h"
+
+#include "ir/memory.h"
+
+namespace hlorun::codegen {
+namespace {
+
+void AddRoots(const Block& block, Exprs& roots) {
+  for (const auto& [form] : block) {
+    if (const auto* store = std::get_if<Store>(&form)) {
+      for (const Write& write : store->writes) roots.insert(roots.end(), {write.array, write.index, write.value});
+    } else if (const auto* let = std::get_if<Let>(&form)) {
+      if (let->value) roots.push_back(let->value);
+    } else if (const auto* branch = std::get_if<Branch>(&form)) {
+      roots.push_back(branch->condition);
+      AddRoots(branch->if_true, roots);
+      AddRoots(branch->if_false, roots);
+    } else {
+      const Loop& loop = std::get<Loop>(form);
+      roots = Join(std::move(roots), loop.initial, loop.next, Exprs{loop.condition});
+      AddRoots(loop.body, roots);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Expr> NodesOf(const Kernel& kernel) {
+  Exprs roots;
+  AddRoots(kernel.body, roots);
+  return NodesOf(roots);
+}
+
+Dims SlotsOf(const Kernel& kernel) {
+  Dims slots;
+  for (const Expr x : NodesOf(kernel)) {
+    if (x->Is(Code::kArray) && SlotOf(x) != Pool::kScratchSlot) slots.push_back(SlotOf(x));
+  }
+  std::ranges::sort(slots);
+  slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
+  return slots;
+}
+
+Expr KernelBuilder::Tasks(int64_t count) {
+  if (count == 1) return pool_.Index(0);
+  kernel_.task_count = count;
+  return kernel_.task = pool_.Variable("task", Rep::kIndex, 1, {0, count - 1});
+}
+
+Expr KernelBuilder::Scratch(Rep rep, int64_t size) {
+  const int64_t offset = kernel_.scratch_bytes;
+  kernel_.scratch_bytes += RoundUp(size * ByteWidth(rep), kBufferAlignment);
+  return pool_.Array(rep, Pool::kScratchSlot, size, offset);
+}
+
+Kernel KernelBuilder::Finish(double work) && {
+  kernel_.work = work;
+  return std::move(kernel_);
+}
+
+void KernelBuilder::Store(std::vector<Write> writes, int64_t lanes) {
+  kernel_.body.push_back({codegen::Store{std::move(writes), lanes}});
+}
+
+Expr KernelBuilder::Now() {
+  const Expr moment = pool_.Variable("now", Rep::kBool);
+  kernel_.body.push_back({Let{moment, {}}});
+  return moment;
+}
+
+Expr KernelBuilder::Read(Expr array, Expr index) {
+  const Expr value = LoadAfter(Now(), array, index);
+  const Expr variable = VariablesLike({value}, "read")[0];
+  kernel_.body.push_back({Let{variable, value}});
+  return variable;
+}
+
+void KernelBuilder::If(Expr condition, Body if_true, Body if_false) {
+  if (condition->Is(Code::kConstant)) return condition->IsConstant(1) ? if_true() : if_false();
+  Branch branch{condition, Collect(if_true), Collect(if_false)};
+  kernel_.body.push_back({std::move(branch)});
+}
+
+Exprs KernelBuilder::Fold(Expr begin, Expr end, const Exprs& initial, Step step) {
+  const Range trips = (end - begin)->range;
+  if (trips.max <= 0) return initial;
+  if (trips.Within(1, 1)) return step(begin, initial);
+
+  // The body sees the counter with a range that leaves out its last value, which ends the loop.
+  const Expr counter = pool_.Variable("next", Rep::kIndex, 1, {begin->range.min, std::max(begin->range.max, end->range.max)});
+  const Expr inside = pool_.Variable("i", Rep::kIndex, 1, {begin->range.min, end->range.max - 1});
+  const Exprs state = VariablesLike(initial, "state"), results = VariablesLike(initial, "final");
+  Loop loop{.state = Join(state, Exprs{counter}), .initial = Join(initial, Exprs{begin}), .results = results,
+            .condition = counter < end, .runs_at_least_once = trips.min > 0};
+  loop.body = Collect([&] {
+    kernel_.body.push_back({Let{inside, counter}});
+    loop.next = Join(step(inside, state), Exprs{counter + 1});
+  });
+  kernel_.body.push_back({std::move(loop)});
+  return results;
+}
+
+void KernelBuilder::For(Expr begin, Expr end, absl::FunctionRef<void(Expr)> body) {
+  Fold(begin, end, {}, [&](Expr counter, const Exprs& state) {
+    body(counter);
+    return state;
+  });
+}
+
+Exprs KernelBuilder::While(const Exprs& initial, absl::FunctionRef<Expr(const Exprs&)> condition,
+                           absl::FunctionRef<Exprs(const Exprs&)> step) {
+  const Exprs results = VariablesLike(initial, "final");
+  Loop loop{.state = VariablesLike(initial, "state"), .initial = initial, .results = results};
+  loop.condition = condition(loop.state);
+  loop.body = Collect([&] { loop.next = step(loop.state); });
+  kernel_.body.push_back({std::move(loop)});
+  return results;
+}
+
+Block KernelBuilder::Collect(Body body) {
+  Block outer = std::exchange(kernel_.body, {});
+  body();
+  return std::exchange(kernel_.body, std::move(outer));
+}
+
+Exprs KernelBuilder::VariablesLike(const Exprs& values, std::string_view name) {
+  Exprs variables;
+  for (const Expr value : values) variables.push_back(pool_.Variable(name, value->rep, value->lanes));
+  return variables;
+}
+
+}  // namespace hlorun::codegen

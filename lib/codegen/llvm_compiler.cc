@@ -1,0 +1,102 @@
+#include "codegen/llvm_compiler.h"
+
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/SubtargetFeature.h>
+#include <llvm/Transforms/IPO/AlwaysInliner.h>
+#include <llvm/Transforms/Scalar.h>
+
+#include <mutex>
+
+#include "ir/error.h"
+
+namespace hlorun::codegen {
+namespace {
+
+// A run pays only for the targets that it uses.
+void InitializeTarget(const llvm::Triple& triple) {
+#define HLORUN_INITIALIZE(name)                                             \
+  (LLVMInitialize##name##TargetInfo(), LLVMInitialize##name##Target(),      \
+   LLVMInitialize##name##TargetMC(), LLVMInitialize##name##AsmPrinter())
+  static std::once_flag x86, arm, nvptx;
+  if (triple.isX86()) std::call_once(x86, [] { HLORUN_INITIALIZE(X86); });
+  if (triple.isAArch64()) std::call_once(arm, [] { HLORUN_INITIALIZE(AArch64); });
+  if (triple.isNVPTX()) std::call_once(nvptx, [] { HLORUN_INITIALIZE(NVPTX); });
+#undef HLORUN_INITIALIZE
+}
+
+}  // namespace
+
+const Machine& Machine::Host() {
+  static const Machine host = [] {
+    llvm::SubtargetFeatures features;
+    for (const auto& [name, is_present] : llvm::sys::getHostCPUFeatures()) features.AddFeature(name, is_present);
+    return Machine{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(), features.getString()};
+  }();
+  return host;
+}
+
+Machine Machine::Named(std::string_view name) {
+  const std::string x86 = "x86_64-unknown-linux-gnu";
+  if (name == "sse2") return {x86, "x86-64", "+sse2"};
+  if (name == "avx2") return {x86, "x86-64-v3", "+avx2"};
+  if (name == "avx512") return {x86, "x86-64-v4", "+avx2,+avx512vl"};
+  Check(name == "neon", "the name is of a known instruction set");
+  return {"aarch64-unknown-linux-gnu", "generic", "+neon"};
+}
+
+bool Machine::RunsHere() const {
+  const std::vector<std::string> needed = llvm::SubtargetFeatures(features).getFeatures();
+  return std::ranges::all_of(needed, [](const std::string& feature) { return Host().features.find(feature) != std::string::npos; });
+}
+
+LlvmCompiler::LlvmCompiler(const Machine& machine, Effort effort)
+    : effort_(effort), context_(std::make_unique<llvm::LLVMContext>()),
+      module_(std::make_unique<llvm::Module>("hlorun", *context_)) {
+  const llvm::Triple triple(machine.triple);
+  InitializeTarget(triple);
+  std::string error;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
+  if (target == nullptr) Bug(error);
+  target_.reset(target->createTargetMachine(
+      triple, machine.processor, machine.features, {}, llvm::Reloc::PIC_, llvm::CodeModel::Small,
+      effort == Effort::kLeast ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default));
+  module_->setTargetTriple(triple);
+  module_->setDataLayout(target_->createDataLayout());
+}
+
+LlvmCompiler::~LlvmCompiler() = default;
+
+std::string LlvmCompiler::IrText() const {
+  std::string text;
+  llvm::raw_string_ostream(text) << *module_;
+  return text;
+}
+
+std::string LlvmCompiler::Compile(bool as_text) {
+  std::string faults;
+  if (llvm::raw_string_ostream stream(faults); llvm::verifyModule(*module_, &stream)) Bug(faults);
+
+  llvm::legacy::PassManager passes;
+  passes.add(llvm::createTargetTransformInfoWrapperPass(target_->getTargetIRAnalysis()));
+  if (effort_ == Effort::kCombined) {
+    passes.add(llvm::createAlwaysInlinerLegacyPass());
+    passes.add(llvm::createSROAPass());
+    passes.add(llvm::createEarlyCSEPass());
+    passes.add(llvm::createCFGSimplificationPass());
+  }
+  llvm::SmallString<0> output;
+  llvm::raw_svector_ostream stream(output);
+  const auto kind = as_text ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
+  Check(!target_->addPassesToEmitFile(passes, stream, nullptr, kind), "the target can write this kind of file");
+  passes.run(*module_);
+  return std::string(output);
+}
+
+}  // namespace hlorun::codegen

@@ -1,0 +1,52 @@
+// LLVM IR to machine code. A compiler and its module belong to one thread at a time.
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace llvm {
+class LLVMContext;
+class Module;
+class TargetMachine;
+}  // namespace llvm
+
+namespace hlorun::codegen {
+
+struct Machine {
+  std::string triple, processor, features;
+
+  static const Machine& Host();
+  // One of sse2, avx2, avx512 and neon: a typical processor with that instruction set.
+  static Machine Named(std::string_view name);
+  bool RunsHere() const;
+};
+
+enum class Effort : uint8_t {
+  kLeast,     // for code that runs for less time than it takes to compile
+  kKernels,   // good machine code, from IR that needs no cleaning up
+  kCombined,  // kernels inlined together, or with a library
+};
+
+class LlvmCompiler {
+ public:
+  LlvmCompiler(const Machine& machine, Effort effort);
+  LlvmCompiler(const LlvmCompiler&) = delete;
+  LlvmCompiler& operator=(const LlvmCompiler&) = delete;
+  ~LlvmCompiler();
+
+  llvm::Module& module() const { return *module_; }
+  std::string IrText() const;
+  // Either of these uses the module up.
+  std::string Assembly() { return Compile(true); }
+  std::string Object() { return Compile(false); }
+
+ private:
+  std::string Compile(bool as_text);
+
+  Effort effort_;
+  std::unique_ptr<llvm::TargetMachine> target_;
+  std::unique_ptr<llvm::LLVMContext> context_;
+  std::unique_ptr<llvm::Module> module_;
+};
+
+}  // namespace hlorun::codegen

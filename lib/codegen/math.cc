@@ -1,0 +1,113 @@
+// The f32 functions that models spend their time in are written out here, so that they become
+// inline vector code and give the same bits on every target. The rest call the target's library.
+#include "codegen/math.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "ir/error.h"
+
+namespace hlorun::codegen {
+namespace {
+
+// ln 2 in two parts. The first has few enough bits that its product with an exponent is exact.
+constexpr double kLn2High = 0.693359375;
+constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
+
+// Adding this to an f32 below 2^22 rounds it to an integer, and leaves that in the low bits.
+constexpr double kRounder = 0x1.8p23;
+
+// The coefficients start with the constant term. Ours are minimax fits for relative error.
+Expr Polynomial(Expr x, std::initializer_list<double> coefficients) {
+  Expr value;
+  for (const double coefficient : coefficients | std::views::reverse) {
+    value = value ? MultiplyAdd(value, x, coefficient) : Like(x, coefficient);
+  }
+  return value;
+}
+
+// These let NaN through, and are one instruction each.
+Expr AtMost(Expr x, double limit) { return Select(x > limit, Like(x, limit), x); }
+Expr AtLeast(Expr x, double limit) { return Select(x < limit, Like(x, limit), x); }
+
+Expr PowerOfTwo(Expr exponent) { return Bitcast((exponent + 127) << 23, Rep::kF32); }
+
+// e^x is 2^exponent * (1 + excess).
+struct Exponential {
+  Expr exponent, excess;
+
+  explicit Exponential(Expr x) {
+    const Expr shifted = MultiplyAdd(x, std::numbers::log2e, kRounder), n = shifted - kRounder;
+    const Expr r = MultiplyAdd(n, -kLn2Low, MultiplyAdd(n, -kLn2High, x));
+    exponent = Bitcast(shifted, Rep::kS32) - Bitcast(Like(x, kRounder), Rep::kS32);
+    excess = MultiplyAdd(r * r, Polynomial(r, {0.49999997, 0.16666543, 0.0416672, 0.008366519, 0.0013882521}), r);
+  }
+};
+
+// The scaling takes two steps, so that the result can be a denormal or infinity. Arithmetic that
+// underflows is slow on many processors, so what is bound to become 0 is kept out of it.
+Expr Exp(Expr x) {
+  const Expr vanishes = x < -104;
+  const Exponential e(Select(vanishes, Like(x, 0), AtMost(x, 89)));
+  const Expr half = e.exponent >> 1;
+  return Select(vanishes, Like(x, 0), (e.excess + 1) * PowerOfTwo(half) * PowerOfTwo(e.exponent - half));
+}
+
+// With half the scale, which cannot overflow before the result does.
+Expr ExpMinusOne(Expr x) {
+  const Exponential e(AtLeast(AtMost(x, 89), -20));
+  const Expr half_scale = PowerOfTwo(e.exponent - 1);
+  return Select(Abs(x) < 0x1p-25, x, MultiplyAdd(e.excess, half_scale, half_scale - 0.5) * 2);
+}
+
+Expr Tanh(Expr x) {
+  const Exponential e(AtMost(Abs(x), 10) * 2);
+  const Expr scale = PowerOfTwo(e.exponent), grown = MultiplyAdd(e.excess, scale, scale - 1);
+  return CopySign(grown / (grown + 2), x);
+}
+
+// log(x) + small, for a `small` that is far below log(x) unless x is 1.
+Expr LogPlus(Expr x, Expr small) {
+  const Expr is_denormal = x < 0x1p-126;
+  const Expr lowest = Bitcast(Like(x, std::numbers::sqrt2 / 2), Rep::kS32);
+  const Expr bits = Bitcast(Select(is_denormal, x * 0x1p24, x), Rep::kS32) - lowest;
+  const Expr n = Convert(bits >> 23, Rep::kF32) - Select(is_denormal, Like(x, 24), 0);
+  const Expr f = Bitcast((bits & 0x7fffff) + lowest, Rep::kF32) - 1;
+  const Expr low = MultiplyAdd(n, kLn2Low, small);
+  const Expr log = MultiplyAdd(n, kLn2High, MultiplyAdd(f * f, Polynomial(f, {-0.49999988, 0.33333325, -0.25001583, 0.20001976, -0.16609077, 0.1418178, -0.13242976, 0.1290469, -0.076221086}), low) + f);
+  const Expr unusual = Select(Equal(x, 0), Like(x, -INFINITY), Select(x < 0, Like(x, NAN), x));
+  return Select((x > 0) & (x < INFINITY), log, unusual);
+}
+
+Expr LogOnePlus(Expr x) {
+  const Expr sum = x + 1;
+  return Select(Equal(sum, 1), x, LogPlus(sum, (x - (sum - 1)) / sum));
+}
+
+Expr Logistic(Expr x) {
+  const Expr decayed = RealFunction(Op::kExponential, -Abs(x));
+  return Select(x < 0, decayed, 1) / (decayed + 1);
+}
+
+}  // namespace
+
+Expr RealFunction(Op op, Expr x, Expr y) {
+  const bool is_f32 = x->rep == Rep::kF32;
+  switch (op) {
+    case Op::kSqrt: return Sqrt(x);
+    case Op::kRsqrt: return Like(x, 1) / Sqrt(x);
+    case Op::kLogistic: return Logistic(x);
+    case Op::kExponential: return is_f32 ? Exp(x) : Call("exp", {x});
+    case Op::kExponentialMinusOne: return is_f32 ? ExpMinusOne(x) : Call("expm1", {x});
+    case Op::kLog: return is_f32 ? LogPlus(x, Like(x, 0)) : Call("log", {x});
+    case Op::kLogPlusOne: return is_f32 ? LogOnePlus(x) : Call("log1p", {x});
+    case Op::kTanh: return is_f32 ? Tanh(x) : Call("tanh", {x});
+    case Op::kSine: return Call("sin", {x});
+    case Op::kCosine: return Call("cos", {x});
+    case Op::kPower: return Call("pow", {x, y});
+    case Op::kAtan2: return Call("atan2", {x, y});
+    default: return Call(Name(op), {x});  // C spells the others as HLO does
+  }
+}
+
+}  // namespace hlorun::codegen

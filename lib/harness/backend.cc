@@ -1,0 +1,84 @@
+#include "harness/backend.h"
+
+#include "codegen/cpu/backend.h"
+#include "codegen/gpu/backend.h"
+#include "harness/dynamic_shapes.h"
+#include "interpreter/interpreter.h"
+#include "ir/printer.h"
+
+namespace hlorun {
+namespace {
+
+class Interpreted : public Executable {
+ public:
+  explicit Interpreted(const Module& module) : module_(module) {}
+
+  void Load(std::span<const Literal> arguments) override { arguments_.assign(arguments.begin(), arguments.end()); }
+  void Run(HostState& host) override { result_ = Interpret(*module_.entry, arguments_, host); }
+  Literal Result() override { return result_; }
+
+ private:
+  const Module& module_;
+  std::vector<Literal> arguments_;
+  Literal result_;
+};
+
+struct CodeGenerator {
+  decltype(&codegen::cpu::Compile) compile;
+  decltype(&codegen::cpu::Emit) emit;
+};
+
+CodeGenerator GeneratorOf(Backend backend) {
+  if (backend == Backend::kCpu) return {codegen::cpu::Compile, codegen::cpu::Emit};
+#ifdef HLORUN_GPU
+  return {backend == Backend::kGpu ? codegen::gpu::Compile : codegen::gpu::CompileForSimulator, codegen::gpu::Emit};
+#else
+  MachineFailure("this hlorun was built without the CUDA Toolkit, so it has no gpu or gpu-sim backend");
+#endif
+}
+
+// Gives the lowered module's code the signature that the user's module had.
+class Compiled : public Executable {
+ public:
+  Compiled(std::unique_ptr<Module> module, const Pipeline& passes, Backend backend, const CompileOptions& options)
+      : result_(module->entry->root->shape), module_(std::move(module)) {
+    for (const Instruction* parameter : module_->entry->parameters()) parameters_.push_back(parameter->shape);
+    RunPasses(passes, *module_);
+    if (backend == Backend::kInterpreter) {
+      LowerForInterpreter(*module_);
+      code_ = std::make_unique<Interpreted>(*module_);
+    } else {
+      LowerToKernels(*module_);
+      code_ = GeneratorOf(backend).compile(*module_, options);
+    }
+  }
+
+  void Load(std::span<const Literal> arguments) override { code_->Load(PadArguments(parameters_, arguments)); }
+  void Run(HostState& host) override { code_->Run(host); }
+  Literal Result() override { return TrimResult(result_, code_->Result()); }
+
+ private:
+  std::vector<Shape> parameters_;
+  Shape result_;
+  std::unique_ptr<Module> module_;
+  std::unique_ptr<Executable> code_;
+};
+
+}  // namespace
+
+Pipeline DefaultPasses(Backend backend) { return backend == Backend::kInterpreter ? Pipeline() : OptimizingPasses(); }
+
+std::unique_ptr<Executable> Compile(std::unique_ptr<Module> module, const Pipeline& passes, Backend backend,
+                                    const CompileOptions& options) {
+  return std::make_unique<Compiled>(std::move(module), passes, backend, options);
+}
+
+std::string Emit(Module& module, const Pipeline& passes, Backend backend, Stage stage, const CompileOptions& options) {
+  RunPasses(passes, module);
+  if (stage == Stage::kHlo) return ToString(module);
+  if (backend == Backend::kInterpreter) BadInput({}, "the interpreter generates no code; it can only --emit=hlo");
+  LowerToKernels(module);
+  return GeneratorOf(backend).emit(module, stage, options);
+}
+
+}  // namespace hlorun

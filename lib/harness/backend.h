@@ -1,0 +1,20 @@
+// The backends behind one interface.
+#pragma once
+
+#include "codegen/executable.h"
+#include "passes/pipeline.h"
+
+namespace hlorun {
+
+enum class Backend : uint8_t { kCpu, kGpu, kGpuSim, kInterpreter };
+constexpr auto Spellings(Backend) { return Spelled("cpu", "gpu", "gpu-sim", "interpreter"); }
+inline std::string_view Name(Backend backend) { return Spellings(backend)[static_cast<size_t>(backend)]; }
+
+Pipeline DefaultPasses(Backend backend);
+
+// Both run `passes` on the module, and then whatever lowering the backend needs.
+std::unique_ptr<Executable> Compile(std::unique_ptr<Module> module, const Pipeline& passes, Backend backend,
+                                    const CompileOptions& options);
+std::string Emit(Module& module, const Pipeline& passes, Backend backend, Stage stage, const CompileOptions& options);
+
+}  // namespace hlorun

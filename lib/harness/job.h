@@ -1,0 +1,46 @@
+// One module taken through the pipeline: parse, compile, run, and print or compare.
+#pragma once
+
+#include <optional>
+
+#include "harness/backend.h"
+#include "harness/tolerance.h"
+
+namespace hlorun {
+
+struct JobOptions {
+  Backend backend = Backend::kCpu;
+  std::optional<std::vector<std::string>> passes;  // in place of the backend's own
+  std::vector<std::string> disabled_passes;
+  CompileOptions compile;
+  std::optional<Stage> emit;
+
+  std::vector<std::string> inputs, infeed;  // literals or @FILE
+  uint64_t seed = 0;
+  bool fills_elided_constants = false;
+
+  std::string output, outfeed;  // files
+  std::vector<std::string> expected;
+  std::optional<Backend> reference;
+  Tolerance::Request tolerance;
+  bool benchmarks = false;
+  bool abridges = false;  // a large result that is printed
+};
+
+struct JobResult {
+  std::string file;
+  ExitStatus status = ExitStatus::kOk;
+  std::string output;    // for standard output
+  std::string messages;  // for standard error
+  std::optional<double> parse_ms, compile_ms, run_ms;
+  int64_t runs = 0;
+};
+
+// Neither throws: a failure is a status and a message.
+JobResult RunJob(Source source, const JobOptions& options);
+JobResult RunFile(const std::string& path, const JobOptions& options);
+
+// The same treatment for any other work.
+void CatchFailures(JobResult& result, const std::function<void()>& work);
+
+}  // namespace hlorun

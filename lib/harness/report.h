@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "harness/job.h"
+
+namespace hlorun {
+
+// The JSON of --report. A time that was not measured is null.
+std::string ReportOf(std::span<const JobResult> results);
+
+}  // namespace hlorun
