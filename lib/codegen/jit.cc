@@ -25,6 +25,7 @@ struct LoadedCode::Linker : llvm::SectionMemoryManager {
 };
 
 LoadedCode::LoadedCode(const std::vector<std::string>& objects) : linker_(std::make_unique<Linker>()) {
+  if (objects.empty()) return;
   for (const std::string& object : objects) {
     linker_->loader.loadObject(*llvm::cantFail(llvm::object::ObjectFile::createObjectFile({object, "kernels"})));
   }
