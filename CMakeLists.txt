@@ -46,10 +46,15 @@ if(HLORUN_GPU)
   target_include_directories(hlorun_runtime SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
   set_property(SOURCE lib/codegen/gpu/libdevice.cc PROPERTY COMPILE_DEFINITIONS
                HLORUN_LIBDEVICE="${CUDA_LIBDEVICE}")
-  set_property(SOURCE lib/harness/backend.cc PROPERTY COMPILE_DEFINITIONS HLORUN_GPU)
 endif()
+set_property(SOURCE lib/harness/backend.cc PROPERTY COMPILE_DEFINITIONS
+             HLORUN_GPU=$<BOOL:${HLORUN_GPU}>)
+  
 
 add_executable(hlorun cmd/hlorun/main.cc cmd/hlorun/flags.cc)
 target_compile_definitions(hlorun PRIVATE HLORUN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hlorun PRIVATE hlorun_harness CLI11::CLI11)
+hlorun_library(fuzz PUBLIC hlorun_harness)
+add_executable(hlorun-fuzz cmd/fuzz/main.cc)
+target_link_libraries(hlorun-fuzz PRIVATE hlorun_fuzz CLI11::CLI11)
 #LIBS

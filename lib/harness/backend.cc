@@ -30,7 +30,7 @@ struct CodeGenerator {
 
 CodeGenerator GeneratorOf(Backend backend) {
   if (backend == Backend::kCpu) return {codegen::cpu::Compile, codegen::cpu::Emit};
-#ifdef HLORUN_GPU
+#if HLORUN_GPU
   return {backend == Backend::kGpu ? codegen::gpu::Compile : codegen::gpu::CompileForSimulator, codegen::gpu::Emit};
 #else
   MachineFailure("this hlorun was built without the CUDA Toolkit, so it has no gpu or gpu-sim backend");
@@ -65,6 +65,8 @@ class Compiled : public Executable {
 };
 
 }  // namespace
+
+bool IsBuiltIn(Backend backend) { return HLORUN_GPU || (backend != Backend::kGpu && backend != Backend::kGpuSim); }
 
 Pipeline DefaultPasses(Backend backend) { return backend == Backend::kInterpreter ? Pipeline() : OptimizingPasses(); }
 

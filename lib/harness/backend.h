@@ -10,6 +10,8 @@ enum class Backend : uint8_t { kCpu, kGpu, kGpuSim, kInterpreter };
 constexpr auto Spellings(Backend) { return Spelled("cpu", "gpu", "gpu-sim", "interpreter"); }
 inline std::string_view Name(Backend backend) { return Spellings(backend)[static_cast<size_t>(backend)]; }
 
+// The GPU backends are left out of a build that found no CUDA Toolkit.
+bool IsBuiltIn(Backend backend);
 Pipeline DefaultPasses(Backend backend);
 
 // Both run `passes` on the module, and then whatever lowering the backend needs.

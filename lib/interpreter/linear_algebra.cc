@@ -31,7 +31,7 @@ void Factor(const Number* a, Number* l, int64_t n) {
       l[i * n + j] = j < i ? rest / std::real(l[j * n + j]) : Number(std::sqrt(std::real(rest)));
     }
   }
-  for (int64_t i = 0; i < n && !definite; ++i) std::fill_n(l + i * n, i + 1, NAN);
+  if (!definite) std::fill_n(l, n * n, NAN);
 }
 
 // Overwrites the n-by-m matrix `b` with the x for which a x = b.

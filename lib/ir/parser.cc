@@ -32,6 +32,7 @@ class Parser {
     RefuseOtherFormats();
     if (scanner_.TryWord("HloModule")) {
       module_.name = scanner_.Name("the module's name");
+      scanner_.Try(':');
       ParseAnnotations(module_.annotations);
     }
     ParseStackFrameTables();
@@ -211,9 +212,20 @@ class Parser {
     scanner_.Expect(')');
   }
 
+  // To XLA, `f32[3] constant(1)` is {1, 0, 0}.
+  Literal ParseFirstElement(const Shape& shape) {
+    constexpr int64_t kMostElements = 1 << 24;
+    if (shape.HasUnboundedDims() || shape.size() == 0 || shape.size() > kMostElements) scanner_.Expected("'{'");
+    Literal array = Literal::Filled(shape, {});
+    array.Set(0, ParseLiteralValues(scanner_, Shape(shape.type)).Get(0));
+    return array;
+  }
+
   void ParseConstant(Instruction& constant) {
     if (scanner_.Try("{...}") || scanner_.Try("...")) {
       constant.attributes = ConstantAttrs{.elided = true};
+    } else if (constant.rank() > 0 && scanner_.Peek() != '{') {
+      constant.attributes = ConstantAttrs{ParseFirstElement(constant.shape)};
     } else {
       constant.attributes = ConstantAttrs{ParseLiteralValues(scanner_, constant.shape)};
     }

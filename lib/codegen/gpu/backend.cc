@@ -35,6 +35,15 @@ std::string Translate(const Program& program, std::string_view architecture, Sta
   return compiler.Assembly();
 }
 
+Effort EffortToSimulate(const Program& program) {
+  constexpr double kWorkWorthOptimizing = 1e6;  // for each kernel
+  double excess = 0;
+  for (const Routine& routine : program.routines) {
+    for (const Kernel& kernel : routine.kernels) excess += kernel.work - kWorkWorthOptimizing;
+  }
+  return excess > 0 ? Effort::kKernels : Effort::kLeast;
+}
+
 struct SimulatedCode {
   explicit SimulatedCode(const std::string& object) : code({object}) {}
 
@@ -59,7 +68,7 @@ std::unique_ptr<Executable> CompileForSimulator(const Module& module, const Comp
   Stopwatch stopwatch;
   Program program = Plan(module, options);
   stopwatch.Lap("schedules and buffers");
-  LlvmCompiler compiler(Machine::Host(), Effort::kKernels);
+  LlvmCompiler compiler(Machine::Host(), EffortToSimulate(program));
   EmitKernels(compiler.module(), program);
   RetargetToHost(compiler.module());
   const auto loaded = std::make_shared<SimulatedCode>(compiler.Object());

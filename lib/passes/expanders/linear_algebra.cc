@@ -49,8 +49,7 @@ Value Cholesky(Builder& outer, const Instruction& x) {
     return Operands{state[0], b.DynamicUpdateSlice(l, column, 2, j),
                     b.Binary(Op::kAnd, state[2], b.Compare(Direction::kGt, pivot, b.Like(pivot, 0)))};
   });
-  Value above = outer.Compare(Direction::kLt, IndexAlong(outer, a, 1), IndexAlong(outer, a, 2));
-  Value l = outer.Select(outer.Binary(Op::kOr, above, PerMatrix(outer, final[2], a)), final[1], outer.Like(a, NAN));
+  Value l = outer.Select(PerMatrix(outer, final[2], a), final[1], outer.Like(a, NAN));
   return FromBatch(outer, l, upper, x.shape);
 }
 

@@ -1,0 +1,73 @@
+// hlorun-fuzz: the differential fuzzer. docs/testing.md says how to use it.
+#include <spdlog/spdlog.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+
+#include "fuzz/trial.h"
+#include "harness/job.h"
+#include "ir/threads.h"
+
+namespace {
+
+struct Options {
+  uint64_t first = 0, count = 1000;
+  int64_t threads = 3;
+  bool is_portable = false;
+  std::string folder;
+};
+
+bool RunHere(const Options& options, uint64_t first, uint64_t end) {
+  constexpr unsigned kSecondsPerSeed = 60;
+  bool passes = true;
+  for (uint64_t seed = first; seed < end; ++seed) {
+    alarm(kSecondsPerSeed);
+    hlorun::JobResult result;
+    hlorun::CatchFailures(result, [&] {
+      if (!options.folder.empty()) return hlorun::fuzz::SaveSample(seed, options.is_portable, options.folder);
+      result.messages = hlorun::fuzz::RunTrial(seed, options.is_portable);
+    });
+    std::fputs(result.messages.c_str(), stderr);
+    passes = passes && result.messages.empty();
+  }
+  return passes;
+}
+
+// In a child, so that a crash or a hang can be narrowed down to its seed.
+bool RunApart(const Options& options, uint64_t first, uint64_t end) {
+  if (fork() == 0) _exit(RunHere(options, first, end) ? 0 : 1);
+  int status = 0;
+  wait(&status);
+  if (WIFEXITED(status)) return WEXITSTATUS(status) == 0;
+  if (end - first == 1) fmt::print(stderr, "seed {} dies of signal {}\n", first, WTERMSIG(status));
+  for (uint64_t seed = first; seed < end && end - first > 1; ++seed) RunApart(options, seed, seed + 1);
+  return false;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  Options options;
+  CLI::App app("Compares hlorun's backends with its interpreter on random modules.");
+  app.add_option("--first", options.first, "The first seed");
+  app.add_option("--count", options.count, "How many seeds");
+  app.add_option("--threads", options.threads, "For each module")->check(CLI::PositiveNumber);
+  app.add_flag("--portable", options.is_portable, "Only modules that XLA can run too");
+  app.add_option("--save", options.folder, "Write the modules, inputs and results here instead")->check(CLI::ExistingDirectory);
+  CLI11_PARSE(app, argc, argv);
+  spdlog::set_level(spdlog::level::off);
+  hlorun::SetThreadCount(options.threads);
+
+  constexpr uint64_t kSeedsPerChild = 50;
+  const uint64_t end = options.first + options.count;
+  bool passes = true;
+  for (uint64_t first = options.first; first < end; first += kSeedsPerChild) {
+    passes = RunApart(options, first, std::min(first + kSeedsPerChild, end)) && passes;
+  }
+  fmt::print("seeds {} to {}: {}\n", options.first, end - 1, passes ? "all passed" : "some failed");
+  return passes ? 0 : 1;
+} catch (const std::exception& error) {
+  std::fputs(error.what(), stderr);
+  return 2;
+}
