@@ -57,4 +57,7 @@ target_link_libraries(hlorun PRIVATE hlorun_harness CLI11::CLI11)
 hlorun_library(fuzz PUBLIC hlorun_harness)
 add_executable(hlorun-fuzz cmd/fuzz/main.cc)
 target_link_libraries(hlorun-fuzz PRIVATE hlorun_fuzz CLI11::CLI11)
-#LIBS
+option(HLORUN_TESTS "Build the tests" ON)
+if(HLORUN_TESTS)
+  include(cmake/tests.cmake)
+endif()

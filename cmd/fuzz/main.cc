@@ -1,9 +1,8 @@
 // hlorun-fuzz: the differential fuzzer. docs/testing.md says how to use it.
-#include <spdlog/spdlog.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "fuzz/trial.h"
 #include "harness/job.h"
@@ -25,7 +24,8 @@ bool RunHere(const Options& options, uint64_t first, uint64_t end) {
     alarm(kSecondsPerSeed);
     hlorun::JobResult result;
     hlorun::CatchFailures(result, [&] {
-      if (!options.folder.empty()) return hlorun::fuzz::SaveSample(seed, options.is_portable, options.folder);
+      if (!options.folder.empty())
+        return hlorun::fuzz::SaveSample(seed, options.is_portable, options.folder);
       result.messages = hlorun::fuzz::RunTrial(seed, options.is_portable);
     });
     std::fputs(result.messages.c_str(), stderr);
@@ -41,7 +41,8 @@ bool RunApart(const Options& options, uint64_t first, uint64_t end) {
   wait(&status);
   if (WIFEXITED(status)) return WEXITSTATUS(status) == 0;
   if (end - first == 1) fmt::print(stderr, "seed {} dies of signal {}\n", first, WTERMSIG(status));
-  for (uint64_t seed = first; seed < end && end - first > 1; ++seed) RunApart(options, seed, seed + 1);
+  for (uint64_t seed = first; seed < end && end - first > 1; ++seed)
+    RunApart(options, seed, seed + 1);
   return false;
 }
 
@@ -54,9 +55,10 @@ int main(int argc, char** argv) try {
   app.add_option("--count", options.count, "How many seeds");
   app.add_option("--threads", options.threads, "For each module")->check(CLI::PositiveNumber);
   app.add_flag("--portable", options.is_portable, "Only modules that XLA can run too");
-  app.add_option("--save", options.folder, "Write the modules, inputs and results here instead")->check(CLI::ExistingDirectory);
+  app.add_option("--save", options.folder, "Write the modules, inputs and results here instead")
+      ->check(CLI::ExistingDirectory);
   CLI11_PARSE(app, argc, argv);
-  spdlog::set_level(spdlog::level::off);
+
   hlorun::SetThreadCount(options.threads);
 
   constexpr uint64_t kSeedsPerChild = 50;

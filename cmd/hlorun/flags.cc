@@ -1,9 +1,8 @@
 #include "flags.h"
 
+#include <CLI/CLI.hpp>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
-
-#include <CLI/CLI.hpp>
 
 #include "harness/op_support.h"
 
@@ -15,62 +14,95 @@ template <typename Enum>
 void AddChoice(CLI::App& app, const std::string& flag, auto& target, const std::string& help) {
   const auto spellings = Spellings(Enum());
   const std::vector<std::string> words(spellings.begin(), spellings.end());
-  const auto store = [&target, words](const std::string& word) { target = static_cast<Enum>(std::ranges::find(words, word) - words.begin()); };
-  app.add_option_function<std::string>(flag, store, help)->check(CLI::IsMember(words))->type_name("");
+  const auto store = [&target, words](const std::string& word) {
+    target = static_cast<Enum>(std::ranges::find(words, word) - words.begin());
+  };
+  app.add_option_function<std::string>(flag, store, help)
+      ->check(CLI::IsMember(words))
+      ->type_name("");
 }
 
 // These take one value each time, so that a file may follow. They are not add_option on a vector,
 // which would take a literal's brackets and commas for a list.
-CLI::Option* AddRepeated(CLI::App& app, const std::string& flag, const std::string& help, const std::function<void(const std::string&)>& add) {
+CLI::Option* AddRepeated(CLI::App& app, const std::string& flag, const std::string& help,
+                         const std::function<void(const std::string&)>& add) {
   return app.add_option(flag, help)->each(add)->take_all();
 }
 
-void AddLiterals(CLI::App& app, const std::string& flag, std::vector<std::string>& target, const std::string& help) {
-  AddRepeated(app, flag, help, [&](const std::string& text) { target.push_back(text); })->type_name("LITERAL|@FILE");
+void AddLiterals(CLI::App& app, const std::string& flag, std::vector<std::string>& target,
+                 const std::string& help) {
+  AddRepeated(app, flag, help, [&](const std::string& text) {
+    target.push_back(text);
+  })->type_name("LITERAL|@FILE");
 }
 
-std::vector<std::string> Names(const std::string& list) { return absl::StrSplit(list, ',', absl::SkipEmpty()); }
+std::vector<std::string> Names(const std::string& list) {
+  return absl::StrSplit(list, ',', absl::SkipEmpty());
+}
 
 void AddRunFlags(CLI::App& app, JobOptions& job) {
   app.option_defaults()->group("Running");
   AddChoice<Backend>(app, "--backend", job.backend, "Where to run; cpu by default");
   AddLiterals(app, "--input", job.inputs, "The next parameters: literal text, .npy or .npz");
-  app.add_option("--seed", job.seed, "Seeds generated inputs and rng")->check(CLI::NonNegativeNumber.description(""));
-  app.add_flag("--fill-elided-constants", job.fills_elided_constants, "Make up values for constants dumped as {...}");
+  app.add_option("--seed", job.seed, "Seeds generated inputs and rng")
+      ->check(CLI::NonNegativeNumber.description(""));
+  app.add_flag("--fill-elided-constants", job.fills_elided_constants,
+               "Make up values for constants dumped as {...}");
   AddLiterals(app, "--infeed", job.infeed, "The next values for infeed");
   app.add_option("--outfeed", job.outfeed, "Write the outfeed's values here")->type_name("FILE");
-  app.add_option("--output", job.output, "Write the result here: .npy, .npz or else text")->type_name("FILE");
+  app.add_option("--output", job.output, "Write the result here: .npy, .npz or else text")
+      ->type_name("FILE");
   app.add_flag("--benchmark", job.benchmarks, "Time repeated runs");
 }
 
 void AddComparisonFlags(CLI::App& app, JobOptions& job) {
   app.option_defaults()->group("Comparing");
   AddLiterals(app, "--expected", job.expected, "Compare with this golden");
-  AddChoice<Backend>(app, "--reference", job.reference, "Compare with this backend, run without optimization");
-  const CLI::Validator is_bound([](const std::string& text) { return std::strtod(text.c_str(), nullptr) >= 0 ? "" : "must be 0 or more"; }, "");
-  CLI::Option* absolute = app.add_option("--abs-error", job.tolerance.absolute, "An element fails if it exceeds this...")->check(is_bound);
-  CLI::Option* relative = app.add_option("--rel-error", job.tolerance.relative, "...and this")->check(is_bound);
-  app.add_flag("--exact", job.tolerance.is_exact, "Allow no error at all")->excludes(absolute, relative);
+  AddChoice<Backend>(app, "--reference", job.reference,
+                     "Compare with this backend, run without optimization");
+  const CLI::Validator is_bound(
+      [](const std::string& text) {
+        return std::strtod(text.c_str(), nullptr) >= 0 ? "" : "must be 0 or more";
+      },
+      "");
+  CLI::Option* absolute = app.add_option("--abs-error", job.tolerance.absolute,
+                                         "An element fails if it exceeds this...")
+                              ->check(is_bound);
+  CLI::Option* relative =
+      app.add_option("--rel-error", job.tolerance.relative, "...and this")->check(is_bound);
+  app.add_flag("--exact", job.tolerance.is_exact, "Allow no error at all")
+      ->excludes(absolute, relative);
 }
 
 void AddCompilerFlags(CLI::App& app, JobOptions& job) {
   app.option_defaults()->group("Compiling");
-  CLI::Option* passes = AddRepeated(app, "--passes", "Run exactly these passes, in this order", [&](const std::string& list) {
-    job.passes = Join(job.passes.value_or(std::vector<std::string>()), Names(list));
-  })->type_name("A,B");
+  CLI::Option* passes =
+      AddRepeated(app, "--passes", "Run exactly these passes, in this order",
+                  [&](const std::string& list) {
+                    job.passes = Join(job.passes.value_or(std::vector<std::string>()), Names(list));
+                  })
+          ->type_name("A,B");
   AddRepeated(app, "--disable-passes", "Skip these passes", [&](const std::string& list) {
     job.disabled_passes = Join(job.disabled_passes, Names(list));
   })->type_name("A,B");
-  app.add_flag_callback("--no-passes", [&] { job.passes = std::vector<std::string>(); }, "Do not optimize")->excludes(passes);
-  app.add_flag_callback("--no-buffer-reuse", [&] { job.compile.reuses_buffers = false; }, "Give every value memory of its own");
+  app.add_flag_callback(
+         "--no-passes", [&] { job.passes = std::vector<std::string>(); }, "Do not optimize")
+      ->excludes(passes);
+  app.add_flag_callback(
+      "--no-buffer-reuse", [&] { job.compile.reuses_buffers = false; },
+      "Give every value memory of its own");
   AddChoice<Stage>(app, "--emit", job.emit, "Print this stage and stop");
   app.add_option("--cpu-arch", job.compile.cpu_arch, "The instruction set; the host's by default")
-      ->check(CLI::IsMember({"sse2", "avx2", "avx512", "neon"}))->type_name("");
+      ->check(CLI::IsMember({"sse2", "avx2", "avx512", "neon"}))
+      ->type_name("");
   std::vector<std::string> architectures;
   for (const int number : kGpuArchitectures) architectures.push_back(fmt::format("sm_{}", number));
-  app.add_option("--gpu-arch", job.compile.gpu_arch, "The target; the device's by default, or else sm_90")
-      ->check(CLI::IsMember(architectures))->type_name("");
-  app.add_flag("--tf32")->description("Allow, but not require, TF32 in f32 dots and convolutions on a GPU");
+  app.add_option("--gpu-arch", job.compile.gpu_arch,
+                 "The target; the device's by default, or else sm_90")
+      ->check(CLI::IsMember(architectures))
+      ->type_name("");
+  app.add_flag("--tf32")->description(
+      "Allow, but not require, TF32 in f32 dots and convolutions on a GPU");
   app.add_flag("--no-cache")->description("Use no code that an earlier process compiled");
 }
 
@@ -90,15 +122,21 @@ std::string PassList() {
 
 Flags ParseFlags(std::vector<std::string> words) {
   Flags flags;
-  CLI::App app("Compiles and runs XLA HLO modules, and prints or compares their results.", "hlorun");
+  CLI::App app("Compiles and runs XLA HLO modules, and prints or compares their results.",
+               "hlorun");
   app.add_option("FILE", flags.files, "HLO text; - is standard input");
-  app.add_flag_callback("--version", [&] { flags.answer = "hlorun " HLORUN_VERSION "\n"; }, "Print the version");
+  app.add_flag_callback(
+      "--version", [&] { flags.answer = "hlorun " HLORUN_VERSION "\n"; }, "Print the version");
   app.add_flag_callback("--list-passes", [&] { flags.answer = PassList(); }, "List the passes");
-  app.add_flag_callback("--list-ops", [&] { flags.answer = OpSupportTable(); }, "List the ops, and how each backend runs them");
+  app.add_flag_callback(
+      "--list-ops", [&] { flags.answer = OpSupportTable(); },
+      "List the ops, and how each backend runs them");
   app.add_flag("-v,--verbose", flags.is_verbose, "Log each phase with its time");
   app.add_flag("--check", flags.checks, "Run the test cases in these files and folders");
-  app.add_option("--report", flags.report, "Write statuses and times here, as JSON")->type_name("FILE");
-  app.add_option("--threads", flags.threads, "One for each usable core by default")->check(CLI::Range(1, 1024));
+  app.add_option("--report", flags.report, "Write statuses and times here, as JSON")
+      ->type_name("FILE");
+  app.add_option("--threads", flags.threads, "One for each usable core by default")
+      ->check(CLI::Range(1, 1024));
   AddJobFlags(app, flags.job);
   try {
     std::ranges::reverse(words);
@@ -109,7 +147,8 @@ Flags ParseFlags(std::vector<std::string> words) {
     BadInput({}, "{}; see --help", error.what());
   }
   if (flags.answer.empty() && flags.files.empty()) BadInput({}, "no module was given; see --help");
-  if ((flags.files.size() > 1 || flags.checks) && !(flags.job.output.empty() && flags.job.outfeed.empty())) {
+  if ((flags.files.size() > 1 || flags.checks) &&
+      !(flags.job.output.empty() && flags.job.outfeed.empty())) {
     BadInput({}, "--output and --outfeed take the results of just one module");
   }
   return flags;

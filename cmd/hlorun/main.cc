@@ -1,5 +1,3 @@
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -8,15 +6,14 @@
 #include "harness/golden_suite.h"
 #include "harness/report.h"
 #include "ir/file.h"
+#include "ir/stopwatch.h"
 #include "ir/threads.h"
 
 namespace hlorun {
 namespace {
 
 void SetUpProcess(const Flags& flags) {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("hlorun"));
-  spdlog::set_pattern("%v");
-  spdlog::set_level(flags.is_verbose ? spdlog::level::info : spdlog::level::off);
+  if (flags.is_verbose) Stopwatch::StartLogging();
   if (flags.threads > 0) SetThreadCount(flags.threads);
   // A closed pipe is reported like any other failure to write.
   std::signal(SIGPIPE, SIG_IGN);
@@ -45,7 +42,8 @@ ExitStatus Run(Flags flags) {
   if (flags.checks) {
     results = CheckSuite(flags.files, std::bind_front(WithFlags, flags.job));
   } else {
-    for (const std::string& file : flags.files) Show(results.emplace_back(RunFile(file, flags.job)));
+    for (const std::string& file : flags.files)
+      Show(results.emplace_back(RunFile(file, flags.job)));
   }
   if (!flags.report.empty()) WriteFile(flags.report, ReportOf(results));
   return std::ranges::max_element(results, {}, &JobResult::status)->status;
@@ -56,7 +54,8 @@ ExitStatus Run(Flags flags) {
 
 int main(int argc, char** argv) {
   hlorun::JobResult result;
-  hlorun::CatchFailures(result, [&] { result.status = hlorun::Run(hlorun::ParseFlags({argv + 1, argv + argc})); });
+  hlorun::CatchFailures(
+      result, [&] { result.status = hlorun::Run(hlorun::ParseFlags({argv + 1, argv + argc})); });
   std::fputs(result.messages.c_str(), stderr);
   return static_cast<int>(result.status);
 }

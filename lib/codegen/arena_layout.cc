@@ -24,7 +24,8 @@ class Allocator {
   }
 
   void Free(int64_t offset, int64_t bytes) {
-    const int64_t end = offset + bytes + (by_offset_.contains(offset + bytes) ? RemoveHole(offset + bytes) : 0);
+    const int64_t end =
+        offset + bytes + (by_offset_.contains(offset + bytes) ? RemoveHole(offset + bytes) : 0);
     const int64_t start = AbsorbHoleBefore(offset);
     AddHole(start, end - start);
   }
@@ -68,7 +69,8 @@ int64_t LayOutArena(std::span<Buffer> buffers, const ProgramOptions& options) {
     events.push_back({buffer.first_use, false, &buffer});
     if (options.reuses_buffers) events.push_back({buffer.last_use, true, &buffer});
   }
-  std::ranges::stable_sort(events, {}, [](const Event& event) { return std::pair(event.time, event.frees); });
+  std::ranges::stable_sort(events, {},
+                           [](const Event& event) { return std::pair(event.time, event.frees); });
   Allocator allocator;
   for (const auto& [time, frees, buffer] : events) {
     const int64_t bytes = RoundUp(buffer->bytes(), options.alignment);

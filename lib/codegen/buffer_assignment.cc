@@ -20,10 +20,12 @@ std::vector<bool> ParametersReadInPlace(const Computation& fused) {
   std::vector<bool> in_place(fused.size(), is_map), parameters;
   for (const Instruction* x : fused.instructions() | std::views::reverse) {
     for (const Instruction* operand : x->operands) {
-      if (!in_place[x->id] || !(x->Is(Op::kTuple) || ReadsSamePosition(*x, *operand))) in_place[operand->id] = false;
+      if (!in_place[x->id] || !(x->Is(Op::kTuple) || ReadsSamePosition(*x, *operand)))
+        in_place[operand->id] = false;
     }
   }
-  for (const Instruction* parameter : fused.parameters()) parameters.push_back(in_place[parameter->id]);
+  for (const Instruction* parameter : fused.parameters())
+    parameters.push_back(in_place[parameter->id]);
   return parameters;
 }
 
@@ -56,10 +58,13 @@ class Planner {
  public:
   // Only the `writable` buffers among the arguments may be overwritten. If there are
   // `destinations`, the results end up in them.
-  Planner(Plan& plan, const Computation& computation, const Dims& arguments, const Dims& writable = {},
-          const Dims& destinations = {})
-      : plan_(plan), flow_(plan.flows.Of(computation)), buffer_(flow_.values.size(), kNone),
-        wanted_(flow_.values.size(), kNone), last_read_(flow_.values.size(), -1),
+  Planner(Plan& plan, const Computation& computation, const Dims& arguments,
+          const Dims& writable = {}, const Dims& destinations = {})
+      : plan_(plan),
+        flow_(plan.flows.Of(computation)),
+        buffer_(flow_.values.size(), kNone),
+        wanted_(flow_.values.size(), kNone),
+        last_read_(flow_.values.size(), -1),
         reserved_(destinations.begin(), destinations.end()) {
     FindLastReads();
     FindWantedBuffers(destinations);
@@ -67,7 +72,8 @@ class Planner {
     for (size_t i = 0; i < arguments.size(); ++i) Assign(flow_.parameters[i], arguments[i]);
     for (size_t id = 0; id < flow_.values.size(); ++id) {
       const auto& [shape, origin, constant] = flow_.values[id];
-      if (constant) buffer_[id] = plan_.AddBuffer({Buffer::Kind::kConstant, *shape, origin, 0, *constant});
+      if (constant)
+        buffer_[id] = plan_.AddBuffer({Buffer::Kind::kConstant, *shape, origin, 0, *constant});
     }
     for (; now_ < std::ssize(flow_.actions); ++now_) Place(flow_.actions[now_]);
     results = BuffersOf(flow_.results);
@@ -141,7 +147,8 @@ class Planner {
       const Shape& shape = *flow_.values[value].shape;
       const int64_t source = action.updated[i] < 0 ? kNone : inputs[action.updated[i]];
       const auto can_take_over = [&](int64_t buffer) {
-        return is_free(buffer) && !reserved_.contains(buffer) && plan_.program.buffers[buffer].bytes() == shape.bytes();
+        return is_free(buffer) && !reserved_.contains(buffer) &&
+               plan_.program.buffers[buffer].bytes() == shape.bytes();
       };
       int64_t chosen = kNone;
       if (IsSpent(source) && objections[source] == 1) {
@@ -149,7 +156,8 @@ class Planner {
       } else if (is_free(wanted_[value])) {
         chosen = wanted_[value];
       } else if (action.instruction->Is(Op::kFusion)) {
-        if (const auto* input = std::ranges::find_if(inputs, can_take_over); input != inputs.end()) chosen = *input;
+        if (const auto* input = std::ranges::find_if(inputs, can_take_over); input != inputs.end())
+          chosen = *input;
       }
       if (chosen == kNone) chosen = NewBuffer(shape, action.instruction);
       if (source != kNone && source != chosen) AddCopy(source, chosen);
@@ -164,7 +172,8 @@ class Planner {
     if (x.Is(Op::kFusion)) return PlaceFusion(action);
     if (x.Is(Op::kWhile)) return PlaceLoop(action);
     if (x.Is(Op::kConditional)) return PlaceConditional(action);
-    const HostCall call{&x, BuffersOf(action.inputs), PlaceOutputs(action, std::vector(action.inputs.size(), false))};
+    const HostCall call{&x, BuffersOf(action.inputs),
+                        PlaceOutputs(action, std::vector(action.inputs.size(), false))};
     plan_.Use(Join(call.inputs, call.outputs));
     steps.push_back({call});
   }
@@ -172,7 +181,8 @@ class Planner {
   void PlaceFusion(const Action& action) {
     const Computation& fused = *action.instruction->called[0];
     Launch launch{action.instruction, plan_.routines.RoutineFor(fused), BuffersOf(action.inputs)};
-    launch.buffers = Join(std::move(launch.buffers), PlaceOutputs(action, ParametersReadInPlace(fused)));
+    launch.buffers =
+        Join(std::move(launch.buffers), PlaceOutputs(action, ParametersReadInPlace(fused)));
     for (const int64_t bytes : plan_.program.routines[launch.routine].workspace_bytes) {
       launch.buffers.push_back(NewBuffer(Shape(Type::kU8, {bytes}), action.instruction));
     }
@@ -190,7 +200,8 @@ class Planner {
     Planner condition(plan_, *action.instruction->called[kLoopCondition], state);
     Planner body(plan_, *action.instruction->called[kLoopBody], state, changing, state);
     plan_.Use(state);
-    steps.push_back({Repeat{std::move(condition.steps), condition.results[0], std::move(body.steps), changing}});
+    steps.push_back({Repeat{std::move(condition.steps), condition.results[0], std::move(body.steps),
+                            changing}});
   }
 
   // A branch sorts out for itself any overlap of its arguments and its destinations.
@@ -198,13 +209,19 @@ class Planner {
     const Instruction& x = *action.instruction;
     const Dims inputs = BuffersOf(action.inputs);
     Dims spent;
-    std::ranges::copy_if(inputs, std::back_inserter(spent), [&](int64_t buffer) { return IsSpent(buffer); });
-    Choice choice{inputs[0], x.operand(0)->type() == Type::kPred, {}, PlaceOutputs(action, std::vector(inputs.size(), true))};
+    std::ranges::copy_if(inputs, std::back_inserter(spent),
+                         [&](int64_t buffer) { return IsSpent(buffer); });
+    Choice choice{inputs[0],
+                  x.operand(0)->type() == Type::kPred,
+                  {},
+                  PlaceOutputs(action, std::vector(inputs.size(), true))};
     plan_.Use(Join(inputs, choice.outputs));
     int64_t first = 1;
     for (const Computation* branch : x.called) {
       const int64_t count = branch->parameters()[0]->shape.LeafCount();
-      choice.branches.push_back(Planner(plan_, *branch, Pick(inputs, Sequence(count, first)), Join(spent, choice.outputs), choice.outputs).steps);
+      choice.branches.push_back(Planner(plan_, *branch, Pick(inputs, Sequence(count, first)),
+                                        Join(spent, choice.outputs), choice.outputs)
+                                    .steps);
       first += count;
     }
     plan_.Use(choice.outputs);
@@ -230,7 +247,8 @@ class Planner {
     for (const int64_t buffer : destinations) fill_from(buffer, kNone, kNone);
     for (const int64_t buffer : destinations) {
       if (!source_of.contains(buffer)) continue;
-      const int64_t spare = NewBuffer(plan_.program.buffers[buffer].shape, plan_.program.buffers[buffer].origin);
+      const int64_t spare =
+          NewBuffer(plan_.program.buffers[buffer].shape, plan_.program.buffers[buffer].origin);
       AddCopy(buffer, spare);
       readers[buffer] = 0;
       fill_from(buffer, buffer, spare);
@@ -252,7 +270,8 @@ Program PlanProgram(const Module& module, const ProgramOptions& options) {
   Dims arguments;
   for (const Instruction* parameter : module.entry->parameters()) {
     for (const Shape* leaf : parameter->shape.Leaves()) {
-      arguments.push_back(plan.AddBuffer({Buffer::Kind::kArgument, *leaf, parameter, std::ssize(arguments)}));
+      arguments.push_back(
+          plan.AddBuffer({Buffer::Kind::kArgument, *leaf, parameter, std::ssize(arguments)}));
     }
   }
   Planner entry(plan, *module.entry, arguments);

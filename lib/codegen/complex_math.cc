@@ -11,11 +11,15 @@ namespace {
 Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
 Complex operator+(Complex a, double b) { return {a.re + b, a.im}; }
 Complex operator-(Complex a) { return {-a.re, -a.im}; }
-Complex operator*(Complex a, Complex b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
+Complex operator*(Complex a, Complex b) {
+  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
 Complex Real(Expr like, double value) { return {Like(like, value), Like(like, 0)}; }
 Complex TimesI(Complex a) { return {-a.im, a.re}; }
 Complex OverI(Complex a) { return {a.im, -a.re}; }
-Complex Select(Expr condition, Complex a, Complex b) { return {Select(condition, a.re, b.re), Select(condition, a.im, b.im)}; }
+Complex Select(Expr condition, Complex a, Complex b) {
+  return {Select(condition, a.re, b.re), Select(condition, a.im, b.im)};
+}
 
 Expr IsZero(Complex a) { return Equal(a.re, 0) & Equal(a.im, 0); }
 Expr IsInfinite(Expr x) { return Equal(Abs(x), INFINITY); }
@@ -25,7 +29,9 @@ Expr Modulus(Complex a) { return Call("hypot", {a.re, a.im}); }
 Expr Atan2(Expr y, Expr x) { return Call("atan2", {y, x}); }
 Expr Function(std::string_view name, Expr x) { return Call(name, {x}); }
 // A zero factor gives zero even if the other has overflowed.
-Expr Scale(Expr large, Expr factor) { return Select(Equal(factor, 0), factor * CopySign(Like(large, 1), large), large * factor); }
+Expr Scale(Expr large, Expr factor) {
+  return Select(Equal(factor, 0), factor * CopySign(Like(large, 1), large), large * factor);
+}
 
 // Smith's method, which avoids squaring the divisor, and then C's rules for zeros and infinities.
 Complex operator/(Complex a, Complex b) {
@@ -41,16 +47,19 @@ Complex operator/(Complex a, Complex b) {
   const auto times = [](Complex z, Expr factor) { return Complex{z.re * factor, z.im * factor}; };
   const auto conjugate = [](Complex z) { return Complex{z.re, -z.im}; };
   const Expr infinity = Like(a.re, INFINITY);
-  const Complex limit = Select(IsZero(b), times(a, CopySign(infinity, b.re)),
-                        Select(IsInfinite(a) & IsFinite(b), times(direction(a) * conjugate(b), infinity),
-                        Select(IsInfinite(b) & IsFinite(a), times(a * conjugate(direction(b)), Like(a.re, 0)), quotient)));
+  const Complex limit =
+      Select(IsZero(b), times(a, CopySign(infinity, b.re)),
+             Select(IsInfinite(a) & IsFinite(b), times(direction(a) * conjugate(b), infinity),
+                    Select(IsInfinite(b) & IsFinite(a),
+                           times(a * conjugate(direction(b)), Like(a.re, 0)), quotient)));
   return Select(IsNan(quotient.re) & IsNan(quotient.im), limit, quotient);
 }
 
 Complex Sqrt(Complex a) {
   const Expr larger = Sqrt(Abs(a.re) * 0.5 + Modulus(a) * 0.5);
   const Expr smaller = Select(Equal(larger, 0), larger, Abs(a.im) / (larger * 2));
-  const Complex root = {Select(a.re < 0, smaller, larger), CopySign(Select(a.re < 0, larger, smaller), a.im)};
+  const Complex root = {Select(a.re < 0, smaller, larger),
+                        CopySign(Select(a.re < 0, larger, smaller), a.im)};
   return Select(IsInfinite(a.im), {Abs(a.im), a.im}, root);
 }
 
@@ -63,18 +72,23 @@ Complex Exp(Complex a) {
 Complex ExpMinusOne(Complex a) {
   const Expr half_sine = Function("sin", a.im * 0.5);
   const Complex exp = Exp(a);
-  return {Select(Abs(a.re) > 1, exp.re - 1, Function("expm1", a.re) * Function("cos", a.im) - half_sine * half_sine * 2), exp.im};
+  return {Select(Abs(a.re) > 1, exp.re - 1,
+                 Function("expm1", a.re) * Function("cos", a.im) - half_sine * half_sine * 2),
+          exp.im};
 }
 
 Complex Log(Complex a) {
-  const Expr modulus = Modulus(a), larger = Max(Abs(a.re), Abs(a.im)), smaller = Min(Abs(a.re), Abs(a.im));
+  const Expr modulus = Modulus(a), larger = Max(Abs(a.re), Abs(a.im)),
+             smaller = Min(Abs(a.re), Abs(a.im));
   const Expr near_one = Function("log1p", (larger - 1) * (larger + 1) + smaller * smaller) * 0.5;
   return {Select(Abs(modulus - 1) < 0.5, near_one, Function("log", modulus)), Atan2(a.im, a.re)};
 }
 
 Complex LogOnePlus(Complex a) {
   const Complex log = Log(a + 1);
-  return {Select(Modulus(a) < 0.5, Function("log1p", a.re * (a.re + 2) + a.im * a.im) * 0.5, log.re), log.im};
+  return {
+      Select(Modulus(a) < 0.5, Function("log1p", a.re * (a.re + 2) + a.im * a.im) * 0.5, log.re),
+      log.im};
 }
 
 Complex Power(Complex a, Complex b) {
@@ -83,11 +97,13 @@ Complex Power(Complex a, Complex b) {
 }
 
 Complex Sinh(Complex a) {
-  return {Scale(Function("cos", a.im), Function("sinh", a.re)), Scale(Function("cosh", a.re), Function("sin", a.im))};
+  return {Scale(Function("cos", a.im), Function("sinh", a.re)),
+          Scale(Function("cosh", a.re), Function("sin", a.im))};
 }
 
 Complex Cosh(Complex a) {
-  return {Function("cosh", a.re) * Function("cos", a.im), Scale(Function("sinh", a.re), Function("sin", a.im))};
+  return {Function("cosh", a.re) * Function("cos", a.im),
+          Scale(Function("sinh", a.re), Function("sin", a.im))};
 }
 
 // Kahan's form, which neither cancels nor overflows.
@@ -100,14 +116,16 @@ Complex Tanh(Complex a) {
 // The inverses are also Kahan's, from "Branch Cuts for Complex Elementary Functions".
 Complex Asin(Complex a) {
   const Complex below = Sqrt(-a + 1), above = Sqrt(a + 1);
-  return {Atan2(a.re, below.re * above.re - below.im * above.im), Function("asinh", below.re * above.im - below.im * above.re)};
+  return {Atan2(a.re, below.re * above.re - below.im * above.im),
+          Function("asinh", below.re * above.im - below.im * above.re)};
 }
 
 Complex Acos(Complex a) { return {Atan2(Sqrt(-a + 1).re, Sqrt(a + 1).re) * 2, -Asin(a).im}; }
 
 Complex Acosh(Complex a) {
   const Complex below = Sqrt(a + -1), above = Sqrt(a + 1);
-  return {Function("asinh", below.re * above.re + below.im * above.im), Atan2(below.im, above.re) * 2};
+  return {Function("asinh", below.re * above.re + below.im * above.im),
+          Atan2(below.im, above.re) * 2};
 }
 
 Complex Atanh(Complex a) {

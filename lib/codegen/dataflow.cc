@@ -14,7 +14,8 @@ class Tracer {
   Tracer(const Computation& computation, DataflowCache& cache)
       : cache_(cache), leaves_(computation.size()), first_leaves_(computation.size()) {
     for (const Instruction* x : computation.instructions()) leaves_[x->id] = Trace(*x);
-    for (const Instruction* parameter : computation.parameters()) flow.parameters = Join(std::move(flow.parameters), leaves_[parameter->id]);
+    for (const Instruction* parameter : computation.parameters())
+      flow.parameters = Join(std::move(flow.parameters), leaves_[parameter->id]);
     flow.results = leaves_[computation.root->id];
   }
 
@@ -34,7 +35,8 @@ class Tracer {
       default:
         if (x.Has(kSideEffect)) return AddAction(x);
         if (x.Has(kAliases) || x.Is(Op::kReshape)) return leaves_[x.operand(0)->id];
-        Unsupported(x.location, "{} of shape {} is supported only by --backend=interpreter", Name(x.op), ToString(x.shape));
+        Unsupported(x.location, "{} of shape {} is supported only by --backend=interpreter",
+                    Name(x.op), ToString(x.shape));
     }
   }
 
@@ -49,13 +51,15 @@ class Tracer {
 
   Dims Constants(const Instruction& x, const Literal& literal) {
     Dims values = NewValues(x);
-    for (size_t i = 0; const Literal& leaf : literal.Leaves()) flow.values[values[i++]].constant = leaf;
+    for (size_t i = 0; const Literal& leaf : literal.Leaves())
+      flow.values[values[i++]].constant = leaf;
     return values;
   }
 
   Dims Inputs(const Instruction& x) {
     Dims inputs;
-    for (const Instruction* operand : x.operands) inputs = Join(std::move(inputs), leaves_[operand->id]);
+    for (const Instruction* operand : x.operands)
+      inputs = Join(std::move(inputs), leaves_[operand->id]);
     return inputs;
   }
 
@@ -63,7 +67,8 @@ class Tracer {
     std::vector<int64_t>& first = first_leaves_[tuple.id];
     if (first.empty()) {
       first.push_back(0);
-      for (const Shape& element : tuple.shape.elements) first.push_back(first.back() + element.LeafCount());
+      for (const Shape& element : tuple.shape.elements)
+        first.push_back(first.back() + element.LeafCount());
     }
     return Pick(leaves_[tuple.id], Sequence(first[index + 1] - first[index], first[index]));
   }
@@ -73,7 +78,8 @@ class Tracer {
     action.updated.assign(action.outputs.size(), -1);
     if (x.Is(Op::kFusion)) {
       const Instruction& root = *x.called[0]->root;
-      for (int64_t i = 0; i < UpdatedOperandCount(root); ++i) action.updated[i] = root.operand(i)->parameter_number();
+      for (int64_t i = 0; i < UpdatedOperandCount(root); ++i)
+        action.updated[i] = root.operand(i)->parameter_number();
     } else if (x.Is(Op::kWhile)) {
       const Dataflow& body = cache_.Of(*x.called[kLoopBody]);
       for (int64_t i = 0; i < std::ssize(action.inputs); ++i) {
@@ -98,8 +104,13 @@ class Tracer {
 class Orderer {
  public:
   Orderer(const Dataflow& flow, bool carries_state)
-      : flow_(flow), reads_(flow.actions.size()), overwrites_(flow.actions.size()), followers_(flow.actions.size()),
-        missing_(flow.actions.size()), readers_left_(flow.values.size()), waiting_(flow.values.size()) {
+      : flow_(flow),
+        reads_(flow.actions.size()),
+        overwrites_(flow.actions.size()),
+        followers_(flow.actions.size()),
+        missing_(flow.actions.size()),
+        readers_left_(flow.values.size()),
+        waiting_(flow.values.size()) {
     std::vector<int64_t> maker(flow.values.size(), -1);
     int64_t last_effect = -1;
     for (int64_t id = 0; const Action& action : flow.actions) {
@@ -117,7 +128,8 @@ class Orderer {
       ++id;
     }
     for (size_t i = 0; carries_state && i < flow.results.size(); ++i) {
-      if (maker[flow.results[i]] >= 0) overwrites_[maker[flow.results[i]]].push_back(flow.parameters[i]);
+      if (maker[flow.results[i]] >= 0)
+        overwrites_[maker[flow.results[i]]].push_back(flow.parameters[i]);
     }
   }
 
@@ -160,7 +172,8 @@ class Orderer {
     }
     for (const int64_t value : reads_[id]) {
       if (--readers_left_[value] > 1) continue;
-      for (const int64_t waiter : std::exchange(waiting_[value], {})) ready_.insert(deferred_.extract(waiter));
+      for (const int64_t waiter : std::exchange(waiting_[value], {}))
+        ready_.insert(deferred_.extract(waiter));
     }
   }
 
@@ -177,8 +190,9 @@ class Orderer {
 const Dataflow& DataflowCache::Of(const Computation& computation) {
   if (const auto found = traced_.find(&computation); found != traced_.end()) return found->second;
   Dataflow flow = Tracer(computation, *this).flow;
-  const bool carries_state = &computation != computation.module().entry && computation.parameters().size() == 1 &&
-                             Compatible(computation.parameters()[0]->shape, computation.root->shape);
+  const bool carries_state =
+      &computation != computation.module().entry && computation.parameters().size() == 1 &&
+      Compatible(computation.parameters()[0]->shape, computation.root->shape);
   flow.actions = Orderer(flow, carries_state).Run();
   return traced_[&computation] = std::move(flow);
 }

@@ -11,9 +11,11 @@ namespace {
 // NaN becomes 0, and anything else outside the type its nearest value.
 Expr SaturateToInteger(Expr x, Type type) {
   const Expr whole = Convert(x, ValueRep(type));
-  const Expr too_low = x <= static_cast<double>(MinInteger(type)), too_high = x >= static_cast<double>(MaxInteger(type));
-  return Select(IsNan(x), Like(whole, 0), Select(too_low, Like(whole, MinInteger(type)),
-                                                 Select(too_high, Like(whole, MaxInteger(type)), whole)));
+  const Expr too_low = x <= static_cast<double>(MinInteger(type)),
+             too_high = x >= static_cast<double>(MaxInteger(type));
+  return Select(IsNan(x), Like(whole, 0),
+                Select(too_low, Like(whole, MinInteger(type)),
+                       Select(too_high, Like(whole, MaxInteger(type)), whole)));
 }
 
 // The element's bits as an unsigned integer.
@@ -33,19 +35,24 @@ Rep ValueRep(Type type) {
 }
 
 Rep StoredRep(Type type) {
-  return type == Type::kPred || IsNarrowFloat(type) ? IntegerRep(BitWidth(type), false) : ValueRep(type);
+  return type == Type::kPred || IsNarrowFloat(type) ? IntegerRep(BitWidth(type), false)
+                                                    : ValueRep(type);
 }
 
 Element ConstantElement(Pool& pool, Type type, Scalar value) {
   if (IsNarrowFloat(type)) {
-    return {.type = type, .value = pool.Number(Rep::kF32, ToDouble(type, value)), .bits = pool.Bits(StoredRep(type), value.bits)};
+    return {.type = type,
+            .value = pool.Number(Rep::kF32, ToDouble(type, value)),
+            .bits = pool.Bits(StoredRep(type), value.bits)};
   }
-  return {type, pool.Bits(ValueRep(type), value.bits), IsComplex(type) ? pool.Bits(ValueRep(type), value.imag_bits) : Expr()};
+  return {type, pool.Bits(ValueRep(type), value.bits),
+          IsComplex(type) ? pool.Bits(ValueRep(type), value.imag_bits) : Expr()};
 }
 
 Element FromStored(Type type, const Exprs& parts) {
   if (type == Type::kPred) return {type, parts[0] > 0};
-  if (IsNarrowFloat(type)) return {.type = type, .value = DecodeNarrowFloat(type, parts[0]), .bits = parts[0]};
+  if (IsNarrowFloat(type))
+    return {.type = type, .value = DecodeNarrowFloat(type, parts[0]), .bits = parts[0]};
   return {type, parts[0], IsComplex(type) ? parts[1] : Expr()};
 }
 
@@ -56,7 +63,8 @@ Exprs StoredParts(const Element& x) {
 
 Element FromValues(Type type, const Exprs& parts) {
   if (IsNarrowFloat(type)) return RoundToNarrowFloat(type, parts[0]);
-  if (const int unused = 8 - BitWidth(type); unused > 0) return {type, parts[0] << unused >> unused};
+  if (const int unused = 8 - BitWidth(type); unused > 0)
+    return {type, parts[0] << unused >> unused};
   return {type, parts[0], IsComplex(type) ? parts[1] : Expr()};
 }
 
@@ -70,9 +78,12 @@ Element Select(Expr condition, const Element& if_true, const Element& if_false) 
 Element Convert(const Element& x, Type type) {
   if (x.type == type) return x;
   const Rep rep = ValueRep(type);
-  if (type == Type::kPred) return {type, ~(x.imag ? Equal(x.value, 0) & Equal(x.imag, 0) : Equal(x.value, 0))};
+  if (type == Type::kPred)
+    return {type, ~(x.imag ? Equal(x.value, 0) & Equal(x.imag, 0) : Equal(x.value, 0))};
   if (IsNarrowFloat(type)) return RoundToNarrowFloat(type, RoundToOddF32(x.value));
-  if (IsComplex(type)) return {type, Convert(x.value, rep), x.imag ? Convert(x.imag, rep) : x.value->pool->Number(rep, 0)};
+  if (IsComplex(type))
+    return {type, Convert(x.value, rep),
+            x.imag ? Convert(x.imag, rep) : x.value->pool->Number(rep, 0)};
   if (IsInexact(x.type) && IsInteger(type)) return {type, SaturateToInteger(x.value, type)};
   return FromValues(type, {Convert(x.value, rep)});
 }

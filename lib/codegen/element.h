@@ -28,7 +28,9 @@ Element FromStored(Type type, const Exprs& parts);
 Exprs StoredParts(const Element& x);
 // Rounds or wraps `parts`, which are of the type's ValueRep, to the type.
 Element FromValues(Type type, const Exprs& parts);
-inline Exprs ValueParts(const Element& x) { return x.imag ? Exprs{x.value, x.imag} : Exprs{x.value}; }
+inline Exprs ValueParts(const Element& x) {
+  return x.imag ? Exprs{x.value, x.imag} : Exprs{x.value};
+}
 
 Element Select(Expr condition, const Element& if_true, const Element& if_false);
 Element Convert(const Element& x, Type type);

@@ -11,7 +11,8 @@ Expr Unsigned(Expr x) { return Bitcast(x, IntegerRep(BitWidth(x->rep), false)); 
 Expr Signed(Expr x) { return Bitcast(x, IntegerRep(BitWidth(x->rep), true)); }
 
 Expr Divide(Code code, Expr a, Expr b) {
-  const Expr by_zero = Equal(b, 0), by_minus_one = IsSigned(b->rep) ? Equal(b, -1) : b->pool->Bool(false);
+  const Expr by_zero = Equal(b, 0),
+             by_minus_one = IsSigned(b->rep) ? Equal(b, -1) : b->pool->Bool(false);
   const Expr result = Make(code, {a, Select(by_zero | by_minus_one, Like(b, 1), b)});
   if (code == Code::kRemainder) return Select(by_zero, a, result);
   return Select(by_zero, Like(a, -1), Select(by_minus_one, -a, result));
@@ -103,15 +104,20 @@ Element ReducePrecision(const ReducePrecisionAttrs& attrs, const Element& x) {
   }
   if (attrs.exponent_bits < format.exponent_bits) {
     const int max_exponent = (1 << (attrs.exponent_bits - 1)) - 1;
-    value = Select(Abs(value) < std::ldexp(1, 1 - max_exponent), CopySign(Like(value, 0), value), value);
-    value = Select(Abs(value) >= std::ldexp(2, max_exponent), CopySign(Like(value, INFINITY), value), value);
+    value = Select(Abs(value) < std::ldexp(1, 1 - max_exponent), CopySign(Like(value, 0), value),
+                   value);
+    value = Select(Abs(value) >= std::ldexp(2, max_exponent),
+                   CopySign(Like(value, INFINITY), value), value);
   }
   return Select(IsNan(x.value), x, FromValues(x.type, {value}));
 }
 
 Element StochasticConvert(const Element& x, const Element& random, Type type) {
   const Expr value = Convert(x.value, Rep::kF64), whole = Make(Code::kFloor, {Abs(value)});
-  const Expr lost = Convert(Element{Type::kF64, (Abs(value) - whole) * std::ldexp(1, BitWidth(x.type))}, Type::kU64).value;
+  const Expr lost =
+      Convert(Element{Type::kF64, (Abs(value) - whole) * std::ldexp(1, BitWidth(x.type))},
+              Type::kU64)
+          .value;
   const Expr size = Select(Convert(random.value, Rep::kU64) < lost, whole + 1, whole);
   return Convert(Element{Type::kF64, CopySign(size, value)}, type);
 }
@@ -121,6 +127,9 @@ Element StochasticConvert(const Element& x, const Element& random, Type type) {
 Element Arithmetic(Op op, const Element& a, const Element& b) {
   if (IsComplex(a.type)) return OnComplex(op, a, b);
   if (a.type == Type::kPred) return {a.type, OnPredicates(op, a.value, b.value)};
+  // This type has no zero, so a result that underflows in f32 must not become one.
+  if (a.type == Type::kF8E8M0FNU)
+    return Convert(Arithmetic(op, Convert(a, Type::kF64), Convert(b, Type::kF64)), a.type);
   if (IsFloat(a.type)) return FromValues(a.type, {OnFloats(op, a.value, b.value)});
   return FromValues(a.type, {Bitcast(OnIntegers(op, a.type, a.value, b.value), a.value->rep)});
 }

@@ -19,10 +19,12 @@ Expr ToIndex(const Element& integer) {
 Evaluator::Evaluator(Pool& pool)
     : Evaluator(pool, [&pool](const Instruction& parameter, const Exprs& index) {
         const Type type = parameter.type();
-        const Expr array = ArrayOf(pool, parameter.parameter_number(), type, parameter.shape.size());
+        const Expr array =
+            ArrayOf(pool, parameter.parameter_number(), type, parameter.shape.size());
         const Expr position = Flatten(pool, index, parameter.dims());
         Exprs parts;
-        for (int64_t part = 0; part < PartCount(type); ++part) parts.push_back(Load(array, PartIndex(type, position, part)));
+        for (int64_t part = 0; part < PartCount(type); ++part)
+          parts.push_back(Load(array, PartIndex(type, position, part)));
         return FromStored(type, parts);
       }) {}
 
@@ -39,14 +41,19 @@ Element Evaluator::At(const Instruction& x, const Exprs& index) {
 
 Element Evaluator::Compute(const Instruction& x, const Exprs& index) {
   if (x.Is(Op::kParameter)) return read_(x, index);
-  if (x.IsLiteral() && x.shape.is_array() && x.literal().IsSplat()) return ConstantElement(pool_, x.type(), x.literal().Get(0));
+  if (x.IsLiteral() && x.shape.is_array() && x.literal().IsSplat())
+    return ConstantElement(pool_, x.type(), x.literal().Get(0));
   if (!IsElementalOp(x) && !(x.Is(Op::kFusion) && x.shape.is_scalar())) {
-    Unsupported(x.location, "{} inside a combiner or comparator is supported only by --backend=interpreter", Name(x.op));
+    Unsupported(x.location,
+                "{} inside a combiner or comparator is supported only by --backend=interpreter",
+                Name(x.op));
   }
   if (x.Has(kElementwise) || !x.called.empty()) {
     Elements operands;
-    for (const Instruction* operand : x.operands) operands.push_back(At(*operand, operand->rank() == 0 ? Exprs() : index));
-    return x.called.empty() ? ApplyElementwise(x, operands) : Apply(pool_, *x.called[0], operands)[0];
+    for (const Instruction* operand : x.operands)
+      operands.push_back(At(*operand, operand->rank() == 0 ? Exprs() : index));
+    return x.called.empty() ? ApplyElementwise(x, operands)
+                            : Apply(pool_, *x.called[0], operands)[0];
   }
   Exprs source = index;
   switch (x.op) {
@@ -84,7 +91,8 @@ Element Evaluator::Padded(const Instruction& x, const Exprs& index) {
     const PadDim& padding = x.attrs<PadAttrs>().padding[d];
     const int64_t step = padding.interior + 1;
     const Expr spaced = index[d] - padding.low;
-    is_inside = is_inside & InRange(spaced, x.operand(0)->dims()[d] * step) & Equal(Mod(spaced, step), 0);
+    is_inside =
+        is_inside & InRange(spaced, x.operand(0)->dims()[d] * step) & Equal(Mod(spaced, step), 0);
     source.push_back(FloorDiv(spaced, step));
   }
   return Select(is_inside, At(*x.operand(0), source), At(*x.operand(1), {}));
@@ -98,7 +106,8 @@ Element Evaluator::Gathered(const Instruction& x, const Exprs& index) {
     source[d] = Clamp(source[d], 0, array.dims()[d] - std::max<int64_t>(attrs.slice_sizes[d], 1));
   }
   const Dims window = attrs.dims.OperandWindowDims(array.rank());
-  for (size_t i = 0; i < window.size(); ++i) source[window[i]] = source[window[i]] + index[attrs.dims.window_dims[i]];
+  for (size_t i = 0; i < window.size(); ++i)
+    source[window[i]] = source[window[i]] + index[attrs.dims.window_dims[i]];
   return At(array, source);
 }
 
@@ -106,16 +115,18 @@ Exprs Evaluator::ClampedStarts(const Instruction& x, int64_t first, const Dims& 
   Exprs starts;
   for (int64_t d = 0; d < std::ssize(sizes); ++d) {
     const bool is_vector = x.operand(first)->rank() == 1;
-    const Element start = is_vector ? At(*x.operand(first), {pool_.Index(d)}) : At(*x.operand(first + d), {});
+    const Element start =
+        is_vector ? At(*x.operand(first), {pool_.Index(d)}) : At(*x.operand(first + d), {});
     starts.push_back(Clamp(ToIndex(start), 0, x.operand(0)->dims()[d] - sizes[d]));
   }
   return starts;
 }
 
-Exprs Evaluator::SliceStarts(const IndexedDims& dims, const Instruction& indices, int64_t operand_rank,
-                             const Exprs& dense_index) {
+Exprs Evaluator::SliceStarts(const IndexedDims& dims, const Instruction& indices,
+                             int64_t operand_rank, const Exprs& dense_index) {
   Exprs at(indices.rank()), starts(operand_rank, pool_.Index(0));
-  Place(at, dims.IndicesBatchDims(indices.rank()), Pick(dense_index, OtherDims(std::ssize(dense_index), dims.window_dims)));
+  Place(at, dims.IndicesBatchDims(indices.rank()),
+        Pick(dense_index, OtherDims(std::ssize(dense_index), dims.window_dims)));
   Place(starts, dims.operand_batching_dims, Pick(at, dims.indices_batching_dims));
   for (int64_t i = 0; i < std::ssize(dims.start_index_map); ++i) {
     if (dims.index_vector_dim < indices.rank()) at[dims.index_vector_dim] = pool_.Index(i);
@@ -125,11 +136,14 @@ Exprs Evaluator::SliceStarts(const IndexedDims& dims, const Instruction& indices
 }
 
 Elements Apply(Pool& pool, const Computation& computation, const Elements& arguments) {
-  Evaluator evaluator(pool, [&](const Instruction& parameter, const Exprs&) { return arguments[parameter.parameter_number()]; });
+  Evaluator evaluator(pool, [&](const Instruction& parameter, const Exprs&) {
+    return arguments[parameter.parameter_number()];
+  });
   Instruction* root = computation.root;
   if (root->Is(Op::kFusion) && root->shape.is_tuple()) {
     Elements operands;
-    for (const Instruction* operand : root->operands) operands.push_back(evaluator.At(*operand, {}));
+    for (const Instruction* operand : root->operands)
+      operands.push_back(evaluator.At(*operand, {}));
     return Apply(pool, *root->called[0], operands);
   }
   Elements results;

@@ -49,6 +49,8 @@ Exprs ReshapeIndex(Pool& pool, const Exprs& index, const Dims& from, const Dims&
 inline Expr ArrayOf(Pool& pool, int64_t slot, Type type, int64_t size) {
   return pool.Array(StoredRep(type), slot, size * PartCount(type));
 }
-inline Expr PartIndex(Type type, Expr position, int64_t part) { return position * PartCount(type) + part; }
+inline Expr PartIndex(Type type, Expr position, int64_t part) {
+  return position * PartCount(type) + part;
+}
 
 }  // namespace hlorun::codegen

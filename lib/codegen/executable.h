@@ -11,7 +11,9 @@
 namespace hlorun {
 
 enum class Stage : uint8_t { kHlo, kKernels, kBuffers, kLlvm, kAsm, kPtx };
-constexpr auto Spellings(Stage) { return Spelled("hlo", "kernels", "buffers", "llvm", "asm", "ptx"); }
+constexpr auto Spellings(Stage) {
+  return Spelled("hlo", "kernels", "buffers", "llvm", "asm", "ptx");
+}
 
 // Those that we generate code for, as the numbers after "sm_".
 inline constexpr std::array kGpuArchitectures = {75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121};

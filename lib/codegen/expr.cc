@@ -42,7 +42,8 @@ Expr Simplify(const Node& node) {
       return node.operands[1] == node.operands[2] ? node.operands[1] : Expr();
     case Code::kAnd:
     case Code::kOr:
-    case Code::kXor: return node.rep == Rep::kBool ? SimplifyLogic(node.code, first, node.operands[1]) : Expr();
+    case Code::kXor:
+      return node.rep == Rep::kBool ? SimplifyLogic(node.code, first, node.operands[1]) : Expr();
     case Code::kBitcast:
       if (first->Is(Code::kBitcast)) return Bitcast(first->operands[0], node.rep);
       if (first->Is(Code::kConstant)) return first->pool->Bits(node.rep, first->numbers[0]);
@@ -71,7 +72,9 @@ size_t Pool::ByContents::operator()(const Node* node) const {
 }
 
 bool Pool::ByContents::operator()(const Node* a, const Node* b) const {
-  const auto contents = [](const Node* x) { return std::tie(x->code, x->rep, x->operands, x->numbers, x->lanes, x->name); };
+  const auto contents = [](const Node* x) {
+    return std::tie(x->code, x->rep, x->operands, x->numbers, x->lanes, x->name);
+  };
   return contents(a) == contents(b);
 }
 
@@ -109,8 +112,13 @@ Expr Pool::Lane(int64_t lanes) {
 
 Expr Pool::Variable(std::string_view name, Rep rep, int64_t lanes, Range range) {
   const int64_t serial = std::ssize(nodes_);
-  return Intern({.code = Code::kVariable, .rep = rep, .numbers = {serial}, .lanes = lanes, .name = name,
-                 .range = range, .variable_bits = uint64_t{1} << (serial % 61)});
+  return Intern({.code = Code::kVariable,
+                 .rep = rep,
+                 .numbers = {serial},
+                 .lanes = lanes,
+                 .name = name,
+                 .range = range,
+                 .variable_bits = uint64_t{1} << (serial % 61)});
 }
 
 Expr Pool::Array(Rep rep, int64_t slot, int64_t size, int64_t byte_offset) {
@@ -119,7 +127,11 @@ Expr Pool::Array(Rep rep, int64_t slot, int64_t size, int64_t byte_offset) {
 
 Expr Make(Code code, Rep rep, Exprs operands, Dims numbers, std::string_view name) {
   Pool& pool = *operands[0]->pool;
-  Node node{.code = code, .rep = rep, .operands = std::move(operands), .numbers = std::move(numbers), .name = name};
+  Node node{.code = code,
+            .rep = rep,
+            .operands = std::move(operands),
+            .numbers = std::move(numbers),
+            .name = name};
   if (const Expr simpler = Simplify(node)) return simpler;
   if (const Expr simpler = SimplifyIndexing(node)) return simpler;
   if (rep == Rep::kIndex) node.range = RangeOf(node);
@@ -134,7 +146,8 @@ void VisitPending(Expr root, absl::FunctionRef<bool(Expr)> is_pending,
   while (!path.empty()) {
     auto& [x, next] = path.back();
     if (next < x->operands.size() && looks_inside(x)) {
-      if (const Expr operand = x->operands[next++]; is_pending(operand)) path.emplace_back(operand, 0);
+      if (const Expr operand = x->operands[next++]; is_pending(operand))
+        path.emplace_back(operand, 0);
     } else {
       visit(x);
       path.pop_back();
@@ -146,10 +159,12 @@ std::vector<Expr> NodesOf(const Exprs& roots) {
   std::vector<Expr> nodes;
   absl::flat_hash_set<Expr> seen;
   for (const Expr root : roots) {
-    VisitPending(root, [&](Expr x) { return !seen.contains(x); }, [](Expr) { return true; }, [&](Expr x) {
-      seen.insert(x);
-      nodes.push_back(x);
-    });
+    VisitPending(
+        root, [&](Expr x) { return !seen.contains(x); }, [](Expr) { return true; },
+        [&](Expr x) {
+          seen.insert(x);
+          nodes.push_back(x);
+        });
   }
   return nodes;
 }
@@ -175,12 +190,16 @@ Expr Substitution::operator()(Expr x) {
   const auto may_change = [&](Expr y) { return (y->variable_bits & variable_bits_) != 0; };
   const auto result = [&](Expr y) { return may_change(y) ? replaced_.at(y) : y; };
   if (!x) return x;
-  VisitPending(x, [&](Expr y) { return may_change(y) && !replaced_.contains(y); }, [](Expr) { return true; }, [&](Expr y) {
-    Exprs operands = y->operands;
-    std::ranges::transform(operands, operands.begin(), result);
-    const Expr rebuilt = operands == y->operands ? y : Make(y->code, y->rep, std::move(operands), y->numbers, y->name);
-    replaced_[y] = rebuilt;
-  });
+  VisitPending(
+      x, [&](Expr y) { return may_change(y) && !replaced_.contains(y); }, [](Expr) { return true; },
+      [&](Expr y) {
+        Exprs operands = y->operands;
+        std::ranges::transform(operands, operands.begin(), result);
+        const Expr rebuilt = operands == y->operands
+                                 ? y
+                                 : Make(y->code, y->rep, std::move(operands), y->numbers, y->name);
+        replaced_[y] = rebuilt;
+      });
   return result(x);
 }
 

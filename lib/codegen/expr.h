@@ -23,7 +23,9 @@ enum class Rep : uint8_t {
 // clang-format on
 
 constexpr bool IsFloat(Rep rep) { return rep >= Rep::kF16 && rep <= Rep::kF64; }
-constexpr bool IsSigned(Rep rep) { return (rep >= Rep::kS8 && rep <= Rep::kS64) || rep == Rep::kIndex; }
+constexpr bool IsSigned(Rep rep) {
+  return (rep >= Rep::kS8 && rep <= Rep::kS64) || rep == Rep::kIndex;
+}
 int BitWidth(Rep rep);
 inline int64_t ByteWidth(Rep rep) { return CeilDiv(BitWidth(rep), 8); }
 Rep IntegerRep(int bits, bool is_signed);
@@ -40,7 +42,7 @@ enum class Code : uint8_t {
   kLoad,      // operands: array, index, and maybe a variable that the load must come after
   kShuffle,   // numbers: for each lane, which lane of the operands it takes
   kAnyLane,
-  kCall,      // a function of the C library, by its name for doubles
+  kCall,  // a function of the C library, by its name for doubles
   // clang-format off
   kAdd, kSubtract, kMultiply, kDivide, kRemainder, kMultiplyHigh, kMultiplyAdd, kMin, kMax,
   kNegate, kAbs, kCopySign, kSqrt, kFloor, kCeil, kRound, kRoundEven,
@@ -132,7 +134,9 @@ class Pool {
 
 // Every way to make a node goes through here, which simplifies it.
 Expr Make(Code code, Rep rep, Exprs operands, Dims numbers = {}, std::string_view name = {});
-inline Expr Make(Code code, const Exprs& operands) { return Make(code, operands[0]->rep, operands); }
+inline Expr Make(Code code, const Exprs& operands) {
+  return Make(code, operands[0]->rep, operands);
+}
 
 template <typename T>
 concept Operand = std::same_as<T, Expr> || std::is_arithmetic_v<T>;
@@ -161,7 +165,9 @@ Expr operator<<(Expr a, Operand auto b) { return Make(Code::kShiftLeft, {a, Like
 Expr operator>>(Expr a, Operand auto b) { return Make(Code::kShiftRight, {a, Like(a, b)}); }
 Expr operator<(Expr a, Operand auto b) { return Make(Code::kLess, Rep::kBool, {a, Like(a, b)}); }
 Expr operator>(Expr a, Operand auto b) { return Like(a, b) < a; }
-Expr operator<=(Expr a, Operand auto b) { return Make(Code::kLessEqual, Rep::kBool, {a, Like(a, b)}); }
+Expr operator<=(Expr a, Operand auto b) {
+  return Make(Code::kLessEqual, Rep::kBool, {a, Like(a, b)});
+}
 Expr operator>=(Expr a, Operand auto b) { return Like(a, b) <= a; }
 Expr Equal(Expr a, Operand auto b) { return Make(Code::kEqual, Rep::kBool, {a, Like(a, b)}); }
 // Of floats, NaN wins, and -0 is below +0.
@@ -201,7 +207,9 @@ inline int64_t SizeOf(Expr array) { return array->numbers[1]; }
 inline Expr Shuffle(const Exprs& vectors, Dims picks) {
   return Make(Code::kShuffle, vectors[0]->rep, vectors, std::move(picks));
 }
-inline Expr Spread(Expr x, int64_t lanes) { return x->lanes == lanes ? x : Shuffle({x}, Dims(lanes)); }
+inline Expr Spread(Expr x, int64_t lanes) {
+  return x->lanes == lanes ? x : Shuffle({x}, Dims(lanes));
+}
 inline Expr AnyLane(Expr x) { return x->lanes == 1 ? x : Make(Code::kAnyLane, {x}); }
 
 // Calls `visit` on each node for which `is_pending` holds, operands first. `visit` must make it

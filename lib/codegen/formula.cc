@@ -5,7 +5,9 @@
 namespace hlorun::codegen {
 namespace {
 
-std::vector<Expr> AllNodes(const Formula& formula) { return NodesOf(Join(formula.Outputs(), formula.Inputs())); }
+std::vector<Expr> AllNodes(const Formula& formula) {
+  return NodesOf(Join(formula.Outputs(), formula.Inputs()));
+}
 
 // Splits the first axis that some division cuts evenly.
 bool SplitAxis(Formula& formula) {
@@ -61,7 +63,8 @@ Exprs Reduction::Combine(const Exprs& a, const Exprs& b) const {
 
 Axes Formula::AxesOf(Role role) const {
   Axes chosen;
-  std::ranges::copy_if(axes, std::back_inserter(chosen), [&](const Axis& axis) { return axis.role == role; });
+  std::ranges::copy_if(axes, std::back_inserter(chosen),
+                       [&](const Axis& axis) { return axis.role == role; });
   return chosen;
 }
 
@@ -71,7 +74,9 @@ Exprs Formula::Outputs() const {
   return outputs;
 }
 
-Exprs Formula::Inputs() const { return Join(Exprs{condition}, reduction ? reduction->terms : Exprs()); }
+Exprs Formula::Inputs() const {
+  return Join(Exprs{condition}, reduction ? reduction->terms : Exprs());
+}
 
 void Formula::Substitute(Substitution substitution) {
   writes = WritesAt(substitution);
@@ -91,22 +96,27 @@ Exprs Formula::Accumulate(Substitution& at, const Exprs& state) const {
 
 std::vector<Write> Formula::WritesAt(Substitution at) const {
   std::vector<Write> placed;
-  for (const Write& write : writes) placed.push_back({write.array, at(write.index), at(write.value)});
+  for (const Write& write : writes)
+    placed.push_back({write.array, at(write.index), at(write.value)});
   return placed;
 }
 
 void SimplifyAxes(Formula& formula) {
   Axes& axes = formula.axes;
   for (const Axis& axis : axes) {
-    if (axis.extent == 1) formula.Substitute(Substitution().With(axis.variable, formula.pool->Index(0)));
+    if (axis.extent == 1)
+      formula.Substitute(Substitution().With(axis.variable, formula.pool->Index(0)));
   }
   std::erase_if(axes, [](const Axis& axis) { return axis.extent == 1; });
   std::ranges::stable_sort(axes, {}, &Axis::role);
-  while (SplitAxis(formula)) {}
+  while (SplitAxis(formula)) {
+  }
   for (size_t low = axes.size(); low-- > 1;) {
     if (!AlwaysTogether(formula, axes[low - 1], axes[low])) continue;
-    const Axis merged = Axis::Make(*formula.pool, axes[low - 1].extent * axes[low].extent, axes[low].role);
-    formula.Substitute(Substitution().With({axes[low - 1].variable, axes[low].variable}, {formula.pool->Index(0), merged.variable}));
+    const Axis merged =
+        Axis::Make(*formula.pool, axes[low - 1].extent * axes[low].extent, axes[low].role);
+    formula.Substitute(Substitution().With({axes[low - 1].variable, axes[low].variable},
+                                           {formula.pool->Index(0), merged.variable}));
     axes[low - 1] = merged;
     axes.erase(axes.begin() + static_cast<int64_t>(low));
   }

@@ -56,7 +56,8 @@ class FormulaBuilder {
     }
     if (shape.hero != nullptr) evaluator_.Define(leader, totals[0]);
     for (int64_t i = 0; const Instruction* result : shape.results) {
-      AddWrite(i++, dims, index, evaluator_.At(*result, ReshapeIndex(pool_, index, dims, result->dims())));
+      AddWrite(i++, dims, index,
+               evaluator_.At(*result, ReshapeIndex(pool_, index, dims, result->dims())));
     }
     return std::move(formula_);
   }
@@ -64,14 +65,16 @@ class FormulaBuilder {
  private:
   Exprs AddAxes(const Dims& extents, Role role = Role::kParallel) {
     Exprs variables;
-    for (const int64_t extent : extents) variables.push_back(formula_.axes.emplace_back(Axis::Make(pool_, extent, role)).variable);
+    for (const int64_t extent : extents)
+      variables.push_back(formula_.axes.emplace_back(Axis::Make(pool_, extent, role)).variable);
     return variables;
   }
 
   void AddWrite(int64_t result, const Dims& dims, const Exprs& index, const Element& value) {
     const Expr array = ArrayOf(pool_, first_result_ + result, value.type, Product(dims));
     for (int64_t part = 0; const Expr stored : StoredParts(value)) {
-      formula_.writes.push_back({array, PartIndex(value.type, Flatten(pool_, index, dims), part++), stored});
+      formula_.writes.push_back(
+          {array, PartIndex(value.type, Flatten(pool_, index, dims), part++), stored});
     }
   }
 
@@ -95,13 +98,15 @@ class FormulaBuilder {
     Exprs source(array.rank());
     bool is_running = false;
     if (hero.Is(Op::kReduce)) {
-      const Dims kept = OtherDims(array.rank(), hero.dimensions()), reduced = OtherDims(array.rank(), kept);
+      const Dims kept = OtherDims(array.rank(), hero.dimensions()),
+                 reduced = OtherDims(array.rank(), kept);
       Place(source, kept, index);
       Place(source, reduced, AddAxes(Pick(array.dims(), reduced), Role::kReduced));
     } else if ((is_running = MakeCumulative(hero, index))) {
       source = index;
     } else {
-      source = WindowSource(hero.attrs<WindowAttrs>().window, array.dims(), index, formula_.condition);
+      source =
+          WindowSource(hero.attrs<WindowAttrs>().window, array.dims(), index, formula_.condition);
     }
     const Elements totals = Fold(hero, source);
     formula_.reduction->is_running = is_running;
@@ -123,13 +128,15 @@ class FormulaBuilder {
 
   // Adds an axis for each of the window's dimensions. Returns the element under that tap, and
   // clears `is_element` where the tap is on padding or a hole.
-  Exprs WindowSource(const Window& window, const Dims& sizes, const Exprs& output, Expr& is_element) {
+  Exprs WindowSource(const Window& window, const Dims& sizes, const Exprs& output,
+                     Expr& is_element) {
     const Exprs taps = AddAxes(WindowSizes(window), Role::kReduced);
     Exprs source;
     for (size_t d = 0; d < window.size(); ++d) {
       const WindowDim& dim = window[d];
       const Expr dilated = output[d] * dim.stride + taps[d] * dim.window_dilation - dim.pad_low;
-      is_element = is_element & InRange(dilated, sizes[d] * dim.base_dilation) & Equal(Mod(dilated, dim.base_dilation), 0);
+      is_element = is_element & InRange(dilated, sizes[d] * dim.base_dilation) &
+                   Equal(Mod(dilated, dim.base_dilation), 0);
       source.push_back(FloorDiv(dilated, dim.base_dilation));
     }
     return source;
@@ -150,28 +157,42 @@ class FormulaBuilder {
   }
 
   // Combines by `op` if there is one, or else by `combiner`.
-  Elements SetReduction(const Elements& terms, const Elements& initial, std::optional<Op> op, const Computation* combiner) {
-    const Elements left = Placeholders(terms), right = Placeholders(terms), totals = Placeholders(terms);
+  Elements SetReduction(const Elements& terms, const Elements& initial, std::optional<Op> op,
+                        const Computation* combiner) {
+    const Elements left = Placeholders(terms), right = Placeholders(terms),
+                   totals = Placeholders(terms);
     const std::optional<Scalar> identity = op ? IdentityOf(*op, terms[0].type) : std::nullopt;
-    Elements combined = identity ? Elements{Arithmetic(*op, left[0], right[0])} : Apply(pool_, *combiner, Join(left, right));
+    Elements combined = identity ? Elements{Arithmetic(*op, left[0], right[0])}
+                                 : Apply(pool_, *combiner, Join(left, right));
     // The larger of two narrow floats needs no rounding.
-    if (identity && IsNarrowFloat(terms[0].type)) combined = {Arithmetic(*op, Convert(left[0], Type::kF32), Convert(right[0], Type::kF32))};
-    formula_.reduction = {.terms = Flattened(terms), .initial = Flattened(initial), .left = Flattened(left),
-                          .right = Flattened(right), .combined = Flattened(combined),
-                          .identity = identity ? ValueParts(ConstantElement(pool_, terms[0].type, *identity)) : Exprs(),
-                          .totals = Flattened(totals)};
+    if (identity && IsNarrowFloat(terms[0].type))
+      combined = {Arithmetic(*op, Convert(left[0], Type::kF32), Convert(right[0], Type::kF32))};
+    formula_.reduction = {
+        .terms = Flattened(terms),
+        .initial = Flattened(initial),
+        .left = Flattened(left),
+        .right = Flattened(right),
+        .combined = Flattened(combined),
+        .identity =
+            identity ? ValueParts(ConstantElement(pool_, terms[0].type, *identity)) : Exprs(),
+        .totals = Flattened(totals)};
     return totals;
   }
 
   Element SumOfProducts(const Instruction& hero, Element lhs, Element rhs) {
     const Type result = hero.type();
-    Type type = IsInteger(result) && BitWidth(result) < 8 ? IntegerType(8, IsSigned(result)) : SumType(result);
-    if (IsInexact(result) && (PartType(lhs.type) == Type::kF64 || PartType(rhs.type) == Type::kF64)) {
+    Type type = IsInteger(result) && BitWidth(result) < 8 ? IntegerType(8, IsSigned(result))
+                                                          : SumType(result);
+    if (IsInexact(result) &&
+        (PartType(lhs.type) == Type::kF64 || PartType(rhs.type) == Type::kF64)) {
       type = IsComplex(result) ? Type::kC128 : Type::kF64;
     }
-    for (Element* factor : {&lhs, &rhs}) *factor = Convert(Convert(*factor, FactorType(factor->type, result)), type);
-    const Element total = SetReduction({Arithmetic(Op::kMultiply, lhs, rhs)}, {ConstantElement(pool_, type, {})}, Op::kAdd, nullptr)[0];
-    if (!IsComplex(type) && type != Type::kPred) formula_.reduction->factors = {lhs.value, rhs.value};
+    for (Element* factor : {&lhs, &rhs})
+      *factor = Convert(Convert(*factor, FactorType(factor->type, result)), type);
+    const Element total = SetReduction({Arithmetic(Op::kMultiply, lhs, rhs)},
+                                       {ConstantElement(pool_, type, {})}, Op::kAdd, nullptr)[0];
+    if (!IsComplex(type) && type != Type::kPred)
+      formula_.reduction->factors = {lhs.value, rhs.value};
     return Convert(total, result);
   }
 
@@ -182,35 +203,41 @@ class FormulaBuilder {
     const Dims lhs_free = attrs.LhsFree(lhs.rank()), rhs_free = attrs.RhsFree(rhs.rank());
     const Exprs batch = Pick(index, Sequence(std::ssize(attrs.lhs_batch)));
     Exprs lhs_index(lhs.rank()), rhs_index(rhs.rank());
-    Place(lhs_index, Join(attrs.lhs_contracting, attrs.lhs_batch, lhs_free), Join(contracted, index));
+    Place(lhs_index, Join(attrs.lhs_contracting, attrs.lhs_batch, lhs_free),
+          Join(contracted, index));
     Place(rhs_index, Join(attrs.rhs_contracting, attrs.rhs_batch, rhs_free),
           Join(contracted, batch, Exprs(index.end() - rhs_free.size(), index.end())));
     return SumOfProducts(dot, evaluator_.At(lhs, lhs_index), evaluator_.At(rhs, rhs_index));
   }
 
   Element Convolution(const Instruction& convolution, const Exprs& index) {
-    const auto& [window, labels, feature_groups, batch_groups] = convolution.attrs<ConvolutionAttrs>();
+    const auto& [window, labels, feature_groups, batch_groups] =
+        convolution.attrs<ConvolutionAttrs>();
     const Instruction &input = *convolution.operand(0), &filter = *convolution.operand(1);
-    const Dims input_sizes = Pick(input.dims(), labels.input), filter_sizes = Pick(filter.dims(), labels.filter);
+    const Dims input_sizes = Pick(input.dims(), labels.input),
+               filter_sizes = Pick(filter.dims(), labels.filter);
     const Exprs output = Pick(index, labels.output);
     const Dims spatial = Sequence(std::ssize(window), 2);
 
     Expr is_element = pool_.Bool(true);
-    const Exprs pixel = WindowSource(window, Pick(input_sizes, spatial), Pick(output, spatial), is_element);
+    const Exprs pixel =
+        WindowSource(window, Pick(input_sizes, spatial), Pick(output, spatial), is_element);
     Exprs taps = VariablesOf(formula_.AxesOf(Role::kReduced));
     for (size_t d = 0; d < window.size(); ++d) {
       if (window[d].reversed != 0) taps[d] = -taps[d] + (window[d].size - 1);
     }
     const Expr channel = AddAxes({filter_sizes[1]}, Role::kReduced)[0];
     const Expr group = FloorDiv(output[1], filter_sizes[0] / (feature_groups * batch_groups));
-    const Expr image = batch_groups > 1 ? output[0] + group * (input_sizes[0] / batch_groups) : output[0];
+    const Expr image =
+        batch_groups > 1 ? output[0] + group * (input_sizes[0] / batch_groups) : output[0];
     const Expr feature = feature_groups > 1 ? channel + group * filter_sizes[1] : channel;
 
     Exprs input_index(input.rank()), filter_index(filter.rank());
     Place(input_index, labels.input, Join(Exprs{image, feature}, pixel));
     Place(filter_index, labels.filter, Join(Exprs{output[1], channel}, taps));
     const Type type = SumType(input.type());
-    const Element x = Select(is_element, Convert(evaluator_.At(input, input_index), type), ConstantElement(pool_, type, {}));
+    const Element x = Select(is_element, Convert(evaluator_.At(input, input_index), type),
+                             ConstantElement(pool_, type, {}));
     return SumOfProducts(convolution, x, evaluator_.At(filter, filter_index));
   }
 
@@ -238,7 +265,8 @@ class FormulaBuilder {
       formula_.condition = formula_.condition & InRange(target[d], sizes[d] - slice[d] + 1);
       target[d] = Clamp(target[d], 0, sizes[d] - slice[d]);
     }
-    for (size_t i = 0; i < window.size(); ++i) target[window[i]] = target[window[i]] + index[dims.window_dims[i]];
+    for (size_t i = 0; i < window.size(); ++i)
+      target[window[i]] = target[window[i]] + index[dims.window_dims[i]];
 
     formula_.moment = pool_.Variable("moment", Rep::kBool);
     Elements current, updates;
@@ -247,7 +275,8 @@ class FormulaBuilder {
       const Expr array = ArrayOf(pool_, first_result_ + i, type, Product(sizes));
       Exprs parts;
       for (int64_t part = 0; part < PartCount(type); ++part) {
-        parts.push_back(LoadAfter(formula_.moment, array, PartIndex(type, Flatten(pool_, target, sizes), part)));
+        parts.push_back(LoadAfter(formula_.moment, array,
+                                  PartIndex(type, Flatten(pool_, target, sizes), part)));
       }
       current.push_back(FromStored(type, parts));
       updates.push_back(evaluator_.At(*x.operand(count + 1 + i), index));
@@ -257,13 +286,16 @@ class FormulaBuilder {
   }
 
   void AssignScatterRoles(const IndexedDims& dims, const Dims& window, int64_t indices_rank) {
-    const Dims of_indices = dims.IndicesBatchDims(indices_rank), of_update = OtherDims(std::ssize(formula_.axes), dims.window_dims);
+    const Dims of_indices = dims.IndicesBatchDims(indices_rank),
+               of_update = OtherDims(std::ssize(formula_.axes), dims.window_dims);
     for (size_t i = 0; i < of_indices.size(); ++i) {
-      if (!Contains(dims.indices_batching_dims, of_indices[i])) formula_.axes[of_update[i]].role = Role::kOrdered;
+      if (!Contains(dims.indices_batching_dims, of_indices[i]))
+        formula_.axes[of_update[i]].role = Role::kOrdered;
     }
     if (Product(ExtentsOf(formula_.AxesOf(Role::kOrdered))) == 1) return;
     for (size_t i = 0; i < window.size(); ++i) {
-      if (Contains(dims.start_index_map, window[i])) formula_.axes[dims.window_dims[i]].role = Role::kOverlapping;
+      if (Contains(dims.start_index_map, window[i]))
+        formula_.axes[dims.window_dims[i]].role = Role::kOverlapping;
     }
   }
 

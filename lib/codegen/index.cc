@@ -26,7 +26,8 @@ class Sum {
     if (x->range.min == x->range.max) {
       constant += coefficient * x->range.min;
     } else if (x->Is(Code::kSum)) {
-      for (size_t i = 0; i < x->operands.size(); ++i) Add(x->operands[i], coefficient * x->numbers[i]);
+      for (size_t i = 0; i < x->operands.size(); ++i)
+        Add(x->operands[i], coefficient * x->numbers[i]);
       constant += coefficient * x->numbers.back();
     } else if (const auto known = std::ranges::find(terms, x, &Term::value); known != terms.end()) {
       if ((known->coefficient += coefficient) == 0) terms.erase(known);
@@ -37,7 +38,8 @@ class Sum {
   }
 
   Expr Build() {
-    while (JoinDigits()) {}
+    while (JoinDigits()) {
+    }
     if (terms.empty()) return pool_.Index(constant);
     if (terms.size() == 1 && terms[0].coefficient == 1 && constant == 0) return terms[0].value;
     std::ranges::sort(terms, {}, [](const Term& term) { return term.value->id; });
@@ -78,7 +80,8 @@ class Sum {
       const Expr x = low->operands[0];
       const int64_t base = low->numbers[0];
       for (const auto [high, high_scale] : terms) {
-        if (high_scale != scale * base || !(high->Is(Code::kFloorDiv) || high->Is(Code::kMod))) continue;
+        if (high_scale != scale * base || !(high->Is(Code::kFloorDiv) || high->Is(Code::kMod)))
+          continue;
         const Expr quotient = FloorDiv(x, base);
         const bool is_digit = high->Is(Code::kMod) && high == Mod(quotient, high->numbers[0]);
         if (high != quotient && !is_digit) continue;
@@ -91,7 +94,9 @@ class Sum {
     return false;
   }
 
-  static bool Contains(const Exprs& list, Expr x) { return std::ranges::find(list, x) != list.end(); }
+  static bool Contains(const Exprs& list, Expr x) {
+    return std::ranges::find(list, x) != list.end();
+  }
 
   Pool& pool_;
 };
@@ -101,7 +106,8 @@ Expr SimplifyDivision(Code code, Expr x, int64_t divisor) {
   const Sum sum(x);
   const auto [quotient, remainder] = sum.DivideBy(divisor);
   if (remainder->range.Within(0, divisor - 1)) return is_mod ? remainder : quotient;
-  if (!quotient->Is(Code::kConstant)) return is_mod ? Mod(remainder, divisor) : quotient + FloorDiv(remainder, divisor);
+  if (!quotient->Is(Code::kConstant))
+    return is_mod ? Mod(remainder, divisor) : quotient + FloorDiv(remainder, divisor);
 
   // In (g * a + b) / (g * c), a part b that stays below g never carries.
   for (const Sum::Term& term : sum.terms) {
@@ -122,7 +128,8 @@ Expr SimplifyDivision(Code code, Expr x, int64_t divisor) {
 Expr SimplifyComparison(Code code, Expr a, Expr b) {
   Pool& pool = *a->pool;
   const auto [least, most] = (b - a)->range;
-  const bool always = code == Code::kEqual ? least == 0 && most == 0 : least >= (code == Code::kLess ? 1 : 0);
+  const bool always =
+      code == Code::kEqual ? least == 0 && most == 0 : least >= (code == Code::kLess ? 1 : 0);
   const bool never = most < (code == Code::kLess ? 1 : 0) || (code == Code::kEqual && least > 0);
   return always || never ? pool.Bool(always) : Expr();
 }
@@ -136,7 +143,8 @@ Expr SimplifyIndexing(const Node& node) {
     case Code::kAdd: return Sum(a).Add(b, 1).Build();
     case Code::kSubtract: return Sum(a).Add(b, -1).Build();
     case Code::kNegate: return a * -1;
-    case Code::kMultiply: return b->Is(Code::kConstant) ? Sum(*a->pool).Add(a, b->numbers[0]).Build() : Expr();
+    case Code::kMultiply:
+      return b->Is(Code::kConstant) ? Sum(*a->pool).Add(a, b->numbers[0]).Build() : Expr();
     case Code::kSum: {
       Sum sum(*a->pool);
       for (size_t i = 0; i < node.operands.size(); ++i) sum.Add(node.operands[i], node.numbers[i]);
@@ -175,7 +183,9 @@ Range RangeOf(const Node& node) {
     case Code::kMod: return {0, node.numbers[0] - 1};
     case Code::kMin: return {std::min(a.min, b.min), std::min(a.max, b.max)};
     case Code::kMax: return {std::max(a.min, b.min), std::max(a.max, b.max)};
-    case Code::kSelect: return {std::min(node.operands[1]->range.min, b.min), std::max(node.operands[1]->range.max, b.max)};
+    case Code::kSelect:
+      return {std::min(node.operands[1]->range.min, b.min),
+              std::max(node.operands[1]->range.max, b.max)};
     case Code::kConvert: {
       const Rep from = node.operands[0]->rep;
       if (BitWidth(from) == 64) return {};
@@ -201,7 +211,8 @@ Exprs Unflatten(Expr position, const Dims& sizes) {
   bool is_first = true;
   for (size_t d = 0; d < sizes.size(); ++d) {
     const Expr quotient = FloorDiv(position, strides[d]);
-    index.push_back(sizes[d] > 1 && std::exchange(is_first, false) ? quotient : Mod(quotient, sizes[d]));
+    index.push_back(sizes[d] > 1 && std::exchange(is_first, false) ? quotient
+                                                                   : Mod(quotient, sizes[d]));
   }
   return index;
 }

@@ -9,11 +9,14 @@
 namespace hlorun::codegen {
 
 // Both round toward negative infinity.
-inline Expr FloorDiv(Expr x, int64_t divisor) { return Make(Code::kFloorDiv, Rep::kIndex, {x}, {divisor}); }
+inline Expr FloorDiv(Expr x, int64_t divisor) {
+  return Make(Code::kFloorDiv, Rep::kIndex, {x}, {divisor});
+}
 inline Expr Mod(Expr x, int64_t divisor) { return Make(Code::kMod, Rep::kIndex, {x}, {divisor}); }
 inline Expr InRange(Expr x, int64_t size) { return (x >= 0) & (x < size); }
 
-// Row-major. The first index of Unflatten is not reduced, so it may be out of range if `position` is.
+// Row-major. The first index of Unflatten is not reduced, so it may be out of range if `position`
+// is.
 Expr Flatten(Pool& pool, const Exprs& index, const Dims& sizes);
 Exprs Unflatten(Expr position, const Dims& sizes);
 

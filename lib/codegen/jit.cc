@@ -19,19 +19,24 @@ void* LibrarySymbol(const std::string& name) {
 
 struct LoadedCode::Linker : llvm::SectionMemoryManager {
   Linker() : SectionMemoryManager(nullptr, /*ReserveAlloc=*/true) {}
-  uint64_t getSymbolAddress(const std::string& name) override { return reinterpret_cast<uint64_t>(LibrarySymbol(name)); }
+  uint64_t getSymbolAddress(const std::string& name) override {
+    return reinterpret_cast<uint64_t>(LibrarySymbol(name));
+  }
 
   llvm::RuntimeDyld loader{*this, *this};
 };
 
-LoadedCode::LoadedCode(const std::vector<std::string>& objects) : linker_(std::make_unique<Linker>()) {
+LoadedCode::LoadedCode(const std::vector<std::string>& objects)
+    : linker_(std::make_unique<Linker>()) {
   if (objects.empty()) return;
   for (const std::string& object : objects) {
-    linker_->loader.loadObject(*llvm::cantFail(llvm::object::ObjectFile::createObjectFile({object, "kernels"})));
+    linker_->loader.loadObject(
+        *llvm::cantFail(llvm::object::ObjectFile::createObjectFile({object, "kernels"})));
   }
   linker_->loader.resolveRelocations();
   if (linker_->loader.hasError()) Bug(linker_->loader.getErrorString());
-  if (std::string error; linker_->finalizeMemory(&error)) MachineFailure("cannot make compiled code executable: {}", error);
+  if (std::string error; linker_->finalizeMemory(&error))
+    MachineFailure("cannot make compiled code executable: {}", error);
 }
 
 LoadedCode::~LoadedCode() = default;
@@ -48,7 +53,11 @@ std::string HostLibrarySymbol(int64_t vector_bytes, std::string_view name, Rep r
   const int64_t bytes = lanes * ByteWidth(rep);
   if (bytes < 16 || bytes > vector_bytes) return "";
   const bool is_binary = name == "pow" || name == "atan2" || name == "hypot" || name == "fmod";
-  const std::string vector = fmt::format("_ZGV{}N{}{}_{}", bytes == 64 ? 'e' : bytes == 32 ? 'd' : 'b', lanes, is_binary ? "vv" : "v", scalar);
+  const std::string vector = fmt::format("_ZGV{}N{}{}_{}",
+                                         bytes == 64   ? 'e'
+                                         : bytes == 32 ? 'd'
+                                                       : 'b',
+                                         lanes, is_binary ? "vv" : "v", scalar);
   return LibrarySymbol(vector) != nullptr ? vector : "";
 }
 

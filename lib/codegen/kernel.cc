@@ -8,7 +8,8 @@ namespace {
 void AddRoots(const Block& block, Exprs& roots) {
   for (const auto& [form] : block) {
     if (const auto* store = std::get_if<Store>(&form)) {
-      for (const Write& write : store->writes) roots.insert(roots.end(), {write.array, write.index, write.value});
+      for (const Write& write : store->writes)
+        roots.insert(roots.end(), {write.array, write.index, write.value});
     } else if (const auto* let = std::get_if<Let>(&form)) {
       if (let->value) roots.push_back(let->value);
     } else if (const auto* branch = std::get_if<Branch>(&form)) {
@@ -87,11 +88,15 @@ Exprs KernelBuilder::Fold(Expr begin, Expr end, const Exprs& initial, Step step)
   if (trips.Within(1, 1)) return step(begin, initial);
 
   // The body sees the counter with a range that leaves out its last value, which ends the loop.
-  const Expr counter = pool_.Variable("next", Rep::kIndex, 1, {begin->range.min, std::max(begin->range.max, end->range.max)});
+  const Expr counter = pool_.Variable(
+      "next", Rep::kIndex, 1, {begin->range.min, std::max(begin->range.max, end->range.max)});
   const Expr inside = pool_.Variable("i", Rep::kIndex, 1, {begin->range.min, end->range.max - 1});
   const Exprs state = VariablesLike(initial, "state"), results = VariablesLike(initial, "final");
-  Loop loop{.state = Join(state, Exprs{counter}), .initial = Join(initial, Exprs{begin}), .results = results,
-            .condition = counter < end, .runs_at_least_once = trips.min > 0};
+  Loop loop{.state = Join(state, Exprs{counter}),
+            .initial = Join(initial, Exprs{begin}),
+            .results = results,
+            .condition = counter < end,
+            .runs_at_least_once = trips.min > 0};
   loop.body = Collect([&] {
     kernel_.body.push_back({Let{inside, counter}});
     loop.next = Join(step(inside, state), Exprs{counter + 1});
@@ -125,7 +130,8 @@ Block KernelBuilder::Collect(Body body) {
 
 Exprs KernelBuilder::VariablesLike(const Exprs& values, std::string_view name) {
   Exprs variables;
-  for (const Expr value : values) variables.push_back(pool_.Variable(name, value->rep, value->lanes));
+  for (const Expr value : values)
+    variables.push_back(pool_.Variable(name, value->rep, value->lanes));
   return variables;
 }
 

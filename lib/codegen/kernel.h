@@ -94,7 +94,9 @@ class KernelBuilder {
     return Fold(pool_.Index(0), pool_.Index(count), initial, step);
   }
   void For(Expr begin, Expr end, absl::FunctionRef<void(Expr)> body);
-  void For(int64_t count, absl::FunctionRef<void(Expr)> body) { For(pool_.Index(0), pool_.Index(count), body); }
+  void For(int64_t count, absl::FunctionRef<void(Expr)> body) {
+    For(pool_.Index(0), pool_.Index(count), body);
+  }
   // `condition` may not add statements.
   Exprs While(const Exprs& initial, absl::FunctionRef<Expr(const Exprs&)> condition,
               absl::FunctionRef<Exprs(const Exprs&)> step);

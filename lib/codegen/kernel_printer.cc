@@ -42,7 +42,8 @@ class Printer {
   void Print(const Block& block, const Exprs& next = {}) {
     const auto outer = names_;
     ++depth_;
-    for (const Statement& statement : block) std::visit([&](const auto& form) { Print(form); }, statement.form);
+    for (const Statement& statement : block)
+      std::visit([&](const auto& form) { Print(form); }, statement.form);
     if (!next.empty()) Line("continue with " + Use(next));
     --depth_;
     names_ = outer;
@@ -51,8 +52,9 @@ class Printer {
   void Print(const Store& store) {
     for (const Write& write : store.writes) Use({write.index, write.value});
     for (const Write& write : store.writes) {
-      Line(fmt::format("{}[{}] = {}{}", Use(write.array), Use(write.index), Use(write.value),
-                       store.lanes < write.index->lanes ? fmt::format(", first {}", store.lanes) : ""));
+      Line(fmt::format(
+          "{}[{}] = {}{}", Use(write.array), Use(write.index), Use(write.value),
+          store.lanes < write.index->lanes ? fmt::format(", first {}", store.lanes) : ""));
     }
   }
 
@@ -85,15 +87,19 @@ class Printer {
   }
 
   std::string Use(Expr root) {
-    VisitPending(root, [&](Expr x) { return !names_.contains(x); }, [](Expr) { return true; }, [&](Expr x) {
-      std::string name = Describe(x);
-      const bool is_indexing = x->operands.empty() || (x->rep == Rep::kIndex && x->operands[0]->rep == Rep::kIndex);
-      if (!is_indexing) {
-        Line(fmt::format("%{}: {}{} = {}", x->id, Name(x->rep), x->lanes > 1 ? fmt::format("x{}", x->lanes) : "", name));
-        name = fmt::format("%{}", x->id);
-      }
-      names_[x] = std::move(name);
-    });
+    VisitPending(
+        root, [&](Expr x) { return !names_.contains(x); }, [](Expr) { return true; },
+        [&](Expr x) {
+          std::string name = Describe(x);
+          const bool is_indexing =
+              x->operands.empty() || (x->rep == Rep::kIndex && x->operands[0]->rep == Rep::kIndex);
+          if (!is_indexing) {
+            Line(fmt::format("%{}: {}{} = {}", x->id, Name(x->rep),
+                             x->lanes > 1 ? fmt::format("x{}", x->lanes) : "", name));
+            name = fmt::format("%{}", x->id);
+          }
+          names_[x] = std::move(name);
+        });
     return names_.at(root);
   }
 
@@ -103,19 +109,22 @@ class Printer {
       case Code::kVariable: return fmt::format("{}{}", x->name, x->id);
       case Code::kLane: return fmt::format("lane<{}>", x->lanes);
       case Code::kArray:
-        return SlotOf(x) == Pool::kScratchSlot ? fmt::format("scratch{}", x->numbers[2]) : fmt::format("buffer{}", SlotOf(x));
+        return SlotOf(x) == Pool::kScratchSlot ? fmt::format("scratch{}", x->numbers[2])
+                                               : fmt::format("buffer{}", SlotOf(x));
       case Code::kLoad: return fmt::format("{}[{}]", Use(x->operands[0]), Use(x->operands[1]));
       case Code::kSum: {
         std::vector<std::string> terms;
         for (size_t i = 0; i < x->operands.size(); ++i) {
-          terms.push_back((x->numbers[i] == 1 ? "" : fmt::format("{}*", x->numbers[i])) + Use(x->operands[i]));
+          terms.push_back((x->numbers[i] == 1 ? "" : fmt::format("{}*", x->numbers[i])) +
+                          Use(x->operands[i]));
         }
         if (x->numbers.back() != 0) terms.push_back(fmt::to_string(x->numbers.back()));
         return fmt::to_string(fmt::join(terms, " + "));
       }
       default:
-        return fmt::format("{}({}{}{})", x->Is(Code::kCall) ? x->name : kCodeNames[static_cast<size_t>(x->code)],
-                           Use(x->operands), x->numbers.empty() ? "" : ", ", fmt::join(x->numbers, " "));
+        return fmt::format(
+            "{}({}{}{})", x->Is(Code::kCall) ? x->name : kCodeNames[static_cast<size_t>(x->code)],
+            Use(x->operands), x->numbers.empty() ? "" : ", ", fmt::join(x->numbers, " "));
     }
   }
 

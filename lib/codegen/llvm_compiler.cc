@@ -21,8 +21,8 @@ namespace {
 
 // A run pays only for the targets that it uses.
 void InitializeTarget(const llvm::Triple& triple) {
-#define HLORUN_INITIALIZE(name)                                             \
-  (LLVMInitialize##name##TargetInfo(), LLVMInitialize##name##Target(),      \
+#define HLORUN_INITIALIZE(name)                                        \
+  (LLVMInitialize##name##TargetInfo(), LLVMInitialize##name##Target(), \
    LLVMInitialize##name##TargetMC(), LLVMInitialize##name##AsmPrinter())
   static std::once_flag x86, arm, nvptx;
   if (triple.isX86()) std::call_once(x86, [] { HLORUN_INITIALIZE(X86); });
@@ -36,8 +36,10 @@ void InitializeTarget(const llvm::Triple& triple) {
 const Machine& Machine::Host() {
   static const Machine host = [] {
     llvm::SubtargetFeatures features;
-    for (const auto& [name, is_present] : llvm::sys::getHostCPUFeatures()) features.AddFeature(name, is_present);
-    return Machine{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(), features.getString()};
+    for (const auto& [name, is_present] : llvm::sys::getHostCPUFeatures())
+      features.AddFeature(name, is_present);
+    return Machine{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(),
+                   features.getString()};
   }();
   return host;
 }
@@ -53,11 +55,14 @@ Machine Machine::Named(std::string_view name) {
 
 bool Machine::RunsHere() const {
   const std::vector<std::string> needed = llvm::SubtargetFeatures(features).getFeatures();
-  return std::ranges::all_of(needed, [](const std::string& feature) { return Host().features.find(feature) != std::string::npos; });
+  return std::ranges::all_of(needed, [](const std::string& feature) {
+    return Host().features.find(feature) != std::string::npos;
+  });
 }
 
 LlvmCompiler::LlvmCompiler(const Machine& machine, Effort effort)
-    : effort_(effort), context_(std::make_unique<llvm::LLVMContext>()),
+    : effort_(effort),
+      context_(std::make_unique<llvm::LLVMContext>()),
       module_(std::make_unique<llvm::Module>("hlorun", *context_)) {
   const llvm::Triple triple(machine.triple);
   InitializeTarget(triple);
@@ -93,8 +98,10 @@ std::string LlvmCompiler::Compile(bool as_text) {
   }
   llvm::SmallString<0> output;
   llvm::raw_svector_ostream stream(output);
-  const auto kind = as_text ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
-  Check(!target_->addPassesToEmitFile(passes, stream, nullptr, kind), "the target can write this kind of file");
+  const auto kind =
+      as_text ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
+  Check(!target_->addPassesToEmitFile(passes, stream, nullptr, kind),
+        "the target can write this kind of file");
   passes.run(*module_);
   return std::string(output);
 }

@@ -61,7 +61,9 @@ class Emitter {
 
   // Scopes.
 
-  BasicBlock* NewBlock(const char* name) { return BasicBlock::Create(b_.getContext(), name, scopes_[0].block->getParent()); }
+  BasicBlock* NewBlock(const char* name) {
+    return BasicBlock::Create(b_.getContext(), name, scopes_[0].block->getParent());
+  }
 
   llvm::IRBuilder<>& At(size_t depth) {
     BasicBlock* block = scopes_[depth].block;
@@ -94,16 +96,19 @@ class Emitter {
   // Statements.
 
   void Emit(const Block& block) {
-    for (const Statement& statement : block) std::visit([&](const auto& form) { Emit(form); }, statement.form);
+    for (const Statement& statement : block)
+      std::visit([&](const auto& form) { Emit(form); }, statement.form);
   }
 
   void Emit(const Let& let) { Bind(let.variable, let.value ? Evaluate(let.value).value : nullptr); }
 
   void Emit(const Branch& branch) {
     Value* condition = Evaluate(branch.condition).value;
-    BasicBlock *if_true = NewBlock("then"), *if_false = NewBlock("else"), *after = NewBlock("after");
+    BasicBlock *if_true = NewBlock("then"), *if_false = NewBlock("else"),
+               *after = NewBlock("after");
     Here().CreateCondBr(condition, if_true, if_false);
-    for (const auto& [block, body] : {std::pair(if_true, &branch.if_true), std::pair(if_false, &branch.if_false)}) {
+    for (const auto& [block, body] :
+         {std::pair(if_true, &branch.if_true), std::pair(if_false, &branch.if_false)}) {
       Enter(block);
       Emit(*body);
       Here().CreateBr(after);
@@ -159,7 +164,8 @@ class Emitter {
       }
       Value* addresses = stride ? nullptr : Address(array, index).value;
       for (int64_t lane = 0; lane < store.lanes; ++lane) {
-        Value* address = stride ? Address(array, IndexOfLane(index, *stride, lane)).value : Here().CreateExtractElement(addresses, lane);
+        Value* address = stride ? Address(array, IndexOfLane(index, *stride, lane)).value
+                                : Here().CreateExtractElement(addresses, lane);
         Here().CreateAlignedStore(Here().CreateExtractElement(value, lane), address, alignment);
       }
     }
@@ -184,15 +190,18 @@ class Emitter {
   // Changes the width of an index, and spreads one lane over all.
   Value* Fit(Value* value, llvm::Type* type) {
     if (value->getType() == type) return value;
-    if (value->getType()->isVectorTy() || !type->isVectorTy()) return b_.CreateSExtOrTrunc(value, type);
-    return b_.CreateVectorSplat(llvm::cast<llvm::VectorType>(type)->getElementCount(), Fit(value, type->getScalarType()));
+    if (value->getType()->isVectorTy() || !type->isVectorTy())
+      return b_.CreateSExtOrTrunc(value, type);
+    return b_.CreateVectorSplat(llvm::cast<llvm::VectorType>(type)->getElementCount(),
+                                Fit(value, type->getScalarType()));
   }
 
   // Values.
 
   std::vector<Value*> EvaluateAs(const Exprs& list, const Exprs& variables) {
     std::vector<Value*> values;
-    for (size_t i = 0; i < list.size(); ++i) values.push_back(EvaluateAs(list[i], TypeOf(variables[i])).value);
+    for (size_t i = 0; i < list.size(); ++i)
+      values.push_back(EvaluateAs(list[i], TypeOf(variables[i])).value);
     return values;
   }
 
@@ -205,11 +214,15 @@ class Emitter {
   }
 
   Emitted Evaluate(Expr root) {
-    VisitPending(root, [&](Expr x) { return !emitted_.contains(x); },
-                 [](Expr x) { return !x->Is(Code::kLoad) && !x->Is(Code::kSum); }, [&](Expr x) {
-      const Emitted result = x->Is(Code::kLoad) ? EmitLoad(x) : x->Is(Code::kSum) ? EmitSum(x) : EmitOperation(x);
-      Record(x, result.value, result.depth);
-    });
+    VisitPending(
+        root, [&](Expr x) { return !emitted_.contains(x); },
+        [](Expr x) { return !x->Is(Code::kLoad) && !x->Is(Code::kSum); },
+        [&](Expr x) {
+          const Emitted result = x->Is(Code::kLoad)  ? EmitLoad(x)
+                                 : x->Is(Code::kSum) ? EmitSum(x)
+                                                     : EmitOperation(x);
+          Record(x, result.value, result.depth);
+        });
     return emitted_.at(root);
   }
 
@@ -221,18 +234,22 @@ class Emitter {
     for (size_t i = 0; i < sum->operands.size() && sum->numbers.back() == 0; ++i) {
       const Expr term = sum->operands[i];
       const std::pair lateness(term->lanes > 1, Evaluate(term).depth + 1);
-      if (lateness > latest) std::tie(latest, last, coefficient) = std::tuple(lateness, term, sum->numbers[i]);
+      if (lateness > latest)
+        std::tie(latest, last, coefficient) = std::tuple(lateness, term, sum->numbers[i]);
     }
     llvm::Type* type = TypeOf(sum);
     const Emitted rest = EvaluateAs(sum - last * coefficient, type), term = EvaluateAs(last, type);
-    Value* scaled = coefficient == 1 ? term.value : At(term.depth).CreateMul(term.value, Constant(type, coefficient));
+    Value* scaled = coefficient == 1
+                        ? term.value
+                        : At(term.depth).CreateMul(term.value, Constant(type, coefficient));
     if (sum == last * coefficient) return {scaled, term.depth};
     const size_t depth = std::max(rest.depth, term.depth);
     return {At(depth).CreateAdd(rest.value, scaled), depth};
   }
 
   static Value* Constant(llvm::Type* type, int64_t value) {
-    return llvm::ConstantInt::get(type, llvm::APInt(64, value).sextOrTrunc(type->getScalarSizeInBits()));
+    return llvm::ConstantInt::get(type,
+                                  llvm::APInt(64, value).sextOrTrunc(type->getScalarSizeInBits()));
   }
 
   // The constant comes last, to end up in the instruction.
@@ -243,7 +260,8 @@ class Emitter {
     Value* base = Evaluate(array).value;
     Value*& address = scopes_[depth].addresses[{array, offset}];
     if (address == nullptr) address = At(depth).CreateGEP(element, base, offset);
-    return {constant == 0 ? address : At(depth).CreateGEP(element, address, b_.getInt64(constant)), depth};
+    return {constant == 0 ? address : At(depth).CreateGEP(element, address, b_.getInt64(constant)),
+            depth};
   }
 
   // Clamping the index is enough to make a load safe, since buffers have slack at both ends.
@@ -254,7 +272,8 @@ class Emitter {
     const llvm::Align alignment(ByteWidth(load->rep));
     const auto run = [&](Expr first, int64_t count) -> Emitted {
       const int64_t slack = count == 1 ? 0 : kBufferSlack / ByteWidth(load->rep);
-      const auto [address, depth] = Address(array, is_ordered ? first : Clamp(first, -slack, SizeOf(array) + slack - count));
+      const auto [address, depth] =
+          Address(array, is_ordered ? first : Clamp(first, -slack, SizeOf(array) + slack - count));
       const size_t place = std::max(depth, earliest);
       return {At(place).CreateAlignedLoad(TypeOf(load->rep, count), address, alignment), place};
     };
@@ -263,15 +282,21 @@ class Emitter {
     const std::optional<int64_t> stride = LaneStride(index);
     if (lanes == 1) return run(index, 1);
     if (!stride) {
-      const auto [addresses, depth] = Address(array, Clamp(index, 0, SizeOf(array) - 1));
+      const Expr clamped = Clamp(index, 0, SizeOf(array) - 1);
+      if (clamped->lanes == 1) return EvaluateAs(Load(array, clamped), TypeOf(load));
+      const auto [addresses, depth] = Address(array, clamped);
       const size_t place = std::max(depth, earliest);
       return {At(place).CreateMaskedGather(TypeOf(load), addresses, alignment), place};
     }
-    const auto span = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::abs(*stride) * lanes)));
-    if (std::abs(*stride) <= kLargestShuffledStride && span * ByteWidth(load->rep) <= kBufferSlack) {
+    const auto span =
+        static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::abs(*stride) * lanes)));
+    if (std::abs(*stride) <= kLargestShuffledStride &&
+        span * ByteWidth(load->rep) <= kBufferSlack) {
       const int64_t lowest = *stride < 0 ? lanes - 1 : 0;
       const auto [wide, depth] = run(IndexOfLane(index, *stride, lowest), span);
-      return {stride == 1 ? wide : b_.CreateShuffleVector(wide, Picks(lanes, -lowest * *stride, *stride)), depth};
+      return {stride == 1 ? wide
+                          : b_.CreateShuffleVector(wide, Picks(lanes, -lowest * *stride, *stride)),
+              depth};
     }
     Emitted result{llvm::PoisonValue::get(TypeOf(load))};
     for (int64_t lane = 0; lane < lanes; ++lane) {
@@ -285,14 +310,18 @@ class Emitter {
   Emitted EmitLeaf(Expr x) {
     switch (x->code) {
       case Code::kConstant:
-        return {b_.CreateBitCast(Constant(b_.getIntNTy(BitWidth(RepOf(x))), x->numbers[0]), TypeOf(x))};
+        return {
+            b_.CreateBitCast(Constant(b_.getIntNTy(BitWidth(RepOf(x))), x->numbers[0]), TypeOf(x))};
       case Code::kLane: {
         const std::vector<int> lanes = Picks(x->lanes);
-        return {llvm::ConstantDataVector::get(b_.getContext(), std::vector<uint32_t>(lanes.begin(), lanes.end()))};
+        return {llvm::ConstantDataVector::get(b_.getContext(),
+                                              std::vector<uint32_t>(lanes.begin(), lanes.end()))};
       }
       case Code::kArray: {
         Value* buffer = arguments_.buffers.at(SlotOf(x));
-        return {x->numbers[2] == 0 ? buffer : At(0).CreateConstGEP1_64(b_.getInt8Ty(), buffer, x->numbers[2])};
+        return {x->numbers[2] == 0
+                    ? buffer
+                    : At(0).CreateConstGEP1_64(b_.getInt8Ty(), buffer, x->numbers[2])};
       }
       default: Bug(fmt::format("the variable {} is used outside its scope", x->name));
     }
@@ -304,14 +333,16 @@ class Emitter {
     Rep index_rep = x->rep == Rep::kIndex ? RepOf(x) : Rep::kS32;
     int64_t lanes = 1;
     for (const Expr operand : x->operands) {
-      const bool fits = operand->range.Within(INT32_MIN, INT32_MAX) && (x->lanes > 1 || target_.narrows_indices);
+      const bool fits =
+          operand->range.Within(INT32_MIN, INT32_MAX) && (x->lanes > 1 || target_.narrows_indices);
       if (operand->rep == Rep::kIndex && !fits) index_rep = Rep::kIndex;
       lanes = std::max(lanes, operand->lanes);
     }
     absl::InlinedVector<Value*, 3> operands;
     size_t depth = 0;
     for (const Expr operand : x->operands) {
-      const Emitted value = EvaluateAs(operand, TypeOf(operand->rep == Rep::kIndex ? index_rep : operand->rep, lanes));
+      const Emitted value = EvaluateAs(
+          operand, TypeOf(operand->rep == Rep::kIndex ? index_rep : operand->rep, lanes));
       operands.push_back(value.value);
       depth = std::max(depth, value.depth);
     }
@@ -329,8 +360,8 @@ class Emitter {
 
 }  // namespace
 
-BasicBlock* EmitKernel(const Kernel& kernel, const EmitterTarget& target, const KernelArguments& arguments,
-                       BasicBlock* block) {
+BasicBlock* EmitKernel(const Kernel& kernel, const EmitterTarget& target,
+                       const KernelArguments& arguments, BasicBlock* block) {
   return Emitter(target, arguments, block).Run(kernel);
 }
 

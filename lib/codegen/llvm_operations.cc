@@ -35,14 +35,20 @@ Value* Division(llvm::IRBuilderBase& b, Expr x, Value* dividend) {
 
 Value* Conversion(llvm::IRBuilderBase& b, Rep from, Rep to, Value* value, llvm::Type* type) {
   if (IsFloat(from) && IsFloat(to)) return b.CreateFPCast(value, type);
-  if (IsFloat(from)) return b.CreateFreeze(IsSigned(to) ? b.CreateFPToSI(value, type) : b.CreateFPToUI(value, type));
-  if (IsFloat(to)) return IsSigned(from) ? b.CreateSIToFP(value, type) : b.CreateUIToFP(value, type);
+  if (IsFloat(from))
+    return b.CreateFreeze(IsSigned(to) ? b.CreateFPToSI(value, type) : b.CreateFPToUI(value, type));
+  if (IsFloat(to))
+    return IsSigned(from) ? b.CreateSIToFP(value, type) : b.CreateUIToFP(value, type);
   return b.CreateIntCast(value, type, IsSigned(from));
 }
 
 Value* Comparison(llvm::IRBuilderBase& b, Code code, Rep rep, Value* x, Value* y) {
   using enum llvm::CmpInst::Predicate;
-  if (IsFloat(rep)) return b.CreateFCmp(code == Code::kEqual ? FCMP_OEQ : code == Code::kLess ? FCMP_OLT : FCMP_OLE, x, y);
+  if (IsFloat(rep))
+    return b.CreateFCmp(code == Code::kEqual  ? FCMP_OEQ
+                        : code == Code::kLess ? FCMP_OLT
+                                              : FCMP_OLE,
+                        x, y);
   if (code == Code::kEqual) return b.CreateICmpEQ(x, y);
   if (code == Code::kLess) return b.CreateICmp(IsSigned(rep) ? ICMP_SLT : ICMP_ULT, x, y);
   return b.CreateICmp(IsSigned(rep) ? ICMP_SLE : ICMP_ULE, x, y);
@@ -53,35 +59,42 @@ Value* LibraryCall(llvm::IRBuilderBase& b, const EmitterTarget& target, Expr x, 
   int64_t width = x->lanes;
   while (width > 1 && target.library_symbol(x->name, x->rep, width).empty()) width /= 2;
   llvm::Type* whole = operands[0]->getType();
-  llvm::Type* type = width == 1 ? whole->getScalarType() : llvm::FixedVectorType::get(whole->getScalarType(), width);
+  llvm::Type* type = width == 1 ? whole->getScalarType()
+                                : llvm::FixedVectorType::get(whole->getScalarType(), width);
   const llvm::FunctionCallee function = b.GetInsertBlock()->getModule()->getOrInsertFunction(
-      target.library_symbol(x->name, x->rep, width), llvm::FunctionType::get(type, std::vector(operands.size(), type), false));
+      target.library_symbol(x->name, x->rep, width),
+      llvm::FunctionType::get(type, std::vector(operands.size(), type), false));
 
   std::vector<Value*> pieces;
   for (int64_t first = 0; first < x->lanes; first += width) {
     std::vector<Value*> arguments;
     for (Value* operand : operands) {
-      arguments.push_back(width == x->lanes ? operand : width == 1 ? b.CreateExtractElement(operand, first)
-                                                                   : b.CreateShuffleVector(operand, Picks(width, first)));
+      arguments.push_back(width == x->lanes ? operand
+                          : width == 1      ? b.CreateExtractElement(operand, first)
+                                            : b.CreateShuffleVector(operand, Picks(width, first)));
     }
     pieces.push_back(b.CreateCall(function, arguments));
   }
   if (width == x->lanes) return pieces[0];
   if (width > 1) return llvm::concatenateVectors(b, pieces);
   Value* result = llvm::PoisonValue::get(whole);
-  for (int64_t lane = 0; lane < x->lanes; ++lane) result = b.CreateInsertElement(result, pieces[lane], lane);
+  for (int64_t lane = 0; lane < x->lanes; ++lane)
+    result = b.CreateInsertElement(result, pieces[lane], lane);
   return result;
 }
 
 Value* Shuffled(llvm::IRBuilderBase& b, Expr x, Values operands) {
   if (!operands[0]->getType()->isVectorTy()) return operands[0];
   if (x->lanes == 1) return b.CreateExtractElement(operands[0], x->numbers[0]);
-  return b.CreateShuffleVector(operands.front(), operands.back(), std::vector<int>(x->numbers.begin(), x->numbers.end()));
+  return b.CreateShuffleVector(operands.front(), operands.back(),
+                               std::vector<int>(x->numbers.begin(), x->numbers.end()));
 }
 
 Value* FloatArithmetic(llvm::IRBuilderBase& b, Code code, Values operands) {
   Value *x = operands.front(), *y = operands.back();
-  const auto intrinsic = [&](Intrinsic::ID id) { return b.CreateIntrinsic(id, {x->getType()}, {operands.data(), operands.size()}); };
+  const auto intrinsic = [&](Intrinsic::ID id) {
+    return b.CreateIntrinsic(id, {x->getType()}, {operands.data(), operands.size()});
+  };
   switch (code) {
     case Code::kAdd: return b.CreateFAdd(x, y);
     case Code::kSubtract: return b.CreateFSub(x, y);
@@ -112,8 +125,10 @@ Value* IntegerArithmetic(llvm::IRBuilderBase& b, Code code, bool is_signed, Valu
     case Code::kDivide: return is_signed ? b.CreateSDiv(x, y) : b.CreateUDiv(x, y);
     case Code::kRemainder: return is_signed ? b.CreateSRem(x, y) : b.CreateURem(x, y);
     case Code::kNegate: return b.CreateNeg(x);
-    case Code::kMin: return b.CreateBinaryIntrinsic(is_signed ? Intrinsic::smin : Intrinsic::umin, x, y);
-    case Code::kMax: return b.CreateBinaryIntrinsic(is_signed ? Intrinsic::smax : Intrinsic::umax, x, y);
+    case Code::kMin:
+      return b.CreateBinaryIntrinsic(is_signed ? Intrinsic::smin : Intrinsic::umin, x, y);
+    case Code::kMax:
+      return b.CreateBinaryIntrinsic(is_signed ? Intrinsic::smax : Intrinsic::umax, x, y);
     case Code::kAnd: return b.CreateAnd(x, y);
     case Code::kOr: return b.CreateOr(x, y);
     case Code::kXor: return b.CreateXor(x, y);
@@ -124,7 +139,8 @@ Value* IntegerArithmetic(llvm::IRBuilderBase& b, Code code, bool is_signed, Valu
     case Code::kMultiplyHigh: {
       const unsigned width = x->getType()->getScalarSizeInBits();
       llvm::Type* wide = x->getType()->getWithNewBitWidth(2 * width);
-      Value* product = b.CreateMul(b.CreateIntCast(x, wide, is_signed), b.CreateIntCast(y, wide, is_signed));
+      Value* product =
+          b.CreateMul(b.CreateIntCast(x, wide, is_signed), b.CreateIntCast(y, wide, is_signed));
       return b.CreateTrunc(b.CreateLShr(product, width), x->getType());
     }
     default: Bug("not an operation on integers");
@@ -133,13 +149,15 @@ Value* IntegerArithmetic(llvm::IRBuilderBase& b, Code code, bool is_signed, Valu
 
 }  // namespace
 
-Value* EmitInstructions(llvm::IRBuilderBase& b, const EmitterTarget& target, Expr x, Values operands, llvm::Type* type) {
+Value* EmitInstructions(llvm::IRBuilderBase& b, const EmitterTarget& target, Expr x,
+                        Values operands, llvm::Type* type) {
   const Rep from = x->operands[0]->rep;
   switch (x->code) {
     case Code::kFloorDiv:
     case Code::kMod: return Division(b, x, operands[0]);
     case Code::kShuffle: return Shuffled(b, x, operands);
-    case Code::kAnyLane: return b.CreateIsNotNull(b.CreateBitCast(operands[0], b.getIntNTy(x->operands[0]->lanes)));
+    case Code::kAnyLane:
+      return b.CreateIsNotNull(b.CreateBitCast(operands[0], b.getIntNTy(x->operands[0]->lanes)));
     case Code::kCall: return LibraryCall(b, target, x, operands);
     case Code::kEqual:
     case Code::kLess:
@@ -147,7 +165,9 @@ Value* EmitInstructions(llvm::IRBuilderBase& b, const EmitterTarget& target, Exp
     case Code::kSelect: return b.CreateSelect(operands[0], operands[1], operands[2]);
     case Code::kConvert: return Conversion(b, from, x->rep, operands[0], type);
     case Code::kBitcast: return b.CreateBitCast(operands[0], type);
-    default: return IsFloat(from) ? FloatArithmetic(b, x->code, operands) : IntegerArithmetic(b, x->code, IsSigned(from), operands);
+    default:
+      return IsFloat(from) ? FloatArithmetic(b, x->code, operands)
+                           : IntegerArithmetic(b, x->code, IsSigned(from), operands);
   }
 }
 

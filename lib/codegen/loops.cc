@@ -25,7 +25,8 @@ double CostOf(Expr node) {
 
 double AccessCost(Expr index) {
   const std::optional<int64_t> stride = LaneStride(index);
-  if (stride && std::abs(*stride) <= kLargestShuffledStride) return stride == 0 || stride == 1 ? 1 : 3;
+  if (stride && std::abs(*stride) <= kLargestShuffledStride)
+    return stride == 0 || stride == 1 ? 1 : 3;
   return 1.5 * static_cast<double>(index->lanes);
 }
 
@@ -40,16 +41,18 @@ double WorkOf(const Formula& formula) {
   const double outputs = CostOf(formula.Outputs()) + 1;
   if (!formula.reduction) return points * outputs;
   const auto terms = static_cast<double>(Product(ExtentsOf(formula.AxesOf(Role::kReduced))));
-  return points * (CostOf(Join(formula.Inputs(), formula.reduction->combined)) + outputs / (formula.reduction->is_running ? 1 : terms));
+  return points * (CostOf(Join(formula.Inputs(), formula.reduction->combined)) +
+                   outputs / (formula.reduction->is_running ? 1 : terms));
 }
 
-Exprs FoldAxes(KernelBuilder& kernel, std::span<const Axis> axes, Substitution at, const Exprs& state,
-               int64_t copies, FoldStep step) {
+Exprs FoldAxes(KernelBuilder& kernel, std::span<const Axis> axes, Substitution at,
+               const Exprs& state, int64_t copies, FoldStep step) {
   if (axes.empty()) return step(at, state);
   const auto inner = [&](Expr i, const Exprs& before) {
     return FoldAxes(kernel, axes.subspan(1), at.With(axes[0].variable, i), before, copies, step);
   };
-  if (Product(ExtentsOf({axes.begin(), axes.end()})) > copies) return kernel.Fold(axes[0].extent, state, inner);
+  if (Product(ExtentsOf({axes.begin(), axes.end()})) > copies)
+    return kernel.Fold(axes[0].extent, state, inner);
   Exprs after = state;
   for (int64_t i = 0; i < axes[0].extent; ++i) after = inner(kernel.pool().Index(i), after);
   return after;
@@ -65,19 +68,22 @@ void RunPoint(KernelBuilder& kernel, const Formula& formula, const Substitution&
     const Axes axes = Join(formula.AxesOf(Role::kOrdered), formula.AxesOf(Role::kOverlapping));
     FoldAxes(kernel, axes, at, {}, 1, [&](Substitution& point, const Exprs& none) {
       kernel.If(point(formula.condition), [&] {
-        kernel.Store(formula.WritesAt(formula.moment ? point.With(formula.moment, kernel.Now()) : point), 1);
+        kernel.Store(
+            formula.WritesAt(formula.moment ? point.With(formula.moment, kernel.Now()) : point), 1);
       });
       return none;
     });
     return;
   }
   const Reduction& reduction = *formula.reduction;
-  const Exprs totals = FoldAxes(kernel, formula.AxesOf(Role::kReduced), at, reduction.initial, CopiesAllowed(formula.Inputs()),
-                                [&](Substitution& point, const Exprs& state) {
-    const Exprs next = formula.Accumulate(point, state);
-    if (reduction.is_running) kernel.Store(formula.WritesAt(point.With(reduction.totals, next)), 1);
-    return next;
-  });
+  const Exprs totals =
+      FoldAxes(kernel, formula.AxesOf(Role::kReduced), at, reduction.initial,
+               CopiesAllowed(formula.Inputs()), [&](Substitution& point, const Exprs& state) {
+                 const Exprs next = formula.Accumulate(point, state);
+                 if (reduction.is_running)
+                   kernel.Store(formula.WritesAt(point.With(reduction.totals, next)), 1);
+                 return next;
+               });
   if (!reduction.is_running) kernel.Store(formula.WritesAt(at.With(reduction.totals, totals)), 1);
 }
 

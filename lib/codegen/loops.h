@@ -17,8 +17,8 @@ using FoldStep = absl::FunctionRef<Exprs(Substitution& at, const Exprs& state)>;
 
 // Runs `step` at each point of `axes`, in row-major order. Inner axes are written out in place of a
 // loop, as long as that makes at most `copies` copies of the step.
-Exprs FoldAxes(KernelBuilder& kernel, std::span<const Axis> axes, Substitution at, const Exprs& state,
-               int64_t copies, FoldStep step);
+Exprs FoldAxes(KernelBuilder& kernel, std::span<const Axis> axes, Substitution at,
+               const Exprs& state, int64_t copies, FoldStep step);
 
 // How many copies of `roots` may be written out.
 int64_t CopiesAllowed(const Exprs& roots);

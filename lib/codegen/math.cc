@@ -40,7 +40,8 @@ struct Exponential {
     const Expr shifted = MultiplyAdd(x, std::numbers::log2e, kRounder), n = shifted - kRounder;
     const Expr r = MultiplyAdd(n, -kLn2Low, MultiplyAdd(n, -kLn2High, x));
     exponent = Bitcast(shifted, Rep::kS32) - Bitcast(Like(x, kRounder), Rep::kS32);
-    excess = MultiplyAdd(r * r, Polynomial(r, {0.49999997, 0.16666543, 0.0416672, 0.008366519, 0.0013882521}), r);
+    excess = MultiplyAdd(
+        r * r, Polynomial(r, {0.49999997, 0.16666543, 0.0416672, 0.008366519, 0.0013882521}), r);
   }
 };
 
@@ -50,7 +51,8 @@ Expr Exp(Expr x) {
   const Expr vanishes = x < -104;
   const Exponential e(Select(vanishes, Like(x, 0), AtMost(x, 89)));
   const Expr half = e.exponent >> 1;
-  return Select(vanishes, Like(x, 0), (e.excess + 1) * PowerOfTwo(half) * PowerOfTwo(e.exponent - half));
+  return Select(vanishes, Like(x, 0),
+                (e.excess + 1) * PowerOfTwo(half) * PowerOfTwo(e.exponent - half));
 }
 
 // With half the scale, which cannot overflow before the result does.
@@ -74,7 +76,13 @@ Expr LogPlus(Expr x, Expr small) {
   const Expr n = Convert(bits >> 23, Rep::kF32) - Select(is_denormal, Like(x, 24), 0);
   const Expr f = Bitcast((bits & 0x7fffff) + lowest, Rep::kF32) - 1;
   const Expr low = MultiplyAdd(n, kLn2Low, small);
-  const Expr log = MultiplyAdd(n, kLn2High, MultiplyAdd(f * f, Polynomial(f, {-0.49999988, 0.33333325, -0.25001583, 0.20001976, -0.16609077, 0.1418178, -0.13242976, 0.1290469, -0.076221086}), low) + f);
+  const Expr log = MultiplyAdd(
+      n, kLn2High,
+      MultiplyAdd(f * f,
+                  Polynomial(f, {-0.49999988, 0.33333325, -0.25001583, 0.20001976, -0.16609077,
+                                 0.1418178, -0.13242976, 0.1290469, -0.076221086}),
+                  low) +
+          f);
   const Expr unusual = Select(Equal(x, 0), Like(x, -INFINITY), Select(x < 0, Like(x, NAN), x));
   return Select((x > 0) & (x < INFINITY), log, unusual);
 }

@@ -5,13 +5,18 @@
 namespace hlorun::codegen {
 namespace {
 
-std::string Names(const Dims& buffers) { return buffers.empty() ? "" : fmt::format("b{}", fmt::join(buffers, ", b")); }
+std::string Names(const Dims& buffers) {
+  return buffers.empty() ? "" : fmt::format("b{}", fmt::join(buffers, ", b"));
+}
 
 void PrintSteps(const Steps& steps, int depth, std::string& text) {
-  const auto line = [&](std::string_view words) { text += fmt::format("{:{}}{}\n", "", 2 * depth, words); };
+  const auto line = [&](std::string_view words) {
+    text += fmt::format("{:{}}{}\n", "", 2 * depth, words);
+  };
   for (const auto& [form] : steps) {
     if (const auto* launch = std::get_if<Launch>(&form)) {
-      line(fmt::format("routine{}({})  // {}", launch->routine, Names(launch->buffers), launch->fusion->name));
+      line(fmt::format("routine{}({})  // {}", launch->routine, Names(launch->buffers),
+                       launch->fusion->name));
     } else if (const auto* copy = std::get_if<Copy>(&form)) {
       line(fmt::format("copy b{} to b{}", copy->from, copy->to));
     } else if (const auto* call = std::get_if<HostCall>(&form)) {
@@ -48,7 +53,8 @@ void ForEachStep(std::span<const Step> steps, const std::function<void(const Ste
 std::string KernelsToString(const Program& program) {
   std::vector<std::vector<std::string_view>> users(program.routines.size());
   ForEachStep(program.steps, [&](const Step& step) {
-    if (const auto* launch = std::get_if<Launch>(&step.form)) users[launch->routine].push_back(launch->fusion->name);
+    if (const auto* launch = std::get_if<Launch>(&step.form))
+      users[launch->routine].push_back(launch->fusion->name);
   });
   std::string text;
   for (size_t i = 0; i < users.size(); ++i) {
@@ -61,10 +67,13 @@ std::string KernelsToString(const Program& program) {
 std::string BuffersToString(const Program& program) {
   std::string text = fmt::format("arena: {} bytes\n", program.arena_bytes);
   for (int64_t i = 0; const Buffer& buffer : program.buffers) {
-    const std::string place = buffer.kind == Buffer::Kind::kConstant   ? "constant"
-                              : buffer.kind == Buffer::Kind::kArgument ? fmt::format("argument {}", buffer.place)
-                                  : fmt::format("arena + {}, steps {} to {}", buffer.place, buffer.first_use, buffer.last_use);
-    text += fmt::format("b{}: {}, {} bytes, {}  // {}\n", i++, ToString(buffer.shape), buffer.bytes(), place, buffer.origin->name);
+    const std::string place = buffer.kind == Buffer::Kind::kConstant ? "constant"
+                              : buffer.kind == Buffer::Kind::kArgument
+                                  ? fmt::format("argument {}", buffer.place)
+                                  : fmt::format("arena + {}, steps {} to {}", buffer.place,
+                                                buffer.first_use, buffer.last_use);
+    text += fmt::format("b{}: {}, {} bytes, {}  // {}\n", i++, ToString(buffer.shape),
+                        buffer.bytes(), place, buffer.origin->name);
   }
   text += "\n";
   PrintSteps(program.steps, 0, text);

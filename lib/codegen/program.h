@@ -15,7 +15,7 @@ struct Buffer {
   Kind kind = Kind::kArena;
   Shape shape;                          // of its first value. Later ones are of the same size
   const Instruction* origin = nullptr;  // of its first value
-  int64_t place = 0;                    // the offset in the arena, or the number of the argument's leaf
+  int64_t place = 0;  // the offset in the arena, or the number of the argument's leaf
   Literal constant;
   int64_t first_use = INT64_MAX, last_use = -1;  // counted in steps
 

@@ -10,7 +10,8 @@ size_t RoutineTable::ByMeaning::operator()(const Computation* computation) const
     // Unrolled loops make many kernels that differ in nothing else.
     if (x->IsLiteral() && x->shape.is_scalar()) hash = absl::HashOf(hash, x->literal().Get(0).bits);
     if (x->Is(Op::kSlice)) {
-      for (const SliceDim& range : x->attrs<SliceAttrs>().slice) hash = absl::HashOf(hash, range.start);
+      for (const SliceDim& range : x->attrs<SliceAttrs>().slice)
+        hash = absl::HashOf(hash, range.start);
     }
   }
   return hash;
@@ -22,7 +23,8 @@ bool RoutineTable::ByMeaning::operator()(const Computation* a, const Computation
            std::ranges::equal(x->operands, y->operands, {}, &Instruction::id, &Instruction::id) &&
            std::ranges::equal(x->called, y->called, *this);
   };
-  return a == b || (a->root->id == b->root->id && std::ranges::equal(a->instructions(), b->instructions(), is_same));
+  return a == b || (a->root->id == b->root->id &&
+                    std::ranges::equal(a->instructions(), b->instructions(), is_same));
 }
 
 int64_t RoutineTable::RoutineFor(const Computation& fused) {

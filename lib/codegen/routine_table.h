@@ -7,7 +7,8 @@ namespace hlorun::codegen {
 // Gives each fused computation its routine. Those that differ only in names and layouts share one.
 class RoutineTable {
  public:
-  RoutineTable(std::vector<Routine>& routines, const ProgramOptions& options) : routines_(routines), options_(options) {}
+  RoutineTable(std::vector<Routine>& routines, const ProgramOptions& options)
+      : routines_(routines), options_(options) {}
 
   int64_t RoutineFor(const Computation& fused);
 

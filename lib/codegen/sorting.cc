@@ -46,14 +46,16 @@ class MergeSpace {
 };
 
 // Merges [start, middle) and [middle, end) of the copy at `from` into the copy at `to`.
-void Merge(KernelBuilder& kernel, MergeSpace& space, const Computation& comparator, Expr from, Expr to,
-           Expr start, Expr middle, Expr end) {
+void Merge(KernelBuilder& kernel, MergeSpace& space, const Computation& comparator, Expr from,
+           Expr to, Expr start, Expr middle, Expr end) {
   kernel.Fold(start, end, {start, middle}, [&](Expr out, const Exprs& next) {
     const Expr left = next[0], right = next[1];
-    const Elements a = space.Read(from + Min(left, end - 1)), b = space.Read(from + Min(right, end - 1));
+    const Elements a = space.Read(from + Min(left, end - 1)),
+                   b = space.Read(from + Min(right, end - 1));
     Elements pairs, taken;
     for (size_t i = 0; i < a.size(); ++i) pairs.insert(pairs.end(), {b[i], a[i]});
-    const Expr takes_right = (left >= middle) | ((right < end) & Apply(kernel.pool(), comparator, pairs)[0].value);
+    const Expr takes_right =
+        (left >= middle) | ((right < end) & Apply(kernel.pool(), comparator, pairs)[0].value);
     for (size_t i = 0; i < a.size(); ++i) taken.push_back(Select(takes_right, b[i], a[i]));
     space.Store(to + out, taken);
     const Expr step = Convert(takes_right, Rep::kIndex);
@@ -64,8 +66,12 @@ void Merge(KernelBuilder& kernel, MergeSpace& space, const Computation& comparat
 }  // namespace
 
 SortedLine::SortedLine(KernelBuilder& kernel, const Computation& fused)
-    : kernel_(kernel), evaluator_(kernel.pool()), sort_(*fused.root), first_result_(std::ssize(fused.parameters())),
-      dimension_(sort_.Is(Op::kSort) ? sort_.attrs<SortAttrs>().dimensions[0] : sort_.operand(0)->rank() - 1),
+    : kernel_(kernel),
+      evaluator_(kernel.pool()),
+      sort_(*fused.root),
+      first_result_(std::ssize(fused.parameters())),
+      dimension_(sort_.Is(Op::kSort) ? sort_.attrs<SortAttrs>().dimensions[0]
+                                     : sort_.operand(0)->rank() - 1),
       number_(kernel.Tasks(line_count())) {}
 
 Exprs SortedLine::IndexAt(Expr position) const {
@@ -78,7 +84,8 @@ Exprs SortedLine::IndexAt(Expr position) const {
 
 Elements SortedLine::Input(Expr position) {
   Elements values;
-  for (const Instruction* operand : sort_.operands) values.push_back(evaluator_.At(*operand, IndexAt(position)));
+  for (const Instruction* operand : sort_.operands)
+    values.push_back(evaluator_.At(*operand, IndexAt(position)));
   return values;
 }
 
@@ -108,15 +115,20 @@ void AddMergeSort(Routine& routine, const Computation& fused) {
   kernel.For(length, [&](Expr i) { space.Store(copy(pool.Index(0)) + i, line.Input(i)); });
   kernel.Fold(passes, {pool.Index(1)}, [&](Expr pass, const Exprs& run) {
     const Expr width = run[0];
-    kernel.While({pool.Index(0)}, [&](const Exprs& start) { return start[0] < length; }, [&](const Exprs& start) {
-      const Expr middle = Min(start[0] + width, length), end = Min(middle + width, length);
-      Merge(kernel, space, *fused.root->called[0], copy(pass), copy(pass + 1), start[0], middle, end);
-      return Exprs{end};
-    });
+    kernel.While(
+        {pool.Index(0)}, [&](const Exprs& start) { return start[0] < length; },
+        [&](const Exprs& start) {
+          const Expr middle = Min(start[0] + width, length), end = Min(middle + width, length);
+          Merge(kernel, space, *fused.root->called[0], copy(pass), copy(pass + 1), start[0], middle,
+                end);
+          return Exprs{end};
+        });
     return Exprs{width * 2};
   });
-  kernel.For(length, [&](Expr i) { line.StoreOutput(i, space.Read(copy(pool.Index(passes)) + i)); });
-  routine.kernels.push_back(std::move(kernel).Finish(15.0 * static_cast<double>(line.line_count() * length * (passes + 1))));
+  kernel.For(length,
+             [&](Expr i) { line.StoreOutput(i, space.Read(copy(pool.Index(passes)) + i)); });
+  routine.kernels.push_back(std::move(kernel).Finish(
+      15.0 * static_cast<double>(line.line_count() * length * (passes + 1))));
 }
 
 void AddTopK(Routine& routine, const Computation& fused, int64_t lanes) {
@@ -132,18 +144,23 @@ void AddTopK(Routine& routine, const Computation& fused, int64_t lanes) {
     const Type type = fused.root->shape.elements[result].type;
     const auto [array, place] = line.PlaceOfOutput(result, rank);
     Exprs parts;
-    for (int64_t part = 0; part < PartCount(type); ++part) parts.push_back(kernel.Read(array, PartIndex(type, place, part)));
+    for (int64_t part = 0; part < PartCount(type); ++part)
+      parts.push_back(kernel.Read(array, PartIndex(type, place, part)));
     return FromStored(type, parts);
   };
   // Puts element i at `rank` or above, moving down those that it beats.
   const auto insert = [&](Expr i, Expr rank) {
     const Element value = line.Input(i)[0];
-    const auto rises_from = [&](Expr from) { return (from > 0) & beats(value, kept(0, Max(from - 1, 0))); };
-    const Exprs found = kernel.While({rank, rises_from(rank)}, [](const Exprs& state) { return state[1]; }, [&](const Exprs& state) {
-      const Expr above = state[0] - 1;
-      line.StoreOutput(state[0], {kept(0, above), kept(1, above)});
-      return Exprs{above, rises_from(above)};
-    });
+    const auto rises_from = [&](Expr from) {
+      return (from > 0) & beats(value, kept(0, Max(from - 1, 0)));
+    };
+    const Exprs found = kernel.While(
+        {rank, rises_from(rank)}, [](const Exprs& state) { return state[1]; },
+        [&](const Exprs& state) {
+          const Expr above = state[0] - 1;
+          line.StoreOutput(state[0], {kept(0, above), kept(1, above)});
+          return Exprs{above, rises_from(above)};
+        });
     line.StoreOutput(found[0], {value, {Type::kS32, Convert(i, Rep::kS32)}});
   };
 
@@ -157,7 +174,8 @@ void AddTopK(Routine& routine, const Computation& fused, int64_t lanes) {
       });
     });
   });
-  routine.kernels.push_back(std::move(kernel).Finish(static_cast<double>(line.line_count() * (length + 100 * k))));
+  routine.kernels.push_back(
+      std::move(kernel).Finish(static_cast<double>(line.line_count() * (length + 100 * k))));
 }
 
 }  // namespace hlorun::codegen

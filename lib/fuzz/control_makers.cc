@@ -6,7 +6,8 @@ namespace {
 // The same array may be there twice, and several often have one shape, so that they can swap.
 Operands SomeArrays(Scope& s) {
   Operands arrays = {s.Any()};
-  for (int64_t more = s.dice.Below(4); more > 0; --more) arrays.push_back(s.dice.OneIn(2) ? s.Shaped(arrays.back()->shape) : s.Any());
+  for (int64_t more = s.dice.Below(4); more > 0; --more)
+    arrays.push_back(s.dice.OneIn(2) ? s.Shaped(arrays.back()->shape) : s.Any());
   return arrays;
 }
 
@@ -27,9 +28,10 @@ Operands Body(Scope& outer, Builder& b, const Operands& inputs, const Operands& 
 
 Value Loop(Scope& s) {
   const Operands initial = SomeArrays(s);
-  return s.b.Tuple(s.b.CountedLoop(s.dice.Below(5), initial, [&](Builder& b, Value count, const Operands& state) {
-    return Body(s, b, Join(state, Operands{count}), state);
-  }));
+  return s.b.Tuple(s.b.CountedLoop(s.dice.Below(5), initial,
+                                   [&](Builder& b, Value count, const Operands& state) {
+                                     return Body(s, b, Join(state, Operands{count}), state);
+                                   }));
 }
 
 Value Conditional(Scope& s) {
@@ -39,26 +41,31 @@ Value Conditional(Scope& s) {
   std::vector<Computation*> branches;
   for (int64_t left = is_indexed ? 3 : 2; left > 0; --left) {
     operands.push_back(s.b.Tuple(s.dice.OneIn(2) ? like : SomeArrays(s)));
-    branches.push_back(s.b.Subcomputation("branch", {operands.back()->shape}, [&](Builder& b, const Operands& p) {
-      return b.Tuple(Body(s, b, b.Elements(p[0]), like));
-    }));
+    branches.push_back(
+        s.b.Subcomputation("branch", {operands.back()->shape}, [&](Builder& b, const Operands& p) {
+          return b.Tuple(Body(s, b, b.Elements(p[0]), like));
+        }));
   }
-  if (!is_indexed) return s.b.Make(Op::kConditional, operands, NoAttrs(), {}, {branches[0], branches[1]});
-  return s.b.Make(Op::kConditional, operands, NoAttrs(), {}, {branches[0], branches[1], branches[2]});
+  if (!is_indexed)
+    return s.b.Make(Op::kConditional, operands, NoAttrs(), {}, {branches[0], branches[1]});
+  return s.b.Make(Op::kConditional, operands, NoAttrs(), {},
+                  {branches[0], branches[1], branches[2]});
 }
 
 Value CallOrFusion(Scope& s) {
   const Operands arguments = SomeArrays(s);
   std::vector<Shape> parameters;
   for (const Instruction* argument : arguments) parameters.push_back(argument->shape);
-  Computation* callee = s.b.Subcomputation("callee", parameters, [&](Builder& b, const Operands& p) {
-    Scope inner(s.dice, b, s.most_elements, s.depth + 1);
-    for (Value parameter : p) inner.Keep(parameter);
-    inner.Grow(s.dice.Between(1, 4));
-    Value last = inner.Any();
-    return s.dice.OneIn(3) ? b.Tuple({last, inner.Any()}) : last;
-  });
-  if (s.dice.is_portable() || s.dice.OneIn(3)) return s.b.Make(Op::kCall, arguments, NoAttrs(), {}, {callee});
+  Computation* callee =
+      s.b.Subcomputation("callee", parameters, [&](Builder& b, const Operands& p) {
+        Scope inner(s.dice, b, s.most_elements, s.depth + 1);
+        for (Value parameter : p) inner.Keep(parameter);
+        inner.Grow(s.dice.Between(1, 4));
+        Value last = inner.Any();
+        return s.dice.OneIn(3) ? b.Tuple({last, inner.Any()}) : last;
+      });
+  if (s.dice.is_portable() || s.dice.OneIn(3))
+    return s.b.Make(Op::kCall, arguments, NoAttrs(), {}, {callee});
   return s.b.Make(Op::kFusion, arguments, FusionAttrs(), {}, {callee});
 }
 
@@ -67,7 +74,8 @@ Value Barrier(Scope& s) { return s.b.Unary(Op::kOptBarrier, s.b.Tuple(SomeArrays
 }  // namespace
 
 std::span<const Maker> ControlMakers() {
-  static constexpr auto kMakers = std::to_array<Maker>({Loop, Loop, Loop, Conditional, CallOrFusion, CallOrFusion, Barrier});
+  static constexpr auto kMakers =
+      std::to_array<Maker>({Loop, Loop, Loop, Conditional, CallOrFusion, CallOrFusion, Barrier});
   return kMakers;
 }
 

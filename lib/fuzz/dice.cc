@@ -12,13 +12,16 @@ Dims Dice::Permutation(int64_t rank) {
 
 Dims Dice::Subset(int64_t rank) {
   Dims chosen;
-  std::ranges::copy_if(Sequence(rank), std::back_inserter(chosen), [&](int64_t) { return OneIn(2); });
+  std::ranges::copy_if(Sequence(rank), std::back_inserter(chosen),
+                       [&](int64_t) { return OneIn(2); });
   return chosen;
 }
 
 int64_t Dice::Size(int64_t most) {
   if (OneIn(60)) return 0;
-  const int64_t size = OneIn(2) ? Between(1, 6) : OneIn(2) ? (int64_t{8} << Below(5)) + Between(-1, 1) : Between(1, OneIn(4) ? most : 40);
+  const int64_t size = OneIn(2)   ? Between(1, 6)
+                       : OneIn(2) ? (int64_t{8} << Below(5)) + Between(-1, 1)
+                                  : Between(1, OneIn(4) ? most : 40);
   return size <= most ? size : Between(1, most);
 }
 
@@ -34,7 +37,8 @@ Dims Dice::Sizes(int64_t rank, int64_t most_elements) {
 Type Dice::AnyType() {
   using enum Type;
   if (OneIn(2)) return Of({kF32, kF32, kS32});
-  if (is_portable_ || OneIn(2)) return Of({kPred, kS8, kS16, kS64, kU8, kU16, kU32, kU64, kF16, kBF16, kF64, kC64});
+  if (is_portable_ || OneIn(2))
+    return Of({kPred, kS8, kS16, kS64, kU8, kU16, kU32, kU64, kF16, kBF16, kF64, kC64});
   return static_cast<Type>(Below(static_cast<int64_t>(kToken)));
 }
 
@@ -44,7 +48,9 @@ Type Dice::IndexType() {
 }
 
 Scalar Dice::Float(Type type, bool is_wild) {
-  if (is_wild && OneIn(4)) return MakeScalar(type, Of<double>({NAN, INFINITY, -INFINITY, 0.0, -0.0, 1, -1, 0.5, 2.5, 3e9}));
+  if (is_wild && OneIn(4))
+    return MakeScalar(type,
+                      Of<double>({NAN, INFINITY, -INFINITY, 0.0, -0.0, 1, -1, 0.5, 2.5, 3e9}));
   if (is_wild && !is_portable_ && OneIn(4)) return {random_() >> (64 - BitWidth(type))};
   return MakeScalar(type, static_cast<double>(Between(-5000, 5000)) / (OneIn(2) ? 1000 : 512));
 }
@@ -59,8 +65,11 @@ Literal Dice::Values(const Shape& shape) {
       array.Set(i, {real, IsComplex(type) ? Float(PartType(type), is_wild).bits : 0});
       continue;
     }
-    const uint64_t wild = Of<uint64_t>({static_cast<uint64_t>(MinInteger(type)), MaxInteger(type), random_(), UINT64_MAX});
-    const uint64_t bits = type == Type::kPred ? Below(2) : is_wild && OneIn(3) ? wild : Between(-2, 12);
+    const uint64_t wild = Of<uint64_t>(
+        {static_cast<uint64_t>(MinInteger(type)), MaxInteger(type), random_(), UINT64_MAX});
+    const uint64_t bits = type == Type::kPred   ? Below(2)
+                          : is_wild && OneIn(3) ? wild
+                                                : Between(-2, 12);
     array.Set(i, {static_cast<uint64_t>(WrapInteger(type, bits))});
   }
   return array;

@@ -12,7 +12,9 @@ class Dice {
   Dice(uint64_t seed, bool is_portable) : random_(seed), is_portable_(is_portable) {}
 
   bool is_portable() const { return is_portable_; }
-  int64_t Between(int64_t low, int64_t high) { return low + static_cast<int64_t>(random_() % (high - low + 1)); }
+  int64_t Between(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random_() % (high - low + 1));
+  }
   int64_t Below(int64_t count) { return Between(0, count - 1); }
   bool OneIn(int64_t count) { return Below(count) == 0; }
 

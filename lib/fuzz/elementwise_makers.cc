@@ -6,7 +6,9 @@ namespace {
 // 0/0 is a NaN of either sign, which a format with no NaN would show.
 bool IsExact(Op op, Type type) {
   if (IsComplex(type) && (op == Op::kDivide || op == Op::kAbs || op == Op::kSign)) return false;
-  if (IsFloat(type) && FormatOf(type).specials == FloatFormat::Specials::kFiniteOnly && Has(op, kCostly)) return false;
+  if (IsFloat(type) && FormatOf(type).specials == FloatFormat::Specials::kFiniteOnly &&
+      Has(op, kCostly))
+    return false;
   return !IsInexact(type) || !Has(op, kApproximate);
 }
 
@@ -14,10 +16,16 @@ bool IsExact(Op op, Type type) {
 std::optional<Op> ChooseOp(Dice& dice, Type type, bool is_exact) {
   std::vector<Op> ops;
   for (auto op = Op::kAbs; op <= Op::kAtanh; op = static_cast<Op>(static_cast<int>(op) + 1)) {
-    if (op == Op::kCompare || Info(op).operand_count > 2 || !TakesType(op, type) || IsExact(op, type) != is_exact) continue;
+    if (op == Op::kCompare || Info(op).operand_count > 2 || !TakesType(op, type) ||
+        IsExact(op, type) != is_exact)
+      continue;
     if (op == Op::kComplex && IsNarrowFloat(type)) continue;
-    const bool is_rare = op == Op::kMulhi || op >= Op::kAsin || (op == Op::kPower && is_exact) || (IsUnsigned(type) && (op == Op::kAbs || op == Op::kSign));
-    if (dice.is_portable() && (is_rare || (IsComplex(type) && (op == Op::kMaximum || op == Op::kMinimum || op == Op::kCbrt)))) continue;
+    const bool is_rare = op == Op::kMulhi || op >= Op::kAsin || (op == Op::kPower && is_exact) ||
+                         (IsUnsigned(type) && (op == Op::kAbs || op == Op::kSign));
+    if (dice.is_portable() &&
+        (is_rare ||
+         (IsComplex(type) && (op == Op::kMaximum || op == Op::kMinimum || op == Op::kCbrt))))
+      continue;
     ops.push_back(op);
   }
   return ops.empty() ? std::nullopt : std::optional(dice.Of(ops));
@@ -54,29 +62,36 @@ Value Conversion(Scope& s) {
 }
 
 Value BitConversion(Scope& s) {
-  const auto has_plain_bits = [](Type type) { return type != Type::kPred && !IsComplex(type) && BitWidth(type) % 3 != 0; };
+  const auto has_plain_bits = [](Type type) {
+    return type != Type::kPred && !IsComplex(type) && BitWidth(type) % 3 != 0;
+  };
   Value x = s.WithoutNan(s.Any(has_plain_bits));
   const Type type = s.dice.AnyType();
   const int ratio = BitWidth(type) / BitWidth(x->type());
-  if (!has_plain_bits(type) || (ratio > 1 && (x->rank() == 0 || x->dims().back() != ratio))) return nullptr;
+  if (!has_plain_bits(type) || (ratio > 1 && (x->rank() == 0 || x->dims().back() != ratio)))
+    return nullptr;
   return s.dice.is_portable() && IsFloat(type) ? nullptr : s.b.BitcastConvert(x, type);
 }
 
 Value PrecisionReduction(Scope& s) {
   Value x = s.Any(IsFloat);
-  return s.b.Make(Op::kReducePrecision, {x}, ReducePrecisionAttrs{s.dice.Between(1, 12), s.dice.Between(0, s.dice.OneIn(2) ? 4 : 30)});
+  return s.b.Make(
+      Op::kReducePrecision, {x},
+      ReducePrecisionAttrs{s.dice.Between(1, 12), s.dice.Between(0, s.dice.OneIn(2) ? 4 : 30)});
 }
 
 Value StochasticConversion(Scope& s) {
   if (s.dice.is_portable()) return nullptr;
   Value x = s.Any([](Type type) { return type >= Type::kF16 && type <= Type::kF64; });
-  return s.b.Make(Op::kStochasticConvert, {x, s.Shaped(IntegerType(BitWidth(x->type()), false), x->dims())}, NoAttrs(),
+  return s.b.Make(Op::kStochasticConvert,
+                  {x, s.Shaped(IntegerType(BitWidth(x->type()), false), x->dims())}, NoAttrs(),
                   Shape(s.dice.Of({Type::kS8, Type::kS32, Type::kS64}), x->dims()));
 }
 
 Value Mapping(Scope& s) {
   Value x = s.Any(IsOrdered), y = s.Shaped(x->shape);
-  return s.b.Make(Op::kMap, {x, y}, OptionalDimsAttrs{Sequence(x->rank())}, {}, {MakeCombiner(s, x->type(), true)});
+  return s.b.Make(Op::kMap, {x, y}, OptionalDimsAttrs{Sequence(x->rank())}, {},
+                  {MakeCombiner(s, x->type(), true)});
 }
 
 Value Iota(Scope& s) {
@@ -87,16 +102,21 @@ Value Iota(Scope& s) {
 }  // namespace
 
 std::span<const Maker> ElementwiseMakers() {
-  static constexpr auto kMakers = std::to_array<Maker>({Arithmetic, Arithmetic, Arithmetic, Arithmetic, Arithmetic, Arithmetic, Arithmetic,
-                                                        Comparison, Selection, Clamping, Conversion, Conversion, BitConversion,
-                                                        PrecisionReduction, StochasticConversion, Mapping, Iota});
+  static constexpr auto kMakers = std::to_array<Maker>(
+      {Arithmetic, Arithmetic, Arithmetic, Arithmetic, Arithmetic, Arithmetic, Arithmetic,
+       Comparison, Selection, Clamping, Conversion, Conversion, BitConversion, PrecisionReduction,
+       StochasticConversion, Mapping, Iota});
   return kMakers;
 }
 
 Value MakeApproximate(Scope& s) {
   Value x = s.Any([](Type type) { return IsInexact(type) && BitWidth(type) >= 16; });
   // At a complex function's poles and cuts, the answer is whatever each library makes it.
-  const auto tame = [&](Value y) { return IsComplex(y->type()) ? s.b.Add(s.Summable(y), s.b.Splat(y->shape, std::complex(0.3, 0.4))) : y; };
+  const auto tame = [&](Value y) {
+    return IsComplex(y->type())
+               ? s.b.Add(s.Summable(y), s.b.Splat(y->shape, std::complex(0.3, 0.4)))
+               : y;
+  };
   const Op op = ChooseOp(s.dice, x->type(), false).value();
   x = tame(x);
   if (Info(op).operand_count == 1) return s.b.Unary(op, x);
@@ -106,14 +126,18 @@ Value MakeApproximate(Scope& s) {
 
 Computation* MakeCombiner(Scope& s, Type type, bool may_be_ordered) {
   if (may_be_ordered && !s.dice.is_portable() && s.dice.OneIn(3) && type != Type::kPred) {
-    return s.b.Subcomputation("ordered", {Shape(type), Shape(type)}, [&](Builder& b, const Operands& p) {
-      return s.dice.OneIn(2) ? p[1] : b.Subtract(p[1], p[0]);
-    });
+    return s.b.Subcomputation("ordered", {Shape(type), Shape(type)},
+                              [&](Builder& b, const Operands& p) {
+                                return s.dice.OneIn(2) ? p[1] : b.Subtract(p[1], p[0]);
+                              });
   }
   if (IsComplex(type)) return s.b.Combiner(Op::kAdd, type);
-  if (IsFloat(type)) return s.b.Combiner(s.dice.Of({Op::kAdd, Op::kAdd, Op::kMaximum, Op::kMinimum}), type);
+  if (IsFloat(type))
+    return s.b.Combiner(s.dice.Of({Op::kAdd, Op::kAdd, Op::kMaximum, Op::kMinimum}), type);
   if (type == Type::kPred) return s.b.Combiner(s.dice.Of({Op::kAnd, Op::kOr, Op::kXor}), type);
-  return s.b.Combiner(s.dice.Of({Op::kAdd, Op::kAdd, Op::kMultiply, Op::kMaximum, Op::kMinimum, Op::kXor, Op::kAnd}), type);
+  return s.b.Combiner(s.dice.Of({Op::kAdd, Op::kAdd, Op::kMultiply, Op::kMaximum, Op::kMinimum,
+                                 Op::kXor, Op::kAnd}),
+                      type);
 }
 
 }  // namespace hlorun::fuzz

@@ -23,7 +23,8 @@ Sample Generate(uint64_t seed, bool is_portable) {
   sample.exact_results = std::ssize(results);
   if (dice.OneIn(6)) results.push_back(MakeApproximate(s));
   entry.root = b.Tuple(results);
-  for (Computation* computation : sample.module->Computations()) RemoveDeadInstructions(*computation);
+  for (Computation* computation : sample.module->Computations())
+    RemoveDeadInstructions(*computation);
   sample.module->RemoveUncalledComputations();
   return sample;
 }

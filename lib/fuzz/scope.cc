@@ -5,7 +5,9 @@ namespace hlorun::fuzz {
 void Scope::Grow(int64_t steps) {
   for (int64_t step = 0; step < steps; ++step) {
     const bool nests = depth < 2 && dice.OneIn(9);
-    const auto makers = nests ? ControlMakers() : dice.Of({ElementwiseMakers(), ElementwiseMakers(), MovementMakers(), MovementMakers(), ReductionMakers()});
+    const auto makers = nests ? ControlMakers()
+                              : dice.Of({ElementwiseMakers(), ElementwiseMakers(), MovementMakers(),
+                                         MovementMakers(), ReductionMakers()});
     if (Value x = dice.Of(makers)(*this)) Keep(x);
   }
 }
@@ -30,12 +32,15 @@ Value Scope::Any(bool (*takes)(Type), int64_t least_rank) {
   Value x = Any();
   Type type = x->type();
   while (!takes(type)) type = dice.AnyType();
-  return x->rank() >= least_rank ? Convert(x, type) : Shaped(type, dice.Sizes(least_rank + dice.Below(2), most_elements));
+  return x->rank() >= least_rank
+             ? Convert(x, type)
+             : Shaped(type, dice.Sizes(least_rank + dice.Below(2), most_elements));
 }
 
 Value Scope::Shaped(const Shape& shape) {
   Operands fitting;
-  std::ranges::copy_if(arrays_, std::back_inserter(fitting), [&](Value x) { return x->dims() == shape.dims; });
+  std::ranges::copy_if(arrays_, std::back_inserter(fitting),
+                       [&](Value x) { return x->dims() == shape.dims; });
   if (!fitting.empty() && !dice.OneIn(4)) return Convert(dice.Of(fitting), shape.type);
   if (arrays_.empty() || dice.OneIn(2)) return Fresh(shape);
   Value source = dice.Of(arrays_);
@@ -60,11 +65,14 @@ Value Scope::Resized(Value x, const Dims& dims) {
 
 Value Scope::WithoutNan(Value x) {
   const bool is_given = x->operands.empty() && depth == 0 && !dice.is_portable();
-  return !IsInexact(x->type()) || is_given ? x : b.Select(b.Compare(Direction::kEq, x, x), x, b.Like(x, 1));
+  return !IsInexact(x->type()) || is_given
+             ? x
+             : b.Select(b.Compare(Direction::kEq, x, x), x, b.Like(x, 1));
 }
 
 Value Scope::Summable(Value x) {
-  if (IsComplex(x->type())) return b.Binary(Op::kComplex, Summable(b.Unary(Op::kReal, x)), Summable(b.Unary(Op::kImag, x)));
+  if (IsComplex(x->type()))
+    return b.Binary(Op::kComplex, Summable(b.Unary(Op::kReal, x)), Summable(b.Unary(Op::kImag, x)));
   if (!IsFloat(x->type())) return x;
   Value whole = b.Convert(x, Type::kS32);
   const double lowest = x->type() == Type::kF8E8M0FNU ? 1 : -4;
@@ -75,7 +83,8 @@ Value Scope::Summable(Value x) {
 Value Scope::Convert(Value x, Type type) {
   if (x->type() == type) return x;
   if (IsComplex(x->type()) && !IsComplex(type) && dice.is_portable()) x = b.Unary(Op::kReal, x);
-  const bool shows_nan = IsFloat(type) && FormatOf(type).specials == FloatFormat::Specials::kFiniteOnly;
+  const bool shows_nan =
+      IsFloat(type) && FormatOf(type).specials == FloatFormat::Specials::kFiniteOnly;
   return b.Convert(shows_nan ? WithoutNan(x) : x, type);
 }
 

@@ -11,7 +11,8 @@ using Value = Instruction*;
 class Scope {
  public:
   // Only the entry has `arguments`, which grow as it makes up parameters.
-  Scope(Dice& dice, Builder& b, int64_t most_elements, int64_t depth, std::vector<Literal>* arguments = nullptr)
+  Scope(Dice& dice, Builder& b, int64_t most_elements, int64_t depth,
+        std::vector<Literal>* arguments = nullptr)
       : dice(dice), b(b), most_elements(most_elements), depth(depth), arguments_(arguments) {}
 
   // Adds random ops.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "codegen/llvm_compiler.h"
 #include "fuzz/dice.h"
 #include "fuzz/generator.h"
 #include "harness/comparison.h"
@@ -10,14 +11,14 @@
 #include "ir/literal_file.h"
 #include "ir/parser.h"
 #include "ir/printer.h"
-#include "codegen/llvm_compiler.h"
 
 namespace hlorun::fuzz {
 namespace {
 
-Literal Run(std::unique_ptr<Module> module, std::span<const Literal> arguments, Backend backend, const Pipeline& passes,
-            const CompileOptions& options = {}) {
-  const std::unique_ptr<Executable> executable = Compile(std::move(module), passes, backend, options);
+Literal Run(std::unique_ptr<Module> module, std::span<const Literal> arguments, Backend backend,
+            const Pipeline& passes, const CompileOptions& options = {}) {
+  const std::unique_ptr<Executable> executable =
+      Compile(std::move(module), passes, backend, options);
   executable->Load(arguments);
   HostState host;
   executable->Run(host);
@@ -42,9 +43,11 @@ std::string Mismatch(const Sample& sample, const Literal& actual, const Literal&
     if (i >= sample.exact_results) {
       const FloatFormat& format = FormatOf(PartType(wanted.type()));
       const int ulps = IsComplex(wanted.type()) ? 256 : IsNarrowFloat(wanted.type()) ? 1 : 8;
-      request = {std::ldexp(4, 1 - format.bias - format.mantissa_bits), std::ldexp(ulps, -format.mantissa_bits)};
+      request = {std::ldexp(4, 1 - format.bias - format.mantissa_bits),
+                 std::ldexp(ulps, -format.mantissa_bits)};
     }
-    const std::string mismatch = Compare(actual.elements()[i], wanted, Tolerance(request, *sample.module)).mismatch;
+    const std::string mismatch =
+        Compare(actual.elements()[i], wanted, Tolerance(request, *sample.module)).mismatch;
     if (!mismatch.empty()) report += fmt::format("output {}: {}", i, mismatch);
   }
   return report;
@@ -60,29 +63,37 @@ std::string RunTrial(uint64_t seed, bool is_portable) {
     const std::string text = ToString(*sample.module);
     const std::unique_ptr<Module> reread = ParseModule({"sample", text});
     Check(ToString(*reread) == text, "a printed module reads back as itself");
-    const Literal expected = Run(sample.module->Clone(), sample.arguments, Backend::kInterpreter, {});
+    const Literal expected =
+        Run(sample.module->Clone(), sample.arguments, Backend::kInterpreter, {});
 
     Dice dice(~seed, is_portable);
     for (const Backend backend : {Backend::kCpu, Backend::kGpuSim}) {
       if (!IsBuiltIn(backend)) continue;
       const Pipeline passes = ChoosePasses(dice);
       CompileOptions options{.cpu_arch = dice.Of({"", "", "avx2", "sse2"})};
-      if (!options.cpu_arch.empty() && !codegen::Machine::Named(options.cpu_arch).RunsHere()) options.cpu_arch = "";
-      flags = fmt::format("--backend={} --passes={},{}", Name(backend), fmt::join(passes | std::views::transform(&Pass::name), ","),
+      if (!options.cpu_arch.empty() && !codegen::Machine::Named(options.cpu_arch).RunsHere())
+        options.cpu_arch = "";
+      flags = fmt::format("--backend={} --passes={},{}", Name(backend),
+                          fmt::join(passes | std::views::transform(&Pass::name), ","),
                           options.cpu_arch.empty() ? "" : " --cpu-arch=" + options.cpu_arch);
-      result.messages = Mismatch(sample, Run(reread->Clone(), sample.arguments, backend, passes, options), expected);
+      result.messages = Mismatch(
+          sample, Run(reread->Clone(), sample.arguments, backend, passes, options), expected);
       if (!result.messages.empty()) return;
     }
   });
-  return result.messages.empty() ? "" : fmt::format("seed {} fails with {}\n{}", seed, flags, result.messages);
+  return result.messages.empty()
+             ? ""
+             : fmt::format("seed {} fails with {}\n{}", seed, flags, result.messages);
 }
 
 void SaveSample(uint64_t seed, bool is_portable, const std::string& folder) {
   Sample sample = Generate(seed, is_portable);
   const std::string stem = fmt::format("{}/{}", folder, seed);
-  WriteFile(stem + ".hlo", fmt::format("// exact results: {}\n{}", sample.exact_results, ToString(*sample.module)));
+  WriteFile(stem + ".hlo", fmt::format("// exact results: {}\n{}", sample.exact_results,
+                                       ToString(*sample.module)));
   WriteLiteral(stem + ".in.npz", Literal::Tuple(sample.arguments));
-  WriteLiteral(stem + ".out.npz", Run(std::move(sample.module), sample.arguments, Backend::kCpu, OptimizingPasses()));
+  WriteLiteral(stem + ".out.npz",
+               Run(std::move(sample.module), sample.arguments, Backend::kCpu, OptimizingPasses()));
 }
 
 }  // namespace hlorun::fuzz

@@ -13,7 +13,9 @@ class Interpreted : public Executable {
  public:
   explicit Interpreted(const Module& module) : module_(module) {}
 
-  void Load(std::span<const Literal> arguments) override { arguments_.assign(arguments.begin(), arguments.end()); }
+  void Load(std::span<const Literal> arguments) override {
+    arguments_.assign(arguments.begin(), arguments.end());
+  }
   void Run(HostState& host) override { result_ = Interpret(*module_.entry, arguments_, host); }
   Literal Result() override { return result_; }
 
@@ -31,18 +33,22 @@ struct CodeGenerator {
 CodeGenerator GeneratorOf(Backend backend) {
   if (backend == Backend::kCpu) return {codegen::cpu::Compile, codegen::cpu::Emit};
 #if HLORUN_GPU
-  return {backend == Backend::kGpu ? codegen::gpu::Compile : codegen::gpu::CompileForSimulator, codegen::gpu::Emit};
+  return {backend == Backend::kGpu ? codegen::gpu::Compile : codegen::gpu::CompileForSimulator,
+          codegen::gpu::Emit};
 #else
-  MachineFailure("this hlorun was built without the CUDA Toolkit, so it has no gpu or gpu-sim backend");
+  MachineFailure(
+      "this hlorun was built without the CUDA Toolkit, so it has no gpu or gpu-sim backend");
 #endif
 }
 
 // Gives the lowered module's code the signature that the user's module had.
 class Compiled : public Executable {
  public:
-  Compiled(std::unique_ptr<Module> module, const Pipeline& passes, Backend backend, const CompileOptions& options)
+  Compiled(std::unique_ptr<Module> module, const Pipeline& passes, Backend backend,
+           const CompileOptions& options)
       : result_(module->entry->root->shape), module_(std::move(module)) {
-    for (const Instruction* parameter : module_->entry->parameters()) parameters_.push_back(parameter->shape);
+    for (const Instruction* parameter : module_->entry->parameters())
+      parameters_.push_back(parameter->shape);
     RunPasses(passes, *module_);
     if (backend == Backend::kInterpreter) {
       LowerForInterpreter(*module_);
@@ -53,7 +59,9 @@ class Compiled : public Executable {
     }
   }
 
-  void Load(std::span<const Literal> arguments) override { code_->Load(PadArguments(parameters_, arguments)); }
+  void Load(std::span<const Literal> arguments) override {
+    code_->Load(PadArguments(parameters_, arguments));
+  }
   void Run(HostState& host) override { code_->Run(host); }
   Literal Result() override { return TrimResult(result_, code_->Result()); }
 
@@ -66,19 +74,25 @@ class Compiled : public Executable {
 
 }  // namespace
 
-bool IsBuiltIn(Backend backend) { return HLORUN_GPU || (backend != Backend::kGpu && backend != Backend::kGpuSim); }
+bool IsBuiltIn(Backend backend) {
+  return HLORUN_GPU || (backend != Backend::kGpu && backend != Backend::kGpuSim);
+}
 
-Pipeline DefaultPasses(Backend backend) { return backend == Backend::kInterpreter ? Pipeline() : OptimizingPasses(); }
+Pipeline DefaultPasses(Backend backend) {
+  return backend == Backend::kInterpreter ? Pipeline() : OptimizingPasses();
+}
 
-std::unique_ptr<Executable> Compile(std::unique_ptr<Module> module, const Pipeline& passes, Backend backend,
-                                    const CompileOptions& options) {
+std::unique_ptr<Executable> Compile(std::unique_ptr<Module> module, const Pipeline& passes,
+                                    Backend backend, const CompileOptions& options) {
   return std::make_unique<Compiled>(std::move(module), passes, backend, options);
 }
 
-std::string Emit(Module& module, const Pipeline& passes, Backend backend, Stage stage, const CompileOptions& options) {
+std::string Emit(Module& module, const Pipeline& passes, Backend backend, Stage stage,
+                 const CompileOptions& options) {
   RunPasses(passes, module);
   if (stage == Stage::kHlo) return ToString(module);
-  if (backend == Backend::kInterpreter) BadInput({}, "the interpreter generates no code; it can only --emit=hlo");
+  if (backend == Backend::kInterpreter)
+    BadInput({}, "the interpreter generates no code; it can only --emit=hlo");
   LowerToKernels(module);
   return GeneratorOf(backend).emit(module, stage, options);
 }

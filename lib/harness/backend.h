@@ -8,15 +8,18 @@ namespace hlorun {
 
 enum class Backend : uint8_t { kCpu, kGpu, kGpuSim, kInterpreter };
 constexpr auto Spellings(Backend) { return Spelled("cpu", "gpu", "gpu-sim", "interpreter"); }
-inline std::string_view Name(Backend backend) { return Spellings(backend)[static_cast<size_t>(backend)]; }
+inline std::string_view Name(Backend backend) {
+  return Spellings(backend)[static_cast<size_t>(backend)];
+}
 
 // The GPU backends are left out of a build that found no CUDA Toolkit.
 bool IsBuiltIn(Backend backend);
 Pipeline DefaultPasses(Backend backend);
 
 // Both run `passes` on the module, and then whatever lowering the backend needs.
-std::unique_ptr<Executable> Compile(std::unique_ptr<Module> module, const Pipeline& passes, Backend backend,
-                                    const CompileOptions& options);
-std::string Emit(Module& module, const Pipeline& passes, Backend backend, Stage stage, const CompileOptions& options);
+std::unique_ptr<Executable> Compile(std::unique_ptr<Module> module, const Pipeline& passes,
+                                    Backend backend, const CompileOptions& options);
+std::string Emit(Module& module, const Pipeline& passes, Backend backend, Stage stage,
+                 const CompileOptions& options);
 
 }  // namespace hlorun

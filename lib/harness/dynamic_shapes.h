@@ -1,5 +1,6 @@
 // The harness's side of dynamic-padder. That pass gives each bounded dimension of the entry its
-// bound, adds an s32 parameter for the size of each, and returns (result, sizes...) if the result has any.
+// bound, adds an s32 parameter for the size of each, and returns (result, sizes...) if the result
+// has any.
 #pragma once
 
 #include <span>
@@ -12,7 +13,8 @@ namespace hlorun {
 // Whether `value` is of `declared`'s types and sizes, or within those that are bounds.
 bool FitsShape(const Shape& value, const Shape& declared);
 
-std::vector<Literal> PadArguments(std::span<const Shape> declared, std::span<const Literal> arguments);
+std::vector<Literal> PadArguments(std::span<const Shape> declared,
+                                  std::span<const Literal> arguments);
 Literal TrimResult(const Shape& declared, const Literal& result);
 
 }  // namespace hlorun

@@ -20,16 +20,22 @@ double UnitInterval(Random& random) { return static_cast<double>(random() >> 11)
 void FillIntegers(Literal& array, const Domain& domain, Random& random) {
   constexpr int64_t kUsualLimit = 100;
   const Type type = array.type();
-  const auto high = static_cast<int64_t>(std::min<uint64_t>(MaxInteger(type), domain.largest_index.value_or(kUsualLimit)));
-  const int64_t low = domain.is_positive ? std::min<int64_t>(1, high) : domain.largest_index ? 0 : std::max(MinInteger(type), -kUsualLimit);
-  for (int64_t i = 0, size = array.size(); i < size; ++i) array.Set(i, {low + random() % (high - low + 1)});
+  const auto high = static_cast<int64_t>(
+      std::min<uint64_t>(MaxInteger(type), domain.largest_index.value_or(kUsualLimit)));
+  const int64_t low = domain.is_positive     ? std::min<int64_t>(1, high)
+                      : domain.largest_index ? 0
+                                             : std::max(MinInteger(type), -kUsualLimit);
+  for (int64_t i = 0, size = array.size(); i < size; ++i)
+    array.Set(i, {low + random() % (high - low + 1)});
 }
 
 void FillFloats(Literal& array, const Domain& domain, Random& random) {
   const Type type = array.type();
   const bool is_positive = domain.is_positive || type == Type::kF8E8M0FNU;
   const double scale = domain.fan_in > 3 ? std::sqrt(3 / static_cast<double>(domain.fan_in)) : 1;
-  const auto draw = [&] { return is_positive ? 0.5 + UnitInterval(random) : (2 * UnitInterval(random) - 1) * scale; };
+  const auto draw = [&] {
+    return is_positive ? 0.5 + UnitInterval(random) : (2 * UnitInterval(random) - 1) * scale;
+  };
   for (int64_t i = 0, size = array.size(); i < size; ++i) {
     const double real = draw();
     array.Set(i, MakeScalar(type, {real, IsComplex(type) ? draw() : 0}));
@@ -52,7 +58,8 @@ Literal Generate(const Shape& shape, std::span<const Domain> domains, Random& ra
 
 }  // namespace
 
-std::vector<Literal> ReadValues(const std::vector<std::string>& texts, std::string_view flag, const Shape& expected) {
+std::vector<Literal> ReadValues(const std::vector<std::string>& texts, std::string_view flag,
+                                const Shape& expected) {
   std::vector<Type> types;
   for (const Shape* leaf : expected.Leaves()) {
     if (leaf->is_array()) types.push_back(leaf->type);
@@ -60,9 +67,11 @@ std::vector<Literal> ReadValues(const std::vector<std::string>& texts, std::stri
   std::vector<Literal> values;
   std::span<const Type> types_left = types;
   for (const std::string& text : texts) {
-    for (const Literal& value : text.starts_with('@') ? ReadLiterals(text.substr(1), types_left) : ParseLiterals({std::string(flag), text})) {
+    for (const Literal& value : text.starts_with('@') ? ReadLiterals(text.substr(1), types_left)
+                                                      : ParseLiterals({std::string(flag), text})) {
       values.push_back(value);
-      types_left = types_left.subspan(std::min<size_t>(value.shape().LeafCount(), types_left.size()));
+      types_left =
+          types_left.subspan(std::min<size_t>(value.shape().LeafCount(), types_left.size()));
     }
   }
   return values;
@@ -70,24 +79,29 @@ std::vector<Literal> ReadValues(const std::vector<std::string>& texts, std::stri
 
 std::vector<Literal> ReadArguments(const Module& module, const std::vector<std::string>& texts) {
   Shape all;
-  for (const Instruction* parameter : module.entry->parameters()) all.elements.push_back(parameter->shape);
+  for (const Instruction* parameter : module.entry->parameters())
+    all.elements.push_back(parameter->shape);
   const std::vector<Literal> values = ReadValues(texts, "--input", all);
   std::span<const Literal> left = values;
   std::vector<Literal> arguments;
   for (const Instruction* parameter : module.entry->parameters()) {
     const bool is_whole = !left.empty() && left[0].shape().is_tuple();
     if (std::ssize(left) < (is_whole ? 1 : parameter->shape.LeafCount())) {
-      BadInput(parameter->location, "no input is given for parameter {} ({}, {}); the module has {} parameters", arguments.size(),
-               parameter->name, ToString(parameter->shape), all.elements.size());
+      BadInput(parameter->location,
+               "no input is given for parameter {} ({}, {}); the module has {} parameters",
+               arguments.size(), parameter->name, ToString(parameter->shape), all.elements.size());
     }
-    arguments.push_back(is_whole ? std::exchange(left, left.subspan(1))[0] : Literal::FromLeaves(parameter->shape, left));
+    arguments.push_back(is_whole ? std::exchange(left, left.subspan(1))[0]
+                                 : Literal::FromLeaves(parameter->shape, left));
     if (!FitsShape(arguments.back().shape(), parameter->shape)) {
-      BadInput(parameter->location, "parameter {} ({}) is {}, but its input is {}", arguments.size() - 1, parameter->name,
-               ToString(parameter->shape), ToString(arguments.back().shape()));
+      BadInput(parameter->location, "parameter {} ({}) is {}, but its input is {}",
+               arguments.size() - 1, parameter->name, ToString(parameter->shape),
+               ToString(arguments.back().shape()));
     }
   }
   if (!left.empty()) {
-    BadInput({}, "the module has {} parameters, which leaves {} of the {} inputs unused", arguments.size(), left.size(), values.size());
+    BadInput({}, "the module has {} parameters, which leaves {} of the {} inputs unused",
+             arguments.size(), left.size(), values.size());
   }
   return arguments;
 }
@@ -108,7 +122,8 @@ void FillElidedConstants(Module& module, uint64_t seed) {
   for (const Computation* computation : module.Computations()) {
     for (Instruction* x : computation->instructions()) {
       if (!x->Is(Op::kConstant) || x->IsLiteral()) continue;
-      x->attributes = ConstantAttrs{Generate(x->shape, std::vector<Domain>(x->shape.LeafCount()), random)};
+      x->attributes =
+          ConstantAttrs{Generate(x->shape, std::vector<Domain>(x->shape.LeafCount()), random)};
     }
   }
 }

@@ -20,10 +20,13 @@ Pipeline SelectedPasses(const JobOptions& options) {
 // NumPy's formats have no tuples or tokens, so a golden may be just the arrays of the result.
 Literal AssembleGolden(const std::vector<Literal>& values, const Shape& result) {
   const std::vector<const Shape*> shapes = result.Leaves();
-  const bool are_arrays = std::ranges::all_of(values, [](const Literal& value) { return value.shape().is_array(); });
-  if (!are_arrays || std::ranges::count_if(shapes, &Shape::is_array) != std::ssize(values)) return Literal::TupleUnlessSingle(values);
+  const bool are_arrays =
+      std::ranges::all_of(values, [](const Literal& value) { return value.shape().is_array(); });
+  if (!are_arrays || std::ranges::count_if(shapes, &Shape::is_array) != std::ssize(values))
+    return Literal::TupleUnlessSingle(values);
   std::vector<Literal> leaves;
-  for (auto next = values.begin(); const Shape* shape : shapes) leaves.push_back(shape->is_array() ? *next++ : Literal(*shape));
+  for (auto next = values.begin(); const Shape* shape : shapes)
+    leaves.push_back(shape->is_array() ? *next++ : Literal(*shape));
   std::span<const Literal> remaining = leaves;
   return Literal::FromLeaves(result, remaining);
 }
@@ -53,7 +56,8 @@ class Job {
 
     const std::unique_ptr<const Module> original = module->Clone();
     RequireWritable(options_.output, original->entry->root->shape);
-    const std::unique_ptr<Executable> executable = Compile(std::move(module), passes, options_.backend, options_.compile);
+    const std::unique_ptr<Executable> executable =
+        Compile(std::move(module), passes, options_.backend, options_.compile);
     result_.compile_ms = stopwatch.Lap("compiling, in all");
     ReadInputs(*original);
     executable->Load(arguments_);
@@ -76,20 +80,25 @@ class Job {
     double milliseconds;
   };
 
-  void Say(std::string_view message) { result_.messages += fmt::format("{}: {}\n", result_.file, message); }
+  void Say(std::string_view message) {
+    result_.messages += fmt::format("{}: {}\n", result_.file, message);
+  }
 
   void Emit(Module& module, const Pipeline& passes, Stage stage) {
-    const std::string text = hlorun::Emit(module, passes, options_.backend, stage, options_.compile);
+    const std::string text =
+        hlorun::Emit(module, passes, options_.backend, stage, options_.compile);
     if (options_.output.empty()) {
       result_.output = text;
     } else {
       WriteFile(options_.output, text);
     }
-    if (!options_.expected.empty() || options_.reference) Say("warning: nothing was compared, since --emit stops before the run");
+    if (!options_.expected.empty() || options_.reference)
+      Say("warning: nothing was compared, since --emit stops before the run");
   }
 
   void ReadInputs(const Module& module) {
-    arguments_ = options_.inputs.empty() ? GenerateArguments(module, options_.seed) : ReadArguments(module, options_.inputs);
+    arguments_ = options_.inputs.empty() ? GenerateArguments(module, options_.seed)
+                                         : ReadArguments(module, options_.inputs);
     infeed_ = Literal::Tuple(ReadValues(options_.infeed, "--infeed", InfeedShape(module))).Leaves();
     const Shape& result = module.entry->root->shape;
     golden_ = AssembleGolden(ReadValues(options_.expected, "--expected", result), result);
@@ -115,14 +124,17 @@ class Job {
     if (!options_.outfeed.empty()) {
       WriteLiteral(options_.outfeed, Literal::Tuple(outcome.outfeed));
     } else if (!outcome.outfeed.empty() && !options_.reference) {
-      Say(fmt::format("note: {} outfeed values were dropped; --outfeed=FILE keeps them", outcome.outfeed.size()));
+      Say(fmt::format("note: {} outfeed values were dropped; --outfeed=FILE keeps them",
+                      outcome.outfeed.size()));
     }
     if (!options_.output.empty()) return WriteLiteral(options_.output, outcome.value);
     if (!options_.expected.empty() || options_.reference || options_.benchmarks) return;
-    result_.output = (options_.abridges ? ToAbridgedString(outcome.value) : ToString(outcome.value)) + "\n";
+    result_.output =
+        (options_.abridges ? ToAbridgedString(outcome.value) : ToString(outcome.value)) + "\n";
   }
 
-  void Judge(const Literal& actual, const Literal& expected, const Module& module, std::string_view other) {
+  void Judge(const Literal& actual, const Literal& expected, const Module& module,
+             std::string_view other) {
     const Comparison comparison = Compare(actual, expected, Tolerance(options_.tolerance, module));
     if (comparison.mismatch.empty()) {
       Say(fmt::format("{} agrees with {}", Name(options_.backend), other));
@@ -134,7 +146,8 @@ class Job {
     result_.status = ExitStatus::kMismatch;
   }
 
-  void CompareWithReference(const Outcome& outcome, const Module& module, Backend backend, const Pipeline& passes) {
+  void CompareWithReference(const Outcome& outcome, const Module& module, Backend backend,
+                            const Pipeline& passes) {
     CompileOptions plain = options_.compile;
     plain.reuses_buffers = false;
     const auto reference = Compile(module.Clone(), PassesNamed({"despecializer"}), backend, plain);
@@ -142,18 +155,22 @@ class Job {
     const Outcome expected = Execute(*reference);
     Judge(outcome.value, expected.value, module, Name(backend));
     if (!outcome.outfeed.empty() || !expected.outfeed.empty()) {
-      Judge(Literal::Tuple(outcome.outfeed), Literal::Tuple(expected.outfeed), module, fmt::format("{} on the outfeed", Name(backend)));
+      Judge(Literal::Tuple(outcome.outfeed), Literal::Tuple(expected.outfeed), module,
+            fmt::format("{} on the outfeed", Name(backend)));
     }
-    if (backend == options_.backend && passes.empty()) Say("warning: both sides are the same backend with no passes");
+    if (backend == options_.backend && passes.empty())
+      Say("warning: both sides are the same backend with no passes");
   }
 
   // The run that gave the result was the warm-up.
   void Benchmark(Executable& executable) {
     constexpr double kMilliseconds = 1000;
     constexpr size_t kFewestRuns = 3;
-    if (options_.backend == Backend::kGpuSim) return Say("warning: nothing was timed, since gpu-sim is not a GPU");
+    if (options_.backend == Backend::kGpuSim)
+      return Say("warning: nothing was timed, since gpu-sim is not a GPU");
     std::vector<double> times;
-    for (const Stopwatch total; times.size() < kFewestRuns || total.milliseconds() < kMilliseconds;) {
+    for (const Stopwatch total;
+         times.size() < kFewestRuns || total.milliseconds() < kMilliseconds;) {
       HostState host = NewHostState();
       const Stopwatch stopwatch;
       executable.Run(host);
@@ -162,8 +179,9 @@ class Job {
     std::ranges::sort(times);
     const double median = times[times.size() / 2];
     RecordTime(median, std::ssize(times));
-    result_.output += fmt::format("{}: median {:.4g} ms, fastest {:.4g} ms, {} runs on {}\n", result_.file, median, times[0],
-                                  times.size(), Name(options_.backend));
+    result_.output +=
+        fmt::format("{}: median {:.4g} ms, fastest {:.4g} ms, {} runs on {}\n", result_.file,
+                    median, times[0], times.size(), Name(options_.backend));
   }
 
   const JobOptions& options_;

@@ -8,13 +8,16 @@
 namespace hlorun {
 namespace {
 
-bool IsAnyOf(Op op, std::initializer_list<Op> ops) { return std::ranges::find(ops, op) != ops.end(); }
+bool IsAnyOf(Op op, std::initializer_list<Op> ops) {
+  return std::ranges::find(ops, op) != ops.end();
+}
 
 // Empty unless every backend treats the op alike.
 std::string_view SharedTreatment(Op op) {
   if (IsAnyOf(op, {Op::kSend, Op::kSendDone, Op::kRecv, Op::kRecvDone})) return "refused";
   if (Has(op, kCollective)) return "one device";
-  if (IsAnyOf(op, {Op::kGetDimensionSize, Op::kSetDimensionSize, Op::kDynamicReshape})) return "padded";
+  if (IsAnyOf(op, {Op::kGetDimensionSize, Op::kSetDimensionSize, Op::kDynamicReshape}))
+    return "padded";
   return Has(op, kSideEffect) && op != Op::kRng ? "host" : "";
 }
 
@@ -32,7 +35,9 @@ std::string OpSupportTable() {
   for (size_t i = 0; i < AllOps().size(); ++i) {
     const auto op = static_cast<Op>(i);
     const std::string_view shared = SharedTreatment(op);
-    table += fmt::format("| `{0}` | {1} | {2} | {2} |\n", Name(op), shared.empty() ? "evaluated" : shared, shared.empty() ? CompiledTreatment(op) : shared);
+    table += fmt::format("| `{0}` | {1} | {2} | {2} |\n", Name(op),
+                         shared.empty() ? "evaluated" : shared,
+                         shared.empty() ? CompiledTreatment(op) : shared);
   }
   return table;
 }

@@ -7,7 +7,9 @@ namespace hlorun {
 std::string ReportOf(std::span<const JobResult> results) {
   using Json = nlohmann::ordered_json;
   constexpr int kFormatVersion = 1;
-  const auto time = [](std::optional<double> milliseconds) { return milliseconds ? Json(*milliseconds) : Json(); };
+  const auto time = [](std::optional<double> milliseconds) {
+    return milliseconds ? Json(*milliseconds) : Json();
+  };
   Json modules = Json::array();
   for (const JobResult& result : results) {
     modules.push_back({{"file", result.file},
@@ -18,7 +20,9 @@ std::string ReportOf(std::span<const JobResult> results) {
                        {"runs", result.runs},
                        {"messages", result.messages}});
   }
-  return Json{{"version", kFormatVersion}, {"modules", modules}}.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return Json{{"version", kFormatVersion}, {"modules", modules}}.dump(
+             2, ' ', false, Json::error_handler_t::replace) +
+         "\n";
 }
 
 }  // namespace hlorun

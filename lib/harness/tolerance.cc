@@ -18,9 +18,11 @@ Bounds BoundsForPrecision(int mantissa_bits) {
 Tolerance::Tolerance(const Request& request, const Module& module) : request_(request) {
   for (const Computation* computation : module.CalledComputations()) {
     for (const Instruction* x : computation->instructions()) {
-      is_approximate_ = is_approximate_ || x->Has(kApproximate) || x->Is(Op::kCustomCall) || x->Is(Op::kRng) || IsComplex(x->type());
+      is_approximate_ = is_approximate_ || x->Has(kApproximate) || x->Is(Op::kCustomCall) ||
+                        x->Is(Op::kRng) || IsComplex(x->type());
       if (IsInexact(x->type()) && !x->operands.empty() && !x->Has(kView)) {
-        fewest_mantissa_bits_ = std::min(fewest_mantissa_bits_, FormatOf(PartType(x->type())).mantissa_bits);
+        fewest_mantissa_bits_ =
+            std::min(fewest_mantissa_bits_, FormatOf(PartType(x->type())).mantissa_bits);
       }
     }
   }
@@ -28,7 +30,8 @@ Tolerance::Tolerance(const Request& request, const Module& module) : request_(re
 
 Bounds Tolerance::For(const Literal& expected) const {
   const Type type = expected.type();
-  if (request_.absolute || request_.relative) return {request_.absolute.value_or(0), request_.relative.value_or(0)};
+  if (request_.absolute || request_.relative)
+    return {request_.absolute.value_or(0), request_.relative.value_or(0)};
   if (request_.is_exact || !IsInexact(type)) return {};
 
   double sum = 0, largest = 0, count = 0;
@@ -40,7 +43,8 @@ Bounds Tolerance::For(const Literal& expected) const {
     ++count;
   }
   const int own_bits = FormatOf(PartType(type)).mantissa_bits;
-  Bounds bounds = BoundsForPrecision(is_approximate_ ? std::min(own_bits, fewest_mantissa_bits_) : own_bits);
+  Bounds bounds =
+      BoundsForPrecision(is_approximate_ ? std::min(own_bits, fewest_mantissa_bits_) : own_bits);
   bounds.absolute *= is_approximate_ && count > 0 ? sum / count : 0;
   // Whatever happened on the way, a result of full precision that is 1% off fails.
   constexpr double kUnderOnePercent = 0.009;

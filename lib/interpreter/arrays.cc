@@ -1,6 +1,7 @@
 #include "interpreter/arrays.h"
 
 #include <future>
+
 #include "ir/threads.h"
 
 namespace hlorun::interpreter {
@@ -8,7 +9,7 @@ namespace hlorun::interpreter {
 void ParallelFor(int64_t count, int64_t cost_of_each,
                  absl::FunctionRef<void(int64_t begin, int64_t end)> range) {
   constexpr int64_t kCostWorthAThread = 1 << 15;
-  
+
   const int64_t fewest_items = CeilDiv(kCostWorthAThread, std::max<int64_t>(cost_of_each, 1));
   const int64_t parts = std::clamp<int64_t>(count / fewest_items, 1, ThreadCount());
   std::vector<std::future<void>> others;

@@ -4,7 +4,8 @@
 namespace hlorun::interpreter {
 namespace {
 
-// A dot's operands as batches of matrices: lhs [batch, rows, depth] and rhs [batch, depth, columns].
+// A dot's operands as batches of matrices: lhs [batch, rows, depth] and rhs [batch, depth,
+// columns].
 template <typename Number>
 struct Matrices {
   Matrices(const DotAttrs& attrs, const Literal& left, const Literal& right, Type type,
@@ -18,7 +19,8 @@ struct Matrices {
     lhs_order = Join(attrs.lhs_batch, lhs_free, attrs.lhs_contracting);
     lhs = arranged(left, lhs_order);
     rhs = arranged(right, Join(rhs_paired, rhs_free));
-    result_dims = Join(Pick(left.dims(), Join(attrs.lhs_batch, lhs_free)), Pick(right.dims(), rhs_free));
+    result_dims =
+        Join(Pick(left.dims(), Join(attrs.lhs_batch, lhs_free)), Pick(right.dims(), rhs_free));
     batches = Product(Pick(left.dims(), attrs.lhs_batch));
     rows = Product(Pick(left.dims(), lhs_free));
     depth = Product(Pick(left.dims(), attrs.lhs_contracting));
@@ -63,7 +65,8 @@ Literal Dot(const DotAttrs& attrs, const Literal& lhs, const Literal& rhs, Type 
     std::vector<Number> sums(Product(m.result_dims));
     ParallelFor(m.batches * m.rows, m.depth * m.columns / 8, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
-        for (int64_t k = 0; k < m.depth; ++k) m.AddProducts(row, k, 0, sums.data() + row * m.columns);
+        for (int64_t k = 0; k < m.depth; ++k)
+          m.AddProducts(row, k, 0, sums.data() + row * m.columns);
       }
     });
     return FromNumbers(Shape(type, m.result_dims), sums);
@@ -80,13 +83,15 @@ Literal ScaledDot(const Instruction& x, Values operands) {
     });
     return FromNumbers(Shape(Type::kF64, array.dims()), values);
   };
-  return Dot(x.attrs<DotAttrs>(), scaled(operands[0], operands[2]), scaled(operands[1], operands[3]), x.type());
+  return Dot(x.attrs<DotAttrs>(), scaled(operands[0], operands[2]),
+             scaled(operands[1], operands[3]), x.type());
 }
 
 Literal RaggedDot(const Instruction& x, Values operands) {
   const RaggedDotAttrs& attrs = x.attrs<RaggedDotAttrs>();
   const int64_t ragged = attrs.lhs_ragged[0];
-  if (Contains(attrs.dot.lhs_batch, ragged)) return Dot(attrs.dot, operands[0], operands[1], x.type());
+  if (Contains(attrs.dot.lhs_batch, ragged))
+    return Dot(attrs.dot, operands[0], operands[1], x.type());
   // Along a contracting dimension each group has its own result; along a free one, its own rhs.
   const bool splits_result = Contains(attrs.dot.lhs_contracting, ragged);
   return WithNumberType(x.type(), [&]<typename Number>(Number) {
@@ -97,7 +102,8 @@ Literal RaggedDot(const Instruction& x, Values operands) {
       const int64_t group = GroupOf(attrs, operands[2], Pick(index, back)), row = at / m.depth;
       if (group < 0) return;
       const int64_t result_row = (splits_result ? group * m.batches * m.rows : 0) + row;
-      m.AddProducts(row, at % m.depth, splits_result ? 0 : group, sums.data() + result_row * m.columns);
+      m.AddProducts(row, at % m.depth, splits_result ? 0 : group,
+                    sums.data() + result_row * m.columns);
     });
     return FromNumbers(x.shape, sums);
   });

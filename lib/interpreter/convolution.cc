@@ -30,12 +30,13 @@ int64_t InputPixel(const Window& window, const Dims& sizes, const Dims& output, 
 }
 
 template <typename Number>
-void Accumulate(const ConvolutionAttrs& attrs, ConvolutionArray wanted, const std::array<Dims, 3>& dims,
-                std::array<std::vector<Number>, 3>& arrays) {
+void Accumulate(const ConvolutionAttrs& attrs, ConvolutionArray wanted,
+                const std::array<Dims, 3>& dims, std::array<std::vector<Number>, 3>& arrays) {
   const Dims input_sizes(dims[0].begin() + 1, dims[0].end() - 1);
   const Dims output_sizes(dims[2].begin() + 1, dims[2].end() - 1);
   const Dims tap_sizes = WindowSizes(attrs.window);
-  const int64_t batch = dims[2][0], input_pixels = Product(input_sizes), output_pixels = Product(output_sizes);
+  const int64_t batch = dims[2][0], input_pixels = Product(input_sizes),
+                output_pixels = Product(output_sizes);
   const int64_t features = dims[0].back(), outputs = dims[2].back();
   const int64_t groups = attrs.feature_groups * attrs.batch_groups;
   const int64_t group_inputs = features / attrs.feature_groups, group_outputs = outputs / groups;
@@ -46,13 +47,18 @@ void Accumulate(const ConvolutionAttrs& attrs, ConvolutionArray wanted, const st
       ForEachIndex(tap_sizes, [&](const Dims& tap, int64_t tap_number) {
         const int64_t pixel = InputPixel(attrs.window, input_sizes, output, tap);
         for (int64_t group = 0; group < groups; ++group) {
-          const int64_t image = place / output_pixels + (attrs.batch_groups > 1 ? group * batch : 0);
+          const int64_t image =
+              place / output_pixels + (attrs.batch_groups > 1 ? group * batch : 0);
           const int64_t first_feature = attrs.feature_groups > 1 ? group * group_inputs : 0;
           Number* y = arrays[2].data() + place * outputs + group * group_outputs;
           for (int64_t c = 0; c < group_inputs; ++c) {
             Number padding{};
-            Number& x = pixel < 0 ? padding : arrays[0][(image * input_pixels + pixel) * features + first_feature + c];
-            Number* w = arrays[1].data() + (tap_number * group_inputs + c) * outputs + group * group_outputs;
+            Number& x =
+                pixel < 0
+                    ? padding
+                    : arrays[0][(image * input_pixels + pixel) * features + first_feature + c];
+            Number* w = arrays[1].data() + (tap_number * group_inputs + c) * outputs +
+                        group * group_outputs;
             const Number factor = x;
             if (wanted == ConvolutionArray::kOutput) {
               for (int64_t o = 0; o < group_outputs; ++o) y[o] += factor * w[o];
@@ -84,9 +90,10 @@ Literal Convolve(const ConvolutionAttrs& attrs, ConvolutionArray wanted, const L
     for (size_t i = 0; i < arrays.size(); ++i) {
       const Literal& given = i == (unknown == 0 ? 1 : 0) ? first : second;
       dims[i] = Pick(i == unknown ? result.dims : given.dims(), orders[i]);
-      arrays[i] = i == unknown ? std::vector<Number>(result.size())
-                               : ToNumbers<Number>(Converted(Transposed(given, orders[i]),
-                                                             FactorType(given.type(), result.type)));
+      arrays[i] = i == unknown
+                      ? std::vector<Number>(result.size())
+                      : ToNumbers<Number>(Converted(Transposed(given, orders[i]),
+                                                    FactorType(given.type(), result.type)));
     }
     Accumulate(attrs, wanted, dims, arrays);
     return Transposed(FromNumbers(Shape(result.type, dims[unknown]), arrays[unknown]),

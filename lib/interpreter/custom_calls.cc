@@ -61,14 +61,16 @@ Literal CudnnConvolution(const Instruction& x, CallTarget target, Values operand
   const Shape wide(WideType(result), result.dims);
   Vector sums(result.size());
   if (target == CallTarget::kConvBackwardInput) {
-    AddScaled(sums, call.result_scale, Convolve(attrs, ConvolutionArray::kInput, operands[1], operands[0], wide));
+    AddScaled(sums, call.result_scale,
+              Convolve(attrs, ConvolutionArray::kInput, operands[1], operands[0], wide));
   } else {
     const auto wanted = target == CallTarget::kConvBackwardFilter ? ConvolutionArray::kFilter
                                                                   : ConvolutionArray::kOutput;
     AddScaled(sums, call.result_scale, Convolve(attrs, wanted, operands[0], operands[1], wide));
   }
   if (operands.size() > 3) AddScaled(sums, call.side_input_scale, operands[3]);
-  if (operands.size() > 2) AddScaled(sums, 1, Broadcast(operands[2], result.dims, {attrs.labels.output[1]}));
+  if (operands.size() > 2)
+    AddScaled(sums, 1, Broadcast(operands[2], result.dims, {attrs.labels.output[1]}));
   const Activation activation = operands.size() > 2 ? call.activation : Activation::kNone;
   return WithScratch(x, {Finish(result, sums, activation, call.leaky_slope)});
 }
@@ -82,8 +84,9 @@ Literal CublasGemm(const Instruction& x, Values operands) {
     return Broadcast(array, dims, Sequence(std::ssize(dims)));
   };
   Vector sums(result.size());
-  AddScaled(sums, call.alpha, Dot(call.dot, batched(operands[0], call.dot.lhs_batch),
-                                  batched(operands[1], call.dot.rhs_batch), WideType(result)));
+  AddScaled(sums, call.alpha,
+            Dot(call.dot, batched(operands[0], call.dot.lhs_batch),
+                batched(operands[1], call.dot.rhs_batch), WideType(result)));
   if (call.beta != 0) AddScaled(sums, call.beta, operands[2]);
   if (call.has_bias) {
     AddScaled(sums, 1, Broadcast(operands.back(), result.dims, {result.MajorToMinor().back()}));

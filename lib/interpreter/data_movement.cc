@@ -40,7 +40,8 @@ void ForEachIndexedElement(const IndexedDims& dims, const Dims& operand, const L
                            const Dims& dense, const auto& adjust, const auto& visit) {
   const Dims batch_dims = OtherDims(std::ssize(dense), dims.window_dims);
   const Dims window = Pick(dense, dims.window_dims);
-  const Dims operand_strides = Pick(RowMajorStrides(operand), dims.OperandWindowDims(std::ssize(operand)));
+  const Dims operand_strides =
+      Pick(RowMajorStrides(operand), dims.OperandWindowDims(std::ssize(operand)));
   const Dims dense_strides = Pick(RowMajorStrides(dense), dims.window_dims);
   const Dims batch_strides = Pick(RowMajorStrides(dense), batch_dims);
   const auto offset = [](const Dims& index, const Dims& strides, int64_t base) {
@@ -49,9 +50,11 @@ void ForEachIndexedElement(const IndexedDims& dims, const Dims& operand, const L
   ForEachIndex(Pick(dense, batch_dims), [&](const Dims& batch, int64_t) {
     Dims start = SliceStart(dims, indices, batch, std::ssize(operand));
     if (!adjust(start)) return;
-    const int64_t operand_base = Flatten(start, operand), dense_base = offset(batch, batch_strides, 0);
+    const int64_t operand_base = Flatten(start, operand),
+                  dense_base = offset(batch, batch_strides, 0);
     ForEachIndex(window, [&](const Dims& within, int64_t) {
-      visit(offset(within, operand_strides, operand_base), offset(within, dense_strides, dense_base));
+      visit(offset(within, operand_strides, operand_base),
+            offset(within, dense_strides, dense_base));
     });
   });
 }
@@ -86,7 +89,8 @@ Literal Iota(const Instruction& x) {
 Literal Broadcast(const Literal& array, const Dims& dims, const Dims& dimensions) {
   Dims strides(dims.size());
   const Dims own = RowMajorStrides(array.dims());
-  for (size_t d = 0; d < own.size(); ++d) strides[dimensions[d]] = array.dims()[d] == 1 ? 0 : own[d];
+  for (size_t d = 0; d < own.size(); ++d)
+    strides[dimensions[d]] = array.dims()[d] == 1 ? 0 : own[d];
   return CopyStrided(array, dims, strides, 0);
 }
 
@@ -119,7 +123,8 @@ Literal Bitcast(const Instruction& x, const Literal& array) {
 }
 
 Literal DynamicSlice(const Instruction& x, Values operands) {
-  return Block(operands[0], ClampedStarts(operands.subspan(1), operands[0].dims(), x.dims()), x.dims());
+  return Block(operands[0], ClampedStarts(operands.subspan(1), operands[0].dims(), x.dims()),
+               x.dims());
 }
 
 Literal DynamicUpdateSlice(const Instruction& x, Values operands) {
@@ -157,10 +162,12 @@ Literal Concatenate(const Instruction& x, Values operands) {
 Literal Gather(const Instruction& x, Values operands) {
   const GatherAttrs& attrs = x.attrs<GatherAttrs>();
   const Literal& array = operands[0];
-  Literal result = Literal::Filled(x.shape, {});  // which stays so if there is nothing to gather from
+  Literal result =
+      Literal::Filled(x.shape, {});  // which stays so if there is nothing to gather from
   const auto clamp = [&](Dims& start) {
     for (size_t d = 0; d < start.size() && array.size() > 0; ++d) {
-      start[d] = std::clamp<int64_t>(start[d], 0, array.dims()[d] - std::max<int64_t>(attrs.slice_sizes[d], 1));
+      start[d] = std::clamp<int64_t>(start[d], 0,
+                                     array.dims()[d] - std::max<int64_t>(attrs.slice_sizes[d], 1));
     }
     return array.size() > 0;
   };
@@ -179,7 +186,8 @@ Literal Scatter(const Instruction& x, Values operands) {
   for (const Literal& array : operands.first(count)) results.push_back(array.Clone());
 
   Dims slice(sizes.size(), 1);
-  Place(slice, dims.OperandWindowDims(std::ssize(sizes)), Pick(updates[0].dims(), dims.window_dims));
+  Place(slice, dims.OperandWindowDims(std::ssize(sizes)),
+        Pick(updates[0].dims(), dims.window_dims));
   const auto fits = [&](const Dims& start) {
     for (size_t d = 0; d < start.size(); ++d) {
       if (start[d] < 0 || start[d] > sizes[d] - slice[d]) return false;
@@ -188,14 +196,15 @@ Literal Scatter(const Instruction& x, Values operands) {
   };
   ScalarFunction combine(*x.called[0]);
   std::vector<Scalar> arguments(2 * count);
-  ForEachIndexedElement(dims, sizes, operands[count], updates[0].dims(), fits, [&](int64_t to, int64_t from) {
-    for (size_t k = 0; k < count; ++k) {
-      arguments[k] = results[k].Get(to);
-      arguments[count + k] = updates[k].Get(from);
-    }
-    const std::span<const Scalar> combined = combine(arguments);
-    for (size_t k = 0; k < count; ++k) results[k].Set(to, combined[k]);
-  });
+  ForEachIndexedElement(dims, sizes, operands[count], updates[0].dims(), fits,
+                        [&](int64_t to, int64_t from) {
+                          for (size_t k = 0; k < count; ++k) {
+                            arguments[k] = results[k].Get(to);
+                            arguments[count + k] = updates[k].Get(from);
+                          }
+                          const std::span<const Scalar> combined = combine(arguments);
+                          for (size_t k = 0; k < count; ++k) results[k].Set(to, combined[k]);
+                        });
   return Literal::TupleUnlessSingle(std::move(results));
 }
 

@@ -30,7 +30,9 @@ Literal Scan(const Instruction& x, Values operands, HostState& host) {
   const int64_t d = dimensions[0], length = operands[0].dims()[d];
   std::vector<Literal> arguments(operands.begin(), operands.end());
   std::vector<Literal> results = Literal(x.shape).Leaves();
-  const auto carries = [&](std::vector<Literal>& values) { return std::span(values).last(carry_count); };
+  const auto carries = [&](std::vector<Literal>& values) {
+    return std::span(values).last(carry_count);
+  };
   for (int64_t step = 0; step < length; ++step) {
     // Where this step's slice of an array starts, and its sizes.
     const auto slice_of = [&](const Literal& array) {
@@ -41,12 +43,14 @@ Literal Scan(const Instruction& x, Values operands, HostState& host) {
     };
     for (size_t i = 0; i < operands.size() - carry_count; ++i) {
       const auto [start, sizes] = slice_of(operands[i]);
-      arguments[i] = interpreter::Block(operands[i], start, sizes).ViewAs(x.called[0]->parameters()[i]->shape);
+      arguments[i] =
+          interpreter::Block(operands[i], start, sizes).ViewAs(x.called[0]->parameters()[i]->shape);
     }
     std::vector<Literal> produced = Interpret(*x.called[0], arguments, host).Leaves();
     for (size_t i = 0; i < results.size() - carry_count; ++i) {
       const auto [start, sizes] = slice_of(results[i]);
-      interpreter::WriteBlock(results[i], start, produced[i].ViewAs(Shape(results[i].type(), sizes)));
+      interpreter::WriteBlock(results[i], start,
+                              produced[i].ViewAs(Shape(results[i].type(), sizes)));
     }
     std::ranges::copy(carries(produced), carries(arguments).begin());
   }

@@ -41,7 +41,8 @@ void Substitute(const Number* a, Number* b, int64_t n, int64_t m, bool lower, bo
     const int64_t i = lower ? step : n - 1 - step;
     for (int64_t column = 0; column < m; ++column) {
       Number& x = b[i * m + column];
-      for (int64_t k = lower ? 0 : i + 1; k < (lower ? i : n); ++k) x -= a[i * n + k] * b[k * m + column];
+      for (int64_t k = lower ? 0 : i + 1; k < (lower ? i : n); ++k)
+        x -= a[i * n + k] * b[k * m + column];
       if (!unit_diagonal) x /= a[i * n + i];
     }
   }
@@ -49,7 +50,8 @@ void Substitute(const Number* a, Number* b, int64_t n, int64_t m, bool lower, bo
 
 // e^(2 pi i sign k / n)
 Complex Root(int64_t k, int64_t n, int sign) {
-  return std::polar(1.0, sign * 2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n));
+  return std::polar(1.0,
+                    sign * 2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n));
 }
 
 // The unscaled transform: by halves if the length is a power of two, and otherwise as a
@@ -86,7 +88,8 @@ Vector Transform(const Vector& x, int sign) {
 
 // Transforms along dimension `d` with length `n`, keeping `kept` results. A line shorter than `n`
 // is the first half of a real signal's spectrum.
-Vector TransformAlong(const Vector& values, Dims& dims, int64_t d, int64_t n, int64_t kept, int sign) {
+Vector TransformAlong(const Vector& values, Dims& dims, int64_t d, int64_t n, int64_t kept,
+                      int sign) {
   const int64_t stride = RowMajorStrides(dims)[d], given = std::exchange(dims[d], kept);
   Vector result(Product(dims));
   if (result.empty() || given == 0) return result;
@@ -99,7 +102,8 @@ Vector TransformAlong(const Vector& values, Dims& dims, int64_t d, int64_t n, in
       }
       line = Transform(line, sign);
       for (int64_t i = 0; i < kept; ++i) {
-        result[(outer * kept + i) * stride + inner] = sign > 0 ? line[i] / static_cast<double>(n) : line[i];
+        result[(outer * kept + i) * stride + inner] =
+            sign > 0 ? line[i] / static_cast<double>(n) : line[i];
       }
     }
   });
@@ -128,14 +132,16 @@ Literal TriangularSolve(const Instruction& x, Values operands) {
   const bool flips_a = (attrs.transpose_a != MatrixTranspose::kNone) == attrs.left_side;
   const Literal b = attrs.left_side ? operands[1] : MatrixTransposed(operands[1]);
   const auto solve = [&]<typename Number>(Number) {
-    std::vector<Number> a = ToNumbers<Number>(flips_a ? MatrixTransposed(operands[0]) : operands[0]);
+    std::vector<Number> a =
+        ToNumbers<Number>(flips_a ? MatrixTransposed(operands[0]) : operands[0]);
     if (attrs.transpose_a == MatrixTranspose::kAdjoint) {
       for (Number& element : a) element = Conjugate(element);
     }
     std::vector<Number> unknowns = ToNumbers<Number>(b);
     const int64_t n = operands[0].dims().back(), m = b.dims().back();
     for (int64_t i = 0; i * n * m < b.size(); ++i) {
-      Substitute(&a[i * n * n], &unknowns[i * n * m], n, m, attrs.lower != flips_a, attrs.unit_diagonal);
+      Substitute(&a[i * n * n], &unknowns[i * n * m], n, m, attrs.lower != flips_a,
+                 attrs.unit_diagonal);
     }
     return FromNumbers(b.shape(), unknowns);
   };

@@ -31,7 +31,8 @@ std::array<uint32_t, 2> ThreeFry(uint64_t key, uint64_t counter) {
 std::array<uint32_t, 4> Philox(uint64_t key, __uint128_t counter) {
   auto words = std::bit_cast<std::array<uint32_t, 4>>(counter);
   for (uint32_t round = 0; round < 10; ++round) {
-    const uint64_t first = uint64_t{0xD2511F53} * words[0], second = uint64_t{0xCD9E8D57} * words[2];
+    const uint64_t first = uint64_t{0xD2511F53} * words[0],
+                   second = uint64_t{0xCD9E8D57} * words[2];
     words = {High(second) ^ words[1] ^ (Low(key) + round * 0x9E3779B9), Low(second),
              High(first) ^ words[3] ^ (High(key) + round * 0xBB67AE85), Low(first)};
   }
@@ -52,7 +53,8 @@ int64_t FillWithPhilox(uint64_t key, __uint128_t counter, bool wide, std::vector
   return CeilDiv(std::ssize(bits), wide ? 2 : 4);
 }
 
-int64_t FillWithThreeFry(uint64_t key, uint64_t counter, bool wide, Dims dims, std::vector<uint64_t>& bits) {
+int64_t FillWithThreeFry(uint64_t key, uint64_t counter, bool wide, Dims dims,
+                         std::vector<uint64_t>& bits) {
   if (wide) {
     for (size_t i = 0; i < bits.size(); ++i) bits[i] = Word64(ThreeFry(key, counter + i), 0);
     return std::ssize(bits);
@@ -83,7 +85,8 @@ Literal RngBitGenerator(const Instruction& x, const Literal& state) {
   const bool wide = BitWidth(shape.type) == 64;
   const uint64_t key = state.Get(0).bits;
   // A state of two words lends its key as the high half of Philox's counter.
-  __uint128_t counter = __uint128_t{state.Get(state.size() > 2 ? 2 : 0).bits} << 64 | state.Get(1).bits;
+  __uint128_t counter =
+      __uint128_t{state.Get(state.size() > 2 ? 2 : 0).bits} << 64 | state.Get(1).bits;
   std::vector<uint64_t> bits(shape.size());
   const bool is_three_fry = x.attrs<RngBitGeneratorAttrs>().algorithm == RngAlgorithm::kThreeFry;
   counter += is_three_fry ? FillWithThreeFry(key, state.Get(1).bits, wide, shape.dims, bits)
@@ -115,7 +118,8 @@ Literal Rng(const Instruction& x, Values operands, uint64_t seed, uint64_t& posi
       result.Set(i, ToDouble(type, value) < high ? value : a);  // rounding may have reached the end
     } else {
       const double radius = std::sqrt(-2 * std::log(1 - Fraction(bits, 53)));
-      const double normal = radius * std::cos(2 * std::numbers::pi * Fraction(Word64(words, 1), 53));
+      const double normal =
+          radius * std::cos(2 * std::numbers::pi * Fraction(Word64(words, 1), 53));
       result.Set(i, MakeScalar(type, ToDouble(type, a) + ToDouble(type, b) * normal));
     }
   }

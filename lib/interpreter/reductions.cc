@@ -61,7 +61,8 @@ Literal Reduce(const Instruction& x, Values operands) {
   const Dims reduced = OtherDims(operands[0].shape().rank(), kept);
   const int64_t terms = Product(Pick(operands[0].dims(), reduced));
   std::vector<Literal> rows;
-  for (const Literal& array : operands.first(count)) rows.push_back(Transposed(array, Join(kept, reduced)));
+  for (const Literal& array : operands.first(count))
+    rows.push_back(Transposed(array, Join(kept, reduced)));
   return Fold(x, rows, operands.last(count), terms, [&](int64_t output, Visit visit) {
     for (int64_t i = 0; i < terms; ++i) visit(output * terms + i);
   });
@@ -88,7 +89,8 @@ Literal SelectAndScatter(const Instruction& x, Values operands) {
         chosen = at;
       }
     });
-    if (chosen >= 0) result.Set(chosen, combine(std::array{result.Get(chosen), source.Get(from)})[0]);
+    if (chosen >= 0)
+      result.Set(chosen, combine(std::array{result.Get(chosen), source.Get(from)})[0]);
   });
   return result;
 }
@@ -103,7 +105,8 @@ Literal BatchNorm(const Instruction& x, Values operands) {
   // Both take a function of an element's position and its feature.
   const auto sum_by_feature = [&](const auto& term) {
     Vector sums(features);
-    for (int64_t i = 0; i < size; ++i) sums[i / stride % features] += term(i, i / stride % features);
+    for (int64_t i = 0; i < size; ++i)
+      sums[i / stride % features] += term(i, i / stride % features);
     return sums;
   };
   const auto each_element = [&](const auto& value) {
@@ -115,7 +118,8 @@ Literal BatchNorm(const Instruction& x, Values operands) {
   Vector mean, variance;
   if (x.Is(Op::kBatchNormTraining)) {
     mean = sum_by_feature([&](int64_t i, int64_t) { return data[i] / samples; });
-    variance = sum_by_feature([&](int64_t i, int64_t f) { return std::pow(data[i] - mean[f], 2) / samples; });
+    variance = sum_by_feature(
+        [&](int64_t i, int64_t f) { return std::pow(data[i] - mean[f], 2) / samples; });
   } else {
     const size_t first = x.Is(Op::kBatchNormGrad) ? 2 : 3;
     mean = ToNumbers<double>(operands[first]);
@@ -124,20 +128,26 @@ Literal BatchNorm(const Instruction& x, Values operands) {
   const auto deviation = [&](int64_t f) { return std::sqrt(variance[f] + attrs.epsilon); };
   const auto normalized = [&](int64_t i, int64_t f) { return (data[i] - mean[f]) / deviation(f); };
   const auto with_statistics = [&](Literal main, const Vector& a, const Vector& b) {
-    return Literal::Tuple({std::move(main), FromNumbers(operands[1].shape(), a), FromNumbers(operands[1].shape(), b)});
+    return Literal::Tuple({std::move(main), FromNumbers(operands[1].shape(), a),
+                           FromNumbers(operands[1].shape(), b)});
   };
 
   if (!x.Is(Op::kBatchNormGrad)) {
     const Vector offset = ToNumbers<double>(operands[2]);
-    Literal output = each_element([&](int64_t i, int64_t f) { return normalized(i, f) * scale[f] + offset[f]; });
+    Literal output =
+        each_element([&](int64_t i, int64_t f) { return normalized(i, f) * scale[f] + offset[f]; });
     return x.Is(Op::kBatchNormInference) ? output : with_statistics(output, mean, variance);
   }
   const Vector gradient = ToNumbers<double>(operands[4]);
   const Vector of_offset = sum_by_feature([&](int64_t i, int64_t) { return gradient[i]; });
-  const Vector of_scale = sum_by_feature([&](int64_t i, int64_t f) { return gradient[i] * normalized(i, f); });
-  return with_statistics(each_element([&](int64_t i, int64_t f) {
-    return scale[f] / deviation(f) * (gradient[i] - (of_offset[f] + normalized(i, f) * of_scale[f]) / samples);
-  }), of_scale, of_offset);
+  const Vector of_scale =
+      sum_by_feature([&](int64_t i, int64_t f) { return gradient[i] * normalized(i, f); });
+  return with_statistics(
+      each_element([&](int64_t i, int64_t f) {
+        return scale[f] / deviation(f) *
+               (gradient[i] - (of_offset[f] + normalized(i, f) * of_scale[f]) / samples);
+      }),
+      of_scale, of_offset);
 }
 
 }  // namespace hlorun::interpreter

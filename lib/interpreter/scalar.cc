@@ -38,8 +38,9 @@ uint64_t ApplyToIntegers(Op op, Type type, uint64_t a, uint64_t b) {
     case Op::kSubtract: return a - b;
     case Op::kMultiply: return a * b;
     case Op::kMulhi:
-      return static_cast<uint64_t>(is_signed ? static_cast<__uint128_t>(__int128_t{sa} * sb >> width)
-                                             : __uint128_t{a} * b >> width);
+      return static_cast<uint64_t>(is_signed
+                                       ? static_cast<__uint128_t>(__int128_t{sa} * sb >> width)
+                                       : __uint128_t{a} * b >> width);
     case Op::kDivide:
       if (b == 0) return UINT64_MAX;
       return !is_signed ? a / b : sb == -1 ? -a : sa / sb;
@@ -142,7 +143,8 @@ Complex ApplyToComplex(Op op, Type part, Complex a, Complex b) {
     case Op::kExponential: return std::exp(a);
     case Op::kExponentialMinusOne:
       if (std::fabs(x) > 1) return std::exp(a) - 1.0;
-      return {std::expm1(x) * std::cos(y) - 2 * std::pow(std::sin(y / 2), 2), std::exp(x) * std::sin(y)};
+      return {std::expm1(x) * std::cos(y) - 2 * std::pow(std::sin(y / 2), 2),
+              std::exp(x) * std::sin(y)};
     case Op::kLog: return std::log(a);
     case Op::kLogPlusOne:
       if (!(std::abs(a) < 0.5)) return std::log(a + 1.0);
@@ -170,7 +172,8 @@ Complex ApplyToComplex(Op op, Type part, Complex a, Complex b) {
 
 Scalar Arithmetic(Op op, Type type, Type result, Scalar a, Scalar b) {
   if (IsComplex(type)) {
-    return MakeScalar(result, ApplyToComplex(op, PartType(type), ToComplex(type, a), ToComplex(type, b)));
+    return MakeScalar(result,
+                      ApplyToComplex(op, PartType(type), ToComplex(type, a), ToComplex(type, b)));
   }
   if (!IsFloat(type)) return IntegerScalar(type, ApplyToIntegers(op, type, a.bits, b.bits));
   const double value = ApplyToFloats(op, DecodeFloat(type, a.bits), DecodeFloat(type, b.bits));
@@ -208,7 +211,8 @@ Scalar ReducePrecision(const ReducePrecisionAttrs& attrs, Type type, Scalar scal
     const int step = exponent - static_cast<int>(attrs.mantissa_bits);
     const double steps = std::ldexp(value, -step);
     // With no mantissa bit left, a tie goes to the even exponent.
-    const bool stays = std::fabs(steps) == 1.5 && attrs.mantissa_bits == 0 && (exponent + format.bias) % 2 == 0;
+    const bool stays =
+        std::fabs(steps) == 1.5 && attrs.mantissa_bits == 0 && (exponent + format.bias) % 2 == 0;
     value = std::ldexp(stays ? std::trunc(steps) : std::rint(steps), step);
   }
   if (attrs.exponent_bits < format.exponent_bits) {
@@ -262,7 +266,8 @@ Scalar Convert(Type from, Type to, Scalar value) {
   if (from == to) return value;
   if (to == Type::kPred) return {ToComplex(from, value) != 0.0};
   if (IsInexact(from)) {
-    return IsInexact(to) ? MakeScalar(to, ToComplex(from, value)) : Saturate(to, ToDouble(from, value));
+    return IsInexact(to) ? MakeScalar(to, ToComplex(from, value))
+                         : Saturate(to, ToDouble(from, value));
   }
   if (!IsInexact(to)) return IntegerScalar(to, value.bits);
   if (PartType(to) == Type::kF64) return MakeScalar(to, ToDouble(from, value));

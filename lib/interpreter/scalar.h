@@ -14,7 +14,8 @@ inline Scalar IntegerScalar(Type type, uint64_t value) {
 
 // An index as a signed number; an unsigned one that does not fit is out of any range.
 inline int64_t IndexValue(Type type, Scalar value) {
-  return static_cast<int64_t>(IsSigned(type) ? value.bits : std::min<uint64_t>(value.bits, INT64_MAX));
+  return static_cast<int64_t>(IsSigned(type) ? value.bits
+                                             : std::min<uint64_t>(value.bits, INT64_MAX));
 }
 
 Scalar Apply(const Instruction& elementwise, const Scalar* operands);

@@ -14,7 +14,8 @@ void MergeSort(std::vector<int64_t>& items, absl::FunctionRef<bool(int64_t, int6
     for (size_t start = 0; start < count; start += 2 * width) {
       const size_t middle = std::min(start + width, count), end = std::min(middle + width, count);
       for (size_t out = start, left = start, right = middle; out < end; ++out) {
-        const bool take_right = left == middle || (right < end && before(items[right], items[left]));
+        const bool take_right =
+            left == middle || (right < end && before(items[right], items[left]));
         merged[out] = items[take_right ? right++ : left++];
       }
     }
@@ -49,7 +50,8 @@ Literal Sort(const Instruction& x, Values operands) {
         return comparator(pairs)[0].bits != 0;
       });
       for (size_t k = 0; k < operands.size(); ++k) {
-        for (int64_t i = 0; i < length; ++i) sorted[k].Set(first + i * stride, operands[k].Get(order[i]));
+        for (int64_t i = 0; i < length; ++i)
+          sorted[k].Set(first + i * stride, operands[k].Get(order[i]));
       }
     }
   });
@@ -69,7 +71,8 @@ Literal TopK(const Instruction& x, const Literal& array) {
     std::vector<int64_t> order = Positions(row * length, length, 1);
     MergeSort(order, [&](int64_t a, int64_t b) {
       if (!comparator) return Compare(order_by, array.type(), array.Get(a), array.Get(b));
-      return (*comparator)(std::array{array.Get(a), array.Get(b), index_of(a), index_of(b)})[0].bits != 0;
+      return (*comparator)(std::array{array.Get(a), array.Get(b), index_of(a), index_of(b)})[0]
+                 .bits != 0;
     });
     for (int64_t i = 0; i < k; ++i) {
       top[0].Set(row * k + i, array.Get(order[i]));

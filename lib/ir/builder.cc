@@ -63,7 +63,8 @@ Computation* Builder::Subcomputation(std::string name, const std::vector<Shape>&
   Computation* computation = computation_.module().AddComputation(std::move(name));
   Builder inner(*computation, origin_);
   Operands values;
-  for (const Shape& shape : parameters) values.push_back(inner.Parameter(std::ssize(values), shape));
+  for (const Shape& shape : parameters)
+    values.push_back(inner.Parameter(std::ssize(values), shape));
   computation->root = body(inner, values);
   return computation;
 }
@@ -123,8 +124,12 @@ Value Builder::Compare(Direction direction, Value x, Value y, Ordering ordering)
 }
 
 Value Builder::Select(Value condition, Value if_true, Value if_false) {
-  const Dims& dims = (if_true->rank() > 0 ? if_true : if_false->rank() > 0 ? if_false : condition)->dims();
-  return Make(Op::kSelect, {Spread(condition, dims), Spread(if_true, dims), Spread(if_false, dims)});
+  const Dims& dims = (if_true->rank() > 0    ? if_true
+                      : if_false->rank() > 0 ? if_false
+                                             : condition)
+                         ->dims();
+  return Make(Op::kSelect,
+              {Spread(condition, dims), Spread(if_true, dims), Spread(if_false, dims)});
 }
 
 Value Builder::Convert(Value x, Type type) {

@@ -61,7 +61,9 @@ class Config {
 
   void ReadValue(Scanner& scanner, const std::string& key) {
     const Scanner::Nested nested(scanner);
-    const auto word = [&] { return scanner.Peek() == '"' ? scanner.Quoted() : scanner.Name("a value"); };
+    const auto word = [&] {
+      return scanner.Peek() == '"' ? scanner.Quoted() : scanner.Name("a value");
+    };
     if (scanner.Try('{')) {
       scanner.List('}', [&] {
         const std::string inner = Normalized(word());
@@ -131,14 +133,17 @@ ConvCall ReadConvCall(const Instruction& custom_call) {
 }
 
 GemmCall ReadGemmCall(const Instruction& custom_call) {
-  static constexpr auto kEpilogues = Spelled("DEFAULT", "BIAS", "RELU", "BIAS_RELU", "GELU", "GELU_AUX",
-                                             "BIAS_GELU", "BIAS_GELU_AUX", "SILU", "BIAS_SILU");
+  static constexpr auto kEpilogues =
+      Spelled("DEFAULT", "BIAS", "RELU", "BIAS_RELU", "GELU", "GELU_AUX", "BIAS_GELU",
+              "BIAS_GELU_AUX", "SILU", "BIAS_SILU");
   const Config config(custom_call);
   const std::string_view epilogue = kEpilogues[config.Choice("epilogue", kEpilogues)];
   const auto has = [&](std::string_view part) { return epilogue.find(part) != std::string::npos; };
   return {
-      .dot = {config.Integers("lhs_batch_dimensions"), config.Integers("lhs_contracting_dimensions"),
-              config.Integers("rhs_batch_dimensions"), config.Integers("rhs_contracting_dimensions")},
+      .dot = {config.Integers("lhs_batch_dimensions"),
+              config.Integers("lhs_contracting_dimensions"),
+              config.Integers("rhs_batch_dimensions"),
+              config.Integers("rhs_contracting_dimensions")},
       .alpha = {config.Number("alpha_real", 1), config.Number("alpha_imag", 0)},
       .beta = config.Number("beta", 0),
       .has_bias = has("BIAS"),

@@ -20,7 +20,17 @@ enum class CallTarget : uint8_t {
 
 CallTarget TargetOf(const Instruction& custom_call);
 
-enum class Activation : uint8_t { kNone, kSigmoid, kRelu, kRelu6, kTanh, kElu, kLeakyRelu, kGelu, kSilu };
+enum class Activation : uint8_t {
+  kNone,
+  kSigmoid,
+  kRelu,
+  kRelu6,
+  kTanh,
+  kElu,
+  kLeakyRelu,
+  kGelu,
+  kSilu
+};
 
 // y = activation(result_scale * conv(x, w) + side_input_scale * z + bias)
 struct ConvCall {

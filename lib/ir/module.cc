@@ -49,7 +49,8 @@ bool Instruction::HasSideEffect() const {
 bool Instruction::MixesPrecision() const {
   const bool wants_one_type =
       (Has(kElemental) && !Is(Op::kConvert) && !Is(Op::kBitcastConvert) && !Is(Op::kMap)) ||
-      Has(kUpdatesInPlace) || Is(Op::kConcatenate) || Is(Op::kReduce) || Is(Op::kReduceWindow) || Is(Op::kSelectAndScatter);
+      Has(kUpdatesInPlace) || Is(Op::kConcatenate) || Is(Op::kReduce) || Is(Op::kReduceWindow) ||
+      Is(Op::kSelectAndScatter);
   if (!wants_one_type || !shape.is_array()) return false;
   const auto uses = [&](Type wanted) {
     return type() == wanted ||
@@ -86,7 +87,8 @@ std::vector<Operands> Computation::Users() const {
 }
 
 Computation* Module::AddComputation(std::string computation_name) {
-  return computations_.emplace_back(std::make_unique<Computation>(*this, std::move(computation_name)))
+  return computations_
+      .emplace_back(std::make_unique<Computation>(*this, std::move(computation_name)))
       .get();
 }
 

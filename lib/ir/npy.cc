@@ -10,13 +10,13 @@ namespace {
 
 // NumPy's name for a type, without the byte order.
 std::string Descriptor(Type type) {
-  const char kind = type == Type::kPred                          ? 'b'
-                    : BitWidth(type) < 8                         ? 'V'
-                    : IsSigned(type)                             ? 'i'
-                    : IsUnsigned(type)                           ? 'u'
-                    : IsComplex(type)                            ? 'c'
+  const char kind = type == Type::kPred                         ? 'b'
+                    : BitWidth(type) < 8                        ? 'V'
+                    : IsSigned(type)                            ? 'i'
+                    : IsUnsigned(type)                          ? 'u'
+                    : IsComplex(type)                           ? 'c'
                     : IsNarrowFloat(type) && type != Type::kF16 ? 'V'
-                                                                 : 'f';
+                                                                : 'f';
   return fmt::format("{}{}", kind, ByteWidth(type));
 }
 
@@ -112,10 +112,10 @@ Literal ReadNpy(std::string_view name, int64_t size, ReadBytes read, Type expect
 
 std::string WriteNpy(const Literal& array) {
   const Type type = array.type();
-  std::string header = fmt::format(
-      "{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-      ByteWidth(type) == 1 || Descriptor(type)[0] == 'V' ? '|' : '<', Descriptor(type),
-      fmt::join(array.dims(), ", "), array.dims().size() == 1 ? "," : "");
+  std::string header =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                  ByteWidth(type) == 1 || Descriptor(type)[0] == 'V' ? '|' : '<', Descriptor(type),
+                  fmt::join(array.dims(), ", "), array.dims().size() == 1 ? "," : "");
   constexpr int64_t kPrefixSize = kNpyMagic.size() + 4;
   header.resize(RoundUp(kPrefixSize + std::ssize(header) + 1, 64) - kPrefixSize - 1, ' ');
   header += '\n';

@@ -27,7 +27,7 @@ enum Trait : uint32_t {
   kOnNumbers = kOnIntegers | kOnInexact,
   kOnAll = kOnPred | kOnNumbers,
 
-  kElemental = 1 << 4,  // each result element follows from a few operand elements
+  kElemental = 1 << 4,                 // each result element follows from a few operand elements
   kElementwise = 1 << 5 | kElemental,  // ...at the same index
   kView = 1 << 6 | kElemental,         // ...being one of them, at an index known statically
   kCommutative = 1 << 7,

@@ -215,7 +215,8 @@ class Parser {
   // To XLA, `f32[3] constant(1)` is {1, 0, 0}.
   Literal ParseFirstElement(const Shape& shape) {
     constexpr int64_t kMostElements = 1 << 24;
-    if (shape.HasUnboundedDims() || shape.size() == 0 || shape.size() > kMostElements) scanner_.Expected("'{'");
+    if (shape.HasUnboundedDims() || shape.size() == 0 || shape.size() > kMostElements)
+      scanner_.Expected("'{'");
     Literal array = Literal::Filled(shape, {});
     array.Set(0, ParseLiteralValues(scanner_, Shape(shape.type)).Get(0));
     return array;
@@ -342,8 +343,8 @@ class Parser {
     start->control_predecessors = std::exchange(inner->control_predecessors, {});
     Computation* body = start->called.emplace_back(module_.AddComputation("async_wrapped"));
     for (Instruction*& operand : inner->operands) {
-      operand = body->Append(std::make_unique<Instruction>(Op::kParameter, operand->shape,
-                                                           Operands(), ParameterAttrs{body->size()}));
+      operand = body->Append(std::make_unique<Instruction>(
+          Op::kParameter, operand->shape, Operands(), ParameterAttrs{body->size()}));
     }
     inner->shape = start->shape.elements[1];
     body->root = body->Append(std::move(inner));

@@ -17,7 +17,8 @@ std::optional<Op> CombinerOp(const Computation& computation) {
 
 std::optional<Scalar> IdentityOf(Op op, Type type) {
   if (IsInexact(type)) {
-    const bool has_infinity = IsFloat(type) && FormatOf(type).specials == FloatFormat::Specials::kIeee;
+    const bool has_infinity =
+        IsFloat(type) && FormatOf(type).specials == FloatFormat::Specials::kIeee;
     if (op == Op::kAdd && type != Type::kF8E8M0FNU) return MakeScalar(type, {-0.0, -0.0});
     if (op == Op::kMaximum && has_infinity) return MakeScalar(type, -INFINITY);
     if (op == Op::kMinimum && has_infinity) return MakeScalar(type, INFINITY);

@@ -7,7 +7,8 @@
 
 namespace hlorun {
 
-// The op of a computation that is just op(parameter 0, parameter 1), in either order if commutative.
+// The op of a computation that is just op(parameter 0, parameter 1), in either order if
+// commutative.
 std::optional<Op> CombinerOp(const Computation& computation);
 
 // The e for which op(x, e) is always x, if `op` is also associative and commutative (a float sum
@@ -23,8 +24,9 @@ bool IsScalarComputation(const Computation& computation);
 // The type that an operand of a dot or convolution is taken in. Floats keep their value even if
 // the result is narrower; anything else is first converted to the result's type.
 inline Type FactorType(Type operand, Type result) {
-  return IsInexact(operand) && IsInexact(result) && IsComplex(operand) <= IsComplex(result) ? operand
-                                                                                          : result;
+  return IsInexact(operand) && IsInexact(result) && IsComplex(operand) <= IsComplex(result)
+             ? operand
+             : result;
 }
 
 // Fails with status 2 for a constant that a dump wrote as `{...}`.

@@ -34,7 +34,8 @@ bool Rewrite(Computation& computation, RewriteRule rule) {
 
 bool Rewrite(Module& module, RewriteRule rule) {
   bool changed = false;
-  for (Computation* computation : module.CalledComputations()) changed |= Rewrite(*computation, rule);
+  for (Computation* computation : module.CalledComputations())
+    changed |= Rewrite(*computation, rule);
   if (changed) module.RemoveUncalledComputations();
   return changed;
 }

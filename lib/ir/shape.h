@@ -52,7 +52,9 @@ struct Shape {
            std::ranges::any_of(elements, [&](const Shape& e) { return e.AnyPart(predicate); });
   }
   bool HasUnboundedDims() const;
-  bool HasBoundedDims() const { return AnyPart([](const Shape& part) { return part.bounded_dims != 0; }); }
+  bool HasBoundedDims() const {
+    return AnyPart([](const Shape& part) { return part.bounded_dims != 0; });
+  }
   bool IsBounded(int64_t d) const { return d < 64 && (bounded_dims >> d & 1) != 0; }
 
   bool operator==(const Shape&) const = default;

@@ -41,7 +41,8 @@ void RequireParameters(const Instruction& x, const Computation& callee,
 void RequireSignature(const Instruction& x, const Computation& callee,
                       std::span<const Shape> parameters, const Shape& result);
 // `callee` combines two sets of scalars of these types into one.
-void RequireCombiner(const Instruction& x, const Computation& callee, std::span<const Shape> arrays);
+void RequireCombiner(const Instruction& x, const Computation& callee,
+                     std::span<const Shape> arrays);
 // `count` operands from `first` on, which must be arrays of the same dimensions.
 std::vector<Shape> SameSizeOperands(const Instruction& x, int64_t first, int64_t count);
 // How many places a window takes along each of `sizes`.

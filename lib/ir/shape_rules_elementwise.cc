@@ -77,7 +77,8 @@ Shape InferBitcastConvert(const Instruction& x) {
   if (from > to) result.dims.push_back(from / to);
   if (from < to) {
     Require(operand.rank() > 0 && operand.dims.back() == to / from, x,
-            "to {} needs a last dimension of {}, but has {}", Name(result.type), to / from, operand);
+            "to {} needs a last dimension of {}, but has {}", Name(result.type), to / from,
+            operand);
     result.dims.pop_back();
   }
   return result;

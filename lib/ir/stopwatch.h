@@ -13,6 +13,8 @@ class Stopwatch {
   // Logs the time that `phase` took, for -v, and starts over. Returns that time.
   double Lap(std::string_view phase);
 
+  static void StartLogging();
+
  private:
   using Clock = std::chrono::steady_clock;
   Clock::time_point start_ = Clock::now();

@@ -72,10 +72,20 @@ Shape InferShape(const Instruction& instruction) {
 }
 
 bool NeedsDeclaredShape(Op op) {
-  constexpr std::array kRulesThatReadIt = {
-      InferDeclared, InferConstant, InferIota,       InferConvert,           InferBitcastConvert,
-      InferBitcast,  InferReshape,  InferBroadcast,  InferDynamicReshape,    InferRng,
-      InferInfeed,   InferAsyncStart, InferRngBitGenerator, InferStochasticConvert};
+  constexpr std::array kRulesThatReadIt = {InferDeclared,
+                                           InferConstant,
+                                           InferIota,
+                                           InferConvert,
+                                           InferBitcastConvert,
+                                           InferBitcast,
+                                           InferReshape,
+                                           InferBroadcast,
+                                           InferDynamicReshape,
+                                           InferRng,
+                                           InferInfeed,
+                                           InferAsyncStart,
+                                           InferRngBitGenerator,
+                                           InferStochasticConvert};
   return std::ranges::count(kRulesThatReadIt, RuleOf(op)) > 0;
 }
 

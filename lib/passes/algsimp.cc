@@ -1,9 +1,10 @@
 // Each rule keeps every bit of every value, NaN payloads aside. That rules out most identities of
 // real numbers: x + 0 is not x (for -0), and x * 0 is not 0.
+#include <cmath>
+
+#include "ir/patterns.h"
 #include "ir/rewrite.h"
 #include "passes/passes.h"
-#include <cmath>
-#include "ir/patterns.h"
 
 namespace hlorun {
 namespace {
@@ -16,7 +17,8 @@ Value SimplifyBroadcast(Builder& b, const Instruction& x) {
     return b.Broadcast(operand->operand(0), x.dims(), Pick(x.dimensions(), operand->dimensions()));
   }
   const bool repeats_nothing = operand->rank() > 0 && operand->shape.size() == x.shape.size();
-  return repeats_nothing && std::ranges::is_sorted(x.dimensions()) ? b.Reshape(operand, x.dims()) : nullptr;
+  return repeats_nothing && std::ranges::is_sorted(x.dimensions()) ? b.Reshape(operand, x.dims())
+                                                                   : nullptr;
 }
 
 Value SimplifyTranspose(Builder& b, const Instruction& x) {
@@ -25,7 +27,8 @@ Value SimplifyTranspose(Builder& b, const Instruction& x) {
     return b.Transpose(operand->operand(0), Pick(operand->dimensions(), x.dimensions()));
   }
   Dims moved;
-  std::ranges::copy_if(x.dimensions(), std::back_inserter(moved), [&](int64_t d) { return operand->dims()[d] != 1; });
+  std::ranges::copy_if(x.dimensions(), std::back_inserter(moved),
+                       [&](int64_t d) { return operand->dims()[d] != 1; });
   return std::ranges::is_sorted(moved) ? b.Reshape(operand, x.dims()) : nullptr;
 }
 
@@ -38,7 +41,8 @@ Value SimplifySlice(Builder& b, const Instruction& x) {
   const int64_t d = operand->dimensions()[0];
   SliceDim& range = attrs.slice[d];
   for (Value piece : operand->operands) {
-    if (range.start >= 0 && range.limit <= piece->dims()[d]) return b.Make(Op::kSlice, {piece}, attrs);
+    if (range.start >= 0 && range.limit <= piece->dims()[d])
+      return b.Make(Op::kSlice, {piece}, attrs);
     range.start -= piece->dims()[d];
     range.limit -= piece->dims()[d];
   }
@@ -53,7 +57,8 @@ Value SimplifyDynamicSlice(Builder& b, const Instruction& x) {
     const auto last = static_cast<double>(operand->dims()[d] - x.dims()[d]);
     const std::optional<Scalar> given = last == 0 ? Scalar{} : SplatValue(*x.operand(d + 1));
     if (!given) return nullptr;
-    const auto start = static_cast<int64_t>(std::clamp(ToDouble(x.operand(d + 1)->type(), *given), 0.0, last));
+    const auto start =
+        static_cast<int64_t>(std::clamp(ToDouble(x.operand(d + 1)->type(), *given), 0.0, last));
     attrs.slice.push_back({start, start + x.dims()[d]});
   }
   return b.Make(Op::kSlice, {operand}, attrs);
@@ -61,7 +66,8 @@ Value SimplifyDynamicSlice(Builder& b, const Instruction& x) {
 
 Value FoldPadIntoConvolution(Builder& b, const Instruction& x) {
   Value pad = x.operand(0);
-  if (!pad->Is(Op::kPad) || SplatValue(*pad->operand(1)) != Scalar{} || pad->type() == Type::kF8E8M0FNU) {
+  if (!pad->Is(Op::kPad) || SplatValue(*pad->operand(1)) != Scalar{} ||
+      pad->type() == Type::kF8E8M0FNU) {
     return nullptr;
   }
   ConvolutionAttrs attrs = x.attrs<ConvolutionAttrs>();
@@ -90,13 +96,15 @@ Value SimplifyConditional(Builder& b, const Instruction& x) {
 // Whether every value of `from` is also one of `to`.
 bool ConvertsExactly(Type from, Type to) {
   if (IsFloat(from)) return to == Type::kF64 || (to == Type::kF32 && from != Type::kF64);
-  return !IsComplex(from) && IsInteger(to) && MinInteger(to) <= MinInteger(from) && MaxInteger(to) >= MaxInteger(from);
+  return !IsComplex(from) && IsInteger(to) && MinInteger(to) <= MinInteger(from) &&
+         MaxInteger(to) >= MaxInteger(from);
 }
 
 Value SimplifyConvert(Builder& b, const Instruction& x) {
   Value operand = x.operand(0);
   if (operand->type() == x.type()) return operand;
-  const bool skips_a_step = operand->Is(Op::kConvert) && ConvertsExactly(operand->operand(0)->type(), operand->type());
+  const bool skips_a_step =
+      operand->Is(Op::kConvert) && ConvertsExactly(operand->operand(0)->type(), operand->type());
   return skips_a_step ? b.Convert(operand->operand(0), x.type()) : nullptr;
 }
 
@@ -107,7 +115,8 @@ Value SimplifyWithConstant(Builder& b, const Instruction& x, Value other, Scalar
   if (x.Is(Op::kSubtract) && value == 0 && !std::signbit(value)) return other;
   if ((x.Is(Op::kMultiply) || x.Is(Op::kDivide) || x.Is(Op::kPower)) && value == 1) return other;
   if (x.Is(Op::kPower) && value == 2) return b.Multiply(other, other);
-  if (int exponent = 0; x.Is(Op::kDivide) && IsFloat(x.type()) && std::frexp(value, &exponent) == 0.5 &&
+  if (int exponent = 0; x.Is(Op::kDivide) && IsFloat(x.type()) &&
+                        std::frexp(value, &exponent) == 0.5 &&
                         ToDouble(x.type(), MakeScalar(x.type(), 1 / value)) * value == 1) {
     return b.Multiply(other, b.Like(other, 1 / value));
   }
@@ -124,7 +133,8 @@ Value SinkBroadcasts(Builder& b, const Instruction& x) {
   const Dims& dims = widest->operand(0)->dims();
   Operands sources;
   for (const Instruction* operand : x.operands) {
-    if (!operand->dimensions().empty() && operand->dimensions() != widest->dimensions()) return nullptr;
+    if (!operand->dimensions().empty() && operand->dimensions() != widest->dimensions())
+      return nullptr;
     sources.push_back(operand->operand(0));
   }
   for (Value& source : sources) source = source->rank() == 0 ? b.Broadcast(source, dims) : source;
@@ -136,7 +146,8 @@ Value SimplifyElementwise(Builder& b, const Instruction& x) {
   if (x.Is(Op::kConvert)) simpler = SimplifyConvert(b, x);
   if (x.Is(Op::kSelect)) {
     if (x.operand(1) == x.operand(2)) return x.operand(1);
-    if (const auto condition = SplatValue(*x.operand(0))) return x.operand(condition->bits != 0 ? 1 : 2);
+    if (const auto condition = SplatValue(*x.operand(0)))
+      return x.operand(condition->bits != 0 ? 1 : 2);
   }
   if (x.operand_count() == 2 && x.type() == x.operand(0)->type()) {
     if (const auto right = SplatValue(*x.operand(1))) {
@@ -150,12 +161,14 @@ Value SimplifyElementwise(Builder& b, const Instruction& x) {
 
 // The rules look through an operand, and assume that its sizes are known and its types agree.
 bool IsPlain(const Instruction* x) {
-  return x->shape.bounded_dims == 0 && !Contains(x->dims(), Shape::kUnbounded) && !x->MixesPrecision();
+  return x->shape.bounded_dims == 0 && !Contains(x->dims(), Shape::kUnbounded) &&
+         !x->MixesPrecision();
 }
 
 Value Simplify(Builder& b, Instruction& x) {
   if (!IsPlain(&x) || !std::ranges::all_of(x.operands, IsPlain)) return nullptr;
-  if (x.IsLiteral() && x.rank() > 0 && x.literal().IsSplat()) return b.Splat(x.shape, x.literal().Get(0));
+  if (x.IsLiteral() && x.rank() > 0 && x.literal().IsSplat())
+    return b.Splat(x.shape, x.literal().Get(0));
   if (x.operands.empty()) return nullptr;
   Value operand = x.operand(0);
   if (x.Has(kElementwise)) return SimplifyElementwise(b, x);
@@ -174,7 +187,8 @@ Value Simplify(Builder& b, Instruction& x) {
     case Op::kDynamicSlice: return SimplifyDynamicSlice(b, x);
     case Op::kDynamicUpdateSlice: return x.operand(1)->dims() == x.dims() ? x.operand(1) : nullptr;
     case Op::kConcatenate: return x.operand_count() == 1 ? operand : nullptr;
-    case Op::kPad: return x.attrs<PadAttrs>().padding == std::vector<PadDim>(x.rank()) ? operand : nullptr;
+    case Op::kPad:
+      return x.attrs<PadAttrs>().padding == std::vector<PadDim>(x.rank()) ? operand : nullptr;
     case Op::kConvolution: return FoldPadIntoConvolution(b, x);
     case Op::kConditional: return SimplifyConditional(b, x);
     default: return nullptr;

@@ -1,7 +1,7 @@
 // The two passes that move work from bf16 to f32.
+#include "ir/patterns.h"
 #include "ir/rewrite.h"
 #include "passes/passes.h"
-#include "ir/patterns.h"
 
 namespace hlorun {
 namespace {
@@ -15,7 +15,8 @@ Instruction* ComputeInF32(Builder& b, const Instruction& x, Computation* callee 
     return converted;
   };
   Operands operands;
-  for (Instruction* operand : x.operands) operands.push_back(convert(operand, Type::kBF16, Type::kF32));
+  for (Instruction* operand : x.operands)
+    operands.push_back(convert(operand, Type::kBF16, Type::kF32));
   if (x.type() != Type::kBF16) return b.Clone(x, operands);
   Instruction* wide = b.Clone(x, operands, x.shape.WithType(Type::kF32));
   if (callee != nullptr) wide->called = {callee};
@@ -23,8 +24,9 @@ Instruction* ComputeInF32(Builder& b, const Instruction& x, Computation* callee 
 }
 
 bool UsesBFloat16(const Instruction& x) {
-  return x.type() == Type::kBF16 ||
-         std::ranges::any_of(x.operands, [](auto* operand) { return operand->type() == Type::kBF16; });
+  return x.type() == Type::kBF16 || std::ranges::any_of(x.operands, [](auto* operand) {
+           return operand->type() == Type::kBF16;
+         });
 }
 
 // A bf16 sum accumulates in f32. Rounding inside its combiner would make it another computation.
@@ -35,7 +37,8 @@ Instruction* NormalizeSum(Builder& b, Instruction& x) {
 }
 
 Instruction* NormalizeArithmetic(Builder& b, Instruction& x) {
-  const bool is_about_its_type = x.Is(Op::kConvert) || x.Is(Op::kBitcastConvert) || x.Is(Op::kStochasticConvert);
+  const bool is_about_its_type =
+      x.Is(Op::kConvert) || x.Is(Op::kBitcastConvert) || x.Is(Op::kStochasticConvert);
   const bool computes = (x.Has(kElementwise) || x.Has(kApproximate)) && x.called.empty();
   const bool widens = computes && !is_about_its_type && x.shape.is_array() && UsesBFloat16(x);
   return widens ? ComputeInF32(b, x) : nullptr;

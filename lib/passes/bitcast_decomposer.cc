@@ -1,8 +1,9 @@
 // A bitcast keeps its bytes, so it is a transpose into the operand's memory order, a reshape, and
 // a transpose out of the result's memory order. Each step is itself a bitcast under its layouts.
+#include <absl/container/flat_hash_set.h>
+
 #include "ir/rewrite.h"
 #include "passes/passes.h"
-#include <absl/container/flat_hash_set.h>
 
 namespace hlorun {
 namespace {
@@ -18,7 +19,8 @@ Instruction* Decompose(Builder& b, Instruction& bitcast) {
   if (!bitcast.Is(Op::kBitcast)) return nullptr;
   Instruction* value = bitcast.operand(0);
   const Shape &from = value->shape, &to = bitcast.shape;
-  const Dims into_memory = from.MajorToMinor(), out_of_memory = InversePermutation(to.MajorToMinor());
+  const Dims into_memory = from.MajorToMinor(),
+             out_of_memory = InversePermutation(to.MajorToMinor());
   if (ReshapeIsBitcast(from, to) || (IsIdentity(into_memory) && IsIdentity(out_of_memory))) {
     return nullptr;
   }

@@ -1,8 +1,9 @@
 // hlorun is replica 0 of partition 0, and the only one. A collective that involves no other device
 // hands its operands back; the rest stay, to be refused.
+#include <absl/strings/ascii.h>
+
 #include "ir/rewrite.h"
 #include "passes/passes.h"
-#include <absl/strings/ascii.h>
 
 namespace hlorun {
 namespace {
@@ -30,7 +31,9 @@ bool InvolvesOnlyThisDevice(const Module& module, const Instruction& x) {
 // The operands under the instruction's shape, or null if they do not have that shape.
 Instruction* AsResult(Builder& b, const Operands& values, const Shape& shape) {
   if (values.size() == 1 && Compatible(values[0]->shape, shape)) return values[0];
-  const auto fits = [](const Instruction* value, const Shape& s) { return Compatible(value->shape, s); };
+  const auto fits = [](const Instruction* value, const Shape& s) {
+    return Compatible(value->shape, s);
+  };
   return std::ranges::equal(values, shape.elements, fits) ? b.Tuple(values) : nullptr;
 }
 
@@ -62,7 +65,8 @@ Instruction* RaggedCopy(Builder& b, const Instruction& x) {
     Instruction* step = b.Subtract(row, entry(4));
     Instruction* inside = b.Binary(Op::kAnd, b.Compare(Direction::kGe, step, b.Like(step, 0)),
                                    b.Compare(Direction::kLt, step, entry(3)));
-    output = b.Select(b.Broadcast(inside, x.dims(), {0}), b.Make(Op::kGather, {input, b.Add(step, entry(2))}, rows), output);
+    output = b.Select(b.Broadcast(inside, x.dims(), {0}),
+                      b.Make(Op::kGather, {input, b.Add(step, entry(2))}, rows), output);
   }
   return output;
 }
@@ -71,7 +75,8 @@ Instruction* RaggedCopy(Builder& b, const Instruction& x) {
 
 bool RemoveCollectives(Module& module) {
   return Rewrite(module, [&](Builder& b, Instruction& x) -> Instruction* {
-    if (!x.Has(kCollective) || x.Has(kSideEffect) || !InvolvesOnlyThisDevice(module, x)) return nullptr;
+    if (!x.Has(kCollective) || x.Has(kSideEffect) || !InvolvesOnlyThisDevice(module, x))
+      return nullptr;
     switch (x.op) {
       case Op::kReplicaId:
       case Op::kPartitionId: return b.Zeros(x.shape);

@@ -1,7 +1,7 @@
-#include "ir/rewrite.h"
-#include "passes/passes.h"
 #include "interpreter/interpreter.h"
 #include "ir/patterns.h"
+#include "ir/rewrite.h"
+#include "passes/passes.h"
 
 namespace hlorun {
 namespace {
@@ -19,7 +19,8 @@ bool IsFoldable(const Instruction& x) {
   const bool computes = x.Has(kElemental) || x.Has(kReduces) || x.Has(kUpdatesInPlace) ||
                         x.Is(Op::kConcatenate) || x.Is(Op::kBitcast);
   return computes && !x.Is(Op::kBroadcast) && !x.Is(Op::kIota) && !x.MixesPrecision() &&
-         std::ranges::all_of(x.called, [](const Computation* c) { return IsScalarComputation(*c); });
+         std::ranges::all_of(x.called,
+                             [](const Computation* c) { return IsScalarComputation(*c); });
 }
 
 std::optional<Literal> KnownValue(const Instruction& x) {
@@ -35,7 +36,8 @@ Instruction* Fold(Builder& b, Instruction& x) {
     return b.Constant(x.operand(0)->literal().elements()[x.tuple_index()]);
   }
   const auto may_be_known = [](const Instruction* operand) {
-    return operand->Is(Op::kIota) || (operand->Is(Op::kBroadcast) ? operand->operand(0) : operand)->IsLiteral();
+    return operand->Is(Op::kIota) ||
+           (operand->Is(Op::kBroadcast) ? operand->operand(0) : operand)->IsLiteral();
   };
   if (!std::ranges::all_of(x.operands, may_be_known) || !IsSmallArray(x.shape) || !IsFoldable(x)) {
     return nullptr;

@@ -1,6 +1,7 @@
+#include <absl/container/flat_hash_set.h>
+
 #include "ir/rewrite.h"
 #include "passes/passes.h"
-#include <absl/container/flat_hash_set.h>
 
 namespace hlorun {
 namespace {
@@ -16,7 +17,8 @@ bool SameOperation(const Instruction& a, const Instruction& b) {
   return a.op == b.op && (layout_matters ? a.shape == b.shape : Compatible(a.shape, b.shape)) &&
          a.shape.bounded_dims == b.shape.bounded_dims && a.attributes == b.attributes &&
          std::ranges::equal(a.called, b.called, SameComputation) &&
-         (!a.Is(Op::kCustomCall) || a.annotation("backend_config") == b.annotation("backend_config"));
+         (!a.Is(Op::kCustomCall) ||
+          a.annotation("backend_config") == b.annotation("backend_config"));
 }
 
 bool SameComputation(const Computation* a, const Computation* b) {
@@ -33,10 +35,11 @@ struct HashInstruction {
     // Without this, all the elements of a tuple, or all scalar constants, would collide.
     uint64_t detail = x->Is(Op::kGetTupleElement) ? x->tuple_index() : 0;
     if (x->Is(Op::kSlice)) {
-      for (const SliceDim& range : x->attrs<SliceAttrs>().slice) detail = detail * 8191 + range.start;
+      for (const SliceDim& range : x->attrs<SliceAttrs>().slice)
+        detail = detail * 8191 + range.start;
     } else if (x->IsLiteral() && x->shape.is_array()) {
-      detail = std::hash<std::string_view>()(
-          {reinterpret_cast<const char*>(x->literal().data()), static_cast<size_t>(x->shape.bytes())});
+      detail = std::hash<std::string_view>()({reinterpret_cast<const char*>(x->literal().data()),
+                                              static_cast<size_t>(x->shape.bytes())});
     }
     return absl::HashOf(x->op, x->type(), x->dims(), x->operands, detail);
   }

@@ -5,7 +5,8 @@ namespace hlorun {
 
 bool EliminateDeadCode(Module& module) {
   bool changed = false;
-  for (Computation* computation : module.Computations()) changed |= RemoveDeadInstructions(*computation);
+  for (Computation* computation : module.Computations())
+    changed |= RemoveDeadInstructions(*computation);
   return module.RemoveUncalledComputations() || changed;
 }
 

@@ -5,7 +5,9 @@
 namespace hlorun {
 
 bool Despecialize(Module& module) {
-  const auto is_schedule = [](const Annotation& annotation) { return annotation.name == "is_scheduled"; };
+  const auto is_schedule = [](const Annotation& annotation) {
+    return annotation.name == "is_scheduled";
+  };
   bool changed = std::erase_if(module.annotations, is_schedule) > 0;
   changed |= Rewrite(module, [](Builder&, Instruction& x) {
     return std::exchange(x.control_predecessors, {}).empty() ? nullptr : &x;

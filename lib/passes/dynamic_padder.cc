@@ -1,10 +1,10 @@
 // Rebuilds the module with every dynamic dimension at its bound and its size as a value of its own.
 // Sizes cross a loop's or branch's boundary in a tuple after the value. The entry takes its
 // parameters' sizes as further parameters, and returns such a tuple if its result is dynamic.
+#include "ir/custom_call.h"
 #include "ir/rewrite.h"
 #include "passes/dynamic_sizes.h"
 #include "passes/passes.h"
-#include "ir/custom_call.h"
 
 namespace hlorun {
 namespace {
@@ -23,7 +23,8 @@ Pattern PatternOf(const std::vector<const Shape*>& declared, const PaddedValue* 
   for (const Shape* shape : declared) {
     for (size_t leaf = 0; const Shape* array : shape->Leaves()) {
       for (int64_t d = 0; d < array->rank(); ++d) {
-        if (array->IsBounded(d) || (known != nullptr && known->sizes[leaf][d] != nullptr)) pattern.emplace_back(leaf, d);
+        if (array->IsBounded(d) || (known != nullptr && known->sizes[leaf][d] != nullptr))
+          pattern.emplace_back(leaf, d);
       }
       ++leaf;
     }
@@ -38,23 +39,29 @@ Value Pack(Builder& b, const PaddedValue& padded, const Pattern& pattern) {
   const std::vector<const Shape*> leaves = padded.value->shape.Leaves();
   for (const auto& [leaf, d] : pattern) {
     Value size = padded.sizes[leaf][d];
-    parts.push_back(size != nullptr ? size : b.Splat(Shape(Type::kS32), static_cast<double>(leaves[leaf]->dims[d])));
+    parts.push_back(size != nullptr
+                        ? size
+                        : b.Splat(Shape(Type::kS32), static_cast<double>(leaves[leaf]->dims[d])));
   }
   return b.TupleUnlessSingle(parts);
 }
 
 PaddedValue Unpack(Builder& b, Value packed, const Pattern& pattern) {
   PaddedValue padded = PaddedValue::Static(pattern.empty() ? packed : b.Element(packed, 0));
-  for (int64_t i = 1; const auto& [leaf, d] : pattern) padded.sizes[leaf][d] = b.Element(packed, i++);
+  for (int64_t i = 1; const auto& [leaf, d] : pattern)
+    padded.sizes[leaf][d] = b.Element(packed, i++);
   return padded;
 }
 
-PaddedValue Translate(Computation& into, const Computation& source, std::span<const PaddedValue> arguments);
+PaddedValue Translate(Computation& into, const Computation& source,
+                      std::span<const PaddedValue> arguments);
 
-Computation* TranslateCallee(const Computation& callee, const Shape& packed, const Pattern& in, const Pattern& out) {
+Computation* TranslateCallee(const Computation& callee, const Shape& packed, const Pattern& in,
+                             const Pattern& out) {
   Computation* padded = callee.module().AddComputation(callee.name);
   Builder b(*padded, *callee.root);
-  padded->root = Pack(b, Translate(*padded, callee, std::array{Unpack(b, b.Parameter(0, packed), in)}), out);
+  padded->root =
+      Pack(b, Translate(*padded, callee, std::array{Unpack(b, b.Parameter(0, packed), in)}), out);
   return padded;
 }
 
@@ -62,11 +69,15 @@ PaddedValue TranslateLoop(Builder& b, const Instruction& x, const PaddedValue& i
   const Computation &condition = *x.called[kLoopCondition], &body = *x.called[kLoopBody];
   const Pattern state = PatternOf({&x.shape, &body.root->shape}, &initial);
   Value start = Pack(b, initial, state);
-  return Unpack(b, b.Make(Op::kWhile, {start}, NoAttrs(), {}, {TranslateCallee(condition, start->shape, state, {}),
-                                                              TranslateCallee(body, start->shape, state, state)}), state);
+  return Unpack(b,
+                b.Make(Op::kWhile, {start}, NoAttrs(), {},
+                       {TranslateCallee(condition, start->shape, state, {}),
+                        TranslateCallee(body, start->shape, state, state)}),
+                state);
 }
 
-PaddedValue TranslateConditional(Builder& b, const Instruction& x, std::span<const PaddedValue> operands) {
+PaddedValue TranslateConditional(Builder& b, const Instruction& x,
+                                 std::span<const PaddedValue> operands) {
   std::vector<const Shape*> results = {&x.shape};
   for (const Computation* branch : x.called) results.push_back(&branch->root->shape);
   const Pattern out = PatternOf(results);
@@ -84,7 +95,8 @@ PaddedValue TranslateConditional(Builder& b, const Instruction& x, std::span<con
 }
 
 // XLA's own markers for the two ends of a padded stretch.
-std::optional<PaddedValue> TranslateMarker(Builder& b, const Instruction& x, std::span<const PaddedValue> operands) {
+std::optional<PaddedValue> TranslateMarker(Builder& b, const Instruction& x,
+                                           std::span<const PaddedValue> operands) {
   const std::string& target = x.attrs<CustomCallAttrs>().target;
   if (operands.empty() || !operands[0].value->shape.is_array()) return std::nullopt;
   PaddedValue padded = operands[0];
@@ -98,7 +110,8 @@ std::optional<PaddedValue> TranslateMarker(Builder& b, const Instruction& x, std
   return padded;
 }
 
-PaddedValue TranslateOne(Computation& into, const Instruction& x, std::span<const PaddedValue> operands) {
+PaddedValue TranslateOne(Computation& into, const Instruction& x,
+                         std::span<const PaddedValue> operands) {
   Builder b(into, x);
   if (x.Is(Op::kCall) || x.Is(Op::kFusion)) return Translate(into, *x.called[0], operands);
   if (x.Is(Op::kWhile)) return TranslateLoop(b, x, operands[0]);
@@ -106,8 +119,10 @@ PaddedValue TranslateOne(Computation& into, const Instruction& x, std::span<cons
   if (x.Is(Op::kCustomCall)) {
     if (std::optional<PaddedValue> marked = TranslateMarker(b, x, operands)) return *marked;
   }
-  const bool regroups = x.Has(kAliases) || (x.Is(Op::kCustomCall) && TargetOf(x) == CallTarget::kMarker);
-  if (HandlesSizes(&x) || (!regroups && std::ranges::any_of(operands, &PaddedValue::is_dynamic))) return ApplyToPadded(b, x, operands);
+  const bool regroups =
+      x.Has(kAliases) || (x.Is(Op::kCustomCall) && TargetOf(x) == CallTarget::kMarker);
+  if (HandlesSizes(&x) || (!regroups && std::ranges::any_of(operands, &PaddedValue::is_dynamic)))
+    return ApplyToPadded(b, x, operands);
 
   Operands values;
   std::vector<Operands> sizes;
@@ -117,18 +132,21 @@ PaddedValue TranslateOne(Computation& into, const Instruction& x, std::span<cons
   }
   PaddedValue result = PaddedValue::Static(b.Clone(x, values, WithoutBounds(x.shape)));
   if (regroups && !x.Is(Op::kAfterAll)) {
-    const int64_t first = x.Is(Op::kGetTupleElement) ? values[0]->shape.FirstLeafOf(x.tuple_index()) : 0;
+    const int64_t first =
+        x.Is(Op::kGetTupleElement) ? values[0]->shape.FirstLeafOf(x.tuple_index()) : 0;
     std::copy_n(sizes.begin() + first, result.sizes.size(), result.sizes.begin());
   }
   return result;
 }
 
-PaddedValue Translate(Computation& into, const Computation& source, std::span<const PaddedValue> arguments) {
+PaddedValue Translate(Computation& into, const Computation& source,
+                      std::span<const PaddedValue> arguments) {
   std::vector<PaddedValue> translated;
   for (const Instruction* x : source.instructions()) {
     std::vector<PaddedValue> operands;
     for (const Instruction* operand : x->operands) operands.push_back(translated[operand->id]);
-    translated.push_back(x->Is(Op::kParameter) ? arguments[x->parameter_number()] : TranslateOne(into, *x, operands));
+    translated.push_back(x->Is(Op::kParameter) ? arguments[x->parameter_number()]
+                                               : TranslateOne(into, *x, operands));
   }
   return translated[source.root->id];
 }
@@ -137,24 +155,31 @@ PaddedValue Translate(Computation& into, const Computation& source, std::span<co
 
 bool PadDynamicDimensions(Module& module) {
   const auto is_dynamic = [](const Computation* computation) {
-    return std::ranges::any_of(computation->instructions(), [](const Instruction* x) { return HandlesSizes(x) || x->shape.HasBoundedDims(); });
+    return std::ranges::any_of(computation->instructions(), [](const Instruction* x) {
+      return HandlesSizes(x) || x->shape.HasBoundedDims();
+    });
   };
   if (std::ranges::none_of(module.CalledComputations(), is_dynamic)) return false;
   const Computation& source = *module.entry;
   Computation* entry = module.AddComputation(source.name);
   std::vector<PaddedValue> arguments;
   for (const Instruction* parameter : source.parameters()) {
-    arguments.push_back(PaddedValue::Static(Builder(*entry, *parameter).Parameter(std::ssize(arguments), WithoutBounds(parameter->shape))));
+    arguments.push_back(PaddedValue::Static(
+        Builder(*entry, *parameter)
+            .Parameter(std::ssize(arguments), WithoutBounds(parameter->shape))));
   }
   for (int64_t next = std::ssize(arguments); const Instruction* parameter : source.parameters()) {
     for (const auto& [leaf, d] : PatternOf({&parameter->shape})) {
-      arguments[parameter->parameter_number()].sizes[leaf][d] = Builder(*entry, *parameter).Parameter(next++, Shape(Type::kS32));
+      arguments[parameter->parameter_number()].sizes[leaf][d] =
+          Builder(*entry, *parameter).Parameter(next++, Shape(Type::kS32));
     }
   }
   Builder b(*entry, *source.root);
   entry->root = Pack(b, Translate(*entry, source, arguments), PatternOf({&source.root->shape}));
   module.entry = entry;
-  std::erase_if(module.annotations, [](const Annotation& annotation) { return annotation.name == "entry_computation_layout"; });
+  std::erase_if(module.annotations, [](const Annotation& annotation) {
+    return annotation.name == "entry_computation_layout";
+  });
   module.RemoveUncalledComputations();
   return true;
 }

@@ -7,22 +7,29 @@ namespace {
 
 using Value = Instruction*;
 
-Value Int(Builder& b, int64_t value) { return b.Splat(Shape(Type::kS32), static_cast<double>(value)); }
-Value Positions(Builder& b, const Dims& dims, int64_t d) { return b.Iota(Shape(Type::kS32, dims), d); }
+Value Int(Builder& b, int64_t value) {
+  return b.Splat(Shape(Type::kS32), static_cast<double>(value));
+}
+Value Positions(Builder& b, const Dims& dims, int64_t d) {
+  return b.Iota(Shape(Type::kS32, dims), d);
+}
 
 // How many steps of `stride` start within `length`, at most `bound`.
 Value StepCount(Builder& b, Value length, int64_t stride, int64_t bound) {
-  return b.Make(Op::kClamp, {Int(b, 0), b.Divide(b.Add(length, Int(b, stride - 1)), Int(b, stride)), Int(b, bound)});
+  return b.Make(Op::kClamp, {Int(b, 0), b.Divide(b.Add(length, Int(b, stride - 1)), Int(b, stride)),
+                             Int(b, bound)});
 }
 
 // The size after `padding`, for a size of at least 1.
 Value PaddedSize(Builder& b, Value size, PadDim padding) {
-  return b.Add(b.Multiply(size, Int(b, padding.interior + 1)), Int(b, padding.low + padding.high - padding.interior));
+  return b.Add(b.Multiply(size, Int(b, padding.interior + 1)),
+               Int(b, padding.low + padding.high - padding.interior));
 }
 
 // The elements of `array` at these row-major positions.
 Value Take(Builder& b, Value array, Value positions) {
-  const GatherAttrs attrs{{.collapsed_dims = {0}, .start_index_map = {0}, .index_vector_dim = positions->rank()}, {1}};
+  const GatherAttrs attrs{
+      {.collapsed_dims = {0}, .start_index_map = {0}, .index_vector_dim = positions->rank()}, {1}};
   return b.Make(Op::kGather, {b.Reshape(array, {array->shape.size()}), positions}, attrs);
 }
 
@@ -60,7 +67,8 @@ class Rule {
       case Op::kPad: Pad(); break;
       case Op::kDynamicSlice: KeepWhole(Sequence(x_.rank()), Sequence(x_.rank())); break;
       case Op::kDynamicUpdateSlice:
-        for (int64_t d = 0; d < x_.rank(); ++d) Require(In(1)[d] == nullptr || values_[1]->dims()[d] == x_.dims()[d]);
+        for (int64_t d = 0; d < x_.rank(); ++d)
+          Require(In(1)[d] == nullptr || values_[1]->dims()[d] == x_.dims()[d]);
         sizes_ = In(0);
         break;
       case Op::kTopK:
@@ -75,7 +83,8 @@ class Rule {
         break;
       case Op::kReduceWindow:
         MaskTerms(Sequence(values_[0]->rank()));
-        WindowCounts(x_.attrs<WindowAttrs>().window, Sequence(values_[0]->rank()), Sequence(values_[0]->rank()));
+        WindowCounts(x_.attrs<WindowAttrs>().window, Sequence(values_[0]->rank()),
+                     Sequence(values_[0]->rank()));
         break;
       case Op::kDot: Dot(); break;
       case Op::kConvolution: Convolution(); break;
@@ -85,28 +94,32 @@ class Rule {
   }
 
   void Require(bool holds) const {
-    if (!holds) Unsupported(x_.location, "this {} along a dynamic dimension is not supported", Name(x_.op));
+    if (!holds)
+      Unsupported(x_.location, "this {} along a dynamic dimension is not supported", Name(x_.op));
   }
 
   const Operands& In(int64_t operand) const { return operands_[operand].sizes[0]; }
 
   void InheritSizes() {
     for (int64_t i = 0; i < x_.operand_count(); ++i) {
-      for (size_t d = 0; d < std::min(sizes_.size(), In(i).size()); ++d) sizes_[d] = sizes_[d] != nullptr ? sizes_[d] : In(i)[d];
+      for (size_t d = 0; d < std::min(sizes_.size(), In(i).size()); ++d)
+        sizes_[d] = sizes_[d] != nullptr ? sizes_[d] : In(i)[d];
     }
   }
 
   // A slice that takes all of a dimension has its size.
   void KeepWhole(const Dims& of_operand, const Dims& of_result) {
     for (size_t i = 0; i < of_operand.size(); ++i) {
-      if (values_[0]->dims()[of_operand[i]] == x_.dims()[of_result[i]]) sizes_[of_result[i]] = In(0)[of_operand[i]];
+      if (values_[0]->dims()[of_operand[i]] == x_.dims()[of_result[i]])
+        sizes_[of_result[i]] = In(0)[of_operand[i]];
     }
   }
 
   void MaskBeyond(int64_t operand, int64_t d, Value size, Value fill) {
     if (size == nullptr) return;
     Value& array = values_[operand];
-    array = b_.Select(b_.Compare(Direction::kLt, Positions(b_, array->dims(), d), size), array, b_.Broadcast(fill, array->dims()));
+    array = b_.Select(b_.Compare(Direction::kLt, Positions(b_, array->dims(), d), size), array,
+                      b_.Broadcast(fill, array->dims()));
   }
 
   // Puts `fill` in an operand's padding along `dimensions`.
@@ -120,16 +133,22 @@ class Rule {
     const int64_t count = x_.operand_count() / 2;
     const std::optional<Op> op = CombinerOp(*x_.called[0]);
     const Type type = values_[0]->type();
-    const std::optional<Scalar> identity = op == Op::kMultiply ? MakeScalar(type, 1) : op ? IdentityOf(*op, type) : std::nullopt;
-    for (int64_t i = 0; i < count; ++i) Mask(i, dimensions, identity ? b_.Splat(Shape(type), *identity) : values_[count + i]);
+    const std::optional<Scalar> identity = op == Op::kMultiply ? MakeScalar(type, 1)
+                                           : op                ? IdentityOf(*op, type)
+                                                               : std::nullopt;
+    for (int64_t i = 0; i < count; ++i)
+      Mask(i, dimensions, identity ? b_.Splat(Shape(type), *identity) : values_[count + i]);
   }
 
   void WindowCounts(const Window& window, const Dims& of_operand, const Dims& of_result) {
     for (size_t i = 0; i < window.size(); ++i) {
       if (In(0)[of_operand[i]] == nullptr) continue;
       const WindowDim& dim = window[i];
-      Value starts = PaddedSize(b_, In(0)[of_operand[i]], {dim.pad_low, dim.pad_high - dim.dilated_size() + 1, dim.base_dilation - 1});
-      sizes_[of_result[i]] = StepCount(b_, starts, dim.stride, x_.shape.Leaves()[0]->dims[of_result[i]]);
+      Value starts =
+          PaddedSize(b_, In(0)[of_operand[i]],
+                     {dim.pad_low, dim.pad_high - dim.dilated_size() + 1, dim.base_dilation - 1});
+      sizes_[of_result[i]] =
+          StepCount(b_, starts, dim.stride, x_.shape.Leaves()[0]->dims[of_result[i]]);
     }
   }
 
@@ -137,14 +156,17 @@ class Rule {
     for (int64_t d = 0; d < x_.rank(); ++d) {
       const SliceDim& range = x_.attrs<SliceAttrs>().slice[d];
       if (In(0)[d] == nullptr || (!x_.shape.IsBounded(d) && x_.dims()[d] == 1)) continue;
-      sizes_[d] = StepCount(b_, b_.Subtract(In(0)[d], Int(b_, range.start)), range.stride, x_.dims()[d]);
+      sizes_[d] =
+          StepCount(b_, b_.Subtract(In(0)[d], Int(b_, range.start)), range.stride, x_.dims()[d]);
     }
   }
 
   void Pad() {
     Mask(0, Sequence(x_.rank()), values_[1]);
     for (int64_t d = 0; d < x_.rank(); ++d) {
-      if (In(0)[d] != nullptr) sizes_[d] = StepCount(b_, PaddedSize(b_, In(0)[d], x_.attrs<PadAttrs>().padding[d]), 1, x_.dims()[d]);
+      if (In(0)[d] != nullptr)
+        sizes_[d] = StepCount(b_, PaddedSize(b_, In(0)[d], x_.attrs<PadAttrs>().padding[d]), 1,
+                              x_.dims()[d]);
     }
   }
 
@@ -167,7 +189,8 @@ class Rule {
     for (const int64_t d : x_.dimensions()) {
       if (sizes_[d] == nullptr) continue;
       const int64_t bound = x_.dims()[d];
-      reversed = b_.DynamicSlice(b_.Pad(reversed, Zero(0), d, {.high = bound}), d, b_.Subtract(Int(b_, bound), sizes_[d]), bound);
+      reversed = b_.DynamicSlice(b_.Pad(reversed, Zero(0), d, {.high = bound}), d,
+                                 b_.Subtract(Int(b_, bound), sizes_[d]), bound);
     }
     return reversed;
   }
@@ -175,13 +198,16 @@ class Rule {
   void InferReshapedSizes() {
     int64_t explained = 0;
     for (const ReshapeGroup& group : ReshapeGroups(values_[0]->dims(), x_.dims())) {
-      const int64_t dynamic = std::ranges::count_if(group.from, [&](int64_t d) { return In(0)[d] != nullptr; });
+      const int64_t dynamic =
+          std::ranges::count_if(group.from, [&](int64_t d) { return In(0)[d] != nullptr; });
       if (dynamic == 0) continue;
       explained += dynamic;
-      const auto* declared = std::ranges::find_if(group.to, [&](int64_t d) { return x_.shape.IsBounded(d); });
+      const auto* declared =
+          std::ranges::find_if(group.to, [&](int64_t d) { return x_.shape.IsBounded(d); });
       const int64_t d = declared != group.to.end() ? *declared : group.to[0];
       Value count = Int(b_, 1);
-      for (const int64_t from : group.from) count = b_.Multiply(count, operands_[0].SizeOf(b_, from));
+      for (const int64_t from : group.from)
+        count = b_.Multiply(count, operands_[0].SizeOf(b_, from));
       sizes_[d] = b_.Divide(count, Int(b_, Product(Pick(x_.dims(), group.to)) / x_.dims()[d]));
     }
     Require(explained == std::ssize(In(0)) - std::ranges::count(In(0), nullptr));
@@ -192,14 +218,17 @@ class Rule {
     const Dims &from = values_[0]->dims(), &to = x_.dims();
     if (Product(from) == 0 || Product(to) == 0) return b_.Zeros(WithoutBounds(x_.shape));
     if (x_.Is(Op::kReshape)) InferReshapedSizes();
-    for (int64_t d = 0; d + 1 < x_.operand_count(); ++d) sizes_[d] = StepCount(b_, values_[d + 1], 1, to[d]);
+    for (int64_t d = 0; d + 1 < x_.operand_count(); ++d)
+      sizes_[d] = StepCount(b_, values_[d + 1], 1, to[d]);
     Value rank = b_.Zeros(Shape(Type::kS32, to)), position = rank;
     for (int64_t d = 0; d < x_.rank(); ++d) {
-      rank = b_.Add(b_.Multiply(rank, sizes_[d] != nullptr ? sizes_[d] : Int(b_, to[d])), Positions(b_, to, d));
+      rank = b_.Add(b_.Multiply(rank, sizes_[d] != nullptr ? sizes_[d] : Int(b_, to[d])),
+                    Positions(b_, to, d));
     }
     for (int64_t d = std::ssize(from) - 1; d >= 0; --d) {
       Value size = operands_[0].SizeOf(b_, d);
-      position = b_.Add(position, b_.Multiply(b_.Binary(Op::kRemainder, rank, size), Int(b_, RowMajorStrides(from)[d])));
+      position = b_.Add(position, b_.Multiply(b_.Binary(Op::kRemainder, rank, size),
+                                              Int(b_, RowMajorStrides(from)[d])));
       rank = b_.Divide(rank, size);
     }
     return Take(b_, values_[0], position);
@@ -212,17 +241,23 @@ class Rule {
     if (sizes_[d] == nullptr) return nullptr;
     values_.push_back(b_.Compare(Direction::kLt, Positions(b_, values_[0]->dims(), d), sizes_[d]));
     std::vector<Shape> parameters;
-    for (const Instruction* operand : values_) parameters.insert(parameters.end(), 2, Shape(operand->type()));
-    Computation* comparator = b_.Subcomputation("padding_last", parameters, [&](Builder& b, const Operands& p) {
-      return b.Binary(Op::kAnd, p[2 * count], b.Binary(Op::kOr, b.Unary(Op::kNot, p.back()), b.Inline(*x_.called[0], p)));
-    });
-    return b_.TupleUnlessSingle(Pick(b_.Elements(b_.Make(Op::kSort, values_, attrs, {}, {comparator})), Sequence(count)));
+    for (const Instruction* operand : values_)
+      parameters.insert(parameters.end(), 2, Shape(operand->type()));
+    Computation* comparator =
+        b_.Subcomputation("padding_last", parameters, [&](Builder& b, const Operands& p) {
+          return b.Binary(
+              Op::kAnd, p[2 * count],
+              b.Binary(Op::kOr, b.Unary(Op::kNot, p.back()), b.Inline(*x_.called[0], p)));
+        });
+    return b_.TupleUnlessSingle(
+        Pick(b_.Elements(b_.Make(Op::kSort, values_, attrs, {}, {comparator})), Sequence(count)));
   }
 
   void Gather() {
     const IndexedDims& dims = x_.attrs<GatherAttrs>().dims;
     KeepWhole(dims.OperandWindowDims(values_[0]->rank()), dims.window_dims);
-    Place(sizes_, OtherDims(x_.rank(), dims.window_dims), Pick(In(1), dims.IndicesBatchDims(values_[1]->rank())));
+    Place(sizes_, OtherDims(x_.rank(), dims.window_dims),
+          Pick(In(1), dims.IndicesBatchDims(values_[1]->rank())));
   }
 
   // An index of -1 is out of range, so its update is skipped.
@@ -241,8 +276,10 @@ class Rule {
       Value size = In(0)[dims[0]] != nullptr ? In(0)[dims[0]] : In(1)[dims[1]];
       for (int64_t side = 0; side < 2; ++side) MaskBeyond(side, dims[side], size, Zero(side));
     }
-    sizes_ = Join(Pick(In(0), Join(attrs.lhs_batch, attrs.LhsFree(values_[0]->rank()))), Pick(In(1), attrs.RhsFree(values_[1]->rank())));
-    for (size_t i = 0; i < attrs.rhs_batch.size(); ++i) sizes_[i] = sizes_[i] != nullptr ? sizes_[i] : In(1)[attrs.rhs_batch[i]];
+    sizes_ = Join(Pick(In(0), Join(attrs.lhs_batch, attrs.LhsFree(values_[0]->rank()))),
+                  Pick(In(1), attrs.RhsFree(values_[1]->rank())));
+    for (size_t i = 0; i < attrs.rhs_batch.size(); ++i)
+      sizes_[i] = sizes_[i] != nullptr ? sizes_[i] : In(1)[attrs.rhs_batch[i]];
   }
 
   void Convolution() {
@@ -273,7 +310,8 @@ PaddedValue PaddedValue::Static(Instruction* value) {
 }
 
 bool PaddedValue::is_dynamic() const {
-  return std::ranges::any_of(sizes | std::views::join, [](const Instruction* size) { return size != nullptr; });
+  return std::ranges::any_of(sizes | std::views::join,
+                             [](const Instruction* size) { return size != nullptr; });
 }
 
 Instruction* PaddedValue::SizeOf(Builder& b, int64_t d) const {

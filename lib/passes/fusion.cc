@@ -2,11 +2,12 @@
 // inside the kernels that read them. A value is worth computing in place if that happens once, or
 // if doing it again costs less than a trip through memory. To tell, each instruction collects its
 // *uses*: the kernels that evaluate it, and at which of their indices.
-#include "ir/rewrite.h"
-#include "passes/passes.h"
 #include <absl/hash/hash.h>
+
+#include "ir/rewrite.h"
 #include "passes/fusion_group.h"
 #include "passes/kernel_shape.h"
+#include "passes/passes.h"
 
 namespace hlorun {
 namespace {
@@ -36,11 +37,13 @@ bool RepeatsOperand(const Instruction& x, int64_t i) {
     case Op::kDot: {
       const DotAttrs& dot = x.attrs<DotAttrs>();
       const Instruction& other = *x.operand(1 - i);
-      return Product(Pick(other.dims(), i == 0 ? dot.RhsFree(other.rank()) : dot.LhsFree(other.rank()))) > 1;
+      return Product(Pick(other.dims(),
+                          i == 0 ? dot.RhsFree(other.rank()) : dot.LhsFree(other.rank()))) > 1;
     }
     case Op::kConvolution: return true;
     case Op::kReduceWindow:
-      return x.shape.Leaves()[0]->size() * Product(WindowSizes(x.attrs<WindowAttrs>().window)) > size;
+      return x.shape.Leaves()[0]->size() * Product(WindowSizes(x.attrs<WindowAttrs>().window)) >
+             size;
     case Op::kScatter: return size < x.operands.back()->shape.size();
     case Op::kPad: return i == 1;
     default: return x.Has(kElemental) && x.shape.size() > size;
@@ -50,7 +53,8 @@ bool RepeatsOperand(const Instruction& x, int64_t i) {
 // Costs no more than loading its result would.
 bool IsFree(const Instruction& x) {
   const bool widens = x.Is(Op::kConvert) && BitWidth(x.type()) >= BitWidth(x.operand(0)->type()) &&
-                      (x.operand(0)->type() == Type::kBF16 || x.operand(0)->type() == Type::kF16 || IsInteger(x.operand(0)->type()));
+                      (x.operand(0)->type() == Type::kBF16 || x.operand(0)->type() == Type::kF16 ||
+                       IsInteger(x.operand(0)->type()));
   return x.Has(kView) || x.Is(Op::kIota) || x.Is(Op::kDynamicSlice) || widens;
 }
 
@@ -58,13 +62,16 @@ bool IsFree(const Instruction& x) {
 bool MayLoad(const Instruction& x, const Instruction& array, int64_t& budget) {
   if (&x == &array || --budget < 0) return true;
   return x.id > array.id && x.Has(kElemental) &&
-         std::ranges::any_of(x.operands, [&](auto* operand) { return MayLoad(*operand, array, budget); });
+         std::ranges::any_of(x.operands,
+                             [&](auto* operand) { return MayLoad(*operand, array, budget); });
 }
 
 class Planner {
  public:
   explicit Planner(const Computation& computation)
-      : computation_(computation), uses_(computation.size()), needed_by_(computation.size(), kNever) {
+      : computation_(computation),
+        uses_(computation.size()),
+        needed_by_(computation.size(), kNever) {
     EstimateRecomputation();
     needed_by_[computation.root->id] = computation.size();
     for (Instruction* x : computation.instructions() | std::views::reverse) Place(*x);
@@ -95,14 +102,16 @@ class Planner {
       for (const Instruction* operand : x->operands) {
         if (operand->shape.size() < x->shape.size()) continue;  // a broadcast reads next to nothing
         cost.ops += recomputation_[operand->id].ops;
-        cost.bytes_read += recomputation_[operand->id].bytes_read / std::max<int64_t>(
-            1, operand->shape.size() / std::max<int64_t>(x->shape.size(), 1));
+        cost.bytes_read +=
+            recomputation_[operand->id].bytes_read /
+            std::max<int64_t>(1, operand->shape.size() / std::max<int64_t>(x->shape.size(), 1));
       }
       // What follows a hero's only use is better done there, once, as its epilogue.
       const bool starts_epilogue = TakesEpilogue(*x) && users[x->id].size() == 1;
       if (!IsElementalOp(*x) && !starts_epilogue) {
         cost = {0, x->IsLiteral() && x->shape.is_scalar() ? 0 : x->shape.bytes()};
-      } else if (starts_epilogue || x->Has(kCostly) || x->Is(Op::kGather) || cost.ops > Recomputation::kMostOps) {
+      } else if (starts_epilogue || x->Has(kCostly) || x->Is(Op::kGather) ||
+                 cost.ops > Recomputation::kMostOps) {
         cost = {Recomputation::kMostOps + 1, 0};
       }
       recomputation_.push_back(cost);
@@ -127,8 +136,10 @@ class Planner {
     if (uses.empty() || (IsHeroOp(x) && !TakesEpilogue(x))) return std::nullopt;
     const int64_t first = uses.back().group;  // groups are made from last to first
     const Group& group = groups_[first];
-    const bool fits = std::ranges::all_of(uses, [&](const Use& use) { return use.group != first || use.is_one_to_one(); });
-    if (!fits || needed_by_[x.id] <= group.position() || !HasRoom(first) || (IsHeroOp(x) && group.has_hero)) {
+    const bool fits = std::ranges::all_of(
+        uses, [&](const Use& use) { return use.group != first || use.is_one_to_one(); });
+    if (!fits || needed_by_[x.id] <= group.position() || !HasRoom(first) ||
+        (IsHeroOp(x) && group.has_hero)) {
       return std::nullopt;
     }
     return first;
@@ -143,9 +154,11 @@ class Planner {
     if (x.IsLiteral() && x.shape.is_scalar()) return Evaluate(x, uses);
     if (!IsElementalOp(x) && !IsHeroOp(x)) return StoreOperands(x);
 
-    const bool has_room = std::ranges::all_of(uses, [&](const Use& use) { return HasRoom(use.group); });
+    const bool has_room =
+        std::ranges::all_of(uses, [&](const Use& use) { return HasRoom(use.group); });
     std::vector<Use> evaluated;
-    if (!uses.empty() && has_room && IsElementalOp(x) && IsWorthInlining(x, uses)) evaluated = std::exchange(uses, {});
+    if (!uses.empty() && has_room && IsElementalOp(x) && IsWorthInlining(x, uses))
+      evaluated = std::exchange(uses, {});
     if (uses.empty() && needed_by_[x.id] == kNever) return Evaluate(x, evaluated);
 
     if (x.Is(Op::kReshape)) {
@@ -191,7 +204,8 @@ class Planner {
         } else if (operand.shape.size() == 1) {
           uses_[operand.id].push_back({use.group, 1, true});
         } else {
-          uses_[operand.id].push_back({use.group, absl::HashOf(use.index, x.id) | 1, use.repeated || RepeatsOperand(x, i)});
+          uses_[operand.id].push_back(
+              {use.group, absl::HashOf(use.index, x.id) | 1, use.repeated || RepeatsOperand(x, i)});
         }
       }
     }

@@ -36,7 +36,8 @@ Computation* Outline(Module& module, const FusionGroup& group, Operands& inputs)
 
 FusionKind KindOf(const FusionGroup& group) {
   for (const Instruction* member : group.members) {
-    if (member->Has(kReduces)) return member->Has(kApplies) ? FusionKind::kInput : FusionKind::kOutput;
+    if (member->Has(kReduces))
+      return member->Has(kApplies) ? FusionKind::kInput : FusionKind::kOutput;
   }
   return FusionKind::kLoop;
 }
@@ -59,7 +60,9 @@ bool ApplyFusionGroups(Computation& computation, const std::vector<FusionGroup>&
 
   // The originals stay in place, and whatever no longer reads them lets them die.
   absl::flat_hash_map<const Instruction*, Instruction*> stored;
-  const auto redirect = [&](Instruction* value) { return stored.contains(value) ? stored[value] : value; };
+  const auto redirect = [&](Instruction* value) {
+    return stored.contains(value) ? stored[value] : value;
+  };
   Rewrite(computation, [&](Builder& b, Instruction& x) -> Instruction* {
     for (int64_t i = 0; i < x.operand_count(); ++i) b.Connect(x, i, redirect(x.operand(i)));
     if (const auto found = at_last_result.find(&x); found != at_last_result.end()) {

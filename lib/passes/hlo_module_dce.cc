@@ -1,9 +1,10 @@
 // Finds which leaves of each value the module's result or a side effect depends on, through calls,
 // conditionals and loops, and removes the elements of while-loop state that are not among them.
-#include "ir/rewrite.h"
-#include "passes/passes.h"
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
+
+#include "ir/rewrite.h"
+#include "passes/passes.h"
 
 namespace hlorun {
 namespace {
@@ -14,7 +15,8 @@ class Liveness {
     for (const Computation* computation : module.CalledComputations()) {
       for (const Instruction* x : computation->instructions()) {
         for (const Computation* callee : x->called) {
-          for (const Instruction* parameter : callee->parameters()) callers_[parameter].emplace_back(x, callee);
+          for (const Instruction* parameter : callee->parameters())
+            callers_[parameter].emplace_back(x, callee);
         }
         if (x->HasSideEffect()) MarkExecuted(*x);
       }
@@ -87,7 +89,9 @@ class Liveness {
     MarkExecuted(x);
   }
 
-  absl::flat_hash_map<const Instruction*, std::vector<std::pair<const Instruction*, const Computation*>>> callers_;
+  absl::flat_hash_map<const Instruction*,
+                      std::vector<std::pair<const Instruction*, const Computation*>>>
+      callers_;
   absl::flat_hash_set<Leaf> live_;
   absl::flat_hash_set<const Instruction*> executed_;
   std::vector<Leaf> pending_;
@@ -95,7 +99,9 @@ class Liveness {
 
 // The same loop over only the `kept` elements. Zeros stand in for the others, which no one reads.
 Instruction* NarrowLoop(Builder& outer, const Instruction& loop, const Dims& kept) {
-  const auto narrow = [&](Builder& b, Instruction* state) { return b.Tuple(Pick(b.Elements(state), kept)); };
+  const auto narrow = [&](Builder& b, Instruction* state) {
+    return b.Tuple(Pick(b.Elements(state), kept));
+  };
   const auto widen = [&](Builder& b, Instruction* state) {
     Operands elements = b.Elements(b.Zeros(loop.shape));
     Place(elements, kept, b.Elements(state));
@@ -115,7 +121,8 @@ Instruction* NarrowLoop(Builder& outer, const Instruction& loop, const Dims& kep
 
 bool HasLoop(const Module& module) {
   return std::ranges::any_of(module.CalledComputations(), [](const Computation* computation) {
-    return std::ranges::any_of(computation->instructions(), [](auto* x) { return x->Is(Op::kWhile); });
+    return std::ranges::any_of(computation->instructions(),
+                               [](auto* x) { return x->Is(Op::kWhile); });
   });
 }
 
@@ -127,7 +134,8 @@ bool EliminateDeadLoopState(Module& module) {
   const Liveness liveness(module);
   const bool narrowed = Rewrite(module, [&](Builder& b, Instruction& x) -> Instruction* {
     const auto has_no_zero = [](const Shape& s) {
-      return s.type == Type::kOpaque || s.type == Type::kBuffer || s.bounded_dims != 0 || Contains(s.dims, Shape::kUnbounded);
+      return s.type == Type::kOpaque || s.type == Type::kBuffer || s.bounded_dims != 0 ||
+             Contains(s.dims, Shape::kUnbounded);
     };
     if (!x.Is(Op::kWhile) || !x.shape.is_tuple() || x.shape.AnyPart(has_no_zero)) return nullptr;
     Dims kept;

@@ -1,6 +1,6 @@
-#include "passes/passes.h"
 #include "passes/fusion_group.h"
 #include "passes/kernel_shape.h"
+#include "passes/passes.h"
 
 namespace hlorun {
 

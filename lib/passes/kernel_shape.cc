@@ -7,7 +7,8 @@ namespace {
 
 bool IsLowerable(const Instruction& x) {
   const auto is_odd = [](const Shape& part) {
-    return part.bounded_dims != 0 || Contains(part.dims, 0) || Contains(part.dims, Shape::kUnbounded);
+    return part.bounded_dims != 0 || Contains(part.dims, 0) ||
+           Contains(part.dims, Shape::kUnbounded);
   };
   return !x.MixesPrecision() && !x.shape.AnyPart(is_odd) && !x.HasSideEffect() &&
          (x.operands.empty() || !is_odd(x.operand(0)->shape)) &&
@@ -25,7 +26,9 @@ bool IsEvaluatedTooOften(const Computation& fused) {
     for (const Instruction* operand : x->operands) {
       for (const size_t index : indices[x->id]) {
         const bool same = x->Is(Op::kTuple) || ReadsSamePosition(*x, *operand);
-        indices[operand->id].insert(operand->shape.size() == 1 ? 0 : same ? index : absl::HashOf(index, x->id));
+        indices[operand->id].insert(operand->shape.size() == 1 ? 0
+                                    : same                     ? index
+                                                               : absl::HashOf(index, x->id));
       }
     }
   }
@@ -35,14 +38,15 @@ bool IsEvaluatedTooOften(const Computation& fused) {
 }  // namespace
 
 bool IsElementalOp(const Instruction& x) {
-  const bool regroups_bits = x.Is(Op::kBitcastConvert) && BitWidth(x.type()) != BitWidth(x.operand(0)->type());
+  const bool regroups_bits =
+      x.Is(Op::kBitcastConvert) && BitWidth(x.type()) != BitWidth(x.operand(0)->type());
   return x.Has(kElemental) && !regroups_bits && IsLowerable(x);
 }
 
 bool IsHeroOp(const Instruction& x) {
-  const bool has_empty_window = x.Is(Op::kReduceWindow) && Product(WindowSizes(x.attrs<WindowAttrs>().window)) == 0;
-  return LeadsKernel(x.op) &&
-         !has_empty_window && IsLowerable(x);
+  const bool has_empty_window =
+      x.Is(Op::kReduceWindow) && Product(WindowSizes(x.attrs<WindowAttrs>().window)) == 0;
+  return LeadsKernel(x.op) && !has_empty_window && IsLowerable(x);
 }
 
 int64_t UpdatedOperandCount(const Instruction& x) {
@@ -72,7 +76,8 @@ std::optional<KernelShape> ShapeOfKernel(const Computation& fused) {
       return std::nullopt;
     }
   }
-  if (kernel.results.empty() || fused.size() - std::ssize(fused.parameters()) > 4 * kLargestKernel ||
+  if (kernel.results.empty() ||
+      fused.size() - std::ssize(fused.parameters()) > 4 * kLargestKernel ||
       IsEvaluatedTooOften(fused)) {
     return std::nullopt;
   }
@@ -92,7 +97,8 @@ std::vector<Computation*> SequentialComputations(const Module& module) {
   for (size_t next = 0; next < found.size(); ++next) {
     for (const Instruction* x : found[next]->instructions()) {
       if (!x->Is(Op::kWhile) && !x->Is(Op::kConditional) && !x->Is(Op::kCall)) continue;
-      std::ranges::copy_if(x->called, std::back_inserter(found), [&](auto* c) { return seen.insert(c).second; });
+      std::ranges::copy_if(x->called, std::back_inserter(found),
+                           [&](auto* c) { return seen.insert(c).second; });
     }
   }
   return found;

@@ -23,12 +23,15 @@ struct KernelShape {
 std::optional<KernelShape> ShapeOfKernel(const Computation& fused);
 
 inline bool LeadsKernel(Op op) {
-  return Has(op, kReduces) || Has(op, kUpdatesInPlace) || op == Op::kConcatenate || op == Op::kSort || op == Op::kTopK;
+  return Has(op, kReduces) || Has(op, kUpdatesInPlace) || op == Op::kConcatenate ||
+         op == Op::kSort || op == Op::kTopK;
 }
 // Ops that a kernel computes one element at a time, wherever they are in it.
 bool IsElementalOp(const Instruction& x);
 bool IsHeroOp(const Instruction& x);
-inline bool TakesEpilogue(const Instruction& hero) { return hero.Has(kReduces) && hero.shape.is_array(); }
+inline bool TakesEpilogue(const Instruction& hero) {
+  return hero.Has(kReduces) && hero.shape.is_array();
+}
 // How many of its first operands an op updates in place.
 int64_t UpdatedOperandCount(const Instruction& x);
 // Whether each element of `x` reads `operand` at the same row-major position.

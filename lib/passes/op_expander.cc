@@ -1,7 +1,7 @@
 #include "ir/rewrite.h"
-#include "passes/passes.h"
 #include "passes/expanders/expanders.h"
 #include "passes/kernel_shape.h"
+#include "passes/passes.h"
 #include "passes/support_check.h"
 
 namespace hlorun {
@@ -16,13 +16,15 @@ Instruction* ExpandComputation(Builder& b, const Instruction& x) {
     switch (x.op) {
       case Op::kBitcast: return expanders::Bitcast;
       case Op::kBitcastConvert:
-        return BitWidth(x.type()) != BitWidth(x.operand(0)->type()) ? expanders::BitcastConvert : nullptr;
+        return BitWidth(x.type()) != BitWidth(x.operand(0)->type()) ? expanders::BitcastConvert
+                                                                    : nullptr;
       case Op::kBatchNormInference:
       case Op::kBatchNormTraining:
       case Op::kBatchNormGrad: return expanders::BatchNorm;
       case Op::kSelectAndScatter: return expanders::SelectAndScatter;
       case Op::kScan: return expanders::Scan;
-      case Op::kTopK: return x.attrs<TopKAttrs>().k > kLargestKForInsertion ? expanders::TopKBySorting : nullptr;
+      case Op::kTopK:
+        return x.attrs<TopKAttrs>().k > kLargestKForInsertion ? expanders::TopKBySorting : nullptr;
       case Op::kCholesky: return expanders::Cholesky;
       case Op::kTriangularSolve: return expanders::TriangularSolve;
       case Op::kScaledDot: return expanders::ScaledDot;
@@ -54,7 +56,8 @@ Instruction* Expand(Builder& b, Instruction& x) {
     case Op::kAsyncUpdate:
     case Op::kCopy:
     case Op::kDomain: return x.operand(0);
-    case Op::kFusion: return ShapeOfKernel(*x.called[0]) ? nullptr : b.Inline(*x.called[0], x.operands);
+    case Op::kFusion:
+      return ShapeOfKernel(*x.called[0]) ? nullptr : b.Inline(*x.called[0], x.operands);
     default: return ExpandComputation(b, x);
   }
 }

@@ -41,8 +41,8 @@ constexpr auto kPasses = std::to_array<Pass>({
 });
 
 // These decide whether the rest can run at all, so they come before every other pass.
-const std::vector<std::string> kMakeRunnable = {"collective-remover", "bf16-mixed-precision-removal",
-                                                "dynamic-padder"};
+const std::vector<std::string> kMakeRunnable = {"collective-remover",
+                                                "bf16-mixed-precision-removal", "dynamic-padder"};
 const std::vector<std::string> kLegalize = {"call-inliner", "op-expander", "zero-size-elimination",
                                             "tuple-simplifier", "dce"};
 
@@ -66,7 +66,8 @@ Pipeline OptimizingPasses() {
   const std::vector<std::string> loops = {"tuple-simplifier", "hlo-module-dce",
                                           "while-invariant-motion", "tuple-simplifier"};
   const std::vector<std::string> fuse = {"reduction-splitter", "cse", "dce", "fusion"};
-  return PassesNamed(Join(std::vector<std::string>{"defuser"}, kMakeRunnable, kLegalize, simplify, loops, fuse));
+  return PassesNamed(
+      Join(std::vector<std::string>{"defuser"}, kMakeRunnable, kLegalize, simplify, loops, fuse));
 }
 
 void RunPasses(const Pipeline& pipeline, Module& module) {

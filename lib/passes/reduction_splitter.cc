@@ -1,9 +1,9 @@
 // A reduction of many elements into few has too little parallel work, and a long running sum loses
 // precision. It becomes a reduction of blocks, and then of their results. The blocks depend on the
 // shape alone, so the bits do not depend on the machine's thread count.
+#include "ir/patterns.h"
 #include "ir/rewrite.h"
 #include "passes/passes.h"
-#include "ir/patterns.h"
 
 namespace hlorun {
 namespace {

@@ -38,7 +38,8 @@ void RequireRunnable(const Instruction& x) {
   if (x.Is(Op::kRngBitGenerator)) RequireGeneratorShapes(x);
   const bool runs_callees_in_order = !x.Has(kApplies) || x.Is(Op::kCall) || x.Is(Op::kScan);
   if (!runs_callees_in_order && x.HasSideEffect()) {
-    Unsupported(x.location, "{} with a side effect in its computation is not supported", Name(x.op));
+    Unsupported(x.location, "{} with a side effect in its computation is not supported",
+                Name(x.op));
   }
 }
 

@@ -13,7 +13,8 @@ Instruction* ReassembledTuple(const Instruction& tuple) {
     if (i > 0 && element.operand(0) != source) return nullptr;
     source = element.operand(0);
   }
-  return source != nullptr && source->shape.elements.size() == tuple.operands.size() ? source : nullptr;
+  return source != nullptr && source->shape.elements.size() == tuple.operands.size() ? source
+                                                                                     : nullptr;
 }
 
 }  // namespace

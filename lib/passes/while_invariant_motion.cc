@@ -13,8 +13,9 @@ std::vector<bool> FindInvariants(const Computation& body) {
     if (x->Is(Op::kGetTupleElement) && x->operand(0)->Is(Op::kParameter)) {
       invariant[x->id] = body.root->operand(x->tuple_index()) == x;
     } else {
-      invariant[x->id] = !x->Is(Op::kParameter) && !x->HasSideEffect() && !x->Has(kCollective) &&
-                         std::ranges::all_of(x->operands, [&](auto* operand) { return invariant[operand->id]; });
+      invariant[x->id] =
+          !x->Is(Op::kParameter) && !x->HasSideEffect() && !x->Has(kCollective) &&
+          std::ranges::all_of(x->operands, [&](auto* operand) { return invariant[operand->id]; });
     }
   }
   return invariant;
@@ -26,8 +27,10 @@ bool IsWorthHoisting(const Instruction& x) {
                                 x.Is(Op::kScatter) || x.Is(Op::kConcatenate));
 }
 
-// Copies `body` by way of `b`: `replace` gives a value for an instruction, or null to have it cloned.
-std::vector<Instruction*> CopyBody(Builder& b, const Computation& body, const auto& is_wanted, const auto& replace) {
+// Copies `body` by way of `b`: `replace` gives a value for an instruction, or null to have it
+// cloned.
+std::vector<Instruction*> CopyBody(Builder& b, const Computation& body, const auto& is_wanted,
+                                   const auto& replace) {
   std::vector<Instruction*> copies(body.size());
   for (const Instruction* x : body.instructions()) {
     if (!is_wanted(*x)) continue;
@@ -61,19 +64,21 @@ Instruction* Hoist(Builder& outer, Instruction& loop) {
 
   Instruction* start = outer.Tuple(initial);
   Instruction* widened = outer.Clone(loop, {start}, start->shape);
-  widened->called[kLoopCondition] = outer.Subcomputation(condition.name, {start->shape}, [&](Builder& b, const Operands& state) {
-    return b.Inline(condition, {old_state(b, state[0])});
-  });
-  widened->called[kLoopBody] = outer.Subcomputation(body.name, {start->shape}, [&](Builder& b, const Operands& state) {
-    const Operands extra = Pick(b.Elements(state[0]), Sequence(std::ssize(hoisted), old_size));
-    const std::vector<Instruction*> copies = CopyBody(
-        b, body, [](const Instruction&) { return true; },
-        [&](const Instruction& x) -> Instruction* {
-          if (x.Is(Op::kParameter)) return old_state(b, state[0]);
-          return Contains(hoisted, x.id) ? extra[PositionOf(hoisted, x.id)] : nullptr;
-        });
-    return b.Tuple(Join(copies[body.root->id]->operands, extra));
-  });
+  widened->called[kLoopCondition] =
+      outer.Subcomputation(condition.name, {start->shape}, [&](Builder& b, const Operands& state) {
+        return b.Inline(condition, {old_state(b, state[0])});
+      });
+  widened->called[kLoopBody] =
+      outer.Subcomputation(body.name, {start->shape}, [&](Builder& b, const Operands& state) {
+        const Operands extra = Pick(b.Elements(state[0]), Sequence(std::ssize(hoisted), old_size));
+        const std::vector<Instruction*> copies = CopyBody(
+            b, body, [](const Instruction&) { return true; },
+            [&](const Instruction& x) -> Instruction* {
+              if (x.Is(Op::kParameter)) return old_state(b, state[0]);
+              return Contains(hoisted, x.id) ? extra[PositionOf(hoisted, x.id)] : nullptr;
+            });
+        return b.Tuple(Join(copies[body.root->id]->operands, extra));
+      });
   return old_state(outer, widened);
 }
 

@@ -1,7 +1,7 @@
 // Kernels then never meet an empty loop or an array with nothing to load.
 #include "ir/rewrite.h"
-#include "passes/passes.h"
 #include "passes/kernel_shape.h"
+#include "passes/passes.h"
 
 namespace hlorun {
 namespace {
@@ -11,7 +11,8 @@ bool IsEmpty(const Instruction* x) { return x->shape.is_array() && x->shape.size
 Instruction* InitialValues(Builder& b, const Instruction& reduction) {
   Operands results;
   for (const Shape* leaf : reduction.shape.Leaves()) {
-    results.push_back(b.Broadcast(reduction.operand(reduction.operand_count() / 2 + std::ssize(results)), leaf->dims));
+    results.push_back(b.Broadcast(
+        reduction.operand(reduction.operand_count() / 2 + std::ssize(results)), leaf->dims));
   }
   return b.TupleUnlessSingle(results);
 }
@@ -35,10 +36,11 @@ Instruction* Eliminate(Builder& b, Instruction& x) {
     case Op::kReduce:
     case Op::kReduceWindow: return InitialValues(b, x);
     case Op::kDot:
-    case Op::kConvolution: return b.Zeros(x.shape);
+    case Op::kConvolution: return b.Like(&x, 0);
     case Op::kPad: return b.Broadcast(x.operand(1), x.dims());
     case Op::kConcatenate:
-      x.operands.erase(std::remove_if(x.operands.begin(), x.operands.end(), IsEmpty), x.operands.end());
+      x.operands.erase(std::remove_if(x.operands.begin(), x.operands.end(), IsEmpty),
+                       x.operands.end());
       return &x;
     // In these three, what is empty may just be an index vector with no entries.
     case Op::kGather: return IsEmpty(x.operand(0)) ? b.Zeros(x.shape) : nullptr;

@@ -16,16 +16,21 @@ Machine MachineFor(const CompileOptions& options) {
 }
 
 Program Plan(const Module& module, const Target& target, const CompileOptions& options) {
-  return PlanProgram(module, {[&](Routine& routine, const Computation& fused) { Schedule(routine, fused, target); },
+  return PlanProgram(module, {[&](Routine& routine, const Computation& fused) {
+                                Schedule(routine, fused, target);
+                              },
                               kBufferAlignment, options.reuses_buffers});
 }
 
 // Shares the functions out among LLVM modules that can be compiled at the same time, largest first.
-Units EmitUnits(const Program& program, const Functions& functions, const Machine& machine, const Target& target) {
+Units EmitUnits(const Program& program, const Functions& functions, const Machine& machine,
+                const Target& target) {
   constexpr int64_t kFunctionOverhead = 30, kSmallestUnit = 200, kUnitsPerThread = 4;
-  const EmitterTarget emitter{.library_symbol = std::bind_front(HostLibrarySymbol, target.vector_bytes)};
+  const EmitterTarget emitter{.library_symbol =
+                                  std::bind_front(HostLibrarySymbol, target.vector_bytes)};
   std::vector<Function> list = functions.list;
-  std::ranges::stable_sort(list, std::greater(), [](const Function& f) { return std::pair(f.effort, f.size); });
+  std::ranges::stable_sort(list, std::greater(),
+                           [](const Function& f) { return std::pair(f.effort, f.size); });
   int64_t total = 0, filled = 0;
   for (const Function& function : list) total += function.size + kFunctionOverhead;
   const int64_t capacity = std::max(kSmallestUnit, total / (kUnitsPerThread * target.threads));
@@ -51,7 +56,8 @@ std::unique_ptr<Executable> Compile(const Module& module, const CompileOptions& 
   Stopwatch stopwatch;
   ThreadPool& pool = ThreadPool::Shared();
   const Machine machine = MachineFor(options);
-  if (!machine.RunsHere()) MachineFailure("this machine cannot run code for --cpu-arch={}", options.cpu_arch);
+  if (!machine.RunsHere())
+    MachineFailure("this machine cannot run code for --cpu-arch={}", options.cpu_arch);
   const Target target = Target::Of(machine, pool.size());
   Program program = Plan(module, target, options);
   Functions functions(program);
@@ -59,8 +65,10 @@ std::unique_ptr<Executable> Compile(const Module& module, const CompileOptions& 
   Units units = EmitUnits(program, functions, machine, target);
   stopwatch.Lap(fmt::format("LLVM IR for {} functions", functions.list.size()));
   std::vector<std::string> objects(units.size());
-  pool.ForEach(std::ssize(units), [&](int64_t i) { objects[i] = std::exchange(units[i], nullptr)->Object(); });
-  auto executable = MakeExecutable(module.entry->root->shape, std::move(program), std::move(functions), objects);
+  pool.ForEach(std::ssize(units),
+               [&](int64_t i) { objects[i] = std::exchange(units[i], nullptr)->Object(); });
+  auto executable =
+      MakeExecutable(module.entry->root->shape, std::move(program), std::move(functions), objects);
   stopwatch.Lap("machine code");
   return executable;
 }

@@ -12,26 +12,35 @@ namespace {
 
 class CpuExecutable : public Executable {
  public:
-  CpuExecutable(Shape result, Program program, Functions functions, const std::vector<std::string>& objects)
-      : result_(std::move(result)), program_(std::move(program)), functions_(std::move(functions)), code_(objects) {
+  CpuExecutable(Shape result, Program program, Functions functions,
+                const std::vector<std::string>& objects)
+      : result_(std::move(result)),
+        program_(std::move(program)),
+        functions_(std::move(functions)),
+        code_(objects) {
     for (const Function& function : functions_.list) {
-      if (function.kernel != nullptr) kernels_[function.kernel] = code_.Find<KernelFunction>(function.name);
-      if (function.control != nullptr) controls_[function.control] = code_.Find<ControlFunction>(function.name);
+      if (function.kernel != nullptr)
+        kernels_[function.kernel] = code_.Find<KernelFunction>(function.name);
+      if (function.control != nullptr)
+        controls_[function.control] = code_.Find<ControlFunction>(function.name);
     }
     for (const Routine& routine : program_.routines) {
-      for (const Kernel& kernel : routine.kernels) scratch_bytes_ = std::max(scratch_bytes_, kernel.scratch_bytes);
+      for (const Kernel& kernel : routine.kernels)
+        scratch_bytes_ = std::max(scratch_bytes_, kernel.scratch_bytes);
     }
   }
 
   void Load(std::span<const Literal> arguments) override {
     arena_ = AllocateBytes(program_.arena_bytes);
     scratch_ = AllocateBytes(scratch_bytes_ * pool_.size());
-    const std::vector<Literal> leaves = Literal::Tuple({arguments.begin(), arguments.end()}).Leaves();
+    const std::vector<Literal> leaves =
+        Literal::Tuple({arguments.begin(), arguments.end()}).Leaves();
     values_.clear();
     addresses_.clear();
     for (const Buffer& buffer : program_.buffers) {
-      values_.push_back(buffer.kind == Buffer::Kind::kArgument   ? leaves[buffer.place]
-                        : buffer.kind == Buffer::Kind::kConstant ? buffer.constant
+      values_.push_back(buffer.kind == Buffer::Kind::kArgument ? leaves[buffer.place]
+                        : buffer.kind == Buffer::Kind::kConstant
+                            ? buffer.constant
                             : Literal(buffer.shape, {arena_, arena_.get() + buffer.place}));
       addresses_.push_back(values_.back().data());
     }
@@ -60,7 +69,8 @@ class CpuExecutable : public Executable {
 
   Literal ValueOf(const Shape& shape, const Dims& buffers) const {
     std::vector<Literal> leaves;
-    for (const Shape* leaf : shape.Leaves()) leaves.push_back(values_[buffers[leaves.size()]].ViewAs(*leaf));
+    for (const Shape* leaf : shape.Leaves())
+      leaves.push_back(values_[buffers[leaves.size()]].ViewAs(*leaf));
     std::span<const Literal> remaining = leaves;
     return Literal::FromLeaves(shape, remaining);
   }
@@ -68,20 +78,26 @@ class CpuExecutable : public Executable {
   Action Bind(const Step& step) {
     if (const auto* launch = std::get_if<Launch>(&step.form)) return Bind(*launch);
     if (const auto* copy = std::get_if<Copy>(&step.form)) return [this, copy] { Perform(*copy); };
-    if (const auto* call = std::get_if<HostCall>(&step.form)) return [this, call] { Perform(*call); };
+    if (const auto* call = std::get_if<HostCall>(&step.form))
+      return [this, call] { Perform(*call); };
     return [this, function = controls_.at(&step)] { RunControl(function); };
   }
 
   Action Bind(const Launch& launch) {
     std::vector<BoundKernel> kernels;
     for (const Kernel& kernel : program_.routines[launch.routine].kernels) {
-      kernels.push_back({kernels_.at(&kernel), {}, kernel.task_count, kernel.task_count > 1 && TaskCountFor(kernel.work) > 1});
-      for (const int64_t slot : SlotsOf(kernel)) kernels.back().arguments.push_back(addresses_[launch.buffers[slot]]);
+      kernels.push_back({kernels_.at(&kernel),
+                         {},
+                         kernel.task_count,
+                         kernel.task_count > 1 && TaskCountFor(kernel.work) > 1});
+      for (const int64_t slot : SlotsOf(kernel))
+        kernels.back().arguments.push_back(addresses_[launch.buffers[slot]]);
     }
     return [this, kernels = std::move(kernels)] {
       for (const BoundKernel& kernel : kernels) {
         const auto run = [&](int64_t first, int64_t end, int64_t thread) {
-          kernel.function(kernel.arguments.data(), first, end, scratch_.get() + thread * scratch_bytes_);
+          kernel.function(kernel.arguments.data(), first, end,
+                          scratch_.get() + thread * scratch_bytes_);
         };
         kernel.is_parallel ? pool_.Run(kernel.tasks, run) : run(0, kernel.tasks, 0);
       }
@@ -93,13 +109,16 @@ class CpuExecutable : public Executable {
     const int64_t bytes = program_.buffers[copy.to].bytes();
     pool_.Run(CeilDiv(bytes, kBytesPerTask), [&](int64_t first, int64_t end, int64_t) {
       const int64_t start = first * kBytesPerTask;
-      std::memcpy(addresses_[copy.to] + start, addresses_[copy.from] + start, std::min(end * kBytesPerTask, bytes) - start);
+      std::memcpy(addresses_[copy.to] + start, addresses_[copy.from] + start,
+                  std::min(end * kBytesPerTask, bytes) - start);
     });
   }
 
   void Perform(const HostCall& call) {
     const Instruction& effect = *call.effect;
-    const Literal data = effect.Is(Op::kOutfeed) ? ValueOf(effect.operand(0)->shape, call.inputs).Clone() : Literal();
+    const Literal data = effect.Is(Op::kOutfeed)
+                             ? ValueOf(effect.operand(0)->shape, call.inputs).Clone()
+                             : Literal();
     for (size_t i = 0; const Literal& leaf : host_->Perform(effect, data).Leaves()) {
       std::copy_n(leaf.data(), leaf.shape().bytes(), addresses_[call.outputs[i++]]);
     }
@@ -141,7 +160,8 @@ class CpuExecutable : public Executable {
 
 }  // namespace
 
-std::unique_ptr<Executable> MakeExecutable(const Shape& result, Program program, Functions functions,
+std::unique_ptr<Executable> MakeExecutable(const Shape& result, Program program,
+                                           Functions functions,
                                            const std::vector<std::string>& objects) {
   return std::make_unique<CpuExecutable>(result, std::move(program), std::move(functions), objects);
 }

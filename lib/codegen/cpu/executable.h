@@ -1,13 +1,14 @@
 #pragma once
 
 #include "codegen/cpu/functions.h"
-#include "codegen/jit.h"
 #include "codegen/executable.h"
+#include "codegen/jit.h"
 
 namespace hlorun::codegen::cpu {
 
 // `objects` hold the code of all `functions`.
-std::unique_ptr<Executable> MakeExecutable(const Shape& result, Program program, Functions functions,
+std::unique_ptr<Executable> MakeExecutable(const Shape& result, Program program,
+                                           Functions functions,
                                            const std::vector<std::string>& objects);
 
 }  // namespace hlorun::codegen::cpu

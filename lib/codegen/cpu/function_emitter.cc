@@ -9,9 +9,11 @@ namespace {
 using llvm::BasicBlock;
 using llvm::Value;
 
-llvm::Function* StartFunction(llvm::IRBuilder<>& b, llvm::Module& module, const std::string& name, llvm::ArrayRef<llvm::Type*> parameters) {
-  llvm::Function* function = llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), parameters, false),
-                                                    llvm::Function::ExternalLinkage, name, module);
+llvm::Function* StartFunction(llvm::IRBuilder<>& b, llvm::Module& module, const std::string& name,
+                              llvm::ArrayRef<llvm::Type*> parameters) {
+  llvm::Function* function =
+      llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), parameters, false),
+                             llvm::Function::ExternalLinkage, name, module);
   function->addFnAttr(llvm::Attribute::NoUnwind);
   function->addFnAttr("prefer-vector-width", "512");
   b.SetInsertPoint(BasicBlock::Create(module.getContext(), "entry", function));
@@ -24,8 +26,12 @@ Value* LoadPointer(llvm::IRBuilder<>& b, Value* table, int64_t index) {
 
 class ControlEmitter {
  public:
-  ControlEmitter(llvm::Module& module, const std::string& name, const EmitterTarget& target, const Program& program, const Functions& functions)
-      : target_(target), program_(program), functions_(functions), b_(module.getContext()),
+  ControlEmitter(llvm::Module& module, const std::string& name, const EmitterTarget& target,
+                 const Program& program, const Functions& functions)
+      : target_(target),
+        program_(program),
+        functions_(functions),
+        b_(module.getContext()),
         function_(StartFunction(b_, module, name, std::vector<llvm::Type*>(5, b_.getPtrTy()))) {}
 
   void Run(const Step& control) {
@@ -38,7 +44,8 @@ class ControlEmitter {
     b_.SetInsertPoint(start);
     Emit(control);
     const auto* repeat = std::get_if<Repeat>(&control.form);
-    for (const int64_t buffer : repeat != nullptr ? repeat->outputs : std::get<Choice>(control.form).outputs) {
+    for (const int64_t buffer :
+         repeat != nullptr ? repeat->outputs : std::get<Choice>(control.form).outputs) {
       if (IsInRegister(buffer)) Move(b_, Address(buffer), MemoryOf(b_, buffer), buffer);
     }
     b_.CreateRetVoid();
@@ -49,20 +56,25 @@ class ControlEmitter {
 
   static Dims BuffersOf(const Step& callback) {
     if (const auto* copy = std::get_if<Copy>(&callback.form)) return {copy->from, copy->to};
-    if (const auto* call = std::get_if<HostCall>(&callback.form)) return Join(call->inputs, call->outputs);
+    if (const auto* call = std::get_if<HostCall>(&callback.form))
+      return Join(call->inputs, call->outputs);
     return std::get<Launch>(callback.form).buffers;
   }
 
-  BasicBlock* NewBlock(const char* name) { return BasicBlock::Create(b_.getContext(), name, function_); }
+  BasicBlock* NewBlock(const char* name) {
+    return BasicBlock::Create(b_.getContext(), name, function_);
+  }
 
   bool IsInRegister(int64_t buffer) const {
     const Shape& shape = program_.buffers[buffer].shape;
-    return shape.is_array() && shape.size() == 1 && !IsComplex(shape.type) && !in_memory_.contains(buffer);
+    return shape.is_array() && shape.size() == 1 && !IsComplex(shape.type) &&
+           !in_memory_.contains(buffer);
   }
 
   Value* MemoryOf(llvm::IRBuilder<>& b, int64_t id) {
     const Buffer& buffer = program_.buffers[id];
-    if (buffer.kind != Buffer::Kind::kArena) return LoadPointer(b, function_->getArg(kAddresses), id);
+    if (buffer.kind != Buffer::Kind::kArena)
+      return LoadPointer(b, function_->getArg(kAddresses), id);
     return b.CreateConstGEP1_64(b.getInt8Ty(), function_->getArg(kArena), buffer.place);
   }
 
@@ -77,22 +89,27 @@ class ControlEmitter {
     llvm::IRBuilder<> entry(set_up_);
     address = MemoryOf(entry, buffer);
     if (IsInRegister(buffer)) {
-      Value* memory = std::exchange(address, entry.CreateAlloca(entry.getIntNTy(8 * program_.buffers[buffer].bytes())));
+      Value* memory = std::exchange(
+          address, entry.CreateAlloca(entry.getIntNTy(8 * program_.buffers[buffer].bytes())));
       Move(entry, memory, address, buffer);
     }
     return address;
   }
 
-  Value* LoadPredicate(int64_t buffer) { return b_.CreateIsNotNull(b_.CreateLoad(b_.getInt8Ty(), Address(buffer))); }
+  Value* LoadPredicate(int64_t buffer) {
+    return b_.CreateIsNotNull(b_.CreateLoad(b_.getInt8Ty(), Address(buffer)));
+  }
 
   void Emit(const Steps& steps) {
     for (const Step& step : steps) Emit(step);
   }
 
   void Emit(const Step& step) {
-    if (const auto callback = functions_.callback_numbers.find(&step); callback != functions_.callback_numbers.end()) {
-      b_.CreateCall(llvm::FunctionType::get(b_.getVoidTy(), {b_.getPtrTy(), b_.getInt64Ty()}, false), function_->getArg(kPerform),
-                    {function_->getArg(kRunner), b_.getInt64(callback->second)});
+    if (const auto callback = functions_.callback_numbers.find(&step);
+        callback != functions_.callback_numbers.end()) {
+      b_.CreateCall(
+          llvm::FunctionType::get(b_.getVoidTy(), {b_.getPtrTy(), b_.getInt64Ty()}, false),
+          function_->getArg(kPerform), {function_->getArg(kRunner), b_.getInt64(callback->second)});
     } else if (const auto* copy = std::get_if<Copy>(&step.form)) {
       Move(b_, Address(copy->from), Address(copy->to), copy->to);
     } else if (const auto* launch = std::get_if<Launch>(&step.form)) {
@@ -106,8 +123,11 @@ class ControlEmitter {
 
   void Emit(const Launch& launch) {
     for (const Kernel& kernel : program_.routines[launch.routine].kernels) {
-      KernelArguments arguments{{{Pool::kScratchSlot, function_->getArg(kScratch)}}, b_.getInt64(0), b_.getInt64(kernel.task_count)};
-      for (const int64_t slot : SlotsOf(kernel)) arguments.buffers[slot] = Address(launch.buffers[slot]);
+      KernelArguments arguments{{{Pool::kScratchSlot, function_->getArg(kScratch)}},
+                                b_.getInt64(0),
+                                b_.getInt64(kernel.task_count)};
+      for (const int64_t slot : SlotsOf(kernel))
+        arguments.buffers[slot] = Address(launch.buffers[slot]);
       b_.SetInsertPoint(EmitKernel(kernel, target_, arguments, b_.GetInsertBlock()));
     }
   }
@@ -125,8 +145,10 @@ class ControlEmitter {
   }
 
   void Emit(const Choice& choice) {
-    Value* selector = choice.is_by_predicate ? b_.CreateZExt(b_.CreateNot(LoadPredicate(choice.selector)), b_.getInt32Ty())
-                                             : b_.CreateLoad(b_.getInt32Ty(), Address(choice.selector));
+    Value* selector =
+        choice.is_by_predicate
+            ? b_.CreateZExt(b_.CreateNot(LoadPredicate(choice.selector)), b_.getInt32Ty())
+            : b_.CreateLoad(b_.getInt32Ty(), Address(choice.selector));
     BasicBlock *last = NewBlock("otherwise"), *after = NewBlock("chosen");
     llvm::SwitchInst* dispatch = b_.CreateSwitch(selector, last);
     for (size_t i = 0; i < choice.branches.size(); ++i) {
@@ -150,17 +172,22 @@ class ControlEmitter {
 
 }  // namespace
 
-void EmitKernelFunction(llvm::Module& module, const Function& function, const EmitterTarget& target) {
+void EmitKernelFunction(llvm::Module& module, const Function& function,
+                        const EmitterTarget& target) {
   llvm::IRBuilder<> b(module.getContext());
-  llvm::Function* native = StartFunction(b, module, function.name, {b.getPtrTy(), b.getInt64Ty(), b.getInt64Ty(), b.getPtrTy()});
-  KernelArguments arguments{{{Pool::kScratchSlot, native->getArg(3)}}, native->getArg(1), native->getArg(2)};
-  for (int64_t i = 0; const int64_t slot : SlotsOf(*function.kernel)) arguments.buffers[slot] = LoadPointer(b, native->getArg(0), i++);
+  llvm::Function* native = StartFunction(
+      b, module, function.name, {b.getPtrTy(), b.getInt64Ty(), b.getInt64Ty(), b.getPtrTy()});
+  KernelArguments arguments{
+      {{Pool::kScratchSlot, native->getArg(3)}}, native->getArg(1), native->getArg(2)};
+  for (int64_t i = 0; const int64_t slot : SlotsOf(*function.kernel))
+    arguments.buffers[slot] = LoadPointer(b, native->getArg(0), i++);
   b.SetInsertPoint(EmitKernel(*function.kernel, target, arguments, b.GetInsertBlock()));
   b.CreateRetVoid();
 }
 
-void EmitControlFunction(llvm::Module& module, const Function& function, const EmitterTarget& target,
-                         const Program& program, const Functions& functions) {
+void EmitControlFunction(llvm::Module& module, const Function& function,
+                         const EmitterTarget& target, const Program& program,
+                         const Functions& functions) {
   ControlEmitter(module, function.name, target, program, functions).Run(*function.control);
 }
 

@@ -16,21 +16,27 @@ constexpr int64_t kLargestFunction = 30000;
 // Below this, a kernel that runs once is not worth optimizing.
 constexpr double kLeastOptimizedWork = 100;
 
-bool IsControl(const Step& step) { return std::holds_alternative<Repeat>(step.form) || std::holds_alternative<Choice>(step.form); }
+bool IsControl(const Step& step) {
+  return std::holds_alternative<Repeat>(step.form) || std::holds_alternative<Choice>(step.form);
+}
 
 }  // namespace
 
 Functions::Functions(const Program& program) {
-  std::vector<double> runs(program.routines.size());  // as a function of its own; a guess inside loops
+  std::vector<double> runs(
+      program.routines.size());  // as a function of its own; a guess inside loops
   const auto call = [&](const Step& step, double times) {
     if (const auto* launch = std::get_if<Launch>(&step.form)) runs[launch->routine] += times;
   };
   const auto inline_into = [&](Function& function, const Step& step) {
-    if (const auto* copy = std::get_if<Copy>(&step.form)) return program.buffers[copy->to].bytes() <= kMostInlinedBytes;
+    if (const auto* copy = std::get_if<Copy>(&step.form))
+      return program.buffers[copy->to].bytes() <= kMostInlinedBytes;
     const auto* launch = std::get_if<Launch>(&step.form);
     if (launch == nullptr || function.size > kLargestFunction) return IsControl(step);
     const std::vector<Kernel>& kernels = program.routines[launch->routine].kernels;
-    if (std::ranges::any_of(kernels, [](const Kernel& kernel) { return kernel.work > kMostInlinedWork; })) return false;
+    if (std::ranges::any_of(kernels,
+                            [](const Kernel& kernel) { return kernel.work > kMostInlinedWork; }))
+      return false;
     for (const Kernel& kernel : kernels) function.size += std::ssize(NodesOf(kernel));
     return true;
   };
@@ -38,7 +44,9 @@ Functions::Functions(const Program& program) {
   for (const Step& outermost : program.steps) {
     call(outermost, 1);
     if (!IsControl(outermost)) continue;
-    Function function{.name = fmt::format("control{}", list.size()), .control = &outermost, .effort = Effort::kCombined};
+    Function function{.name = fmt::format("control{}", list.size()),
+                      .control = &outermost,
+                      .effort = Effort::kCombined};
     ForEachStep({&outermost, 1}, [&](const Step& step) {
       if (inline_into(function, step)) return;
       call(step, kLeastOptimizedWork);
@@ -50,8 +58,11 @@ Functions::Functions(const Program& program) {
   for (size_t routine = 0; routine < runs.size(); ++routine) {
     if (runs[routine] == 0) continue;
     for (int64_t part = 0; const Kernel& kernel : program.routines[routine].kernels) {
-      list.push_back({.name = fmt::format("routine{}_{}", routine, part++), .kernel = &kernel,
-                      .effort = kernel.work * runs[routine] < kLeastOptimizedWork ? Effort::kLeast : Effort::kKernels,
+      list.push_back({.name = fmt::format("routine{}_{}", routine, part++),
+                      .kernel = &kernel,
+                      .effort = kernel.work * runs[routine] < kLeastOptimizedWork
+                                    ? Effort::kLeast
+                                    : Effort::kKernels,
                       .size = std::ssize(NodesOf(kernel))});
     }
   }

@@ -11,8 +11,10 @@
 
 namespace hlorun::codegen::cpu {
 
-using KernelFunction = void(std::byte* const* arguments, int64_t first_task, int64_t end_task, std::byte* scratch);
-// `perform(runner, n)` carries out step n of Function::callbacks. `addresses` has one for each buffer.
+using KernelFunction = void(std::byte* const* arguments, int64_t first_task, int64_t end_task,
+                            std::byte* scratch);
+// `perform(runner, n)` carries out step n of Function::callbacks. `addresses` has one for each
+// buffer.
 using ControlFunction = void(std::byte* const* addresses, std::byte* arena, std::byte* scratch,
                              void (*perform)(void*, int64_t), void* runner);
 
@@ -32,8 +34,10 @@ struct Functions {
   std::vector<const Step*> callbacks;
 };
 
-void EmitKernelFunction(llvm::Module& module, const Function& function, const EmitterTarget& target);
-void EmitControlFunction(llvm::Module& module, const Function& function, const EmitterTarget& target,
-                         const Program& program, const Functions& functions);
+void EmitKernelFunction(llvm::Module& module, const Function& function,
+                        const EmitterTarget& target);
+void EmitControlFunction(llvm::Module& module, const Function& function,
+                         const EmitterTarget& target, const Program& program,
+                         const Functions& functions);
 
 }  // namespace hlorun::codegen::cpu

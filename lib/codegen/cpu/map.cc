@@ -40,47 +40,61 @@ std::optional<Transposition> FindTransposition(const Formula& formula, const Vec
     Transposition found{axis, {}, vectors.lanes};
     std::ranges::copy_if(nodes, std::back_inserter(found.loads), [&](Expr x) {
       return x->Is(Code::kLoad) && StrideAlong(x->operands[1], axis.variable) == 1 &&
-             std::abs(StrideAlong(x->operands[1], vectors.axis.variable).value_or(INT32_MAX)) > kLargestShuffledStride;
+             std::abs(StrideAlong(x->operands[1], vectors.axis.variable).value_or(INT32_MAX)) >
+                 kLargestShuffledStride;
     });
-    while (found.size >= 2 * axis.extent || found.size * std::ssize(nodes) > kMostNodes) found.size /= 2;
+    while (found.size >= 2 * axis.extent || found.size * std::ssize(nodes) > kMostNodes)
+      found.size /= 2;
     if (!found.loads.empty() && found.size >= kSmallestTile) return found;
   }
   return std::nullopt;
 }
 
-void EmitTransposingMap(KernelBuilder& kernel, const Formula& formula, const Axis& columns, const Transposition& tile, int64_t tasks) {
+void EmitTransposingMap(KernelBuilder& kernel, const Formula& formula, const Axis& columns,
+                        const Transposition& tile, int64_t tasks) {
   const VectorAxis across{columns, tile.size}, down{tile.rows, tile.size};
-  Nest(kernel, formula.axes, {{tile.rows, tile.size}, {columns, tile.size}}, tasks, [&](const Substitution& at, const Exprs& starts) {
-    std::vector<Exprs> loaded(tile.size);  // by row, then by load
-    for (const Expr load : tile.loads) {
-      Exprs vectors;
-      for (int64_t i = 0; i < tile.size; ++i) vectors.push_back(Spread(down.From(at.With(columns.variable, starts[1] + i), starts[0])(load), tile.size));
-      for (int64_t row = 0; const Expr vector : Transposed(vectors)) loaded[row++].push_back(vector);
-    }
-    for (int64_t row = 0; row < tile.size; ++row) {
-      const Substitution point = across.From(at.With(tile.rows.variable, starts[0] + row), starts[1]).With(tile.loads, loaded[row]);
-      kernel.If(starts[0] + row < tile.rows.extent, [&] { across.Store(kernel, formula.WritesAt(point), starts[1]); });
-    }
-  });
+  Nest(kernel, formula.axes, {{tile.rows, tile.size}, {columns, tile.size}}, tasks,
+       [&](const Substitution& at, const Exprs& starts) {
+         std::vector<Exprs> loaded(tile.size);  // by row, then by load
+         for (const Expr load : tile.loads) {
+           Exprs vectors;
+           for (int64_t i = 0; i < tile.size; ++i)
+             vectors.push_back(Spread(
+                 down.From(at.With(columns.variable, starts[1] + i), starts[0])(load), tile.size));
+           for (int64_t row = 0; const Expr vector : Transposed(vectors))
+             loaded[row++].push_back(vector);
+         }
+         for (int64_t row = 0; row < tile.size; ++row) {
+           const Substitution point =
+               across.From(at.With(tile.rows.variable, starts[0] + row), starts[1])
+                   .With(tile.loads, loaded[row]);
+           kernel.If(starts[0] + row < tile.rows.extent,
+                     [&] { across.Store(kernel, formula.WritesAt(point), starts[1]); });
+         }
+       });
 }
 
 // Returns the work.
-double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target, bool makes_tasks) {
+double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target,
+               bool makes_tasks) {
   const VectorAxis vectors = ChooseVectorAxis(formula, target, [](const Axis&) { return true; });
   const int64_t tasks = makes_tasks ? TaskCountFor(vectors.work) : 1;
   if (const std::optional<Transposition> tile = FindTransposition(formula, vectors)) {
     EmitTransposingMap(kernel, formula, vectors.axis, *tile, tasks);
   } else {
-    Nest(kernel, formula.axes, {{vectors.axis, vectors.lanes}}, tasks, [&](const Substitution& at, const Exprs& starts) {
-      vectors.Store(kernel, formula.WritesAt(vectors.From(at, starts[0])), starts[0]);
-    });
+    Nest(kernel, formula.axes, {{vectors.axis, vectors.lanes}}, tasks,
+         [&](const Substitution& at, const Exprs& starts) {
+           vectors.Store(kernel, formula.WritesAt(vectors.From(at, starts[0])), starts[0]);
+         });
   }
   return vectors.work;
 }
 
 }  // namespace
 
-void EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target) { EmitMap(kernel, formula, target, false); }
+void EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target) {
+  EmitMap(kernel, formula, target, false);
+}
 
 Kernel ScheduleMap(const Formula& formula, const Target& target) {
   KernelBuilder kernel(*formula.pool);
@@ -91,29 +105,36 @@ Kernel ScheduleMap(const Formula& formula, const Target& target) {
 // Every task goes through all the indices in order, for its own part of each slice.
 Kernel ScheduleScatter(const Formula& formula, const Target& target) {
   const VectorAxis vectors = ChooseVectorAxis(formula, target, [&](const Axis& axis) {
-    const auto is_contiguous = [&](const Write& write) { return StrideAlong(write.index, axis.variable) == 1; };
-    return axis.role != Role::kOrdered && !DependsOn(formula.condition, axis.variable) && std::ranges::all_of(formula.writes, is_contiguous);
+    const auto is_contiguous = [&](const Write& write) {
+      return StrideAlong(write.index, axis.variable) == 1;
+    };
+    return axis.role != Role::kOrdered && !DependsOn(formula.condition, axis.variable) &&
+           std::ranges::all_of(formula.writes, is_contiguous);
   });
   const Axes parallel = formula.AxesOf(Role::kParallel);
   Axes in_order = Join(formula.AxesOf(Role::kOrdered), formula.AxesOf(Role::kOverlapping));
   std::erase_if(in_order, [&](const Axis& axis) { return axis.variable == vectors.axis.variable; });
   const int64_t tasks = TaskCountFor(vectors.work);
-  const bool shares_slices = vectors.axis.role == Role::kParallel && Product(ExtentsOf(parallel)) < target.threads * vectors.axis.extent;
-  const int64_t chunk = CeilDiv(vectors.vector_count(), shares_slices ? std::min(tasks, target.threads) : 1);
+  const bool shares_slices = vectors.axis.role == Role::kParallel &&
+                             Product(ExtentsOf(parallel)) < target.threads * vectors.axis.extent;
+  const int64_t chunk =
+      CeilDiv(vectors.vector_count(), shares_slices ? std::min(tasks, target.threads) : 1);
 
   KernelBuilder kernel(*formula.pool);
-  Nest(kernel, parallel, {{vectors.axis, chunk * vectors.lanes}}, tasks, [&](const Substitution& at, const Exprs& starts) {
-    FoldAxes(kernel, in_order, at, {}, 1, [&](Substitution& slice, const Exprs& none) {
-      const Expr first = FloorDiv(starts[0], vectors.lanes);
-      kernel.For(first, Min(first + chunk, vectors.vector_count()), [&](Expr vector) {
-        Substitution point = vectors.From(slice, vector * vectors.lanes);
-        kernel.If(point(formula.condition), [&] {
-          vectors.Store(kernel, formula.WritesAt(point.With(formula.moment, kernel.Now())), vector * vectors.lanes);
-        });
-      });
-      return none;
-    });
-  });
+  Nest(kernel, parallel, {{vectors.axis, chunk * vectors.lanes}}, tasks,
+       [&](const Substitution& at, const Exprs& starts) {
+         FoldAxes(kernel, in_order, at, {}, 1, [&](Substitution& slice, const Exprs& none) {
+           const Expr first = FloorDiv(starts[0], vectors.lanes);
+           kernel.For(first, Min(first + chunk, vectors.vector_count()), [&](Expr vector) {
+             Substitution point = vectors.From(slice, vector * vectors.lanes);
+             kernel.If(point(formula.condition), [&] {
+               vectors.Store(kernel, formula.WritesAt(point.With(formula.moment, kernel.Now())),
+                             vector * vectors.lanes);
+             });
+           });
+           return none;
+         });
+       });
   return std::move(kernel).Finish(vectors.work);
 }
 

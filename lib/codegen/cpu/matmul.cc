@@ -24,25 +24,36 @@ Substitution Placed(const Substitution& at, const Axes& axes, Expr position) {
 class MatmulScheduler {
  public:
   MatmulScheduler(const Formula& formula, const MatmulPlan& plan, const Target& target)
-      : formula_(formula), plan_(plan), target_(target), pool_(*formula.pool), kernel_(pool_),
-        steps_(Product(plan.panel)), panels_(Product(plan.panel_counts())),
+      : formula_(formula),
+        plan_(plan),
+        target_(target),
+        pool_(*formula.pool),
+        kernel_(pool_),
+        steps_(Product(plan.panel)),
+        panels_(Product(plan.panel_counts())),
         block_columns_(plan.block_column_tiles * plan.tile_columns()) {
-    // A is packed the way that it lies in memory. The extra vector keeps its rows in different cache sets.
-    const bool is_a_by_column = IsContiguousAlong(plan.a, plan.rows) && !IsContiguousAlong(plan.a, plan.depth);
+    // A is packed the way that it lies in memory. The extra vector keeps its rows in different
+    // cache sets.
+    const bool is_a_by_column =
+        IsContiguousAlong(plan.a, plan.rows) && !IsContiguousAlong(plan.a, plan.depth);
     a_row_stride_ = is_a_by_column ? 1 : RoundUp(steps_, plan.lanes) + plan.lanes;
     a_step_stride_ = is_a_by_column ? plan.tile_rows : 1;
     const Rep rep = plan.a->rep;
     packed_a_ = kernel_.Scratch(rep, plan.tile_rows * std::max(steps_, a_row_stride_));
     packed_b_ = kernel_.Scratch(rep, steps_ * block_columns_);
-    sums_ = kernel_.Scratch(rep, (panels_ == 1 ? 1 : plan.block_row_tiles) * plan.tile_rows * block_columns_);
+    sums_ = kernel_.Scratch(
+        rep, (panels_ == 1 ? 1 : plan.block_row_tiles) * plan.tile_rows * block_columns_);
   }
 
   Kernel Run() && {
-    const Dims grid = Join(ExtentsOf(plan_.batch), Dims{CeilDiv(plan_.row_tiles(), plan_.block_row_tiles),
-                                                        CeilDiv(plan_.column_tiles(), plan_.block_column_tiles)});
+    const Dims grid =
+        Join(ExtentsOf(plan_.batch), Dims{CeilDiv(plan_.row_tiles(), plan_.block_row_tiles),
+                                          CeilDiv(plan_.column_tiles(), plan_.block_column_tiles)});
     const Exprs task = Unflatten(kernel_.Tasks(Product(grid)), grid);
-    const Substitution batch = Substitution().With(VariablesOf(plan_.batch), Pick(task, Sequence(std::ssize(plan_.batch))));
-    const Expr first_row_tile = task[task.size() - 2] * plan_.block_row_tiles, first_column_tile = task.back() * plan_.block_column_tiles;
+    const Substitution batch = Substitution().With(VariablesOf(plan_.batch),
+                                                   Pick(task, Sequence(std::ssize(plan_.batch))));
+    const Expr first_row_tile = task[task.size() - 2] * plan_.block_row_tiles,
+               first_column_tile = task.back() * plan_.block_column_tiles;
     const Expr first_column = first_column_tile * plan_.tile_columns();
 
     kernel_.For(panels_, [&](Expr panel) {
@@ -51,10 +62,13 @@ class MatmulScheduler {
         const Expr first_row = (first_row_tile + row_tile) * plan_.tile_rows;
         const Expr sums = row_tile * (panels_ == 1 ? 0 : plan_.tile_rows * block_columns_);
         PackA(batch, panel, first_row);
-        ForUpTo(-first_column_tile + plan_.column_tiles(), plan_.block_column_tiles, [&](Expr column_tile) {
-          AddTile(MultiplyTile(column_tile), sums + column_tile * plan_.tile_columns(), panel);
-        });
-        kernel_.If(Equal(panel, panels_ - 1), [&] { FinishRows(batch, sums, first_row, first_column); });
+        ForUpTo(-first_column_tile + plan_.column_tiles(), plan_.block_column_tiles,
+                [&](Expr column_tile) {
+                  AddTile(MultiplyTile(column_tile), sums + column_tile * plan_.tile_columns(),
+                          panel);
+                });
+        kernel_.If(Equal(panel, panels_ - 1),
+                   [&] { FinishRows(batch, sums, first_row, first_column); });
       });
     });
     return std::move(kernel_).Finish(plan_.work);
@@ -67,7 +81,9 @@ class MatmulScheduler {
     Expr value;  // of the factor there
   };
 
-  void ForUpTo(Expr left, int64_t most, absl::FunctionRef<void(Expr)> body) { kernel_.For(pool_.Index(0), Min(left, most), body); }
+  void ForUpTo(Expr left, int64_t most, absl::FunctionRef<void(Expr)> body) {
+    kernel_.For(pool_.Index(0), Min(left, most), body);
+  }
 
   PanelWalk Walk(Expr factor, const Substitution& at, Expr panel) {
     const Exprs corner = Unflatten(panel, plan_.panel_counts());
@@ -92,16 +108,22 @@ class MatmulScheduler {
 
   void PackA(const Substitution& batch, Expr panel, Expr first_row) {
     const Axis row = Axis::Make(pool_, plan_.tile_rows);
-    const auto [axes, step, value] = Walk(plan_.a, Placed(batch, plan_.rows, first_row + row.variable), panel);
+    const auto [axes, step, value] =
+        Walk(plan_.a, Placed(batch, plan_.rows, first_row + row.variable), panel);
     Pack(a_row_stride_ == 1 ? Join(axes, Axes{row}) : Join(Axes{row}, axes),
          {packed_a_, row.variable * a_row_stride_ + step * a_step_stride_, value});
   }
 
   void PackB(const Substitution& batch, Expr panel, Expr first_column) {
     const int64_t width = plan_.tile_columns();
-    const Axis tile = Axis::Make(pool_, plan_.block_column_tiles), column = Axis::Make(pool_, width);
-    const auto [axes, step, value] = Walk(plan_.b, Placed(batch, plan_.columns, first_column + tile.variable * width + column.variable), panel);
-    Pack(IsContiguousAlong(plan_.b, plan_.columns) ? Join(axes, Axes{tile, column}) : Join(Axes{tile}, axes, Axes{column}),
+    const Axis tile = Axis::Make(pool_, plan_.block_column_tiles),
+               column = Axis::Make(pool_, width);
+    const auto [axes, step, value] =
+        Walk(plan_.b,
+             Placed(batch, plan_.columns, first_column + tile.variable * width + column.variable),
+             panel);
+    Pack(IsContiguousAlong(plan_.b, plan_.columns) ? Join(axes, Axes{tile, column})
+                                                   : Join(Axes{tile}, axes, Axes{column}),
          {packed_b_, (tile.variable * steps_ + step) * width + column.variable, value});
   }
 
@@ -111,8 +133,11 @@ class MatmulScheduler {
     const Exprs zeros(plan_.tile_rows * plan_.tile_vectors, Spread(Like(plan_.a, 0), plan_.lanes));
     return kernel_.Fold(steps_, zeros, [&](Expr step, Exprs sums) {
       for (int64_t i = 0; i < std::ssize(sums); ++i) {
-        const Expr a = LoadAfter(now, packed_a_, step * a_step_stride_ + i / plan_.tile_vectors * a_row_stride_);
-        const Expr b = LoadAfter(now, packed_b_, (column_tile * steps_ + step) * plan_.tile_columns() + i % plan_.tile_vectors * plan_.lanes + lane);
+        const Expr a = LoadAfter(now, packed_a_,
+                                 step * a_step_stride_ + i / plan_.tile_vectors * a_row_stride_);
+        const Expr b = LoadAfter(now, packed_b_,
+                                 (column_tile * steps_ + step) * plan_.tile_columns() +
+                                     i % plan_.tile_vectors * plan_.lanes + lane);
         sums[i] = MultiplyAdd(a, b, sums[i]);
       }
       return sums;
@@ -122,7 +147,8 @@ class MatmulScheduler {
   void AddTile(const Exprs& tile, Expr corner, Expr panel) {
     const auto store = [&](bool adds) {
       for (int64_t i = 0; i < std::ssize(tile); ++i) {
-        const Expr place = corner + i / plan_.tile_vectors * block_columns_ + i % plan_.tile_vectors * plan_.lanes + pool_.Lane(plan_.lanes);
+        const Expr place = corner + i / plan_.tile_vectors * block_columns_ +
+                           i % plan_.tile_vectors * plan_.lanes + pool_.Lane(plan_.lanes);
         kernel_.Store(sums_, place, adds ? tile[i] + kernel_.Read(sums_, place) : tile[i]);
       }
     };
@@ -133,12 +159,18 @@ class MatmulScheduler {
     const VectorAxis vectors{Axis::Make(pool_, plan_.column_count()), plan_.lanes};
     const Expr now = kernel_.Now(), lane = pool_.Lane(plan_.lanes);
     ForUpTo(-first_row + plan_.row_count(), plan_.tile_rows, [&](Expr row) {
-      ForUpTo(-FloorDiv(first_column, plan_.lanes) + vectors.vector_count(), block_columns_ / plan_.lanes, [&](Expr vector) {
-        const Expr start = first_column + vector * plan_.lanes;
-        const Expr total = LoadAfter(now, sums_, sums + row * block_columns_ + vector * plan_.lanes + lane);
-        const Substitution point = Placed(Placed(batch, plan_.rows, first_row + row), plan_.columns, start + lane);
-        vectors.Store(kernel_, formula_.WritesAt(point.With(formula_.reduction.value().totals[0], total)), start);
-      });
+      ForUpTo(
+          -FloorDiv(first_column, plan_.lanes) + vectors.vector_count(),
+          block_columns_ / plan_.lanes, [&](Expr vector) {
+            const Expr start = first_column + vector * plan_.lanes;
+            const Expr total =
+                LoadAfter(now, sums_, sums + row * block_columns_ + vector * plan_.lanes + lane);
+            const Substitution point =
+                Placed(Placed(batch, plan_.rows, first_row + row), plan_.columns, start + lane);
+            vectors.Store(
+                kernel_, formula_.WritesAt(point.With(formula_.reduction.value().totals[0], total)),
+                start);
+          });
     });
   }
 
@@ -156,9 +188,11 @@ class MatmulScheduler {
 
 }  // namespace
 
-std::optional<Kernel> ScheduleMatmul(const Formula& formula, const Target& target, double work_to_beat) {
+std::optional<Kernel> ScheduleMatmul(const Formula& formula, const Target& target,
+                                     double work_to_beat) {
   const MatmulPlan plan = PlanMatmul(formula, target);
-  if (plan.work >= work_to_beat || plan.row_count() == 1 || plan.column_count() == 1) return std::nullopt;
+  if (plan.work >= work_to_beat || plan.row_count() == 1 || plan.column_count() == 1)
+    return std::nullopt;
   return MatmulScheduler(formula, plan, target).Run();
 }
 

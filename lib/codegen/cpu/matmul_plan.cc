@@ -19,11 +19,15 @@ void ClassifyAxes(const Formula& formula, MatmulPlan& plan) {
   }
   // Columns that are apart in the result would make vectors that cannot be stored whole.
   constexpr int64_t kEnoughColumns = 32;
-  const auto stride = [&](const Axis& axis) { return StrideAlong(formula.writes[0].index, axis.variable).value_or(0); };
+  const auto stride = [&](const Axis& axis) {
+    return StrideAlong(formula.writes[0].index, axis.variable).value_or(0);
+  };
   int64_t run = 1;
   for (int64_t i = std::ssize(plan.columns) - 1; i > 0; --i) {
     run *= plan.columns[i].extent;
-    if (run < kEnoughColumns || stride(plan.columns[i - 1]) == stride(plan.columns[i]) * plan.columns[i].extent) continue;
+    if (run < kEnoughColumns ||
+        stride(plan.columns[i - 1]) == stride(plan.columns[i]) * plan.columns[i].extent)
+      continue;
     plan.batch.insert(plan.batch.end(), plan.columns.begin(), plan.columns.begin() + i);
     plan.columns.erase(plan.columns.begin(), plan.columns.begin() + i);
     break;
@@ -32,32 +36,42 @@ void ClassifyAxes(const Formula& formula, MatmulPlan& plan) {
 
 // For one step along the depth: two multiply-adds and two loads a cycle, with a latency of four.
 double TileCycles(int64_t rows, int64_t vectors) {
-  return Real(std::max<int64_t>({rows * vectors, rows + vectors, 8})) / 2 + 0.25 * Real(vectors) + 0.08 * Real(rows);
+  return Real(std::max<int64_t>({rows * vectors, rows + vectors, 8})) / 2 + 0.25 * Real(vectors) +
+         0.08 * Real(rows);
 }
 
 // Returns the cycles that one step along the depth takes over all tiles.
 double ChooseTile(const Target& target, MatmulPlan& plan) {
   constexpr int64_t kMostRows = 14, kMostVectors = 6;
   const int64_t registers = target.vector_registers - (IsFloat(plan.a->rep) ? 1 : 2);
-  plan.lanes = std::min(target.LanesOf(plan.a->rep), static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(plan.column_count()))));
+  plan.lanes =
+      std::min(target.LanesOf(plan.a->rep),
+               static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(plan.column_count()))));
   double least = INFINITY;
   for (int64_t vectors = 1; vectors <= kMostVectors; ++vectors) {
     for (int64_t rows = 1; rows <= kMostRows && (rows + 1) * vectors <= registers; ++rows) {
-      const double cycles = Real(CeilDiv(plan.row_count(), rows) * CeilDiv(plan.column_count(), vectors * plan.lanes)) * TileCycles(rows, vectors);
-      if (cycles < least) std::tie(least, plan.tile_rows, plan.tile_vectors) = std::tuple(cycles, rows, vectors);
+      const double cycles = Real(CeilDiv(plan.row_count(), rows) *
+                                 CeilDiv(plan.column_count(), vectors * plan.lanes)) *
+                            TileCycles(rows, vectors);
+      if (cycles < least)
+        std::tie(least, plan.tile_rows, plan.tile_vectors) = std::tuple(cycles, rows, vectors);
     }
   }
   return least;
 }
 
-// A panel is whole inner axes and a chunk of the next. A last chunk that is short is filled with zeros.
+// A panel is whole inner axes and a chunk of the next. A last chunk that is short is filled with
+// zeros.
 void ChoosePanel(MatmulPlan& plan) {
   constexpr int64_t kPanelOfABytes = 16 << 10, kDeepestPanel = 640, kStepsPerPanelStart = 24;
-  const int64_t deepest = std::min(kDeepestPanel, kPanelOfABytes / (plan.tile_rows * ByteWidth(plan.a->rep)));
+  const int64_t deepest =
+      std::min(kDeepestPanel, kPanelOfABytes / (plan.tile_rows * ByteWidth(plan.a->rep)));
   plan.panel.assign(plan.depth.size(), 1);
   for (int64_t d = std::ssize(plan.depth) - 1, inner = 1; d >= 0; inner *= plan.depth[d--].extent) {
     const int64_t extent = plan.depth[d].extent;
-    const auto steps = [&](int64_t chunk) { return CeilDiv(extent, chunk) * (chunk * inner + kStepsPerPanelStart); };
+    const auto steps = [&](int64_t chunk) {
+      return CeilDiv(extent, chunk) * (chunk * inner + kStepsPerPanelStart);
+    };
     for (int64_t chunk = 2; chunk <= std::min(extent, deepest / inner); ++chunk) {
       if (steps(chunk) < steps(plan.panel[d])) plan.panel[d] = chunk;
     }
@@ -66,12 +80,15 @@ void ChoosePanel(MatmulPlan& plan) {
 }
 
 // Cycles to pack one element.
-double PackingCycles(Expr factor, const Target& target) { return (CostOf(Exprs{factor}) + 4) / Real(target.LanesOf(factor->rep)); }
+double PackingCycles(Expr factor, const Target& target) {
+  return (CostOf(Exprs{factor}) + 4) / Real(target.LanesOf(factor->rep));
+}
 
 // Each block packs its own A and B, so the fewest blocks that keep all threads busy are best.
 void ChooseBlocks(const Target& target, MatmulPlan& plan) {
   const int64_t bytes = ByteWidth(plan.a->rep), batch = Product(ExtentsOf(plan.batch));
-  const int64_t widest = std::max<int64_t>(1, target.cache_bytes * 2 / 5 / (Product(plan.panel) * plan.tile_columns() * bytes));
+  const int64_t widest = std::max<int64_t>(
+      1, target.cache_bytes * 2 / 5 / (Product(plan.panel) * plan.tile_columns() * bytes));
   const int64_t threads = std::min(target.threads, TaskCountFor(plan.work));
   const double packing_a = PackingCycles(plan.a, target), packing_b = PackingCycles(plan.b, target);
   double least = INFINITY;
@@ -80,14 +97,21 @@ void ChooseBlocks(const Target& target, MatmulPlan& plan) {
     const int64_t width = CeilDiv(plan.column_tiles(), across);
     // With several panels, the block's partial sums are kept too.
     const int64_t sums_per_tile_row = plan.tile_rows * width * plan.tile_columns() * bytes;
-    const int64_t tallest = Product(plan.panel_counts()) == 1 ? plan.row_tiles() : std::max<int64_t>(1, 2 * target.cache_bytes / sums_per_tile_row);
+    const int64_t tallest = Product(plan.panel_counts()) == 1
+                                ? plan.row_tiles()
+                                : std::max<int64_t>(1, 2 * target.cache_bytes / sums_per_tile_row);
     const int64_t fewest_down = CeilDiv(plan.row_tiles(), tallest);
     for (int64_t down = fewest_down; down < fewest_down + 2 * threads; ++down) {
       const int64_t height = CeilDiv(plan.row_tiles(), down);
       const double block = Real(height * width) * TileCycles(plan.tile_rows, plan.tile_vectors) +
-                           Real(height * plan.tile_rows) * packing_a + Real(width * plan.tile_columns()) * packing_b;
-      const double cycles = block * Real(CeilDiv(batch * CeilDiv(plan.row_tiles(), height) * CeilDiv(plan.column_tiles(), width), threads));
-      if (cycles < least) std::tie(least, plan.block_row_tiles, plan.block_column_tiles) = std::tuple(cycles, height, width);
+                           Real(height * plan.tile_rows) * packing_a +
+                           Real(width * plan.tile_columns()) * packing_b;
+      const double cycles = block * Real(CeilDiv(batch * CeilDiv(plan.row_tiles(), height) *
+                                                     CeilDiv(plan.column_tiles(), width),
+                                                 threads));
+      if (cycles < least)
+        std::tie(least, plan.block_row_tiles, plan.block_column_tiles) =
+            std::tuple(cycles, height, width);
     }
   }
 }
@@ -98,11 +122,15 @@ MatmulPlan PlanWith(const Formula& formula, const Target& target, Expr a, Expr b
   const double step = ChooseTile(target, plan) + Real(plan.row_count()) * PackingCycles(a, target) +
                       Real(plan.column_count()) * PackingCycles(b, target);
   ChoosePanel(plan);
-  const bool stores_vectors = !plan.columns.empty() && StrideAlong(formula.writes[0].index, plan.columns.back().variable) == 1;
-  const double per_result = (CostOf(formula.Outputs()) + 4) / (stores_vectors ? Real(plan.lanes) : 1);
+  const bool stores_vectors =
+      !plan.columns.empty() &&
+      StrideAlong(formula.writes[0].index, plan.columns.back().variable) == 1;
+  const double per_result =
+      (CostOf(formula.Outputs()) + 4) / (stores_vectors ? Real(plan.lanes) : 1);
   constexpr double kSetUp = 100;
   plan.work = Real(Product(ExtentsOf(plan.batch))) *
-              (kSetUp + step * Real(Product(ExtentsOf(plan.depth))) + per_result * Real(plan.row_count() * plan.column_count()));
+              (kSetUp + step * Real(Product(ExtentsOf(plan.depth))) +
+               per_result * Real(plan.row_count() * plan.column_count()));
   return plan;
 }
 
@@ -116,7 +144,8 @@ Dims MatmulPlan::panel_counts() const {
 
 MatmulPlan PlanMatmul(const Formula& formula, const Target& target) {
   const Exprs& factors = formula.reduction.value().factors;
-  MatmulPlan plan = std::ranges::min({PlanWith(formula, target, factors[0], factors[1]), PlanWith(formula, target, factors[1], factors[0])},
+  MatmulPlan plan = std::ranges::min({PlanWith(formula, target, factors[0], factors[1]),
+                                      PlanWith(formula, target, factors[1], factors[0])},
                                      {}, &MatmulPlan::work);
   ChooseBlocks(target, plan);
   return plan;

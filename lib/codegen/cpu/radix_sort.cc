@@ -1,6 +1,7 @@
 // A comparator of the form key(a) < key(b), with an integer key, is a strict weak order, so any
 // stable sort gives the same result. That covers every total-order comparison of floats. The keys
-// are sorted a byte at a time along with their positions, and the operands are then read in that order.
+// are sorted a byte at a time along with their positions, and the operands are then read in that
+// order.
 #include "codegen/cpu/schedules.h"
 #include "codegen/index.h"
 #include "codegen/sorting.h"
@@ -21,11 +22,14 @@ Elements Interleaved(const Elements& a, const Elements& b) {
 // An unsigned key of the element at `position` that ascends in the sorted line, if there is one.
 Expr KeyAt(SortedLine& line, const Computation& comparator, Expr position) {
   Pool& pool = *position->pool;
-  const Expr a = Axis::Make(pool, line.length()).variable, b = Axis::Make(pool, line.length()).variable;
-  const Expr is_before = Apply(pool, comparator, Interleaved(line.Input(a), line.Input(b)))[0].value;
+  const Expr a = Axis::Make(pool, line.length()).variable,
+             b = Axis::Make(pool, line.length()).variable;
+  const Expr is_before =
+      Apply(pool, comparator, Interleaved(line.Input(a), line.Input(b)))[0].value;
   if (!is_before->Is(Code::kLess) || IsFloat(is_before->operands[0]->rep)) return {};
   const bool descends = DependsOn(is_before->operands[0], b);
-  const Expr key_of_a = is_before->operands[descends ? 1 : 0], key_of_b = is_before->operands[descends ? 0 : 1];
+  const Expr key_of_a = is_before->operands[descends ? 1 : 0],
+             key_of_b = is_before->operands[descends ? 0 : 1];
   if (DependsOn(key_of_a, b) || Substitution().With(a, b)(key_of_a) != key_of_b) return {};
 
   const int bits = BitWidth(key_of_a->rep);
@@ -60,17 +64,20 @@ bool AddRadixSort(Routine& routine, const Computation& fused) {
   if (!sample || length < kShortestLine || length > INT32_MAX) return false;
 
   const int64_t digits = BitWidth(sample->rep) / kDigitBits;
-  const Expr keys = kernel.Scratch(sample->rep, 2 * length), positions = kernel.Scratch(Rep::kU32, 2 * length);
+  const Expr keys = kernel.Scratch(sample->rep, 2 * length),
+             positions = kernel.Scratch(Rep::kU32, 2 * length);
   const Expr counts = kernel.Scratch(Rep::kU32, digits * kDigitValues);
   const auto counter_of = [&](Expr key, Expr digit) {
-    return digit * kDigitValues + Convert(Convert(key >> Convert(digit * kDigitBits, key->rep), Rep::kU8), Rep::kIndex);
+    return digit * kDigitValues +
+           Convert(Convert(key >> Convert(digit * kDigitBits, key->rep), Rep::kU8), Rep::kIndex);
   };
 
   kernel.For(digits * kDigitValues, [&](Expr i) { kernel.Store(counts, i, Like(counts, 0)); });
   kernel.For(length, [&](Expr i) {
     const Expr key = KeyAt(line, comparator, i);
     kernel.Store({{keys, i, key}, {positions, i, Convert(i, Rep::kU32)}}, 1);
-    for (int64_t digit = 0; digit < digits; ++digit) PostIncrement(kernel, counts, counter_of(key, routine.pool->Index(digit)));
+    for (int64_t digit = 0; digit < digits; ++digit)
+      PostIncrement(kernel, counts, counter_of(key, routine.pool->Index(digit)));
   });
   kernel.For(digits, [&](Expr digit) {
     const Expr from = Mod(digit, 2) * length, to = -from + length;
@@ -82,9 +89,11 @@ bool AddRadixSort(Routine& routine, const Computation& fused) {
     });
   });
   kernel.For(length, [&](Expr i) {
-    line.StoreOutput(i, line.Input(Convert(kernel.Read(positions, i + digits % 2 * length), Rep::kIndex)));
+    line.StoreOutput(
+        i, line.Input(Convert(kernel.Read(positions, i + digits % 2 * length), Rep::kIndex)));
   });
-  routine.kernels.push_back(std::move(kernel).Finish(static_cast<double>(line.line_count() * length * (10 + 5 * digits))));
+  routine.kernels.push_back(std::move(kernel).Finish(
+      static_cast<double>(line.line_count() * length * (10 + 5 * digits))));
   return true;
 }
 

@@ -5,7 +5,8 @@
 namespace hlorun::codegen::cpu {
 
 void Schedule(Routine& routine, const Computation& fused, const Target& target) {
-  if (fused.root->Is(Op::kTopK)) return AddTopK(routine, fused, target.LanesOf(ValueRep(fused.root->operand(0)->type())));
+  if (fused.root->Is(Op::kTopK))
+    return AddTopK(routine, fused, target.LanesOf(ValueRep(fused.root->operand(0)->type())));
   if (fused.root->Is(Op::kSort)) {
     if (!AddRadixSort(routine, fused)) AddMergeSort(routine, fused);
     return;

@@ -13,7 +13,8 @@ Kernel ScheduleMap(const Formula& formula, const Target& target);
 Kernel ScheduleScatter(const Formula& formula, const Target& target);
 Kernel ScheduleReduction(const Formula& formula, const Target& target);
 // A sum of products as a packed matrix multiply, if that is less work than `work_to_beat`.
-std::optional<Kernel> ScheduleMatmul(const Formula& formula, const Target& target, double work_to_beat);
+std::optional<Kernel> ScheduleMatmul(const Formula& formula, const Target& target,
+                                     double work_to_beat);
 // Returns false for a short line, or a comparator that does not just compare integer keys.
 bool AddRadixSort(Routine& routine, const Computation& fused);
 

@@ -5,7 +5,9 @@
 namespace hlorun::codegen::cpu {
 
 Target Target::Of(const Machine& machine, int64_t threads) {
-  const auto has = [&](std::string_view feature) { return machine.features.find(feature) != std::string::npos; };
+  const auto has = [&](std::string_view feature) {
+    return machine.features.find(feature) != std::string::npos;
+  };
   Target target{.threads = threads};
   if (has("+avx2")) target.vector_bytes = 32;
   if (has("+avx512vl")) target.vector_bytes = 64;

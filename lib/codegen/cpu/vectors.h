@@ -14,14 +14,17 @@ struct VectorAxis {
 
   int64_t vector_count() const { return CeilDiv(axis.extent, lanes); }
   // The point `at`, spread over the lanes from `start` on.
-  Substitution From(const Substitution& at, Expr start) const { return at.With(axis.variable, start + start->pool->Lane(lanes)); }
+  Substitution From(const Substitution& at, Expr start) const {
+    return at.With(axis.variable, start + start->pool->Lane(lanes));
+  }
   // Stores the lanes that are inside the axis. `start` is a multiple of the lane count.
   void Store(KernelBuilder& kernel, std::vector<Write> writes, Expr start) const;
 };
 
 // The cheapest of the axes that `allows`. If none beats one lane, that is what the innermost
 // parallel axis gets, or else a new axis of extent 1.
-VectorAxis ChooseVectorAxis(const Formula& formula, const Target& target, absl::FunctionRef<bool(const Axis&)> allows);
+VectorAxis ChooseVectorAxis(const Formula& formula, const Target& target,
+                            absl::FunctionRef<bool(const Axis&)> allows);
 
 // Less work than this is not worth handing to another thread.
 inline constexpr double kLeastTaskWork = 10000;

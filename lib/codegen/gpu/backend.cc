@@ -22,8 +22,10 @@ Program Plan(const Module& module, const CompileOptions& options) {
 // for thousands of parameters; the later architectures imply a later one.
 Machine MachineFor(std::string_view architecture) {
   int number = 0;
-  Check(absl::SimpleAtoi(std::string(architecture.substr(3)), &number), "an architecture is sm_ and a number");
-  const int known = *std::prev(std::ranges::upper_bound(kGpuArchitectures.begin() + 1, kGpuArchitectures.end(), number));
+  Check(absl::SimpleAtoi(std::string(architecture.substr(3)), &number),
+        "an architecture is sm_ and a number");
+  const int known = *std::prev(
+      std::ranges::upper_bound(kGpuArchitectures.begin() + 1, kGpuArchitectures.end(), number));
   return {"nvptx64-nvidia-cuda", fmt::format("sm_{}", known), known <= 90 ? "+ptx81" : ""};
 }
 
@@ -59,12 +61,15 @@ std::unique_ptr<Executable> Compile(const Module& module, const CompileOptions& 
   stopwatch.Lap("opening the GPU");
   Program program = Plan(module, options);
   stopwatch.Lap("schedules and buffers");
-  const auto ptx = std::make_shared<std::string>(Translate(program, options.gpu_arch.empty() ? device->Architecture() : options.gpu_arch, Stage::kPtx));
+  const auto ptx = std::make_shared<std::string>(Translate(
+      program, options.gpu_arch.empty() ? device->Architecture() : options.gpu_arch, Stage::kPtx));
   stopwatch.Lap("PTX");
-  return MakeExecutable(module.entry->root->shape, std::move(program), std::move(device), {ptx, ptx->c_str()});
+  return MakeExecutable(module.entry->root->shape, std::move(program), std::move(device),
+                        {ptx, ptx->c_str()});
 }
 
-std::unique_ptr<Executable> CompileForSimulator(const Module& module, const CompileOptions& options) {
+std::unique_ptr<Executable> CompileForSimulator(const Module& module,
+                                                const CompileOptions& options) {
   Stopwatch stopwatch;
   Program program = Plan(module, options);
   stopwatch.Lap("schedules and buffers");
@@ -75,18 +80,21 @@ std::unique_ptr<Executable> CompileForSimulator(const Module& module, const Comp
   for (int64_t routine = 0; routine < std::ssize(program.routines); ++routine) {
     for (int64_t part = 0; const Kernel& kernel : program.routines[routine].kernels) {
       const std::string name = KernelName(routine, part++);
-      loaded->image[name] = {loaded->code.Find<SimulatedKernel::Thread>(name), BlockSizeOf(kernel), std::ssize(SlotsOf(kernel))};
+      loaded->image[name] = {loaded->code.Find<SimulatedKernel::Thread>(name), BlockSizeOf(kernel),
+                             std::ssize(SlotsOf(kernel))};
     }
   }
   stopwatch.Lap("machine code for the simulator");
-  return MakeExecutable(module.entry->root->shape, std::move(program), std::make_unique<Device>(SimulatedDriver()), {loaded, &loaded->image});
+  return MakeExecutable(module.entry->root->shape, std::move(program),
+                        std::make_unique<Device>(SimulatedDriver()), {loaded, &loaded->image});
 }
 
 std::string Emit(const Module& module, Stage stage, const CompileOptions& options) {
   const Program program = Plan(module, options);
   if (stage == Stage::kKernels) return KernelsToString(program);
   if (stage == Stage::kBuffers) return BuffersToString(program);
-  return Translate(program, options.gpu_arch.empty() ? kUsualArchitecture : options.gpu_arch, stage);
+  return Translate(program, options.gpu_arch.empty() ? kUsualArchitecture : options.gpu_arch,
+                   stage);
 }
 
 }  // namespace hlorun::codegen::gpu

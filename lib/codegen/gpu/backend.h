@@ -6,7 +6,8 @@
 namespace hlorun::codegen::gpu {
 
 std::unique_ptr<Executable> Compile(const Module& module, const CompileOptions& options);
-std::unique_ptr<Executable> CompileForSimulator(const Module& module, const CompileOptions& options);
+std::unique_ptr<Executable> CompileForSimulator(const Module& module,
+                                                const CompileOptions& options);
 // Needs no device.
 std::string Emit(const Module& module, Stage stage, const CompileOptions& options);
 

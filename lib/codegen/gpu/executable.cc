@@ -8,24 +8,32 @@ namespace {
 
 class GpuExecutable : public Executable {
  public:
-  GpuExecutable(Shape result, Program program, std::unique_ptr<Device> device, std::shared_ptr<const void> image)
-      : result_(std::move(result)), program_(std::move(program)), image_(std::move(image)), device_(std::move(device)) {
+  GpuExecutable(Shape result, Program program, std::unique_ptr<Device> device,
+                std::shared_ptr<const void> image)
+      : result_(std::move(result)),
+        program_(std::move(program)),
+        image_(std::move(image)),
+        device_(std::move(device)) {
     device_->LoadModule(image_.get());
     for (const Routine& routine : program_.routines) {
       std::vector<Entry> entries;
       for (const Kernel& kernel : routine.kernels) {
-        entries.push_back({device_->FindKernel(KernelName(std::ssize(entries_), std::ssize(entries))),
-                           CeilDiv(kernel.task_count, BlockSizeOf(kernel)), BlockSizeOf(kernel), SlotsOf(kernel)});
+        entries.push_back(
+            {device_->FindKernel(KernelName(std::ssize(entries_), std::ssize(entries))),
+             CeilDiv(kernel.task_count, BlockSizeOf(kernel)), BlockSizeOf(kernel),
+             SlotsOf(kernel)});
       }
       entries_.push_back(std::move(entries));
     }
   }
 
   void Load(std::span<const Literal> arguments) override {
-    const std::vector<Literal> leaves = Literal::Tuple({arguments.begin(), arguments.end()}).Leaves();
+    const std::vector<Literal> leaves =
+        Literal::Tuple({arguments.begin(), arguments.end()}).Leaves();
     int64_t given_bytes = 0;
     for (const Buffer& buffer : program_.buffers) {
-      if (buffer.kind != Buffer::Kind::kArena) given_bytes += RoundUp(buffer.bytes(), kDeviceAlignment);
+      if (buffer.kind != Buffer::Kind::kArena)
+        given_bytes += RoundUp(buffer.bytes(), kDeviceAlignment);
     }
     arena_ = device_->Allocate(program_.arena_bytes);
     given_ = device_->Allocate(given_bytes);
@@ -56,17 +64,22 @@ class GpuExecutable : public Executable {
     Dims slots;
   };
 
-  void Upload(const Literal& leaf, CUdeviceptr to) { device_->Upload({leaf.data(), static_cast<size_t>(leaf.shape().bytes())}, to); }
+  void Upload(const Literal& leaf, CUdeviceptr to) {
+    device_->Upload({leaf.data(), static_cast<size_t>(leaf.shape().bytes())}, to);
+  }
 
   Literal Download(const Shape& shape, const Dims& buffers) {
     const Literal value(shape);
     for (size_t i = 0; const Literal& leaf : value.Leaves()) {
-      device_->Download(addresses_[buffers[i++]], {leaf.data(), static_cast<size_t>(leaf.shape().bytes())});
+      device_->Download(addresses_[buffers[i++]],
+                        {leaf.data(), static_cast<size_t>(leaf.shape().bytes())});
     }
     return value;
   }
 
-  uint64_t ReadScalar(Type type, int64_t buffer) { return Download(Shape(type), {buffer}).Get(0).bits; }
+  uint64_t ReadScalar(Type type, int64_t buffer) {
+    return Download(Shape(type), {buffer}).Get(0).bits;
+  }
 
   void Perform(const Steps& steps) {
     for (const Step& step : steps) std::visit([&](const auto& form) { Perform(form); }, step.form);
@@ -80,20 +93,27 @@ class GpuExecutable : public Executable {
     }
   }
 
-  void Perform(const Copy& copy) { device_->Copy(addresses_[copy.from], addresses_[copy.to], program_.buffers[copy.to].bytes()); }
+  void Perform(const Copy& copy) {
+    device_->Copy(addresses_[copy.from], addresses_[copy.to], program_.buffers[copy.to].bytes());
+  }
 
   void Perform(const HostCall& call) {
     const Instruction& effect = *call.effect;
-    const Literal data = effect.Is(Op::kOutfeed) ? Download(effect.operand(0)->shape, call.inputs) : Literal();
-    for (size_t i = 0; const Literal& leaf : host_->Perform(effect, data).Leaves()) Upload(leaf, addresses_[call.outputs[i++]]);
+    const Literal data =
+        effect.Is(Op::kOutfeed) ? Download(effect.operand(0)->shape, call.inputs) : Literal();
+    for (size_t i = 0; const Literal& leaf : host_->Perform(effect, data).Leaves())
+      Upload(leaf, addresses_[call.outputs[i++]]);
   }
 
   void Perform(const Repeat& repeat) {
-    for (Perform(repeat.condition); ReadScalar(Type::kPred, repeat.predicate) != 0; Perform(repeat.condition)) Perform(repeat.body);
+    for (Perform(repeat.condition); ReadScalar(Type::kPred, repeat.predicate) != 0;
+         Perform(repeat.condition))
+      Perform(repeat.body);
   }
 
   void Perform(const Choice& choice) {
-    const uint64_t branch = choice.is_by_predicate ? 1 - ReadScalar(Type::kPred, choice.selector) : ReadScalar(Type::kU32, choice.selector);
+    const uint64_t branch = choice.is_by_predicate ? 1 - ReadScalar(Type::kPred, choice.selector)
+                                                   : ReadScalar(Type::kU32, choice.selector);
     Perform(choice.branches[std::min<uint64_t>(branch, choice.branches.size() - 1)]);
   }
 
@@ -109,9 +129,11 @@ class GpuExecutable : public Executable {
 
 }  // namespace
 
-std::unique_ptr<Executable> MakeExecutable(const Shape& result, Program program, std::unique_ptr<Device> device,
+std::unique_ptr<Executable> MakeExecutable(const Shape& result, Program program,
+                                           std::unique_ptr<Device> device,
                                            std::shared_ptr<const void> image) {
-  return std::make_unique<GpuExecutable>(result, std::move(program), std::move(device), std::move(image));
+  return std::make_unique<GpuExecutable>(result, std::move(program), std::move(device),
+                                         std::move(image));
 }
 
 }  // namespace hlorun::codegen::gpu

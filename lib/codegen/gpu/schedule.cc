@@ -12,7 +12,8 @@ void Schedule(Routine& routine, const Computation& fused) {
     KernelBuilder kernel(*routine.pool);
     const Axes parallel = formula.AxesOf(Role::kParallel);
     const Expr thread = kernel.Tasks(Product(ExtentsOf(parallel)));
-    RunPoint(kernel, formula, Substitution().With(VariablesOf(parallel), Unflatten(thread, ExtentsOf(parallel))));
+    RunPoint(kernel, formula,
+             Substitution().With(VariablesOf(parallel), Unflatten(thread, ExtentsOf(parallel))));
     routine.kernels.push_back(std::move(kernel).Finish(WorkOf(formula)));
   }
 }

@@ -8,11 +8,13 @@ Value Bitcast(Builder& b, const Instruction& x) {
   Value bytes = b.Transpose(x.operand(0), x.operand(0)->shape.MajorToMinor());
   const int from = BitWidth(bytes->type()), to = BitWidth(x.type());
   if (std::max(from, to) % std::min(from, to) != 0) {
-    Unsupported(x.location, "bitcast between {} and {} is not supported", Name(bytes->type()), Name(x.type()));
+    Unsupported(x.location, "bitcast between {} and {} is not supported", Name(bytes->type()),
+                Name(x.type()));
   }
   if (to > from) bytes = b.Reshape(bytes, {x.shape.size(), to / from});
   const Dims order = x.shape.MajorToMinor();
-  return b.Transpose(b.Reshape(b.BitcastConvert(bytes, x.type()), Pick(x.dims(), order)), InversePermutation(order));
+  return b.Transpose(b.Reshape(b.BitcastConvert(bytes, x.type()), Pick(x.dims(), order)),
+                     InversePermutation(order));
 }
 
 // The narrower elements are the last dimension, least significant first.
@@ -25,13 +27,17 @@ Value BitcastConvert(Builder& b, const Instruction& x) {
   // No integer is as wide as c128, so that goes by way of its two parts.
   if (from == 128) {
     const Dims dims = Join(operand->dims(), Dims{1});
-    Value parts = b.Concatenate({b.Reshape(b.Unary(Op::kReal, operand), dims), b.Reshape(b.Unary(Op::kImag, operand), dims)},
+    Value parts = b.Concatenate({b.Reshape(b.Unary(Op::kReal, operand), dims),
+                                 b.Reshape(b.Unary(Op::kImag, operand), dims)},
                                 operand->rank());
     return b.Reshape(b.BitcastConvert(parts, x.type()), x.dims());
   }
   if (to == 128) {
-    Value parts = b.BitcastConvert(b.Reshape(operand, Join(x.dims(), from == 64 ? Dims{2} : Dims{2, 64 / from})), Type::kF64);
-    const auto part = [&](int64_t i) { return b.Reshape(b.Slice(parts, x.rank(), i, i + 1), x.dims()); };
+    Value parts = b.BitcastConvert(
+        b.Reshape(operand, Join(x.dims(), from == 64 ? Dims{2} : Dims{2, 64 / from})), Type::kF64);
+    const auto part = [&](int64_t i) {
+      return b.Reshape(b.Slice(parts, x.rank(), i, i + 1), x.dims());
+    };
     return b.Binary(Op::kComplex, part(0), part(1));
   }
 

@@ -2,9 +2,10 @@
 // other dimensions kept innermost the results come out in order (Stockham), and each r-point stage
 // is a real matrix product, which the backends are good at. A length with a large prime factor
 // becomes a convolution of a power-of-two length (Bluestein).
-#include "passes/expanders/expanders.h"
 #include <bit>
 #include <numbers>
+
+#include "passes/expanders/expanders.h"
 
 namespace hlorun::expanders {
 namespace {
@@ -51,13 +52,16 @@ Value Stage(Builder& b, Value parts, int64_t radix, int sign) {
   const Type type = parts->type();
   const int64_t n = parts->dims()[1], m = n / radix, lines = parts->dims()[2];
   Value matrix = Table(b, Shape(type, {2, radix, 2, radix}), [&](const Dims& at) {
-    const Complex image = Root(at[1] * at[3], radix, sign) * (at[2] == 0 ? Complex(1) : Complex(0, 1));
+    const Complex image =
+        Root(at[1] * at[3], radix, sign) * (at[2] == 0 ? Complex(1) : Complex(0, 1));
     return at[0] == 0 ? image.real() : image.imag();
   });
-  Value mixed = b.Dot(matrix, b.Reshape(parts, {2, radix, m, lines}), {{}, {2, 3}, {}, {0, 1}}, type);
+  Value mixed =
+      b.Dot(matrix, b.Reshape(parts, {2, radix, m, lines}), {{}, {2, 3}, {}, {0, 1}}, type);
   if (m > 1) {
     // (re, im) (c, s) is (re, im) c + (im, re) (-s, s).
-    Value cosines = Table(b, Shape(type, {radix, m}), [&](const Dims& at) { return Root(at[0] * at[1], n, sign).real(); });
+    Value cosines = Table(b, Shape(type, {radix, m}),
+                          [&](const Dims& at) { return Root(at[0] * at[1], n, sign).real(); });
     Value sines = Table(b, Shape(type, {2, radix, m}), [&](const Dims& at) {
       return Root(at[1] * at[2], n, at[0] == 0 ? -sign : sign).imag();
     });
@@ -75,12 +79,14 @@ Value TransformColumns(Builder& b, Value z, int sign) {
     const auto part = [&](Op op) { return b.Reshape(b.Unary(op, z), {1, n, lines}); };
     Value parts = b.Concatenate({part(Op::kReal), part(Op::kImag)}, 0);
     for (const int64_t radix : radices) parts = Stage(b, parts, radix, sign);
-    return b.Reshape(b.Binary(Op::kComplex, b.Slice(parts, 0, 0, 1), b.Slice(parts, 0, 1, 2)), z->dims());
+    return b.Reshape(b.Binary(Op::kComplex, b.Slice(parts, 0, 0, 1), b.Slice(parts, 0, 1, 2)),
+                     z->dims());
   }
   const auto padded = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(2 * n - 1)));
   const auto chirp = [&](int64_t k) { return Root(k * k, 2 * n, sign); };
   const auto scale_rows = [&](Value matrix, Value factors) {
-    return b.Multiply(matrix, b.Broadcast(b.Reshape(factors, {matrix->dims()[0]}), matrix->dims(), {0}));
+    return b.Multiply(matrix,
+                      b.Broadcast(b.Reshape(factors, {matrix->dims()[0]}), matrix->dims(), {0}));
   };
   Value chirps = Table(b, Shape(z->type(), {n}), [&](const Dims& at) { return chirp(at[0]); });
   Value filter = Table(b, Shape(z->type(), {padded, 1}), [&](const Dims& at) {
@@ -96,7 +102,8 @@ Value TransformAlong(Builder& b, Value z, int64_t d, int sign) {
   const Dims order = Join(Dims{d}, OtherDims(z->rank(), {d}));
   const int64_t n = z->dims()[d];
   Value columns = b.Reshape(b.Transpose(z, order), {n, z->shape.size() / n});
-  return b.Transpose(b.Reshape(TransformColumns(b, columns, sign), Pick(z->dims(), order)), InversePermutation(order));
+  return b.Transpose(b.Reshape(TransformColumns(b, columns, sign), Pick(z->dims(), order)),
+                     InversePermutation(order));
 }
 
 // The whole spectrum of a real signal of length `n`, from its first half.
@@ -104,7 +111,8 @@ Value MirrorSpectrum(Builder& b, Value half, int64_t n) {
   const int64_t last = half->rank() - 1;
   Value mirrored = b.Reverse(b.Slice(half, last, 1, n - half->dims()[last] + 1), {last});
   return b.Concatenate({half, b.Binary(Op::kComplex, b.Unary(Op::kReal, mirrored),
-                                       b.Unary(Op::kNegate, b.Unary(Op::kImag, mirrored)))}, last);
+                                       b.Unary(Op::kNegate, b.Unary(Op::kImag, mirrored)))},
+                       last);
 }
 
 }  // namespace
@@ -124,7 +132,8 @@ Value Fft(Builder& b, const Instruction& x) {
     Value sums = b.Unary(part, z);
     return b.Divide(sums, b.Like(sums, count));
   };
-  return kind == FftKind::kIrfft ? scaled(Op::kReal) : b.Binary(Op::kComplex, scaled(Op::kReal), scaled(Op::kImag));
+  return kind == FftKind::kIrfft ? scaled(Op::kReal)
+                                 : b.Binary(Op::kComplex, scaled(Op::kReal), scaled(Op::kImag));
 }
 
 }  // namespace hlorun::expanders

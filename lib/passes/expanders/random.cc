@@ -1,7 +1,8 @@
 // ThreeFry-2x32 and Philox-4x32, on whole arrays of counters.
-#include "passes/expanders/expanders.h"
 #include <cmath>
 #include <numbers>
+
+#include "passes/expanders/expanders.h"
 
 namespace hlorun::expanders {
 namespace {
@@ -13,7 +14,8 @@ Value Low(Builder& b, Value x) { return b.Convert(x, Type::kU32); }
 Value High(Builder& b, Value x) { return Low(b, b.Binary(Op::kShiftRightLogical, x, U64(b, 32))); }
 
 Value Joined(Builder& b, Value low, Value high) {
-  return b.Binary(Op::kOr, b.Convert(low, Type::kU64), b.Binary(Op::kShiftLeft, b.Convert(high, Type::kU64), U64(b, 32)));
+  return b.Binary(Op::kOr, b.Convert(low, Type::kU64),
+                  b.Binary(Op::kShiftLeft, b.Convert(high, Type::kU64), U64(b, 32)));
 }
 
 // The carry out of `sum`, which is `addend` plus something.
@@ -29,8 +31,9 @@ Operands ThreeFry(Builder& b, Value key, Value counters) {
   for (uint32_t block = 1; block <= 5; ++block) {
     for (const uint32_t rotation : std::span(kRotations).subspan(block % 2 == 1 ? 0 : 4, 4)) {
       x[0] = b.Add(x[0], x[1]);
-      x[1] = Xor(b, x[0], b.Binary(Op::kOr, b.Binary(Op::kShiftLeft, x[1], U32(b, rotation)),
-                                   b.Binary(Op::kShiftRightLogical, x[1], U32(b, 32 - rotation))));
+      x[1] = Xor(b, x[0],
+                 b.Binary(Op::kOr, b.Binary(Op::kShiftLeft, x[1], U32(b, rotation)),
+                          b.Binary(Op::kShiftRightLogical, x[1], U32(b, 32 - rotation))));
     }
     x = {b.Add(x[0], keys[block % 3]), b.Add(x[1], b.Add(keys[(block + 1) % 3], U32(b, block)))};
   }
@@ -44,9 +47,11 @@ Operands Philox(Builder& b, Value key, Value low, Value high, int64_t count) {
   Operands x = {Low(b, lows), High(b, lows), Low(b, highs), High(b, highs)};
   for (uint32_t round = 0; round < 10; ++round) {
     Value first = U32(b, 0xD2511F53), second = U32(b, 0xCD9E8D57);
-    x = {Xor(b, Xor(b, b.Binary(Op::kMulhi, x[2], second), x[1]), b.Add(Low(b, key), U32(b, round * 0x9E3779B9))),
+    x = {Xor(b, Xor(b, b.Binary(Op::kMulhi, x[2], second), x[1]),
+             b.Add(Low(b, key), U32(b, round * 0x9E3779B9))),
          b.Multiply(x[2], second),
-         Xor(b, Xor(b, b.Binary(Op::kMulhi, x[0], first), x[3]), b.Add(High(b, key), U32(b, round * 0xBB67AE85))),
+         Xor(b, Xor(b, b.Binary(Op::kMulhi, x[0], first), x[3]),
+             b.Add(High(b, key), U32(b, round * 0xBB67AE85))),
          b.Multiply(x[0], first)};
   }
   return x;
@@ -61,7 +66,9 @@ Value Interleave(Builder& b, Operands arrays, int64_t d, int64_t size) {
   return b.Slice(b.Reshape(b.Concatenate(arrays, d + 1), merged), d, 0, size);
 }
 
-Value StateWord(Builder& b, Value state, int64_t i) { return b.Reshape(b.Slice(state, 0, i, i + 1), {}); }
+Value StateWord(Builder& b, Value state, int64_t i) {
+  return b.Reshape(b.Slice(state, 0, i, i + 1), {});
+}
 
 // The top 53 bits, as a number in [0, 1).
 Value Fraction(Builder& b, Value bits) {
@@ -76,7 +83,8 @@ Value RngBitGenerator(Builder& b, const Instruction& x) {
   const int64_t size = shape.size();
   const bool wide = BitWidth(shape.type) == 64;
   Operands state;
-  for (int64_t i = 0; i < x.operand(0)->dims()[0]; ++i) state.push_back(StateWord(b, x.operand(0), i));
+  for (int64_t i = 0; i < x.operand(0)->dims()[0]; ++i)
+    state.push_back(StateWord(b, x.operand(0), i));
   Value key = state[0], counter = state[1], bits = nullptr;
 
   if (x.attrs<RngBitGeneratorAttrs>().algorithm == RngAlgorithm::kThreeFry) {
@@ -85,8 +93,10 @@ Value RngBitGenerator(Builder& b, const Instruction& x) {
     auto* paired = std::ranges::find_if(dims, [](int64_t d) { return d % 2 == 0; });
     if (paired == dims.end()) paired = std::ranges::max_element(dims);
     const int64_t whole = std::exchange(*paired, wide ? *paired : CeilDiv(*paired, 2));
-    const Operands words = ThreeFry(b, key, b.Add(b.Reshape(b.Iota(Shape(Type::kU64, {Product(dims)}), 0), dims), counter));
-    bits = wide ? Joined(b, words[0], words[1]) : Interleave(b, words, paired - dims.begin(), whole);
+    const Operands words = ThreeFry(
+        b, key, b.Add(b.Reshape(b.Iota(Shape(Type::kU64, {Product(dims)}), 0), dims), counter));
+    bits =
+        wide ? Joined(b, words[0], words[1]) : Interleave(b, words, paired - dims.begin(), whole);
     state[1] = b.Add(counter, U64(b, Product(dims)));
   } else {
     const int64_t count = CeilDiv(size, wide ? 2 : 4);
@@ -125,7 +135,8 @@ Value Rng(Builder& b, const Instruction& x) {
   Value logarithm = b.Unary(Op::kLog, b.Subtract(b.Like(fraction, 1), fraction));
   Value radius = b.Unary(Op::kSqrt, b.Multiply(b.Like(fraction, -2), logarithm));
   Value turn = Fraction(b, b.Reshape(Joined(b, words[2], words[3]), x.dims()));
-  Value normal = b.Multiply(radius, b.Unary(Op::kCosine, b.Multiply(b.Like(turn, 2 * std::numbers::pi), turn)));
+  Value normal = b.Multiply(
+      radius, b.Unary(Op::kCosine, b.Multiply(b.Like(turn, 2 * std::numbers::pi), turn)));
   return b.Convert(b.Add(first, b.Multiply(second, normal)), type);
 }
 

@@ -1,14 +1,15 @@
 #include "runtime/cpu/thread_pool.h"
 
-#include "ir/threads.h"
-
 #include <chrono>
 #include <mutex>
+
+#include "ir/threads.h"
 
 namespace hlorun {
 namespace {
 
-// Waking a sleeping thread takes longer than many kernels do, so it waits this long before sleeping.
+// Waking a sleeping thread takes longer than many kernels do, so it waits this long before
+// sleeping.
 constexpr std::chrono::microseconds kPatience(200);
 constexpr int64_t kGrainsPerShare = 8;
 
@@ -40,7 +41,8 @@ ThreadPool& ThreadPool::Shared() {
 void ThreadPool::Run(int64_t count, Job job) {
   if (count == 0) return;
   if (count == 1 || size() == 1) return job(0, count, 0);
-  while (std::ssize(workers_) + 1 < size()) workers_.emplace_back(&ThreadPool::Serve, this, std::ssize(workers_) + 1);
+  while (std::ssize(workers_) + 1 < size())
+    workers_.emplace_back(&ThreadPool::Serve, this, std::ssize(workers_) + 1);
   for (int64_t thread = 0; thread < size(); ++thread) {
     shares_[thread].next.store(count * thread / size(), std::memory_order_relaxed);
     shares_[thread].end = count * (thread + 1) / size();
@@ -84,7 +86,8 @@ void ThreadPool::Serve(int64_t thread) {
 void ThreadPool::Work(int64_t thread) {
   for (int64_t i = 0; i < size(); ++i) {
     Share& share = shares_[(thread + i) % size()];
-    for (int64_t first = share.next.fetch_add(grain_); first < share.end; first = share.next.fetch_add(grain_)) {
+    for (int64_t first = share.next.fetch_add(grain_); first < share.end;
+         first = share.next.fetch_add(grain_)) {
       (*job_)(first, std::min(first + grain_, share.end), thread);
     }
   }

@@ -26,17 +26,24 @@ void Device::Require(CUresult result, std::string_view action, std::string_view 
   if (result == CUDA_SUCCESS) return;
   const char* reason = nullptr;
   driver_.cuGetErrorString(result, &reason);
-  MachineFailure("cannot {}{}: {} (CUDA error {})", action, object, reason != nullptr ? reason : "unknown", static_cast<int>(result));
+  MachineFailure("cannot {}{}: {} (CUDA error {})", action, object,
+                 reason != nullptr ? reason : "unknown", static_cast<int>(result));
 }
 
 std::string Device::Architecture() const {
   int major = 0, minor = 0;
-  Require(driver_.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device_), "query the GPU");
-  Require(driver_.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device_), "query the GPU");
+  Require(
+      driver_.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device_),
+      "query the GPU");
+  Require(
+      driver_.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device_),
+      "query the GPU");
   return fmt::format("sm_{}{}", major, minor);
 }
 
-void Device::LoadModule(const void* image) { Require(driver_.cuModuleLoadData(&module_, image), "load the kernels"); }
+void Device::LoadModule(const void* image) {
+  Require(driver_.cuModuleLoadData(&module_, image), "load the kernels");
+}
 
 CUfunction Device::FindKernel(const std::string& name) const {
   CUfunction kernel = nullptr;
@@ -46,7 +53,8 @@ CUfunction Device::FindKernel(const std::string& name) const {
 
 Device::Memory Device::Allocate(int64_t bytes) const {
   CUdeviceptr address = 0;
-  Require(driver_.cuMemAlloc(&address, std::max<int64_t>(bytes, 1)), fmt::format("allocate {} bytes on the GPU", bytes));
+  Require(driver_.cuMemAlloc(&address, std::max<int64_t>(bytes, 1)),
+          fmt::format("allocate {} bytes on the GPU", bytes));
   return {new CUdeviceptr(address), [this](const CUdeviceptr* held) {
             driver_.cuMemFree(*held);
             delete held;
@@ -69,14 +77,17 @@ void Device::Copy(CUdeviceptr from, CUdeviceptr to, int64_t bytes) const {
   Require(driver_.cuMemcpyDtoDAsync(to, from, bytes, stream_), "copy within the GPU");
 }
 
-void Device::Launch(CUfunction kernel, int64_t blocks, int64_t threads, std::span<CUdeviceptr> arguments,
-                    std::string_view purpose) const {
+void Device::Launch(CUfunction kernel, int64_t blocks, int64_t threads,
+                    std::span<CUdeviceptr> arguments, std::string_view purpose) const {
   std::vector<void*> parameters;
   for (CUdeviceptr& argument : arguments) parameters.push_back(&argument);
-  Require(driver_.cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream_, parameters.data(), nullptr),
+  Require(driver_.cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream_, parameters.data(),
+                                 nullptr),
           "launch the kernel of ", purpose);
 }
 
-void Device::Synchronize() const { Require(driver_.cuStreamSynchronize(stream_), "finish the GPU's work"); }
+void Device::Synchronize() const {
+  Require(driver_.cuStreamSynchronize(stream_), "finish the GPU's work");
+}
 
 }  // namespace hlorun

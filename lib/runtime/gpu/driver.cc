@@ -10,8 +10,10 @@ namespace {
 Driver Open() {
   void* library = dlopen("libcuda.so.1", RTLD_LAZY);
   if (library == nullptr) {
-    MachineFailure("--backend=gpu needs NVIDIA's driver, which could not be loaded ({}). "
-                   "--backend=gpu-sim runs the same kernels without a GPU", dlerror());
+    MachineFailure(
+        "--backend=gpu needs NVIDIA's driver, which could not be loaded ({}). "
+        "--backend=gpu-sim runs the same kernels without a GPU",
+        dlerror());
   }
   const auto find = [&](const char* symbol) {
     void* function = dlsym(library, symbol);

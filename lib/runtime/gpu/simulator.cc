@@ -38,7 +38,8 @@ CUresult Allocate(CUdeviceptr* address, size_t size) {
   if (size == 0) return CUDA_ERROR_INVALID_VALUE;
   const auto bytes = static_cast<int64_t>(size);
   const int64_t usable = RoundUp(bytes, kGuardBytes), total = usable + 2 * kGuardBytes;
-  auto* mapping = static_cast<std::byte*>(mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  auto* mapping =
+      static_cast<std::byte*>(mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   if (mapping == MAP_FAILED) return CUDA_ERROR_OUT_OF_MEMORY;
   if (mprotect(mapping + kGuardBytes, usable, PROT_READ | PROT_WRITE) != 0) {
     munmap(mapping, total);
@@ -60,13 +61,15 @@ CUresult Free(CUdeviceptr address) {
 
 CUresult Copy(void* to, const void* from, size_t bytes) {
   const int64_t distance = std::abs(std::bit_cast<int64_t>(to) - std::bit_cast<int64_t>(from));
-  if (to == nullptr || from == nullptr || std::cmp_less(distance, bytes)) return CUDA_ERROR_INVALID_VALUE;
+  if (to == nullptr || from == nullptr || std::cmp_less(distance, bytes))
+    return CUDA_ERROR_INVALID_VALUE;
   std::memcpy(to, from, bytes);
   return CUDA_SUCCESS;
 }
 
-CUresult Launch(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z, unsigned threads,
-                unsigned block_y, unsigned block_z, unsigned, CUstream, void** parameters, void**) {
+CUresult Launch(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
+                unsigned threads, unsigned block_y, unsigned block_z, unsigned, CUstream,
+                void** parameters, void**) {
   constexpr int64_t kMostThreads = 1024, kMostParameters = 32764 / sizeof(CUdeviceptr);
   const auto& kernel = *reinterpret_cast<const SimulatedKernel*>(function);
   if (grid_y * grid_z * block_y * block_z != 1) return CUDA_ERROR_NOT_SUPPORTED;
@@ -94,7 +97,8 @@ CUresult FindKernel(CUfunction* function, CUmodule module, const char* name) {
 
 // It is an sm_90.
 CUresult GetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
-  if (attribute != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR && attribute != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) {
+  if (attribute != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR &&
+      attribute != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) {
     return CUDA_ERROR_NOT_SUPPORTED;
   }
   *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 9 : 0;
@@ -107,10 +111,12 @@ const Driver& SimulatedDriver() {
   constexpr auto kSucceed = [](auto...) { return CUDA_SUCCESS; };
   static const Driver driver = {
       .cuInit = kSucceed,
-      .cuGetErrorString = [](CUresult result, const char** text) {
-        *text = result == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "gpu-sim refused the call";
-        return CUDA_SUCCESS;
-      },
+      .cuGetErrorString =
+          [](CUresult result, const char** text) {
+            *text =
+                result == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "gpu-sim refused the call";
+            return CUDA_SUCCESS;
+          },
       .cuDeviceGet = kSucceed,
       .cuDeviceGetAttribute = GetAttribute,
       .cuDevicePrimaryCtxRetain = kSucceed,
@@ -121,15 +127,19 @@ const Driver& SimulatedDriver() {
       .cuStreamSynchronize = kSucceed,
       .cuMemAlloc = Allocate,
       .cuMemFree = Free,
-      .cuMemcpyHtoDAsync = [](CUdeviceptr to, const void* from, size_t bytes, CUstream) { return Copy(OnHost(to, bytes), from, bytes); },
-      .cuMemcpyDtoHAsync = [](void* to, CUdeviceptr from, size_t bytes, CUstream) { return Copy(to, OnHost(from, bytes), bytes); },
-      .cuMemcpyDtoDAsync = [](CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
-        return Copy(OnHost(to, bytes), OnHost(from, bytes), bytes);
-      },
-      .cuModuleLoadData = [](CUmodule* module, const void* image) {
-        *module = static_cast<CUmodule>(const_cast<void*>(image));
-        return CUDA_SUCCESS;
-      },
+      .cuMemcpyHtoDAsync = [](CUdeviceptr to, const void* from, size_t bytes,
+                              CUstream) { return Copy(OnHost(to, bytes), from, bytes); },
+      .cuMemcpyDtoHAsync = [](void* to, CUdeviceptr from, size_t bytes,
+                              CUstream) { return Copy(to, OnHost(from, bytes), bytes); },
+      .cuMemcpyDtoDAsync =
+          [](CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream) {
+            return Copy(OnHost(to, bytes), OnHost(from, bytes), bytes);
+          },
+      .cuModuleLoadData =
+          [](CUmodule* module, const void* image) {
+            *module = static_cast<CUmodule>(const_cast<void*>(image));
+            return CUDA_SUCCESS;
+          },
       .cuModuleUnload = kSucceed,
       .cuModuleGetFunction = FindKernel,
       .cuLaunchKernel = Launch,
