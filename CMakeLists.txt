@@ -43,7 +43,8 @@ hlorun_library(runtime PUBLIC hlorun_ir PRIVATE Threads::Threads ${CMAKE_DL_LIBS
 hlorun_library(codegen PUBLIC hlorun_passes hlorun_runtime PRIVATE llvm)
 hlorun_library(harness PUBLIC hlorun_codegen PRIVATE nlohmann_json::nlohmann_json)
 if(HLORUN_GPU)
-  target_include_directories(hlorun_runtime SYSTEM PUBLIC ${CUDA_INCLUDE_DIR})
+  target_include_directories(hlorun_runtime SYSTEM PUBLIC ${CUDA_INCLUDE_DIR} ${CUDNN_INCLUDE_DIR})
+  target_link_libraries(hlorun_runtime PRIVATE Boost::context nlohmann_json::nlohmann_json)
   set_property(SOURCE lib/codegen/gpu/libdevice.cc PROPERTY COMPILE_DEFINITIONS
                HLORUN_LIBDEVICE="${CUDA_LIBDEVICE}")
 endif()

@@ -102,7 +102,8 @@ class Comparing(CommandTest):
     def test_one_percent_fails_even_after_a_bf16_sum(self):
         text = """e {
           x = bf16[2] constant({3, 1})
-          ROOT d = f32[] dot(x, bf16[2] negate(x)), lhs_contracting_dims={0}, rhs_contracting_dims={0}
+          ROOT d = f32[] dot(x, bf16[2] negate(x)),
+              lhs_contracting_dims={0}, rhs_contracting_dims={0}
         }"""
         self.hlorun("-", "--expected=f32[] -10.001", text=text)
         self.hlorun("-", "--expected=f32[] -10.1", text=text, status=1)

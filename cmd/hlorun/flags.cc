@@ -101,15 +101,23 @@ void AddCompilerFlags(CLI::App& app, JobOptions& job) {
                  "The target; the device's by default, or else sm_90")
       ->check(CLI::IsMember(architectures))
       ->type_name("");
-  app.add_flag("--tf32")->description(
-      "Allow, but not require, TF32 in f32 dots and convolutions on a GPU");
-  app.add_flag("--no-cache")->description("Use no code that an earlier process compiled");
+  app.add_flag_callback("--no-cache", [&] { job.compile.uses_cache = false; }, "Neither read nor write what is kept between runs");
+}
+
+void AddGpuFlags(CLI::App& app, CompileOptions& options) {
+  app.option_defaults()->group("On a GPU");
+  app.add_flag("--tf32", options.allows_tf32, "Allow TF32 in f32 dots and convolutions");
+  app.add_option("--cuda-dir", options.cuda_dir, "Look for NVIDIA's libraries and ptxas here first")->type_name("DIR");
+  app.add_flag("--autotune", options.autotunes, "Check and time each cuDNN engine, and keep the fastest");
+  app.add_flag("--autotune-report", options.reports_autotuning, "Autotune, and print each engine's verdict");
+  AddChoice<SimulatedFault>(app, "--gpu-sim-fault", options.fault, "Make gpu-sim misbehave, to test what catches it");
 }
 
 void AddJobFlags(CLI::App& app, JobOptions& job) {
   AddRunFlags(app, job);
   AddComparisonFlags(app, job);
   AddCompilerFlags(app, job);
+  AddGpuFlags(app, job.compile);
 }
 
 std::string PassList() {
@@ -131,6 +139,7 @@ Flags ParseFlags(std::vector<std::string> words) {
   app.add_flag_callback(
       "--list-ops", [&] { flags.answer = OpSupportTable(); },
       "List the ops, and how each backend runs them");
+  CLI::Option* doctor = app.add_flag("--doctor")->description("Say what a GPU run would find, and what it lacks");
   app.add_flag("-v,--verbose", flags.is_verbose, "Log each phase with its time");
   app.add_flag("--check", flags.checks, "Run the test cases in these files and folders");
   app.add_option("--report", flags.report, "Write statuses and times here, as JSON")
@@ -146,6 +155,7 @@ Flags ParseFlags(std::vector<std::string> words) {
   } catch (const CLI::ParseError& error) {
     BadInput({}, "{}; see --help", error.what());
   }
+  if (doctor->count() > 0) flags.answer = GpuDiagnosis(flags.job.compile);
   if (flags.answer.empty() && flags.files.empty()) BadInput({}, "no module was given; see --help");
   if ((flags.files.size() > 1 || flags.checks) &&
       !(flags.job.output.empty() && flags.job.outfeed.empty())) {

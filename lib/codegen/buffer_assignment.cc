@@ -6,6 +6,7 @@
 #include "codegen/program.h"
 #include "codegen/routine_table.h"
 #include "passes/kernel_shape.h"
+#include "passes/trip_count.h"
 
 namespace hlorun::codegen {
 namespace {
@@ -16,7 +17,8 @@ constexpr int64_t kNone = -1;
 
 // The parameters that a kernel reads only at the position that it is about to write.
 std::vector<bool> ParametersReadInPlace(const Computation& fused) {
-  const bool is_map = ShapeOfKernel(fused).value().hero == nullptr;
+  const std::optional<KernelShape> kernel = ShapeOfKernel(fused);
+  const bool is_map = kernel && kernel->hero == nullptr;
   std::vector<bool> in_place(fused.size(), is_map), parameters;
   for (const Instruction* x : fused.instructions() | std::views::reverse) {
     for (const Instruction* operand : x->operands) {
@@ -172,7 +174,7 @@ class Planner {
     if (x.Is(Op::kFusion)) return PlaceFusion(action);
     if (x.Is(Op::kWhile)) return PlaceLoop(action);
     if (x.Is(Op::kConditional)) return PlaceConditional(action);
-    const HostCall call{&x, BuffersOf(action.inputs),
+    const External call{&x, BuffersOf(action.inputs),
                         PlaceOutputs(action, std::vector(action.inputs.size(), false))};
     plan_.Use(Join(call.inputs, call.outputs));
     steps.push_back({call});
@@ -200,8 +202,7 @@ class Planner {
     Planner condition(plan_, *action.instruction->called[kLoopCondition], state);
     Planner body(plan_, *action.instruction->called[kLoopBody], state, changing, state);
     plan_.Use(state);
-    steps.push_back({Repeat{std::move(condition.steps), condition.results[0], std::move(body.steps),
-                            changing}});
+    steps.push_back({Repeat{std::move(condition.steps), condition.results[0], std::move(body.steps), changing, TripCount(*action.instruction)}});
   }
 
   // A branch sorts out for itself any overlap of its arguments and its destinations.

@@ -30,6 +30,8 @@ class Tracer {
       case Op::kTuple: return Inputs(x);
       case Op::kGetTupleElement: return Element(*x.operand(0), x.tuple_index());
       case Op::kFusion:
+      case Op::kCustomCall:
+      case Op::kFft:
       case Op::kWhile:
       case Op::kConditional: return AddAction(x);
       default:

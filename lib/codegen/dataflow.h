@@ -15,7 +15,7 @@ struct Dataflow {
     std::optional<Literal> constant;
   };
 
-  // A fusion, a loop, a conditional, or a side effect.
+  // A fusion, a loop, a conditional, a library call, or a side effect.
   struct Action {
     const Instruction* instruction;
     Dims inputs;   // the leaves of all operands

@@ -18,14 +18,7 @@ Expr ToIndex(const Element& integer) {
 
 Evaluator::Evaluator(Pool& pool)
     : Evaluator(pool, [&pool](const Instruction& parameter, const Exprs& index) {
-        const Type type = parameter.type();
-        const Expr array =
-            ArrayOf(pool, parameter.parameter_number(), type, parameter.shape.size());
-        const Expr position = Flatten(pool, index, parameter.dims());
-        Exprs parts;
-        for (int64_t part = 0; part < PartCount(type); ++part)
-          parts.push_back(Load(array, PartIndex(type, position, part)));
-        return FromStored(type, parts);
+        return Storage::InSlot(pool, parameter.parameter_number(), parameter.shape).Load(Flatten(pool, index, parameter.dims()));
       }) {}
 
 Element Evaluator::At(const Instruction& x, const Exprs& index) {

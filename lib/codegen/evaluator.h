@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "codegen/element.h"
+#include "codegen/storage.h"
 
 namespace hlorun::codegen {
 
@@ -44,13 +45,5 @@ Elements Apply(Pool& pool, const Computation& computation, const Elements& argum
 
 // The index in an array of sizes `to` of the element at `index` in one of sizes `from`.
 Exprs ReshapeIndex(Pool& pool, const Exprs& index, const Dims& from, const Dims& to);
-
-// A buffer that holds `size` elements of `type`, and the place in it of one part of one element.
-inline Expr ArrayOf(Pool& pool, int64_t slot, Type type, int64_t size) {
-  return pool.Array(StoredRep(type), slot, size * PartCount(type));
-}
-inline Expr PartIndex(Type type, Expr position, int64_t part) {
-  return position * PartCount(type) + part;
-}
 
 }  // namespace hlorun::codegen

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "ir/host_state.h"
+#include "runtime/simulated_fault.h"
 
 namespace hlorun {
 
@@ -22,6 +23,18 @@ struct CompileOptions {
   std::string cpu_arch;  // empty for the host's own
   std::string gpu_arch;  // empty for the device's own
   bool reuses_buffers = true;
+  bool uses_cache = true;
+
+  // For a GPU:
+  std::string cuda_dir;
+  bool allows_tf32 = false;
+  bool autotunes = false, reports_autotuning = false;
+  SimulatedFault fault = SimulatedFault::kNone;
+
+  std::string* notes = nullptr;  // for the user, a line each
+  void Note(const std::string& line) const {
+    if (notes != nullptr && !line.empty()) *notes += line + "\n";
+  }
 };
 
 class Executable {

@@ -39,7 +39,7 @@ enum class Code : uint8_t {
   kSum,       // numbers: a coefficient for each operand, then a constant
   kFloorDiv,  // numbers: the positive divisor
   kMod,       // the same
-  kLoad,      // operands: array, index, and maybe a variable that the load must come after
+  kLoad,      // operands: array, index, and maybe a moment. numbers: 1 if it is in range
   kShuffle,   // numbers: for each lane, which lane of the operands it takes
   kAnyLane,
   kCall,  // a function of the C library, by its name for doubles
@@ -194,12 +194,14 @@ inline Expr Call(std::string_view name, const Exprs& arguments) {
   return Make(Code::kCall, arguments[0]->rep, arguments, {}, name);
 }
 
-// Any index is safe. One outside the array gives an arbitrary value, for a Select to discard.
-inline Expr Load(Expr array, Expr index) { return Make(Code::kLoad, array->rep, {array, index}); }
-// For an array that the kernel itself writes. `moment` comes from KernelBuilder::Now, and the
-// first lane's index must be in range.
+// Any index is safe: one outside the array gives an arbitrary value, for a Select to discard. An array
+// that the kernel itself writes needs a `moment`, from KernelBuilder::Now, for the load to come after.
+inline Expr Load(Expr array, Expr index, Expr moment = {}) {
+  return Make(Code::kLoad, array->rep, moment ? Exprs{array, index, moment} : Exprs{array, index});
+}
+// The same, with the promise that the first lane's index is in range.
 inline Expr LoadAfter(Expr moment, Expr array, Expr index) {
-  return Make(Code::kLoad, array->rep, {array, index, moment});
+  return Make(Code::kLoad, array->rep, {array, index, moment}, {1});
 }
 inline int64_t SlotOf(Expr array) { return array->numbers[0]; }
 inline int64_t SizeOf(Expr array) { return array->numbers[1]; }

@@ -61,6 +61,18 @@ Exprs Reduction::Combine(const Exprs& a, const Exprs& b) const {
   return Substitution().With(Join(left, right), Join(a, b))(combined);
 }
 
+Exprs Reduction::AcrossLanes(Exprs state) const {
+  for (int64_t half = state[0]->lanes / 2; half > 0; half /= 2) {
+    Exprs low, high;
+    for (const Expr part : state) {
+      low.push_back(Shuffle({part}, Sequence(half)));
+      high.push_back(Shuffle({part}, Sequence(half, half)));
+    }
+    state = Combine(low, high);
+  }
+  return state;
+}
+
 Axes Formula::AxesOf(Role role) const {
   Axes chosen;
   std::ranges::copy_if(axes, std::back_inserter(chosen),

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "codegen/kernel.h"
+#include "codegen/storage.h"
 #include "ir/module.h"
 
 namespace hlorun::codegen {
@@ -40,6 +40,7 @@ struct Reduction {
   bool is_running = false;      // the writes are made after every term, as in a cumulative sum
 
   Exprs Combine(const Exprs& a, const Exprs& b) const;
+  Exprs AcrossLanes(Exprs state) const;
 };
 
 struct Formula {
@@ -64,7 +65,17 @@ struct Formula {
   std::vector<Write> WritesAt(Substitution at) const;
 };
 
+// Where a kernel's arrays are, and which of some equal blocks of its result it computes.
+struct Placement {
+  std::vector<Storage> parameters;
+  std::vector<std::vector<Storage>> results;  // each is written to all of its places
+  Expr block;
+  int64_t block_count = 1;
+};
+
 // A concatenation has one for each piece, and the other heroes one, but for sorts, which have none.
+std::vector<Formula> FormulasOf(Pool& pool, const Computation& fused, const Placement& placement);
+// For the whole result, with each array in its slot.
 std::vector<Formula> FormulasOf(Pool& pool, const Computation& fused);
 
 // Splits axes to get rid of divisions, then merges those that are always used together.

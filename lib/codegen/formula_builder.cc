@@ -29,8 +29,10 @@ std::optional<int64_t> CumulativeDimension(const Window& window, const Dims& siz
 
 class FormulaBuilder {
  public:
-  FormulaBuilder(Pool& pool, const Computation& fused)
-      : pool_(pool), evaluator_(pool), first_result_(std::ssize(fused.parameters())) {}
+  FormulaBuilder(Pool& pool, const Placement& placement)
+      : pool_(pool), placement_(placement), evaluator_(pool, [&](const Instruction& parameter, const Exprs& index) {
+          return placement.parameters[parameter.parameter_number()].Load(Flatten(pool, index, parameter.dims()));
+        }) {}
 
   Formula Piece(const Instruction& concatenation, int64_t piece, int64_t offset) && {
     Exprs index = AddAxes(concatenation.operand(piece)->dims());
@@ -48,7 +50,7 @@ class FormulaBuilder {
       return std::move(formula_);
     }
     const Dims& dims = leader.shape.Leaves()[0]->dims;
-    Exprs index = AddAxes(dims);
+    Exprs index = placement_.block_count == 1 ? AddAxes(dims) : AddAxisOfBlock(dims);
     const Elements totals = shape.hero != nullptr ? Reduce(leader, index) : Elements();
     if (leader.shape.is_tuple()) {
       for (int64_t i = 0; i < std::ssize(totals); ++i) AddWrite(i, dims, index, totals[i]);
@@ -70,11 +72,15 @@ class FormulaBuilder {
     return variables;
   }
 
+  // SimplifyAxes will split it back into the dimensions.
+  Exprs AddAxisOfBlock(const Dims& dims) {
+    const int64_t size = Product(dims) / placement_.block_count;
+    return Unflatten(placement_.block * size + AddAxes({size})[0], dims);
+  }
+
   void AddWrite(int64_t result, const Dims& dims, const Exprs& index, const Element& value) {
-    const Expr array = ArrayOf(pool_, first_result_ + result, value.type, Product(dims));
-    for (int64_t part = 0; const Expr stored : StoredParts(value)) {
-      formula_.writes.push_back(
-          {array, PartIndex(value.type, Flatten(pool_, index, dims), part++), stored});
+    for (const Storage& place : placement_.results[result]) {
+      formula_.writes = Join(std::move(formula_.writes), place.WritesOf(Flatten(pool_, index, dims), value));
     }
   }
 
@@ -271,14 +277,9 @@ class FormulaBuilder {
     formula_.moment = pool_.Variable("moment", Rep::kBool);
     Elements current, updates;
     for (int64_t i = 0; i < count; ++i) {
-      const Type type = x.operand(i)->type();
-      const Expr array = ArrayOf(pool_, first_result_ + i, type, Product(sizes));
-      Exprs parts;
-      for (int64_t part = 0; part < PartCount(type); ++part) {
-        parts.push_back(LoadAfter(formula_.moment, array,
-                                  PartIndex(type, Flatten(pool_, target, sizes), part)));
-      }
-      current.push_back(FromStored(type, parts));
+      Storage destination = placement_.results[i][0];
+      destination.moment = formula_.moment;
+      current.push_back(destination.Load(Flatten(pool_, target, sizes)));
       updates.push_back(evaluator_.At(*x.operand(count + 1 + i), index));
     }
     const Elements combined = Apply(pool_, *x.called[0], Join(current, updates));
@@ -300,24 +301,32 @@ class FormulaBuilder {
   }
 
   Pool& pool_;
+  const Placement& placement_;
   Evaluator evaluator_;
-  int64_t first_result_;  // its slot
   Formula formula_{.pool = &pool_};
 };
 
 }  // namespace
 
 std::vector<Formula> FormulasOf(Pool& pool, const Computation& fused) {
+  Placement placement;
+  int64_t slot = 0;
+  for (const Instruction* x : fused.parameters()) placement.parameters.push_back(Storage::InSlot(pool, slot++, x->shape));
+  for (const Shape* leaf : fused.root->shape.Leaves()) placement.results.push_back({Storage::InSlot(pool, slot++, *leaf)});
+  return FormulasOf(pool, fused, placement);
+}
+
+std::vector<Formula> FormulasOf(Pool& pool, const Computation& fused, const Placement& placement) {
   const KernelShape shape = ShapeOfKernel(fused).value();
   std::vector<Formula> formulas;
   if (shape.hero != nullptr && shape.hero->Is(Op::kConcatenate)) {
     int64_t offset = 0;
     for (int64_t piece = 0; piece < shape.hero->operand_count(); ++piece) {
-      formulas.push_back(FormulaBuilder(pool, fused).Piece(*shape.hero, piece, offset));
+      formulas.push_back(FormulaBuilder(pool, placement).Piece(*shape.hero, piece, offset));
       offset += shape.hero->operand(piece)->dims()[shape.hero->dimensions()[0]];
     }
   } else {
-    formulas.push_back(FormulaBuilder(pool, fused).Whole(shape));
+    formulas.push_back(FormulaBuilder(pool, placement).Whole(shape));
   }
   for (Formula& formula : formulas) SimplifyAxes(formula);
   return formulas;

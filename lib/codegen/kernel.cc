@@ -1,6 +1,7 @@
 #include "codegen/kernel.h"
 
 #include "ir/memory.h"
+#include "codegen/index.h"
 
 namespace hlorun::codegen {
 namespace {
@@ -16,10 +17,11 @@ void AddRoots(const Block& block, Exprs& roots) {
       roots.push_back(branch->condition);
       AddRoots(branch->if_true, roots);
       AddRoots(branch->if_false, roots);
-    } else {
-      const Loop& loop = std::get<Loop>(form);
-      roots = Join(std::move(roots), loop.initial, loop.next, Exprs{loop.condition});
-      AddRoots(loop.body, roots);
+    } else if (const auto* exchange = std::get_if<Exchange>(&form)) {
+      roots.insert(roots.end(), {exchange->value, exchange->source_lane});
+    } else if (const auto* loop = std::get_if<Loop>(&form)) {
+      roots = Join(std::move(roots), loop->initial, loop->next, Exprs{loop->condition});
+      AddRoots(loop->body, roots);
     }
   }
 }
@@ -42,7 +44,32 @@ Dims SlotsOf(const Kernel& kernel) {
   return slots;
 }
 
+void KernelBuilder::ForTasks(int64_t count, absl::FunctionRef<void(Expr)> body) {
+  has_tasks_ ? For(count, body) : body(Tasks(count));
+}
+
+std::pair<Expr, Expr> KernelBuilder::Blocks(int64_t count, int64_t block_size) {
+  kernel_.block_size = block_size;
+  const Expr task = Tasks(count * block_size);
+  return {FloorDiv(task, block_size), Mod(task, block_size)};
+}
+
+Expr KernelBuilder::Exchange(Expr value, Expr source_lane) {
+  // The hardware moves 32 bits at a time.
+  const Rep bits = value->rep == Rep::kBool ? Rep::kBool : IntegerRep(BitWidth(value->rep), false);
+  const auto move = [&](Expr word) {
+    const Expr variable = pool_.Variable("other", Rep::kU32);
+    kernel_.body.push_back({codegen::Exchange{variable, Convert(word, Rep::kU32), Convert(source_lane, Rep::kU32)}});
+    return Convert(variable, bits);
+  };
+  const Expr raw = Bitcast(value, bits), low = move(raw);
+  return Bitcast(bits == Rep::kU64 ? low | (move(raw >> 32) << 32) : low, value->rep);
+}
+
+void KernelBuilder::Barrier() { kernel_.body.push_back({codegen::Barrier{}}); }
+
 Expr KernelBuilder::Tasks(int64_t count) {
+  has_tasks_ = true;
   if (count == 1) return pool_.Index(0);
   kernel_.task_count = count;
   return kernel_.task = pool_.Variable("task", Rep::kIndex, 1, {0, count - 1});

@@ -11,6 +11,8 @@
 
 namespace hlorun::codegen {
 
+inline constexpr int64_t kWarpSize = 32;
+
 struct Statement;
 using Block = std::vector<Statement>;
 
@@ -29,6 +31,14 @@ struct Let {
   Expr variable, value;
 };
 
+// On a GPU: binds `variable` to the `value` that another thread of this warp has.
+struct Exchange {
+  Expr variable, value, source_lane;
+};
+
+// On a GPU: waits for all threads of the block.
+struct Barrier {};
+
 struct Branch {
   Expr condition;
   Block if_true, if_false;
@@ -43,14 +53,15 @@ struct Loop {
 };
 
 struct Statement {
-  std::variant<Store, Let, Branch, Loop> form;
+  std::variant<Store, Let, Exchange, Barrier, Branch, Loop> form;
 };
 
 struct Kernel {
   Expr task;
   int64_t task_count = 1;
   Block body;
-  int64_t scratch_bytes = 0;  // for each thread
+  int64_t block_size = 0;  // on a GPU, if a block's threads work together
+  int64_t scratch_bytes = 0;  // for each CPU thread, or each GPU block
   double work = 0;            // roughly, in processor cycles
 };
 
@@ -78,6 +89,11 @@ class KernelBuilder {
   Pool& pool() const { return pool_; }
   // Declares how many tasks there are, and returns the number of the one that is running.
   Expr Tasks(int64_t count);
+  // The same around `body`. Where there are tasks already, these are a loop within each.
+  void ForTasks(int64_t count, absl::FunctionRef<void(Expr)> body);
+  bool has_tasks() const { return has_tasks_; }
+  // Tasks for GPU threads that work together. Returns the block's number, and the thread's in it.
+  std::pair<Expr, Expr> Blocks(int64_t count, int64_t block_size);
   Expr Scratch(Rep rep, int64_t size);
   Kernel Finish(double work) &&;
 
@@ -86,6 +102,10 @@ class KernelBuilder {
   Expr Now();
   // The array's contents at this point.
   Expr Read(Expr array, Expr index);
+
+  // All threads of the warp, or of the block, must reach these together.
+  Expr Exchange(Expr value, Expr source_lane);
+  void Barrier();
 
   void If(Expr condition, Body if_true, Body if_false = [] {});
   // The counter runs over [begin, end). Returns the final state.
@@ -107,6 +127,7 @@ class KernelBuilder {
 
   Pool& pool_;
   Kernel kernel_;
+  bool has_tasks_ = false;
 };
 
 }  // namespace hlorun::codegen

@@ -62,6 +62,12 @@ class Printer {
     if (let.value) names_.insert({let.variable, Use(let.value)});
   }
 
+  void Print(const Exchange& exchange) {
+    Line(fmt::format("{} = exchange({})", Use(exchange.variable), Use({exchange.value, exchange.source_lane})));
+  }
+
+  void Print(const Barrier&) { Line("barrier"); }
+
   void Print(const Branch& branch) {
     Line(fmt::format("if {} {{", Use(branch.condition)));
     Print(branch.if_true);

@@ -11,6 +11,7 @@
 #include "codegen/llvm_operations.h"
 #include "ir/error.h"
 #include "ir/memory.h"
+#include <llvm/IR/IntrinsicsNVPTX.h>
 
 namespace hlorun::codegen {
 namespace {
@@ -102,6 +103,13 @@ class Emitter {
 
   void Emit(const Let& let) { Bind(let.variable, let.value ? Evaluate(let.value).value : nullptr); }
 
+  void Emit(const Exchange& exchange) {
+    Value *value = Evaluate(exchange.value).value, *lane = Evaluate(exchange.source_lane).value;
+    Bind(exchange.variable, Here().CreateIntrinsic(llvm::Intrinsic::nvvm_shfl_sync_idx_i32, {b_.getInt32(UINT32_MAX), value, lane, b_.getInt32(kWarpSize - 1)}));
+  }
+
+  void Emit(const Barrier&) { Here().CreateIntrinsic(llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b_.getInt32(0)}); }
+
   void Emit(const Branch& branch) {
     Value* condition = Evaluate(branch.condition).value;
     BasicBlock *if_true = NewBlock("then"), *if_false = NewBlock("else"),
@@ -159,7 +167,7 @@ class Emitter {
       if (index->lanes == 1 || stride == 1) {
         if (store.lanes < index->lanes) value = b_.CreateShuffleVector(value, Picks(store.lanes));
         Value* address = Address(array, IndexOfLane(index, *stride, 0)).value;
-        Here().CreateAlignedStore(value, address, alignment);
+        Here().CreateAlignedStore(value, address, AlignmentOf(array, IndexOfLane(index, *stride, 0), store.lanes));
         continue;
       }
       Value* addresses = stride ? nullptr : Address(array, index).value;
@@ -182,7 +190,7 @@ class Emitter {
   }
 
   Rep RepOf(Expr x) const {
-    const bool narrows = x->rep == Rep::kIndex && (x->lanes > 1 || target_.narrows_indices);
+    const bool narrows = x->rep == Rep::kIndex && (x->lanes > 1 || target_.is_gpu);
     return narrows && x->range.Within(INT32_MIN, INT32_MAX) ? Rep::kS32 : x->rep;
   }
   llvm::Type* TypeOf(Expr x) { return TypeOf(RepOf(x), x->lanes); }
@@ -252,6 +260,13 @@ class Emitter {
                                   llvm::APInt(64, value).sextOrTrunc(type->getScalarSizeInBits()));
   }
 
+  llvm::Align AlignmentOf(Expr array, Expr first, int64_t count) const {
+    constexpr int64_t kWidestAccess = 16;
+    int64_t multiple = first->Is(Code::kSum) || first->Is(Code::kConstant) ? count : 1;
+    for (const int64_t number : first->numbers) multiple = std::gcd(multiple, number);
+    return llvm::Align(std::gcd(ByteWidth(array->rep) * (target_.is_gpu ? multiple : 1), kWidestAccess));
+  }
+
   // The constant comes last, to end up in the instruction.
   Emitted Address(Expr array, Expr index) {
     const int64_t constant = index->Is(Code::kSum) ? index->numbers.back() : 0;
@@ -267,15 +282,15 @@ class Emitter {
   // Clamping the index is enough to make a load safe, since buffers have slack at both ends.
   Emitted EmitLoad(Expr load) {
     const Expr array = load->operands[0], index = load->operands[1];
-    const bool is_ordered = load->operands.size() > 2;
-    const size_t earliest = is_ordered ? Evaluate(load->operands[2]).depth : 0;
+    const bool is_in_range = !load->numbers.empty();
+    const size_t earliest = load->operands.size() > 2 ? Evaluate(load->operands[2]).depth : 0;
     const llvm::Align alignment(ByteWidth(load->rep));
     const auto run = [&](Expr first, int64_t count) -> Emitted {
       const int64_t slack = count == 1 ? 0 : kBufferSlack / ByteWidth(load->rep);
-      const auto [address, depth] =
-          Address(array, is_ordered ? first : Clamp(first, -slack, SizeOf(array) + slack - count));
+      const Expr safe = is_in_range ? first : Clamp(first, -slack, SizeOf(array) + slack - count);
+      const auto [address, depth] = Address(array, safe);
       const size_t place = std::max(depth, earliest);
-      return {At(place).CreateAlignedLoad(TypeOf(load->rep, count), address, alignment), place};
+      return {At(place).CreateAlignedLoad(TypeOf(load->rep, count), address, AlignmentOf(array, safe, count)), place};
     };
 
     const int64_t lanes = index->lanes;
@@ -283,15 +298,16 @@ class Emitter {
     if (lanes == 1) return run(index, 1);
     if (!stride) {
       const Expr clamped = Clamp(index, 0, SizeOf(array) - 1);
-      if (clamped->lanes == 1) return EvaluateAs(Load(array, clamped), TypeOf(load));
+      if (clamped->lanes == 1) return EvaluateAs(Load(array, clamped, load->operands.size() > 2 ? load->operands[2] : Expr()), TypeOf(load));
       const auto [addresses, depth] = Address(array, clamped);
       const size_t place = std::max(depth, earliest);
       return {At(place).CreateMaskedGather(TypeOf(load), addresses, alignment), place};
     }
     const auto span =
         static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::abs(*stride) * lanes)));
-    if (std::abs(*stride) <= kLargestShuffledStride &&
-        span * ByteWidth(load->rep) <= kBufferSlack) {
+    const bool is_one_access = target_.is_gpu ? std::abs(*stride) == 1 && index->range.Within(0, SizeOf(array) - 1)
+        : std::abs(*stride) <= kLargestShuffledStride && span * ByteWidth(load->rep) <= kBufferSlack;
+    if (is_one_access) {
       const int64_t lowest = *stride < 0 ? lanes - 1 : 0;
       const auto [wide, depth] = run(IndexOfLane(index, *stride, lowest), span);
       return {stride == 1 ? wide
@@ -334,7 +350,7 @@ class Emitter {
     int64_t lanes = 1;
     for (const Expr operand : x->operands) {
       const bool fits =
-          operand->range.Within(INT32_MIN, INT32_MAX) && (x->lanes > 1 || target_.narrows_indices);
+          operand->range.Within(INT32_MIN, INT32_MAX) && (x->lanes > 1 || target_.is_gpu);
       if (operand->rep == Rep::kIndex && !fits) index_rep = Rep::kIndex;
       lanes = std::max(lanes, operand->lanes);
     }

@@ -14,17 +14,17 @@ class Value;
 namespace hlorun::codegen {
 
 struct EmitterTarget {
-  // Whether an index of one lane is 32 bits wide if its range allows, as a vector of them always
-  // is.
-  bool narrows_indices = false;
+  // A GPU has 32-bit indices where their ranges allow, needs its vectors aligned, and has no slack
+  // around its buffers.
+  bool is_gpu = false;
   // The symbol of the C function `name` on `lanes` lanes of `rep`, or empty if there is none.
   std::function<std::string(std::string_view name, Rep rep, int64_t lanes)> library_symbol;
 };
 
 struct KernelArguments {
   absl::flat_hash_map<int64_t, llvm::Value*> buffers;  // by slot, Pool::kScratchSlot included
-  llvm::Value* first_task;  // these two are i64, and span at least one task
-  llvm::Value* end_task;    // null for just one
+  llvm::Value* first_task = nullptr;  // these two are i64, and span at least one task
+  llvm::Value* end_task = nullptr;    // null for just one
 };
 
 // Appends the kernel to `block`, which has no terminator yet. Returns the block that it ends in.

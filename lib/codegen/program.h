@@ -36,9 +36,9 @@ struct Copy {
   int64_t from, to;
 };
 
-// Something for HostState to do.
-struct HostCall {
-  const Instruction* effect;
+// A side effect, for HostState to carry out, or else a call to a library.
+struct External {
+  const Instruction* instruction;
   Dims inputs, outputs;
 };
 
@@ -47,6 +47,7 @@ struct Repeat {
   int64_t predicate;
   Steps body;
   Dims outputs;
+  std::optional<int64_t> trip_count;  // if it is known now
 };
 
 // The selector is a pred, whose true takes the first branch, or else an s32.
@@ -58,7 +59,7 @@ struct Choice {
 };
 
 struct Step {
-  std::variant<Launch, Copy, HostCall, Repeat, Choice> form;
+  std::variant<Launch, Copy, External, Repeat, Choice> form;
 };
 
 struct Program {
@@ -82,6 +83,13 @@ Program PlanProgram(const Module& module, const ProgramOptions& options);
 
 // Calls `visit` on every step, also those inside loops and branches, after the one that holds them.
 void ForEachStep(std::span<const Step> steps, const std::function<void(const Step&)>& visit);
+
+// A launch's, a copy's or an external step's. Empty for control flow.
+Dims BuffersOf(const Step& step);
+inline bool IsControl(const Step& step) { return std::holds_alternative<Repeat>(step.form) || std::holds_alternative<Choice>(step.form); }
+
+// For a message that there is not enough memory.
+std::string LargestBuffers(const Program& program);
 
 // The texts of --emit=kernels and --emit=buffers.
 std::string KernelsToString(const Program& program);

@@ -1,40 +1,40 @@
-// Kernels for sort and topk. A task is one line along the sorted dimension.
+// What the kernels for sort and topk share.
 #pragma once
 
 #include "codegen/evaluator.h"
-#include "codegen/kernel.h"
 
 namespace hlorun::codegen {
 
-// One line of a sort's operands and results.
-class SortedLine {
+// A sort's operands and results, as lines along the sorted dimension.
+class SortedLines {
  public:
-  SortedLine(KernelBuilder& kernel, const Computation& fused);
+  SortedLines(Pool& pool, const Computation& fused);
 
-  Expr number() const { return number_; }
   int64_t length() const { return sort_.operand(0)->dims()[dimension_]; }
-  int64_t line_count() const { return sort_.operand(0)->shape.size() / length(); }
-  // The element of each operand at `position` in the line.
-  Elements Input(Expr position);
-  void StoreOutput(Expr position, const Elements& values);
-  // Of a result with only one part.
-  std::pair<Expr, Expr> PlaceOfOutput(int64_t result, Expr position) const;
+  int64_t count() const { return sort_.operand(0)->shape.size() / length(); }
+  // The element of each operand at `position` in a line.
+  Elements Input(Expr line, Expr position);
+  void StoreOutput(KernelBuilder& kernel, Expr line, Expr position, const Elements& values) const;
+  Element ReadOutput(KernelBuilder& kernel, int64_t result, Expr line, Expr position) const;
+  // Adds a buffer of this shape to the routine.
+  Storage AddWorkspace(Routine& routine, const Shape& shape) const;
+
+  // A comparator of the form key(a) < key(b) on integers, which every total-order comparison is,
+  // gives the same result under any stable sort. This is that key, unsigned, or else null.
+  Expr Key(Expr line, Expr position);
 
  private:
-  Exprs IndexAt(Expr position) const;
+  Exprs IndexAt(Expr line, Expr position) const;
+  std::pair<Storage, Expr> Output(int64_t result, Expr line, Expr position) const;
 
-  KernelBuilder& kernel_;
+  Pool& pool_;
   Evaluator evaluator_;
   const Instruction& sort_;
   int64_t first_result_;
   int64_t dimension_;
-  Expr number_;
 };
 
-// A stable merge sort, which makes the interpreter's comparisons whatever the comparator.
+// A stable merge sort of one line a task, which makes the interpreter's very comparisons.
 void AddMergeSort(Routine& routine, const Computation& fused);
-
-// Keeps the best so far in order, and passes over `lanes` elements at once if none belongs there.
-void AddTopK(Routine& routine, const Computation& fused, int64_t lanes);
 
 }  // namespace hlorun::codegen

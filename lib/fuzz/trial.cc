@@ -25,8 +25,8 @@ Literal Run(std::unique_ptr<Module> module, std::span<const Literal> arguments, 
   return executable->Result();
 }
 
-Pipeline ChoosePasses(Dice& dice) {
-  Pipeline passes = dice.OneIn(6) ? Pipeline() : OptimizingPasses();
+Pipeline ChoosePasses(Dice& dice, Backend backend) {
+  Pipeline passes = dice.OneIn(6) ? Pipeline() : DefaultPasses(backend);
   if (dice.OneIn(3)) std::erase_if(passes, [&](const Pass*) { return dice.OneIn(3); });
   for (int64_t extra = dice.OneIn(3) ? dice.Below(5) : 0; extra > 0; --extra) {
     const Pass* pass = &AllPasses()[dice.Below(std::ssize(AllPasses()))];
@@ -69,7 +69,7 @@ std::string RunTrial(uint64_t seed, bool is_portable) {
     Dice dice(~seed, is_portable);
     for (const Backend backend : {Backend::kCpu, Backend::kGpuSim}) {
       if (!IsBuiltIn(backend)) continue;
-      const Pipeline passes = ChoosePasses(dice);
+      const Pipeline passes = ChoosePasses(dice, backend);
       CompileOptions options{.cpu_arch = dice.Of({"", "", "avx2", "sse2"})};
       if (!options.cpu_arch.empty() && !codegen::Machine::Named(options.cpu_arch).RunsHere())
         options.cpu_arch = "";
@@ -93,7 +93,7 @@ void SaveSample(uint64_t seed, bool is_portable, const std::string& folder) {
                                        ToString(*sample.module)));
   WriteLiteral(stem + ".in.npz", Literal::Tuple(sample.arguments));
   WriteLiteral(stem + ".out.npz",
-               Run(std::move(sample.module), sample.arguments, Backend::kCpu, OptimizingPasses()));
+               Run(std::move(sample.module), sample.arguments, Backend::kCpu, DefaultPasses(Backend::kCpu)));
 }
 
 }  // namespace hlorun::fuzz

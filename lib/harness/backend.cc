@@ -25,8 +25,10 @@ class Interpreted : public Executable {
   Literal result_;
 };
 
+Processor ProcessorOf(Backend backend) { return backend == Backend::kCpu ? Processor::kCpu : Processor::kGpu; }
+
 struct CodeGenerator {
-  decltype(&codegen::cpu::Compile) compile;
+  std::function<std::unique_ptr<Executable>(Module&, const CompileOptions&)> compile;
   decltype(&codegen::cpu::Emit) emit;
 };
 
@@ -54,7 +56,7 @@ class Compiled : public Executable {
       LowerForInterpreter(*module_);
       code_ = std::make_unique<Interpreted>(*module_);
     } else {
-      LowerToKernels(*module_);
+      LowerToKernels(*module_, ProcessorOf(backend));
       code_ = GeneratorOf(backend).compile(*module_, options);
     }
   }
@@ -79,7 +81,15 @@ bool IsBuiltIn(Backend backend) {
 }
 
 Pipeline DefaultPasses(Backend backend) {
-  return backend == Backend::kInterpreter ? Pipeline() : OptimizingPasses();
+  return backend == Backend::kInterpreter ? Pipeline() : OptimizingPasses(ProcessorOf(backend));
+}
+
+std::string GpuDiagnosis([[maybe_unused]] const CompileOptions& options) {
+#if HLORUN_GPU
+  return codegen::gpu::Diagnosis(options);
+#else
+  return "This hlorun has no GPU backend. Install the CUDA Toolkit, set CUDA_HOME and build again.\n";
+#endif
 }
 
 std::unique_ptr<Executable> Compile(std::unique_ptr<Module> module, const Pipeline& passes,
@@ -93,7 +103,7 @@ std::string Emit(Module& module, const Pipeline& passes, Backend backend, Stage 
   if (stage == Stage::kHlo) return ToString(module);
   if (backend == Backend::kInterpreter)
     BadInput({}, "the interpreter generates no code; it can only --emit=hlo");
-  LowerToKernels(module);
+  LowerToKernels(module, ProcessorOf(backend));
   return GeneratorOf(backend).emit(module, stage, options);
 }
 

@@ -16,6 +16,9 @@ inline std::string_view Name(Backend backend) {
 bool IsBuiltIn(Backend backend);
 Pipeline DefaultPasses(Backend backend);
 
+// The text of --doctor.
+std::string GpuDiagnosis(const CompileOptions& options);
+
 // Both run `passes` on the module, and then whatever lowering the backend needs.
 std::unique_ptr<Executable> Compile(std::unique_ptr<Module> module, const Pipeline& passes,
                                     Backend backend, const CompileOptions& options);

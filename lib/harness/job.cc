@@ -44,7 +44,7 @@ Shape InfeedShape(const Module& module) {
 
 class Job {
  public:
-  Job(const JobOptions& options, JobResult& result) : options_(options), result_(result) {}
+  Job(JobOptions options, JobResult& result) : options_(std::move(options)), result_(result) { options_.compile.notes = &result.messages; }
 
   void Run(Source source) {
     const Pipeline passes = SelectedPasses(options_);
@@ -184,7 +184,7 @@ class Job {
                     median, times[0], times.size(), Name(options_.backend));
   }
 
-  const JobOptions& options_;
+  JobOptions options_;
   JobResult& result_;
   std::vector<Literal> arguments_, infeed_;
   Literal golden_;

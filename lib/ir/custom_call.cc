@@ -115,6 +115,11 @@ CallTarget TargetOf(const Instruction& custom_call) {
   return kUnknown;
 }
 
+bool NeedsFullPrecision(const Instruction& x) {
+  return x.annotation("operand_precision").find("highest") != std::string_view::npos ||
+         x.annotation("backend_config").find("HIGHEST") != std::string_view::npos;
+}
+
 ConvCall ReadConvCall(const Instruction& custom_call) {
   using enum Activation;
   static constexpr auto kModes = Spelled("kNone", "kSigmoid", "kRelu", "kRelu6", "kReluX", "kTanh",

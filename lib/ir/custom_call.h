@@ -20,6 +20,12 @@ enum class CallTarget : uint8_t {
 
 CallTarget TargetOf(const Instruction& custom_call);
 
+inline bool IsConvolution(CallTarget target) {
+  return target >= CallTarget::kConvForward && target <= CallTarget::kConvBiasActivation;
+}
+// Whether a dot, a convolution or a call for one has an operand_precision of "highest".
+bool NeedsFullPrecision(const Instruction& x);
+
 enum class Activation : uint8_t {
   kNone,
   kSigmoid,

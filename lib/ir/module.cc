@@ -121,6 +121,7 @@ std::unique_ptr<Module> Module::Clone() const {
   clone->annotations = annotations;
   clone->stack_frame_tables = stack_frame_tables;
   clone->source = source;
+  clone->kept_texts_ = kept_texts_;
   absl::flat_hash_map<const Computation*, Computation*> twins;
   for (const Computation* original : Computations()) {
     Computation* twin = twins[original] = clone->AddComputation(original->name);

@@ -14,6 +14,7 @@
 #include "ir/error.h"
 #include "ir/op.h"
 #include "ir/shape.h"
+#include <set>
 
 namespace hlorun {
 
@@ -115,6 +116,8 @@ class Module {
   std::vector<Computation*> CalledComputations() const;
   bool RemoveUncalledComputations();
   std::unique_ptr<Module> Clone() const;
+  // For the text of an annotation that a pass makes up. It lives as long as any clone does.
+  std::string_view Keep(std::string text) { return *kept_texts_->insert(std::move(text)).first; }
   std::string_view annotation(std::string_view annotation_name) const;
 
   std::string name;
@@ -125,6 +128,7 @@ class Module {
 
  private:
   std::vector<std::unique_ptr<Computation>> computations_;
+  std::shared_ptr<std::set<std::string>> kept_texts_ = std::make_shared<std::set<std::string>>();
 };
 
 }  // namespace hlorun

@@ -36,6 +36,7 @@ Computation* Outline(Module& module, const FusionGroup& group, Operands& inputs)
 
 FusionKind KindOf(const FusionGroup& group) {
   for (const Instruction* member : group.members) {
+    if (member->Is(Op::kFusion)) return FusionKind::kCustom;
     if (member->Has(kReduces))
       return member->Has(kApplies) ? FusionKind::kInput : FusionKind::kOutput;
   }

@@ -3,6 +3,8 @@
 #include "passes/kernel_shape.h"
 #include "passes/passes.h"
 #include "passes/support_check.h"
+#include "passes/library_calls.h"
+#include "passes/row_kernel.h"
 
 namespace hlorun {
 namespace {
@@ -62,12 +64,24 @@ Instruction* Expand(Builder& b, Instruction& x) {
   }
 }
 
+bool ExpandAll(Module& module, const RowLimits& limits, RewriteRule expand) {
+  const auto rule = [&](Builder& b, Instruction& x) {
+    return x.Is(Op::kFusion) && RowsOfKernel(*x.called[0], limits) > 1 ? nullptr : expand(b, x);
+  };
+  bool changed = false;
+  while (Rewrite(module, rule)) changed = true;
+  return changed;
+}
+
 }  // namespace
 
-bool ExpandOps(Module& module) {
-  bool changed = false;
-  while (Rewrite(module, Expand)) changed = true;
-  return changed;
+bool ExpandOps(Module& module) { return ExpandAll(module, kCpuRowLimits, Expand); }
+
+bool ExpandOpsForGpu(Module& module) {
+  return ExpandAll(module, kGpuRowLimits, [](Builder& b, Instruction& x) {
+    if (IsLibraryCall(x)) return static_cast<Instruction*>(nullptr);
+    return x.Is(Op::kFft) && x.attrs<FftAttrs>().kind != FftKind::kFft ? expanders::FftByLibrary(b, x) : Expand(b, x);
+  });
 }
 
 }  // namespace hlorun

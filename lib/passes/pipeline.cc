@@ -19,6 +19,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"collective-remover", RemoveCollectives,
      "Replaces collectives with what they compute on one device"},
     {"constant-folding", FoldConstants, "Evaluates small ops on constants"},
+    {"conv-rewriter", RewriteConvolutions, "Makes cuDNN calls of convolutions and their gradients"},
     {"cse", EliminateCommonSubexpressions, "Merges instructions that compute the same value"},
     {"dce", EliminateDeadCode, "Removes unused instructions and computations"},
     {"defuser", UndoFusion, "Replaces each fusion with the instructions in it"},
@@ -27,6 +28,9 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"dynamic-padder", PadDynamicDimensions,
      "Gives dynamic dimensions their bounds, and carries their sizes as values"},
     {"fusion", Fuse, "Groups instructions into kernels"},
+    {"gemm-rewriter", RewriteDots, "Makes cuBLASLt calls of matrix products"},
+    {"gpu-op-expander", ExpandOpsForGpu, "Like op-expander, but keeps what NVIDIA's libraries take"},
+    {"gpu-row-fusion", FuseRowsForGpu, "Like row-fusion, for rows that fit in shared memory"},
     {"hlo-module-dce", EliminateDeadLoopState,
      "Removes while-loop state that nothing in the module needs"},
     {"integral-upcaster", UpcastIntegralOperands,
@@ -34,6 +38,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"kernel-outliner", OutlineKernels, "Makes each unfused op a kernel of its own"},
     {"op-expander", ExpandOps, "Expands rare ops into the common ones that kernels are made of"},
     {"reduction-splitter", SplitReductions, "Splits a long reduction into two stages"},
+    {"row-fusion", FuseRowsForCpu, "Joins kernels that can take a few rows at a time through all of them"},
     {"tuple-simplifier", SimplifyTuples, "Looks through tuples that are only taken apart again"},
     {"while-invariant-motion", HoistLoopInvariants,
      "Moves costly work that is the same on every trip out of its loop"},
@@ -43,8 +48,10 @@ constexpr auto kPasses = std::to_array<Pass>({
 // These decide whether the rest can run at all, so they come before every other pass.
 const std::vector<std::string> kMakeRunnable = {"collective-remover",
                                                 "bf16-mixed-precision-removal", "dynamic-padder"};
-const std::vector<std::string> kLegalize = {"call-inliner", "op-expander", "zero-size-elimination",
-                                            "tuple-simplifier", "dce"};
+
+std::vector<std::string> Legalizing(Processor processor) {
+  return {"call-inliner", processor == Processor::kGpu ? "gpu-op-expander" : "op-expander", "zero-size-elimination", "tuple-simplifier", "dce"};
+}
 
 }  // namespace
 
@@ -61,13 +68,15 @@ Pipeline PassesNamed(const std::vector<std::string>& names) {
   return pipeline;
 }
 
-Pipeline OptimizingPasses() {
-  const std::vector<std::string> simplify = {"algsimp", "constant-folding", "algsimp", "cse"};
-  const std::vector<std::string> loops = {"tuple-simplifier", "hlo-module-dce",
-                                          "while-invariant-motion", "tuple-simplifier"};
-  const std::vector<std::string> fuse = {"reduction-splitter", "cse", "dce", "fusion"};
-  return PassesNamed(
-      Join(std::vector<std::string>{"defuser"}, kMakeRunnable, kLegalize, simplify, loops, fuse));
+Pipeline OptimizingPasses(Processor processor) {
+  using Names = std::vector<std::string>;
+  const Names start = Join(Names{"defuser"}, kMakeRunnable);
+  const Names simplify = {"algsimp", "constant-folding", "algsimp", "cse"};
+  const Names loops = {"tuple-simplifier", "hlo-module-dce", "while-invariant-motion", "tuple-simplifier"};
+  const Names fuse = {"reduction-splitter", "cse", "dce", "fusion"};
+  if (processor == Processor::kCpu) return PassesNamed(Join(start, Legalizing(processor), simplify, loops, fuse, Names{"row-fusion"}));
+  return PassesNamed(Join(start, Names{"call-inliner", "algsimp", "conv-rewriter"}, Legalizing(processor), Names{"gemm-rewriter"},
+                          simplify, loops, fuse, Names{"gpu-row-fusion"}));
 }
 
 void RunPasses(const Pipeline& pipeline, Module& module) {
@@ -88,9 +97,9 @@ void LowerForInterpreter(Module& module) {
   RequireRunnable(module);
 }
 
-void LowerToKernels(Module& module) {
+void LowerToKernels(Module& module, Processor processor) {
   LowerForInterpreter(module);
-  RunPasses(PassesNamed(Join(kLegalize, std::vector<std::string>{"kernel-outliner"})), module);
+  RunPasses(PassesNamed(Join(Legalizing(processor), std::vector<std::string>{"kernel-outliner"})), module);
 }
 
 }  // namespace hlorun

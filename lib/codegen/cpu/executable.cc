@@ -78,7 +78,7 @@ class CpuExecutable : public Executable {
   Action Bind(const Step& step) {
     if (const auto* launch = std::get_if<Launch>(&step.form)) return Bind(*launch);
     if (const auto* copy = std::get_if<Copy>(&step.form)) return [this, copy] { Perform(*copy); };
-    if (const auto* call = std::get_if<HostCall>(&step.form))
+    if (const auto* call = std::get_if<External>(&step.form))
       return [this, call] { Perform(*call); };
     return [this, function = controls_.at(&step)] { RunControl(function); };
   }
@@ -114,8 +114,8 @@ class CpuExecutable : public Executable {
     });
   }
 
-  void Perform(const HostCall& call) {
-    const Instruction& effect = *call.effect;
+  void Perform(const External& call) {
+    const Instruction& effect = *call.instruction;
     const Literal data = effect.Is(Op::kOutfeed)
                              ? ValueOf(effect.operand(0)->shape, call.inputs).Clone()
                              : Literal();

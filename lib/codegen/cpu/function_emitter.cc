@@ -2,6 +2,7 @@
 #include <llvm/IR/Module.h>
 
 #include "codegen/cpu/functions.h"
+#include "codegen/llvm_control_flow.h"
 
 namespace hlorun::codegen::cpu {
 namespace {
@@ -39,10 +40,11 @@ class ControlEmitter {
       if (!functions_.callback_numbers.contains(&step)) return;
       for (const int64_t buffer : BuffersOf(step)) in_memory_.insert(buffer);
     });
-    BasicBlock* start = NewBlock("start");
+    BasicBlock* start = BasicBlock::Create(b_.getContext(), "start", function_);
     set_up_ = b_.CreateBr(start);
     b_.SetInsertPoint(start);
-    Emit(control);
+    EmitControlFlow(b_, control, [&](const Step& step) { Emit(step); },
+                    [&](int64_t buffer, int bits) { return b_.CreateLoad(b_.getIntNTy(bits), Address(buffer)); });
     const auto* repeat = std::get_if<Repeat>(&control.form);
     for (const int64_t buffer :
          repeat != nullptr ? repeat->outputs : std::get<Choice>(control.form).outputs) {
@@ -53,17 +55,6 @@ class ControlEmitter {
 
  private:
   enum Parameter : uint8_t { kAddresses, kArena, kScratch, kPerform, kRunner };
-
-  static Dims BuffersOf(const Step& callback) {
-    if (const auto* copy = std::get_if<Copy>(&callback.form)) return {copy->from, copy->to};
-    if (const auto* call = std::get_if<HostCall>(&callback.form))
-      return Join(call->inputs, call->outputs);
-    return std::get<Launch>(callback.form).buffers;
-  }
-
-  BasicBlock* NewBlock(const char* name) {
-    return BasicBlock::Create(b_.getContext(), name, function_);
-  }
 
   bool IsInRegister(int64_t buffer) const {
     const Shape& shape = program_.buffers[buffer].shape;
@@ -96,14 +87,6 @@ class ControlEmitter {
     return address;
   }
 
-  Value* LoadPredicate(int64_t buffer) {
-    return b_.CreateIsNotNull(b_.CreateLoad(b_.getInt8Ty(), Address(buffer)));
-  }
-
-  void Emit(const Steps& steps) {
-    for (const Step& step : steps) Emit(step);
-  }
-
   void Emit(const Step& step) {
     if (const auto callback = functions_.callback_numbers.find(&step);
         callback != functions_.callback_numbers.end()) {
@@ -112,12 +95,8 @@ class ControlEmitter {
           function_->getArg(kPerform), {function_->getArg(kRunner), b_.getInt64(callback->second)});
     } else if (const auto* copy = std::get_if<Copy>(&step.form)) {
       Move(b_, Address(copy->from), Address(copy->to), copy->to);
-    } else if (const auto* launch = std::get_if<Launch>(&step.form)) {
-      Emit(*launch);
-    } else if (const auto* repeat = std::get_if<Repeat>(&step.form)) {
-      Emit(*repeat);
     } else {
-      Emit(std::get<Choice>(step.form));
+      Emit(std::get<Launch>(step.form));
     }
   }
 
@@ -130,34 +109,6 @@ class ControlEmitter {
         arguments.buffers[slot] = Address(launch.buffers[slot]);
       b_.SetInsertPoint(EmitKernel(kernel, target_, arguments, b_.GetInsertBlock()));
     }
-  }
-
-  void Emit(const Repeat& repeat) {
-    BasicBlock *test = NewBlock("while"), *body = NewBlock("do"), *after = NewBlock("done");
-    b_.CreateBr(test);
-    b_.SetInsertPoint(test);
-    Emit(repeat.condition);
-    b_.CreateCondBr(LoadPredicate(repeat.predicate), body, after);
-    b_.SetInsertPoint(body);
-    Emit(repeat.body);
-    b_.CreateBr(test);
-    b_.SetInsertPoint(after);
-  }
-
-  void Emit(const Choice& choice) {
-    Value* selector =
-        choice.is_by_predicate
-            ? b_.CreateZExt(b_.CreateNot(LoadPredicate(choice.selector)), b_.getInt32Ty())
-            : b_.CreateLoad(b_.getInt32Ty(), Address(choice.selector));
-    BasicBlock *last = NewBlock("otherwise"), *after = NewBlock("chosen");
-    llvm::SwitchInst* dispatch = b_.CreateSwitch(selector, last);
-    for (size_t i = 0; i < choice.branches.size(); ++i) {
-      b_.SetInsertPoint(i + 1 == choice.branches.size() ? last : NewBlock("case"));
-      if (b_.GetInsertBlock() != last) dispatch->addCase(b_.getInt32(i), b_.GetInsertBlock());
-      Emit(choice.branches[i]);
-      b_.CreateBr(after);
-    }
-    b_.SetInsertPoint(after);
   }
 
   const EmitterTarget& target_;

@@ -16,10 +16,6 @@ constexpr int64_t kLargestFunction = 30000;
 // Below this, a kernel that runs once is not worth optimizing.
 constexpr double kLeastOptimizedWork = 100;
 
-bool IsControl(const Step& step) {
-  return std::holds_alternative<Repeat>(step.form) || std::holds_alternative<Choice>(step.form);
-}
-
 }  // namespace
 
 Functions::Functions(const Program& program) {

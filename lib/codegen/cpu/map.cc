@@ -74,11 +74,11 @@ void EmitTransposingMap(KernelBuilder& kernel, const Formula& formula, const Axi
        });
 }
 
-// Returns the work.
-double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target,
-               bool makes_tasks) {
+}  // namespace
+
+double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target) {
   const VectorAxis vectors = ChooseVectorAxis(formula, target, [](const Axis&) { return true; });
-  const int64_t tasks = makes_tasks ? TaskCountFor(vectors.work) : 1;
+  const int64_t tasks = TaskCountFor(vectors.work);
   if (const std::optional<Transposition> tile = FindTransposition(formula, vectors)) {
     EmitTransposingMap(kernel, formula, vectors.axis, *tile, tasks);
   } else {
@@ -90,20 +90,8 @@ double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& targ
   return vectors.work;
 }
 
-}  // namespace
-
-void EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target) {
-  EmitMap(kernel, formula, target, false);
-}
-
-Kernel ScheduleMap(const Formula& formula, const Target& target) {
-  KernelBuilder kernel(*formula.pool);
-  const double work = EmitMap(kernel, formula, target, true);
-  return std::move(kernel).Finish(work);
-}
-
 // Every task goes through all the indices in order, for its own part of each slice.
-Kernel ScheduleScatter(const Formula& formula, const Target& target) {
+double EmitScatter(KernelBuilder& kernel, const Formula& formula, const Target& target) {
   const VectorAxis vectors = ChooseVectorAxis(formula, target, [&](const Axis& axis) {
     const auto is_contiguous = [&](const Write& write) {
       return StrideAlong(write.index, axis.variable) == 1;
@@ -120,7 +108,7 @@ Kernel ScheduleScatter(const Formula& formula, const Target& target) {
   const int64_t chunk =
       CeilDiv(vectors.vector_count(), shares_slices ? std::min(tasks, target.threads) : 1);
 
-  KernelBuilder kernel(*formula.pool);
+  
   Nest(kernel, parallel, {{vectors.axis, chunk * vectors.lanes}}, tasks,
        [&](const Substitution& at, const Exprs& starts) {
          FoldAxes(kernel, in_order, at, {}, 1, [&](Substitution& slice, const Exprs& none) {
@@ -135,7 +123,7 @@ Kernel ScheduleScatter(const Formula& formula, const Target& target) {
            return none;
          });
        });
-  return std::move(kernel).Finish(vectors.work);
+  return vectors.work;
 }
 
 }  // namespace hlorun::codegen::cpu

@@ -11,31 +11,21 @@
 namespace hlorun::codegen::cpu {
 namespace {
 
-bool IsContiguousAlong(Expr factor, const Axes& axes) {
-  return !axes.empty() && std::ranges::any_of(NodesOf(Exprs{factor}), [&](Expr x) {
-    return x->Is(Code::kLoad) && StrideAlong(x->operands[1], axes.back().variable) == 1;
-  });
-}
-
-Substitution Placed(const Substitution& at, const Axes& axes, Expr position) {
-  return at.With(VariablesOf(axes), Unflatten(position, ExtentsOf(axes)));
-}
-
 class MatmulScheduler {
  public:
-  MatmulScheduler(const Formula& formula, const MatmulPlan& plan, const Target& target)
+  MatmulScheduler(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan, const Target& target)
       : formula_(formula),
         plan_(plan),
         target_(target),
         pool_(*formula.pool),
-        kernel_(pool_),
+        kernel_(kernel),
         steps_(Product(plan.panel)),
         panels_(Product(plan.panel_counts())),
         block_columns_(plan.block_column_tiles * plan.tile_columns()) {
     // A is packed the way that it lies in memory. The extra vector keeps its rows in different
     // cache sets.
     const bool is_a_by_column =
-        IsContiguousAlong(plan.a, plan.rows) && !IsContiguousAlong(plan.a, plan.depth);
+        IsContiguousAlong({plan.a}, plan.rows) && !IsContiguousAlong({plan.a}, plan.depth);
     a_row_stride_ = is_a_by_column ? 1 : RoundUp(steps_, plan.lanes) + plan.lanes;
     a_step_stride_ = is_a_by_column ? plan.tile_rows : 1;
     const Rep rep = plan.a->rep;
@@ -45,11 +35,15 @@ class MatmulScheduler {
         rep, (panels_ == 1 ? 1 : plan.block_row_tiles) * plan.tile_rows * block_columns_);
   }
 
-  Kernel Run() && {
+  void Run() && {
     const Dims grid =
         Join(ExtentsOf(plan_.batch), Dims{CeilDiv(plan_.row_tiles(), plan_.block_row_tiles),
                                           CeilDiv(plan_.column_tiles(), plan_.block_column_tiles)});
-    const Exprs task = Unflatten(kernel_.Tasks(Product(grid)), grid);
+    kernel_.ForTasks(Product(grid), [&](Expr task) { RunBlock(Unflatten(task, grid)); });
+  }
+
+ private:
+  void RunBlock(const Exprs& task) {
     const Substitution batch = Substitution().With(VariablesOf(plan_.batch),
                                                    Pick(task, Sequence(std::ssize(plan_.batch))));
     const Expr first_row_tile = task[task.size() - 2] * plan_.block_row_tiles,
@@ -71,10 +65,9 @@ class MatmulScheduler {
                    [&] { FinishRows(batch, sums, first_row, first_column); });
       });
     });
-    return std::move(kernel_).Finish(plan_.work);
-  }
+    }
 
- private:
+
   struct PanelWalk {
     Axes axes;
     Expr step;   // the position in the panel
@@ -122,7 +115,7 @@ class MatmulScheduler {
         Walk(plan_.b,
              Placed(batch, plan_.columns, first_column + tile.variable * width + column.variable),
              panel);
-    Pack(IsContiguousAlong(plan_.b, plan_.columns) ? Join(axes, Axes{tile, column})
+    Pack(IsContiguousAlong({plan_.b}, plan_.columns) ? Join(axes, Axes{tile, column})
                                                    : Join(Axes{tile}, axes, Axes{column}),
          {packed_b_, (tile.variable * steps_ + step) * width + column.variable, value});
   }
@@ -178,7 +171,7 @@ class MatmulScheduler {
   const MatmulPlan& plan_;
   const Target& target_;
   Pool& pool_;
-  KernelBuilder kernel_;
+  KernelBuilder& kernel_;
   int64_t steps_;  // in a panel
   int64_t panels_;
   int64_t block_columns_;
@@ -188,12 +181,9 @@ class MatmulScheduler {
 
 }  // namespace
 
-std::optional<Kernel> ScheduleMatmul(const Formula& formula, const Target& target,
-                                     double work_to_beat) {
-  const MatmulPlan plan = PlanMatmul(formula, target);
-  if (plan.work >= work_to_beat || plan.row_count() == 1 || plan.column_count() == 1)
-    return std::nullopt;
-  return MatmulScheduler(formula, plan, target).Run();
+double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan, const Target& target) {
+  MatmulScheduler(kernel, formula, plan, target).Run();
+  return plan.work;
 }
 
 }  // namespace hlorun::codegen::cpu

@@ -11,29 +11,6 @@ namespace {
 
 double Real(int64_t count) { return static_cast<double>(count); }
 
-void ClassifyAxes(const Formula& formula, MatmulPlan& plan) {
-  plan.depth = formula.AxesOf(Role::kReduced);
-  for (const Axis& axis : formula.AxesOf(Role::kParallel)) {
-    const bool in_a = DependsOn(plan.a, axis.variable), in_b = DependsOn(plan.b, axis.variable);
-    (in_a && in_b ? plan.batch : in_b ? plan.columns : plan.rows).push_back(axis);
-  }
-  // Columns that are apart in the result would make vectors that cannot be stored whole.
-  constexpr int64_t kEnoughColumns = 32;
-  const auto stride = [&](const Axis& axis) {
-    return StrideAlong(formula.writes[0].index, axis.variable).value_or(0);
-  };
-  int64_t run = 1;
-  for (int64_t i = std::ssize(plan.columns) - 1; i > 0; --i) {
-    run *= plan.columns[i].extent;
-    if (run < kEnoughColumns ||
-        stride(plan.columns[i - 1]) == stride(plan.columns[i]) * plan.columns[i].extent)
-      continue;
-    plan.batch.insert(plan.batch.end(), plan.columns.begin(), plan.columns.begin() + i);
-    plan.columns.erase(plan.columns.begin(), plan.columns.begin() + i);
-    break;
-  }
-}
-
 // For one step along the depth: two multiply-adds and two loads a cycle, with a latency of four.
 double TileCycles(int64_t rows, int64_t vectors) {
   return Real(std::max<int64_t>({rows * vectors, rows + vectors, 8})) / 2 + 0.25 * Real(vectors) +
@@ -117,8 +94,7 @@ void ChooseBlocks(const Target& target, MatmulPlan& plan) {
 }
 
 MatmulPlan PlanWith(const Formula& formula, const Target& target, Expr a, Expr b) {
-  MatmulPlan plan{a, b};
-  ClassifyAxes(formula, plan);
+  MatmulPlan plan{Contraction::Of(formula, a, b)};
   const double step = ChooseTile(target, plan) + Real(plan.row_count()) * PackingCycles(a, target) +
                       Real(plan.column_count()) * PackingCycles(b, target);
   ChoosePanel(plan);

@@ -1,17 +1,12 @@
-// Reads a sum of products as C[rows, columns] = A[rows, depth] * B[depth, columns], for each point
-// of some batch axes, and sizes its tiles and blocks. A convolution is one too, since A and B are
-// whatever expressions the formula has for its factors.
+// The sizes of a matrix multiply's tiles, panels and blocks.
 #pragma once
 
 #include "codegen/cpu/target.h"
-#include "codegen/formula.h"
+#include "codegen/contraction.h"
 
 namespace hlorun::codegen::cpu {
 
-struct MatmulPlan {
-  Expr a, b;
-  Axes batch, rows, columns, depth;
-
+struct MatmulPlan : Contraction {
   // A tile of C stays in registers.
   int64_t lanes = 1, tile_rows = 1, tile_vectors = 1;
   // The depth is cut into panels, whose extent along each of its axes is this.
@@ -20,8 +15,6 @@ struct MatmulPlan {
   int64_t block_row_tiles = 1, block_column_tiles = 1;
   double work = 0;
 
-  int64_t row_count() const { return Product(ExtentsOf(rows)); }
-  int64_t column_count() const { return Product(ExtentsOf(columns)); }
   int64_t tile_columns() const { return tile_vectors * lanes; }
   int64_t row_tiles() const { return CeilDiv(row_count(), tile_rows); }
   int64_t column_tiles() const { return CeilDiv(column_count(), tile_columns()); }

@@ -18,17 +18,17 @@ Exprs SpreadAll(Exprs values, int64_t lanes) {
 
 class ReductionScheduler {
  public:
-  ReductionScheduler(const Formula& formula, const VectorAxis& vectors)
+  ReductionScheduler(KernelBuilder& kernel, const Formula& formula, const VectorAxis& vectors)
       : formula_(formula),
         reduction_(formula.reduction.value()),
         vectors_(vectors),
-        kernel_(*formula.pool),
+        kernel_(kernel),
         parallel_(formula.AxesOf(Role::kParallel)),
         reduced_(formula.AxesOf(Role::kReduced)),
         copies_(CopiesAllowed(Join(formula.Inputs(), reduction_.combined))),
         tasks_(TaskCountFor(vectors.work)) {}
 
-  Kernel Run(const Target& target) && {
+  void Run(const Target& target) && {
     constexpr int64_t kLeastRows = 64, kLeastVectors = 8;
     const bool has_long_columns =
         reduced_.size() == 1 && reduced_[0].extent >= kLeastRows && vectors_.lanes > 1 &&
@@ -41,7 +41,7 @@ class ReductionScheduler {
     } else {
       AcrossResultsInRegisters();
     }
-    return std::move(kernel_).Finish(vectors_.work);
+    
   }
 
  private:
@@ -56,18 +56,6 @@ class ReductionScheduler {
     for (int64_t chain = 0; chain < count; ++chain)
       states = Join(std::move(states), SpreadAll(state, vectors_.lanes));
     return states;
-  }
-
-  Exprs AcrossLanes(Exprs state) const {
-    for (int64_t half = vectors_.lanes / 2; half > 0; half /= 2) {
-      Exprs low, high;
-      for (const Expr part : state) {
-        low.push_back(Shuffle({part}, Sequence(half)));
-        high.push_back(Shuffle({part}, Sequence(half, half)));
-      }
-      state = reduction_.Combine(low, high);
-    }
-    return state;
   }
 
   // Adds `count` vectors of terms from `start` on, one to each of the first chains.
@@ -100,7 +88,7 @@ class ReductionScheduler {
       Exprs total = Chain(states, 0);
       for (int64_t chain = 1; chain < chains; ++chain)
         total = reduction_.Combine(total, Chain(states, chain));
-      total = reduction_.Combine(reduction_.initial, AcrossLanes(total));
+      total = reduction_.Combine(reduction_.initial, reduction_.AcrossLanes(total));
       kernel_.Store(formula_.WritesAt(at.With(reduction_.totals, total)), 1);
     });
   }
@@ -193,7 +181,7 @@ class ReductionScheduler {
   const Formula& formula_;
   const Reduction& reduction_;
   VectorAxis vectors_;
-  KernelBuilder kernel_;
+  KernelBuilder& kernel_;
   Axes parallel_, reduced_;
   int64_t copies_;  // of the code for one term
   int64_t tasks_;
@@ -201,17 +189,18 @@ class ReductionScheduler {
 
 }  // namespace
 
-Kernel ScheduleReduction(const Formula& formula, const Target& target) {
+double EmitReduction(KernelBuilder& kernel, const Formula& formula, const Target& target) {
   const Reduction& reduction = formula.reduction.value();
   const bool may_regroup = !reduction.identity.empty() && !reduction.is_running;
   const VectorAxis vectors = ChooseVectorAxis(formula, target, [&](const Axis& axis) {
     return axis.role == Role::kParallel || may_regroup;
   });
   if (!reduction.factors.empty()) {
-    if (std::optional<Kernel> matmul = ScheduleMatmul(formula, target, vectors.work))
-      return std::move(*matmul);
+    const MatmulPlan plan = PlanMatmul(formula, target);
+    if (plan.work < vectors.work && plan.row_count() > 1 && plan.column_count() > 1) return EmitMatmul(kernel, formula, plan, target);
   }
-  return ReductionScheduler(formula, vectors).Run(target);
+  ReductionScheduler(kernel, formula, vectors).Run(target);
+  return vectors.work;
 }
 
 }  // namespace hlorun::codegen::cpu

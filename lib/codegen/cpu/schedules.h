@@ -3,22 +3,21 @@
 
 #include "codegen/cpu/target.h"
 #include "codegen/formula.h"
+#include "codegen/cpu/matmul_plan.h"
 
 namespace hlorun::codegen::cpu {
 
 // Picks among those below.
 void Schedule(Routine& routine, const Computation& fused, const Target& target);
 
-Kernel ScheduleMap(const Formula& formula, const Target& target);
-Kernel ScheduleScatter(const Formula& formula, const Target& target);
-Kernel ScheduleReduction(const Formula& formula, const Target& target);
-// A sum of products as a packed matrix multiply, if that is less work than `work_to_beat`.
-std::optional<Kernel> ScheduleMatmul(const Formula& formula, const Target& target,
-                                     double work_to_beat);
+// These add to the kernel, as its tasks unless it has some already, and return the work.
+double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target);
+double EmitScatter(KernelBuilder& kernel, const Formula& formula, const Target& target);
+double EmitReduction(KernelBuilder& kernel, const Formula& formula, const Target& target);
+double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan, const Target& target);
+
 // Returns false for a short line, or a comparator that does not just compare integer keys.
 bool AddRadixSort(Routine& routine, const Computation& fused);
-
-// A map as part of a larger kernel, within one task.
-void EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target);
+void AddTopK(Routine& routine, const Computation& fused, const Target& target);
 
 }  // namespace hlorun::codegen::cpu

@@ -1,16 +1,13 @@
 #pragma once
 
-#include "codegen/executable.h"
-#include "codegen/program.h"
-#include "runtime/gpu/device.h"
+#include "codegen/gpu/kernels.h"
+#include "codegen/gpu/libraries.h"
 
 namespace hlorun::codegen::gpu {
 
 inline constexpr int64_t kDeviceAlignment = 256;
 
-// `image` is what the device's driver loads as a module.
-std::unique_ptr<Executable> MakeExecutable(const Shape& result, Program program,
-                                           std::unique_ptr<Device> device,
-                                           std::shared_ptr<const void> image);
+// The device has the entries loaded, and the libraries have a plan for every call.
+std::unique_ptr<Executable> MakeExecutable(const Shape& result, Program program, std::vector<Entry> entries, std::unique_ptr<Libraries> libraries);
 
 }  // namespace hlorun::codegen::gpu

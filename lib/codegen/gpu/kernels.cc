@@ -4,63 +4,114 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 
+#include "codegen/llvm_control_flow.h"
 #include "codegen/llvm_emitter.h"
 
 namespace hlorun::codegen::gpu {
 namespace {
 
-std::string LibdeviceSymbol(std::string_view name, Rep rep, int64_t) {
-  return fmt::format("__nv_{}{}", name, rep == Rep::kF32 ? "f" : "");
+using llvm::Value;
+
+constexpr unsigned kSharedAddressSpace = 3;
+
+std::string LibdeviceSymbol(std::string_view name, Rep rep, int64_t lanes) {
+  return lanes > 1 ? "" : fmt::format("__nv_{}{}", name, rep == Rep::kF32 ? "f" : "");
 }
 
-void EmitEntry(llvm::Module& module, const std::string& name, const Kernel& kernel) {
-  llvm::IRBuilder<> b(module.getContext());
-  const Dims slots = SlotsOf(kernel);
-  llvm::Function* function = llvm::Function::Create(
-      llvm::FunctionType::get(b.getVoidTy(), std::vector<llvm::Type*>(slots.size(), b.getPtrTy()),
-                              false),
-      llvm::Function::ExternalLinkage, name, module);
-  function->setCallingConv(llvm::CallingConv::PTX_Kernel);
-  function->addFnAttr(llvm::Attribute::NoUnwind);
-  function->addFnAttr("nvvm.reqntid", fmt::format("{},1,1", BlockSizeOf(kernel)));
+class EntryEmitter {
+ public:
+  EntryEmitter(llvm::Module& module, const Program& program, const Entry& entry) : program_(program), entry_(entry), b_(module.getContext()) {
+    function_ = llvm::Function::Create(llvm::FunctionType::get(b_.getVoidTy(), std::vector<llvm::Type*>(entry.parameters.size(), b_.getPtrTy()), false),
+                                       llvm::Function::ExternalLinkage, entry.name, module);
+    function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
+    function_->addFnAttr(llvm::Attribute::NoUnwind);
+    function_->addFnAttr("nvvm.reqntid", fmt::format("{},1,1", entry.block_size));
+    b_.SetInsertPoint(NewBlock("entry"));
+    thread_ = Register(llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x);
+    for (size_t i = 0; i < entry.parameters.size(); ++i) parameters_[entry.parameters[i]] = function_->getArg(i);
+  }
 
-  const auto block = [&](const char* label) {
-    return llvm::BasicBlock::Create(b.getContext(), label, function);
-  };
-  const auto special = [&](llvm::Intrinsic::ID id) {
-    return b.CreateZExt(b.CreateIntrinsic(id, {}), b.getInt64Ty());
-  };
-  llvm::BasicBlock *entry = block("entry"), *work = block("work"), *done = block("done");
-  b.SetInsertPoint(entry);
-  llvm::Value* first = b.CreateMul(special(llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x),
-                                   b.getInt64(BlockSizeOf(kernel)));
-  KernelArguments arguments{
-      .first_task = b.CreateAdd(first, special(llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x))};
-  for (size_t i = 0; i < slots.size(); ++i) arguments.buffers[slots[i]] = function->getArg(i);
-  b.CreateCondBr(b.CreateICmpULT(arguments.first_task, b.getInt64(kernel.task_count)), work, done);
-  b.SetInsertPoint(EmitKernel(kernel, {.narrows_indices = true, .library_symbol = LibdeviceSymbol},
-                              arguments, work));
-  b.CreateBr(done);
-  b.SetInsertPoint(done);
-  b.CreateRetVoid();
-}
+  void Run() && {
+    if (entry_.kernel != nullptr) {
+      if (entry_.kernel->scratch_bytes > 0) parameters_[Pool::kScratchSlot] = SharedMemory(entry_.kernel->scratch_bytes);
+      Value* first = b_.CreateMul(Register(llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x), b_.getInt64(entry_.block_size));
+      EmitTask(*entry_.kernel, {parameters_, b_.CreateAdd(first, thread_)}, entry_.blocks * entry_.block_size);
+    } else {
+      EmitControlFlow(b_, *entry_.control, [&](const Step& step) { EmitInBlock(step); }, [&](int64_t buffer, int bits) {
+        Value* value = b_.CreateLoad(b_.getIntNTy(bits), parameters_.at(buffer));
+        Synchronize();
+        return value;
+      });
+    }
+    b_.CreateRetVoid();
+  }
+
+ private:
+  llvm::BasicBlock* NewBlock(const char* name) { return llvm::BasicBlock::Create(b_.getContext(), name, function_); }
+  Value* Register(llvm::Intrinsic::ID id) { return b_.CreateZExt(b_.CreateIntrinsic(id, {}), b_.getInt64Ty()); }
+
+  void Synchronize() {
+    if (entry_.block_size > 1) b_.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b_.getInt32(0)});
+  }
+
+  // The cast is an instruction, not a constant, for RetargetToHost to replace.
+  Value* SharedMemory(int64_t bytes) {
+    llvm::Type* type = llvm::ArrayType::get(b_.getInt8Ty(), bytes);
+    auto* memory = new llvm::GlobalVariable(*function_->getParent(), type, false, llvm::GlobalValue::InternalLinkage, llvm::UndefValue::get(type),
+                                            entry_.name + "_shared", nullptr, llvm::GlobalValue::NotThreadLocal, kSharedAddressSpace);
+    memory->setAlignment(llvm::Align(16));
+    return b_.Insert(new llvm::AddrSpaceCastInst(memory, b_.getPtrTy()));
+  }
+
+  // There are `threads` of them, of which the last may have no task.
+  void EmitTask(const Kernel& kernel, const KernelArguments& arguments, int64_t threads) {
+    llvm::BasicBlock *work = NewBlock("work"), *done = NewBlock("done");
+    threads == kernel.task_count ? b_.CreateBr(work) : b_.CreateCondBr(b_.CreateICmpULT(arguments.first_task, b_.getInt64(kernel.task_count)), work, done);
+    b_.SetInsertPoint(EmitKernel(kernel, {.is_gpu = true, .library_symbol = LibdeviceSymbol}, arguments, work));
+    b_.CreateBr(done);
+    b_.SetInsertPoint(done);
+  }
+
+  // Each thread takes a run of the tasks.
+  void ShareOut(const Kernel& kernel, KernelArguments arguments) {
+    const int64_t each = CeilDiv(kernel.task_count, entry_.block_size);
+    arguments.first_task = b_.CreateMul(thread_, b_.getInt64(each));
+    if (each > 1) {
+      arguments.end_task = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, b_.CreateAdd(arguments.first_task, b_.getInt64(each)), b_.getInt64(kernel.task_count));
+    }
+    EmitTask(kernel, arguments, each * entry_.block_size);
+    Synchronize();
+  }
+
+  void EmitInBlock(const Step& step) {
+    const Dims buffers = BuffersOf(step);
+    KernelArguments arguments;
+    for (int64_t slot = 0; slot < std::ssize(buffers); ++slot) arguments.buffers[slot] = parameters_.at(buffers[slot]);
+    if (const auto* launch = std::get_if<Launch>(&step.form)) {
+      for (const Kernel& kernel : program_.routines[launch->routine].kernels) ShareOut(kernel, arguments);
+      return;
+    }
+    const int64_t bytes = program_.buffers[buffers[0]].bytes(), word = std::gcd(bytes, 8);
+    const Rep rep = IntegerRep(static_cast<int>(8 * word), false);
+    Pool pool;
+    KernelBuilder copy(pool);
+    const Expr i = copy.Tasks(bytes / word);
+    copy.Store(pool.Array(rep, 1, bytes / word), i, Load(pool.Array(rep, 0, bytes / word), i));
+    ShareOut(std::move(copy).Finish(0), arguments);
+  }
+
+  const Program& program_;
+  const Entry& entry_;
+  llvm::IRBuilder<> b_;
+  llvm::Function* function_;
+  Value* thread_;
+  absl::flat_hash_map<int64_t, Value*> parameters_;
+};
 
 }  // namespace
 
-std::string KernelName(int64_t routine, int64_t part) {
-  return fmt::format("routine{}_{}", routine, part);
-}
-
-int64_t BlockSizeOf(const Kernel& kernel) {
-  constexpr int64_t kUsualBlockSize = 256;
-  return std::min(kernel.task_count, kUsualBlockSize);
-}
-
-void EmitKernels(llvm::Module& module, const Program& program) {
-  for (int64_t routine = 0; routine < std::ssize(program.routines); ++routine) {
-    for (int64_t part = 0; const Kernel& kernel : program.routines[routine].kernels)
-      EmitEntry(module, KernelName(routine, part++), kernel);
-  }
+void EmitEntries(llvm::Module& module, const Program& program, const std::vector<Entry>& entries) {
+  for (const Entry& entry : entries) EntryEmitter(module, program, entry).Run();
 }
 
 }  // namespace hlorun::codegen::gpu

@@ -1,7 +1,8 @@
-// From fused computations to NVPTX kernels, for a GPU or for the simulator.
+// The entry points of a program's one PTX module, for a GPU or for the simulator.
 #pragma once
 
 #include "codegen/program.h"
+#include "runtime/simulated_fault.h"
 
 namespace llvm {
 class Module;
@@ -9,16 +10,23 @@ class Module;
 
 namespace hlorun::codegen::gpu {
 
-// One thread for each element of the result.
-void Schedule(Routine& routine, const Computation& fused);
+// One kernel, or a whole loop or conditional whose kernels are so small that one block runs them all.
+struct Entry {
+  std::string name;
+  const Kernel* kernel = nullptr;
+  const Step* control = nullptr;
+  int64_t blocks = 1, block_size = 1;
+  Dims parameters;  // a kernel's slots, or the buffers that the control flow uses
 
-std::string KernelName(int64_t routine, int64_t part);
-int64_t BlockSizeOf(const Kernel& kernel);
-void EmitKernels(llvm::Module& module, const Program& program);
+  bool synchronizes() const { return kernel == nullptr || kernel->block_size > 0; }
+};
+
+std::vector<Entry> EntriesOf(const Program& program);
+void EmitEntries(llvm::Module& module, const Program& program, const std::vector<Entry>& entries);
 
 // Brings in the math functions that the module calls.
 void LinkLibdevice(llvm::Module& module);
-// Makes each kernel a SimulatedKernel::Thread, and the math functions the host's.
-void RetargetToHost(llvm::Module& module);
+// Makes each entry a simulator::Kernel::Thread, and the math functions the host's.
+void RetargetToHost(llvm::Module& module, SimulatedFault fault);
 
 }  // namespace hlorun::codegen::gpu

@@ -106,18 +106,25 @@ Value TransformAlong(Builder& b, Value z, int64_t d, int sign) {
                      InversePermutation(order));
 }
 
+Value Conjugate(Builder& b, Value z) {
+  return b.Binary(Op::kComplex, b.Unary(Op::kReal, z), b.Unary(Op::kNegate, b.Unary(Op::kImag, z)));
+}
+
+// The library is asked only for forward transforms of last dimensions.
+Value TransformByLibrary(Builder& b, Value z, int64_t d, int sign) {
+  if (sign > 0) return Conjugate(b, TransformByLibrary(b, Conjugate(b, z), d, -1));
+  const Dims order = Join(OtherDims(z->rank(), {d}), Dims{d});
+  return b.Transpose(b.Make(Op::kFft, {b.Transpose(z, order)}, FftAttrs{FftKind::kFft, {z->dims()[d]}}), InversePermutation(order));
+}
+
 // The whole spectrum of a real signal of length `n`, from its first half.
 Value MirrorSpectrum(Builder& b, Value half, int64_t n) {
   const int64_t last = half->rank() - 1;
   Value mirrored = b.Reverse(b.Slice(half, last, 1, n - half->dims()[last] + 1), {last});
-  return b.Concatenate({half, b.Binary(Op::kComplex, b.Unary(Op::kReal, mirrored),
-                                       b.Unary(Op::kNegate, b.Unary(Op::kImag, mirrored)))},
-                       last);
+  return b.Concatenate({half, Conjugate(b, mirrored)}, last);
 }
 
-}  // namespace
-
-Value Fft(Builder& b, const Instruction& x) {
+Value Transform(Builder& b, const Instruction& x, Value (*along)(Builder&, Value, int64_t, int)) {
   if (x.shape.size() == 0) return b.Zeros(x.shape);
   const auto& [kind, lengths] = x.attrs<FftAttrs>();
   const int sign = kind == FftKind::kFft || kind == FftKind::kRfft ? -1 : 1;
@@ -125,7 +132,7 @@ Value Fft(Builder& b, const Instruction& x) {
   Value z = b.Convert(x.operand(0), ComplexType(PartType(x.type())));
   for (const int64_t d : Sequence(std::ssize(lengths), x.rank() - std::ssize(lengths))) {
     if (d == last && kind == FftKind::kIrfft) z = MirrorSpectrum(b, z, lengths.back());
-    z = TransformAlong(b, z, d, sign);
+    z = along(b, z, d, sign);
   }
   if (sign < 0) return b.Slice(z, last, 0, x.dims()[last]);
   const auto scaled = [&, count = static_cast<double>(Product(lengths))](Op part) {
@@ -135,5 +142,10 @@ Value Fft(Builder& b, const Instruction& x) {
   return kind == FftKind::kIrfft ? scaled(Op::kReal)
                                  : b.Binary(Op::kComplex, scaled(Op::kReal), scaled(Op::kImag));
 }
+
+}  // namespace
+
+Value Fft(Builder& b, const Instruction& x) { return Transform(b, x, TransformAlong); }
+Value FftByLibrary(Builder& b, const Instruction& x) { return Transform(b, x, TransformByLibrary); }
 
 }  // namespace hlorun::expanders

@@ -6,7 +6,17 @@
 
 namespace hlorun {
 
-Device::Device(const Driver& driver) : driver_(driver) {
+namespace {
+
+DriverApi OpenDriver(const Platform& platform) {
+  if (const std::optional<DriverApi> driver = platform.driver()) return *driver;
+  MachineFailure("--backend=gpu needs NVIDIA's driver, and libcuda.so.1 was not found. "
+                 "--backend=gpu-sim runs the same kernels without a GPU");
+}
+
+}  // namespace
+
+Device::Device(const Platform& platform) : driver_(OpenDriver(platform)) {
   Require(driver_.cuInit(0), "find a GPU (--backend=gpu-sim needs none)");
   Require(driver_.cuDeviceGet(&device_, 0), "open the GPU");
   CUcontext context = nullptr;
@@ -26,8 +36,17 @@ void Device::Require(CUresult result, std::string_view action, std::string_view 
   if (result == CUDA_SUCCESS) return;
   const char* reason = nullptr;
   driver_.cuGetErrorString(result, &reason);
-  MachineFailure("cannot {}{}: {} (CUDA error {})", action, object,
-                 reason != nullptr ? reason : "unknown", static_cast<int>(result));
+  const std::string message = fmt::format("cannot {}{}: {} (CUDA error {})", action, object, reason != nullptr ? reason : "unknown", static_cast<int>(result));
+  const bool is_our_fault = result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS || result == CUDA_ERROR_LAUNCH_FAILED ||
+                            result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_INVALID_PTX;
+  if (is_our_fault) Bug(message);
+  MachineFailure("{}", message);
+}
+
+std::string Device::Name() const {
+  std::array<char, 256> name{};
+  Require(driver_.cuDeviceGetName(name.data(), name.size(), device_), "query the GPU");
+  return name.data();
 }
 
 std::string Device::Architecture() const {
@@ -44,6 +63,8 @@ std::string Device::Architecture() const {
 void Device::LoadModule(const void* image) {
   Require(driver_.cuModuleLoadData(&module_, image), "load the kernels");
 }
+
+bool Device::TryLoadModule(const void* image) { return driver_.cuModuleLoadData(&module_, image) == CUDA_SUCCESS; }
 
 CUfunction Device::FindKernel(const std::string& name) const {
   CUfunction kernel = nullptr;
@@ -89,5 +110,23 @@ void Device::Launch(CUfunction kernel, int64_t blocks, int64_t threads,
 void Device::Synchronize() const {
   Require(driver_.cuStreamSynchronize(stream_), "finish the GPU's work");
 }
+
+Device::Graph Device::Capture(const std::function<void()>& enqueue) const {
+  Require(driver_.cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), "start recording a graph");
+  bool is_whole = true;
+  try {
+    enqueue();
+  } catch (const Error&) {
+    is_whole = false;  // it will fail again, and be reported, unless the recording was the cause
+  }
+  CUgraph graph = nullptr;
+  CUgraphExec ready = nullptr;
+  if (driver_.cuStreamEndCapture(stream_, &graph) != CUDA_SUCCESS) return nullptr;
+  is_whole = is_whole && driver_.cuGraphInstantiateWithFlags(&ready, graph, 0) == CUDA_SUCCESS;
+  Require(driver_.cuGraphDestroy(graph), "free a graph");
+  return is_whole ? Graph(ready, driver_.cuGraphExecDestroy) : nullptr;
+}
+
+void Device::Launch(const Graph& graph) const { Require(driver_.cuGraphLaunch(graph.get(), stream_), "launch a graph"); }
 
 }  // namespace hlorun

@@ -5,25 +5,31 @@
 #include <span>
 #include <string>
 
-#include "runtime/gpu/driver.h"
+#include "runtime/gpu/platform.h"
 
 namespace hlorun {
 
-// The first GPU, and one stream on it. Every call is checked, and a failure is status 4.
+// The first GPU, and one stream on it. Every call is checked.
 class Device {
  public:
   // Must not outlive its device.
   using Memory = std::shared_ptr<const CUdeviceptr>;
 
-  explicit Device(const Driver& driver);
+  using Graph = std::shared_ptr<CUgraphExec_st>;
+
+  // Fails with status 4 if there is no driver, or no GPU.
+  explicit Device(const Platform& platform);
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   ~Device();
 
+  CUstream stream() const { return stream_; }
+  std::string Name() const;
   // Such as "sm_90".
   std::string Architecture() const;
   // The device holds one module, of PTX or of whatever else its driver takes.
   void LoadModule(const void* image);
+  bool TryLoadModule(const void* image);
   CUfunction FindKernel(const std::string& name) const;
   Memory Allocate(int64_t bytes) const;
 
@@ -35,10 +41,14 @@ class Device {
               std::string_view purpose) const;
   void Synchronize() const;
 
+  // What `enqueue` puts on the stream, recorded and not run. Null if it cannot be recorded.
+  Graph Capture(const std::function<void()>& enqueue) const;
+  void Launch(const Graph& graph) const;
+
  private:
   void Require(CUresult result, std::string_view action, std::string_view object = "") const;
 
-  const Driver& driver_;
+  DriverApi driver_;
   CUdevice device_ = 0;
   CUstream stream_ = nullptr;
   CUmodule module_ = nullptr;

@@ -1,0 +1,21 @@
+// The calls that the GPU backend hands to cuDNN, cuBLASLt and cuFFT as they stand. conv-rewriter and
+// gemm-rewriter bring other forms to these, and gpu-op-expander expands whatever is left.
+#pragma once
+
+#include "ir/builder.h"
+
+namespace hlorun {
+
+bool IsLibraryCall(const Instruction& x);
+
+// Whether cuDNN convolves arrays of this type.
+inline bool IsLibraryFloat(Type type) { return type >= Type::kF16 && type <= Type::kF64; }
+bool IsMatmulType(Type operands, Type result);
+
+// The labels of a packed NCHW or NHWC array of this rank.
+Dims PackedLabels(int64_t rank, bool has_features_last);
+
+// The plain HLO of a call that its library turns out to refuse.
+Instruction* ExpandLibraryCall(Builder& b, const Instruction& x);
+
+}  // namespace hlorun

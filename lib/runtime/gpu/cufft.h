@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "ir/module.h"
+#include "runtime/gpu/device.h"
+#include "runtime/gpu/operation.h"
+
+namespace hlorun {
+
+// For a forward transform of complex numbers. Null if cuFFT cannot plan it.
+std::shared_ptr<Operation> PlanFft(const CufftApi& api, const Device& device, const Instruction& fft);
+
+}  // namespace hlorun

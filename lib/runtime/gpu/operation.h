@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace hlorun {
+
+// No plan may ask for more.
+inline constexpr int64_t kLargestWorkspace = int64_t{1} << 30;
+
+// One way for a library to do one thing, ready to run. Every buffer is aligned to 256 bytes.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+
+  virtual int64_t workspace_bytes() const = 0;
+  // `buffers` are the HLO operands, and then the result. `purpose` is for a message.
+  virtual void Enqueue(std::span<const CUdeviceptr> buffers, CUdeviceptr workspace, std::string_view purpose) = 0;
+};
+
+inline void* AsPointer(CUdeviceptr address) { return std::bit_cast<void*>(address); }
+
+}  // namespace hlorun

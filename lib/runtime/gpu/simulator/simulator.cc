@@ -1,0 +1,47 @@
+#include "runtime/gpu/simulator/simulator.h"
+
+#include <fmt/core.h>
+
+#include "runtime/gpu/simulator/machine.h"
+
+namespace hlorun::simulator {
+namespace {
+
+// An A100, an H100 or a B200 in all but its number.
+std::string DeviceDescription(int architecture) {
+  const int processors = architecture < 90 ? 108 : architecture < 100 ? 132 : 148;
+  return fmt::format(
+      R"({{"deviceVer":{},"multiProcessorCount":{},"maxSharedMemoryPerBlockOptin":{},"warpSize":32,)"
+      R"("maxSharedMemoryPerBlock":49152,"reservedSharedMemoryPerBlock":1024,"regsPerBlock":65536,)"
+      R"("maxRegistersPerSM":65536,"maxCtasPerSM":32,"maxThreadsPerBlock":1024,"maxThreadsPerSM":2048,)"
+      R"("totalGlobalMem":84942979072,"smClockRateKHz":1980000,"memClockRateKHz":2619000,)"
+      R"("l2CacheSize":52428800,"maxBlockSize":[1024,1024,64],"maxGridSize":[2147483647,65535,65535],)"
+      R"("supportCoopLaunch":1,"pciDeviceId":0,"isTccDriver":0,"cudaDeviceId":0,"driverVer":13000,)"
+      R"("deviceName":"gpu-sim"}})",
+      10 * architecture, processors, architecture < 90 ? 166912 : 232448);
+}
+
+}  // namespace
+
+Settings& CurrentSettings() {
+  static Settings settings;
+  return settings;
+}
+
+std::string& LastReason() {
+  static std::string reason;
+  return reason;
+}
+
+Platform Start(int architecture, SimulatedFault fault, const std::string& cuda_dir) {
+  CurrentSettings() = {architecture, fault};
+  const auto cudnn = [open = Platform::Installed(cuda_dir).cudnn] {
+    const std::optional<CudnnApi> installed = open();
+    return installed ? std::optional(Cudnn(*installed)) : std::nullopt;
+  };
+  return {Driver, cudnn, Cublas, Cufft, DeviceDescription(architecture)};
+}
+
+void SetThreadOrder(bool is_ascending) { CurrentSettings().is_ascending = is_ascending; }
+
+}  // namespace hlorun::simulator

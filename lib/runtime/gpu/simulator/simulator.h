@@ -1,0 +1,46 @@
+// A driver and libraries with no GPU behind them, as strict as the hardware and stricter where that
+// is cheap. There is one simulated device in a process.
+#pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "runtime/gpu/platform.h"
+#include "runtime/simulated_fault.h"
+
+namespace hlorun::simulator {
+
+// What a kernel's code sees of the thread that runs it.
+struct ThreadContext {
+  void* const* parameters;
+  std::byte* shared_memory;
+  int32_t block;
+  int32_t thread;
+  void (*barrier)(ThreadContext*, int32_t site);
+  int32_t (*exchange)(ThreadContext*, int32_t site, int32_t value, int32_t source_lane);
+  int64_t misalignment;  // the low address bits that accesses claimed were zero, or-ed together
+};
+
+struct Kernel {
+  using Thread = void(ThreadContext*);
+
+  Thread* run;
+  int64_t block_size;  // that it was compiled for
+  int64_t parameter_count;
+  int64_t shared_bytes;
+  bool synchronizes;  // has barriers or exchanges
+};
+
+// What the simulator's cuModuleLoadData takes in place of PTX. It must outlive the module.
+using Image = absl::node_hash_map<std::string, Kernel>;
+
+// cuDNN's descriptors and plans are the installed library's own; without it there is no cuDNN.
+Platform Start(int architecture, SimulatedFault fault, const std::string& cuda_dir);
+
+// A race shows only in some orders of the threads, so a program should be run in both.
+void SetThreadOrder(bool is_ascending);
+
+}  // namespace hlorun::simulator

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "ir/attributes.h"
+
+namespace hlorun {
+
+// What gpu-sim can be made to get wrong. The first two afflict the first engine of each convolution.
+enum class SimulatedFault : uint8_t { kNone, kWrongEngine, kOverrun, kAllocation, kMissingBarrier, kFalseAlignment, kFlippedFilter };
+constexpr auto Spellings(SimulatedFault) {
+  return Spelled("none", "wrong-engine", "overrun", "allocation", "missing-barrier", "false-alignment", "flipped-filter");
+}
+
+}  // namespace hlorun
