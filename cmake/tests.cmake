@@ -11,7 +11,7 @@ target_compile_definitions(hlorun-tests PRIVATE HLORUN_SOURCE_DIR="${PROJECT_SOU
 add_test(NAME units COMMAND hlorun-tests)
 
 function(hlorun_check name)
-  add_test(NAME ${name} COMMAND hlorun --check ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/testdata)
+  add_test(NAME ${name} COMMAND hlorun --check --no-cache ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/testdata)
 endfunction()
 hlorun_check(errors errors)
 hlorun_check(passes passes)
@@ -23,7 +23,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   hlorun_check(cpu-sse2 ops schedules --cpu-arch=sse2)
 endif()
 if(HLORUN_GPU)
-  hlorun_check(gpu-sim ops examples schedules --backend=gpu-sim)
+  hlorun_check(gpu-sim ops examples schedules gpu --backend=gpu-sim)
+  hlorun_check(gpu-sim-own-kernels schedules --backend=gpu-sim --disable-passes=conv-rewriter,gemm-rewriter)
 endif()
 
 add_test(NAME fuzzer COMMAND hlorun-fuzz --count=1500)

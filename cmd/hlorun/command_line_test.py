@@ -24,6 +24,7 @@ def cases(folder):
 class CommandTest(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        os.environ["XDG_CACHE_HOME"] = str(self.folder / "cache")
 
     def hlorun(self, *words, status=0, text=""):
         command = [os.environ["HLORUN"], *map(str, words)]
@@ -170,6 +171,73 @@ class Emitting(CommandTest):
                 command, cwd=self.folder, capture_output=True, text=True, check=False
             )
             self.assertEqual(done.returncode, 0, text + done.stderr)
+
+
+@unittest.skipUnless(HAS_GPU_BACKEND, "needs the GPU backend")
+class SimulatedFaults(CommandTest):
+    def simulate(self, fault, *words, **expectations):
+        return self.hlorun("--backend=gpu-sim", f"--gpu-sim-fault={fault}", *words, **expectations).stderr
+
+    def convolve(self, fault, *words, status=0):
+        if "cuDNN     missing" in self.hlorun("--doctor").stdout:
+            self.skipTest("needs cuDNN")
+        return self.simulate(fault, CONVOLUTION, "--reference=interpreter", *words, status=status)
+
+    def test_missing_barrier(self):
+        text = "e { ROOT t = f32[70,99] transpose(f32[99,70] parameter(0)), dimensions={1,0} }"
+        self.assertIn("order", self.simulate("missing-barrier", "-", text=text, status=5))
+
+    def test_false_alignment(self):
+        text = "e { ROOT n = f32[64] negate(f32[64] parameter(0)) }"
+        self.assertIn("aligned", self.simulate("false-alignment", "-", text=text, status=5))
+
+    def test_failed_allocation(self):
+        self.assertIn("12 bytes: f32[3] x", self.simulate("allocation", ADD, status=4))
+
+    def test_flipped_filter(self):
+        self.convolve("flipped-filter", status=1)
+
+    def test_autotuner_drops_a_wrong_engine(self):
+        self.convolve("wrong-engine", status=1)
+        self.assertRegex(self.convolve("wrong-engine", "--autotune"), "0:eng.*dropped: it is wrong")
+
+    def test_autotuner_drops_an_overrun(self):
+        report = self.convolve("overrun", "--autotune-report")
+        self.assertRegex(report, "0:eng.*writes outside its buffers\n.*1:eng.*not timed.*chosen")
+
+    def test_cudnn_plans_for_each_architecture(self):
+        for arch in ("sm_80", "sm_90", "sm_100"):
+            self.assertNotIn("no library", self.convolve("none", f"--gpu-arch={arch}"))
+
+    def test_graphs_are_replayed(self):
+        # Two orders of the threads make two runs, and the second is recorded.
+        text = next(case for case in cases("schedules") if "Attention" in case)
+        log = self.simulate("none", "-", "--reference=interpreter", "-v", text=text)
+        self.assertIn("ms  recording a graph", log)
+
+
+class Measuring(CommandTest):
+    def test_profile_names_instructions_and_lines(self):
+        table = self.hlorun(CONVOLUTION, "--profile", "--trace=t.json").stdout
+        self.assertRegex(table, r"100.0% +1 .*features biased activations \(9 12 15\)")
+        (event,) = json.loads((self.folder / "t.json").read_text())["traceEvents"]
+        self.assertEqual((event["name"], event["ph"]), ("activations", "X"))
+
+    def test_cache_is_used_unless_damaged_or_refused(self):
+        def compiles(*words):
+            done = self.hlorun(ADD, *INPUTS, "-v", *words)
+            self.assertEqual(done.stdout, SUM)
+            return "LLVM IR" in done.stderr
+
+        self.assertEqual([compiles("--no-cache"), compiles(), compiles()], [True, True, False])
+        self.assertTrue(compiles("--no-cache"))
+        (entry,) = (self.folder / "cache/hlorun").iterdir()
+        entry.write_bytes(entry.read_bytes()[:-9])
+        self.assertEqual([compiles(), compiles()], [True, False])
+
+    def test_memory_limit(self):
+        message = self.hlorun(CONVOLUTION, "--max-memory=100KB", status=4).stderr
+        self.assertIn("401408 bytes: f32[2,28,28,64] activations", message)
 
 
 if __name__ == "__main__":

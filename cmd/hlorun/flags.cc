@@ -53,6 +53,10 @@ void AddRunFlags(CLI::App& app, JobOptions& job) {
   app.add_option("--output", job.output, "Write the result here: .npy, .npz or else text")
       ->type_name("FILE");
   app.add_flag("--benchmark", job.benchmarks, "Time repeated runs");
+  app.add_flag("--profile", job.profiles, "Print each kernel's time");
+  app.add_option("--trace", job.trace, "Write a timeline of the kernels, for Perfetto")->type_name("FILE.json");
+  app.add_option("--max-memory", job.compile.most_bytes, "Refuse a module whose buffers need more, such as 8GB")
+      ->transform(CLI::AsSizeValue(false).description(""))->type_name("SIZE");
 }
 
 void AddComparisonFlags(CLI::App& app, JobOptions& job) {

@@ -24,6 +24,7 @@ struct CompileOptions {
   std::string gpu_arch;  // empty for the device's own
   bool reuses_buffers = true;
   bool uses_cache = true;
+  std::optional<int64_t> most_bytes;  // of buffers; by default what the machine has free
 
   // For a GPU:
   std::string cuda_dir;
@@ -37,6 +38,12 @@ struct CompileOptions {
   }
 };
 
+// One execution of one kernel.
+struct KernelRun {
+  const Instruction* instruction;  // a fusion, or a loop's own steps
+  double start_ms, duration_ms;
+};
+
 class Executable {
  public:
   virtual ~Executable() = default;
@@ -47,6 +54,8 @@ class Executable {
   virtual void Run(HostState& host) = 0;
   // The next run may overwrite it.
   virtual Literal Result() = 0;
+  // Runs once more, timing each kernel. Empty if the backend cannot.
+  virtual std::vector<KernelRun> Profile(HostState&) { return {}; }
 };
 
 }  // namespace hlorun

@@ -57,6 +57,14 @@ Dims BuffersOf(const Step& step) {
   return launch != nullptr ? launch->buffers : Dims();
 }
 
+const Instruction* InstructionOf(const Step& step) {
+  if (const auto* launch = std::get_if<Launch>(&step.form)) return launch->fusion;
+  if (const auto* call = std::get_if<External>(&step.form)) return call->instruction;
+  if (const auto* repeat = std::get_if<Repeat>(&step.form)) return repeat->loop;
+  const auto* choice = std::get_if<Choice>(&step.form);
+  return choice != nullptr ? choice->conditional : nullptr;
+}
+
 std::string LargestBuffers(const Program& program) {
   constexpr size_t kShown = 5;
   std::vector<Buffer> largest(std::min(kShown, program.buffers.size()));

@@ -43,6 +43,7 @@ struct External {
 };
 
 struct Repeat {
+  const Instruction* loop;
   Steps condition;
   int64_t predicate;
   Steps body;
@@ -52,6 +53,7 @@ struct Repeat {
 
 // The selector is a pred, whose true takes the first branch, or else an s32.
 struct Choice {
+  const Instruction* conditional;
   int64_t selector;
   bool is_by_predicate;
   std::vector<Steps> branches;
@@ -86,6 +88,8 @@ void ForEachStep(std::span<const Step> steps, const std::function<void(const Ste
 
 // A launch's, a copy's or an external step's. Empty for control flow.
 Dims BuffersOf(const Step& step);
+// Null for a copy.
+const Instruction* InstructionOf(const Step& step);
 inline bool IsControl(const Step& step) { return std::holds_alternative<Repeat>(step.form) || std::holds_alternative<Choice>(step.form); }
 
 // For a message that there is not enough memory.

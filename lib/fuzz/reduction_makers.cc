@@ -37,6 +37,17 @@ Value Reduce(Scope& s) {
   return s.b.Reduce(operands[0], operands[1], s.dice.Subset(x->rank()), combiner);
 }
 
+// As in a softmax, which makes a row kernel.
+Value ReduceAndSpread(Scope& s) {
+  Value x = s.Any(IsOrdered, 2);
+  const Dims kept = Sequence(s.dice.Between(1, x->rank() - 1));
+  Computation* combiner = MakeCombiner(s, x->type(), true);
+  const Operands operands = TermsAndInitial(s, x, *combiner);
+  Value totals = s.b.Reduce(operands[0], operands[1], OtherDims(x->rank(), kept), combiner);
+  if (s.dice.OneIn(3)) s.Keep(totals);
+  return s.b.Binary(Op::kMaximum, operands[0], s.b.Broadcast(totals, x->dims(), kept));
+}
+
 Value ArgMax(Scope& s) {
   Value x = s.WithoutNan(s.Any(IsOrdered, 1));
   const Shape value(x->type()), index(Type::kS32);
@@ -169,7 +180,7 @@ Value Convolution(Scope& s) {
 
 std::span<const Maker> ReductionMakers() {
   static constexpr auto kMakers =
-      std::to_array<Maker>({Reduce, Reduce, Reduce, ArgMax, ReduceWindow, SelectAndScatter, Sort,
+      std::to_array<Maker>({Reduce, Reduce, ReduceAndSpread, ReduceAndSpread, ArgMax, ReduceWindow, SelectAndScatter, Sort,
                             TopK, Dot, Dot, Convolution, Convolution});
   return kMakers;
 }

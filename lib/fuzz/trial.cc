@@ -16,7 +16,8 @@ namespace hlorun::fuzz {
 namespace {
 
 Literal Run(std::unique_ptr<Module> module, std::span<const Literal> arguments, Backend backend,
-            const Pipeline& passes, const CompileOptions& options = {}) {
+            const Pipeline& passes, CompileOptions options = {}) {
+  options.uses_cache = false;
   const std::unique_ptr<Executable> executable =
       Compile(std::move(module), passes, backend, options);
   executable->Load(arguments);
@@ -27,6 +28,8 @@ Literal Run(std::unique_ptr<Module> module, std::span<const Literal> arguments, 
 
 Pipeline ChoosePasses(Dice& dice, Backend backend) {
   Pipeline passes = dice.OneIn(6) ? Pipeline() : DefaultPasses(backend);
+  // It takes small arrays too, which row-fusion does not.
+  if (dice.OneIn(2)) passes.push_back(PassesNamed({"gpu-row-fusion"})[0]);
   if (dice.OneIn(3)) std::erase_if(passes, [&](const Pass*) { return dice.OneIn(3); });
   for (int64_t extra = dice.OneIn(3) ? dice.Below(5) : 0; extra > 0; --extra) {
     const Pass* pass = &AllPasses()[dice.Below(std::ssize(AllPasses()))];

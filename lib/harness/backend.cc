@@ -65,6 +65,7 @@ class Compiled : public Executable {
     code_->Load(PadArguments(parameters_, arguments));
   }
   void Run(HostState& host) override { code_->Run(host); }
+  std::vector<KernelRun> Profile(HostState& host) override { return code_->Profile(host); }
   Literal Result() override { return TrimResult(result_, code_->Result()); }
 
  private:

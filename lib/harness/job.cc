@@ -7,6 +7,7 @@
 #include "ir/literal_text.h"
 #include "ir/parser.h"
 #include "ir/stopwatch.h"
+#include "harness/profile.h"
 
 namespace hlorun {
 namespace {
@@ -71,6 +72,7 @@ class Job {
     if (options_.reference) CompareWithReference(outcome, *original, *options_.reference, passes);
     stopwatch.Lap("results");
     if (options_.benchmarks) Benchmark(*executable);
+    if (options_.profiles || !options_.trace.empty()) Profile(*executable);
   }
 
  private:
@@ -128,7 +130,7 @@ class Job {
                       outcome.outfeed.size()));
     }
     if (!options_.output.empty()) return WriteLiteral(options_.output, outcome.value);
-    if (!options_.expected.empty() || options_.reference || options_.benchmarks) return;
+    if (!options_.expected.empty() || options_.reference || options_.benchmarks || options_.profiles) return;
     result_.output =
         (options_.abridges ? ToAbridgedString(outcome.value) : ToString(outcome.value)) + "\n";
   }
@@ -160,6 +162,14 @@ class Job {
     }
     if (backend == options_.backend && passes.empty())
       Say("warning: both sides are the same backend with no passes");
+  }
+
+  void Profile(Executable& executable) {
+    HostState host = NewHostState();
+    const std::vector<KernelRun> runs = executable.Profile(host);
+    if (runs.empty()) return Say("warning: nothing was profiled; only the cpu backend's kernels can be");
+    if (options_.profiles) result_.output += ProfileTable(runs);
+    if (!options_.trace.empty()) WriteFile(options_.trace, TraceOf(runs));
   }
 
   // The run that gave the result was the warm-up.

@@ -23,7 +23,8 @@ struct JobOptions {
   std::vector<std::string> expected;
   std::optional<Backend> reference;
   Tolerance::Request tolerance;
-  bool benchmarks = false;
+  bool benchmarks = false, profiles = false;
+  std::string trace;  // a file
   bool abridges = false;  // a large result that is printed
 };
 

@@ -6,8 +6,16 @@
 
 #include "ir/dims.h"
 #include "ir/error.h"
+#include <fstream>
 
 namespace hlorun {
+
+int64_t AvailableMemory() {
+  int64_t kibibytes = INT64_MAX / 1024, group_limit = 0;
+  std::ifstream summary("/proc/meminfo");
+  for (std::string word; summary >> word && !(word == "MemAvailable:" && summary >> kibibytes);) {}
+  return std::ifstream("/sys/fs/cgroup/memory.max") >> group_limit ? std::min(group_limit, 1024 * kibibytes) : 1024 * kibibytes;
+}
 
 std::shared_ptr<std::byte> AllocateBytes(int64_t size) {
   // Huge pages spare a large array most of its page faults and TLB misses.

@@ -12,6 +12,9 @@ inline constexpr int64_t kBufferAlignment = 64;
 // Readable bytes on each side of an allocation, so that a vector load may hang over either end.
 inline constexpr int64_t kBufferSlack = 256;
 
+// What the process could still take without swapping, within its control group's limit.
+int64_t AvailableMemory();
+
 // Uninitialized and aligned. Fails with status 4 when the machine has not got that much.
 std::shared_ptr<std::byte> AllocateBytes(int64_t size);
 

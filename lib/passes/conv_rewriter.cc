@@ -21,7 +21,7 @@ struct Problem {
   std::array<Value, 3> arrays;  // null for the one that is wanted
   Shape result;
   Value bias = nullptr, side_input = nullptr;
-  std::string_view config;
+  
 
   Array wanted() const { return static_cast<Array>(std::ranges::find(arrays, nullptr) - arrays.begin()); }
   const Dims& labels(size_t array) const { return array == kX ? attrs.labels.input : array == kW ? attrs.labels.filter : attrs.labels.output; }
@@ -74,27 +74,21 @@ Problem OfConvolution(Builder& b, const Instruction& x) {
   return is_dilated && !is_strided ? AsInputGradient(b, x) : Problem{attrs, {x.operand(0), x.operand(1)}, x.shape};
 }
 
-// Keeps a request for full precision, which rules out TF32.
-Problem WithPrecision(Problem problem, const Instruction& x) {
-  if (NeedsFullPrecision(x)) problem.config = R"({"operand_precision":["HIGHEST"]})";
-  return problem;
-}
-
 Problem OfCall(const Instruction& x) {
   Problem problem{x.attrs<CustomCallAttrs>().convolution, {x.operand(0), x.operand(1)}, MainResult(x)};
   if (TargetOf(x) == CallTarget::kConvBackwardInput) problem.arrays = {nullptr, x.operand(1), x.operand(0)};
   if (TargetOf(x) == CallTarget::kConvBackwardFilter) problem.arrays = {x.operand(0), nullptr, x.operand(1)};
   if (x.operand_count() > 2) problem.bias = x.operand(2);
   if (x.operand_count() > 3) problem.side_input = x.operand(3);
-  problem.config = x.annotation("backend_config");
+  
   return problem;
 }
 
 // The call, in the order batch, feature, spatial on both sides of it.
 class CallBuilder {
  public:
-  CallBuilder(Builder& b, const Problem& problem)
-      : b_(b), problem_(problem), wanted_(problem.wanted()), window_(problem.attrs.window),
+  CallBuilder(Builder& b, const Instruction& origin, const Problem& problem)
+      : b_(b), origin_(origin), problem_(problem), wanted_(problem.wanted()), window_(problem.attrs.window),
         result_(Pick(problem.result.dims, problem.labels(wanted_))), x_padding_(result_.size()) {
     for (size_t i = 0; i < arrays_.size(); ++i) arrays_[i] = i == wanted_ ? nullptr : b.Transpose(problem.arrays[i], problem.labels(i));
   }
@@ -152,11 +146,14 @@ class CallBuilder {
                                : problem_.bias != nullptr ? "BiasActivationForward" : "Forward";
     Value call = b_.Make(Op::kCustomCall, operands, CustomCallAttrs{"__cudnn$conv" + target, {window_, {labels, labels, labels}, problem_.attrs.feature_groups}},
                          Shape::Tuple({Shape(problem_.result.type, Pick(Join(result_, ones), order)), Shape(Type::kU8, {0})}));
-    if (!problem_.config.empty()) call->annotations.push_back({"backend_config", problem_.config});
+    std::ranges::copy_if(origin_.annotations, std::back_inserter(call->annotations), [&](const Annotation& annotation) {
+      return annotation.name == "operand_precision" || (annotation.name == "backend_config" && origin_.Is(Op::kCustomCall));
+    });
     return b_.Reshape(b_.Transpose(b_.Element(call, 0), labels), result_);
   }
 
   Builder& b_;
+  const Instruction& origin_;
   const Problem& problem_;
   Problem::Array wanted_;
   Window window_;
@@ -183,15 +180,15 @@ bool IsFusibleBias(const Instruction& x, const std::vector<Operands>& users) {
 
 Value FuseBias(Builder& b, const Instruction& x) {
   const Instruction &convolution = *x.operand(0), &bias = *x.operand(1);
-  Problem problem = WithPrecision(OfConvolution(b, convolution), convolution);
+  Problem problem = OfConvolution(b, convolution);
   problem.bias = bias.operand(0);
-  return problem.wanted() == Problem::kY ? CallBuilder(b, problem).Build() : nullptr;
+  return problem.wanted() == Problem::kY ? CallBuilder(b, convolution, problem).Build() : nullptr;
 }
 
 Value ToLibraryCall(Builder& b, Instruction& x) {
-  if (x.Is(Op::kConvolution) && HasLibraryArrays(x)) return CallBuilder(b, WithPrecision(OfConvolution(b, x), x)).Build();
+  if (x.Is(Op::kConvolution) && HasLibraryArrays(x)) return CallBuilder(b, x, OfConvolution(b, x)).Build();
   if (!x.Is(Op::kCustomCall) || !IsConvolution(TargetOf(x)) || IsLibraryCall(x) || !HasLibraryArrays(x) || x.attrs<CustomCallAttrs>().convolution.batch_groups > 1) return nullptr;
-  Value value = CallBuilder(b, OfCall(x)).Build();
+  Value value = CallBuilder(b, x, OfCall(x)).Build();
   if (value == nullptr || !x.shape.is_tuple()) return value;
   Operands results = b.Elements(b.Zeros(x.shape));
   results[0] = value;

@@ -5,6 +5,8 @@
 #include "ir/memory.h"
 #include "ir/stopwatch.h"
 #include "runtime/cpu/thread_pool.h"
+#include "codegen/disk_cache.h"
+#include "ir/printer.h"
 
 namespace hlorun::codegen::cpu {
 namespace {
@@ -20,6 +22,40 @@ Program Plan(const Module& module, const Target& target, const CompileOptions& o
                                 Schedule(routine, fused, target);
                               },
                               kBufferAlignment, options.reuses_buffers});
+}
+
+void RequireMemory(const Program& program, const CompileOptions& options) {
+  int64_t bytes = program.arena_bytes;
+  for (const Buffer& buffer : program.buffers) bytes += buffer.kind == Buffer::Kind::kArgument ? buffer.bytes() : 0;
+  const int64_t limit = options.most_bytes.value_or(AvailableMemory());
+  if (bytes > limit) MachineFailure("the module needs {} bytes of memory, and {} are available. {}", bytes, limit, LargestBuffers(program));
+}
+
+// Large constants are no part of the code, and may be far more text than the rest.
+std::string CacheKey(const Module& module, const Machine& machine, const Target& target, const CompileOptions& options) {
+  const std::unique_ptr<Module> code = module.Clone();
+  for (const Computation* computation : code->Computations()) {
+    for (Instruction* x : computation->instructions()) {
+      if (x->IsLiteral() && x->rank() > 0 && !x->literal().IsSplat()) x->attributes = ConstantAttrs{.elided = true};
+    }
+  }
+  return fmt::format("cpu {} {} {} {} {}\n{}", machine.processor, machine.features, target.cache_bytes, target.threads, options.reuses_buffers, ToString(*code));
+}
+
+// Each object follows its length.
+std::string Packed(const std::vector<std::string>& objects) {
+  std::string packed;
+  for (const std::string& object : objects) packed += fmt::format("{}:", object.size()) + object;
+  return packed;
+}
+
+std::vector<std::string> Unpacked(const std::string& packed) {
+  std::vector<std::string> objects;
+  for (size_t at = 0; at < packed.size(); at += objects.back().size()) {
+    const size_t length = std::strtoull(&packed[at], nullptr, 10);
+    objects.push_back(packed.substr(at = packed.find(':', at) + 1, length));
+  }
+  return objects;
 }
 
 // Shares the functions out among LLVM modules that can be compiled at the same time, largest first.
@@ -62,11 +98,17 @@ std::unique_ptr<Executable> Compile(const Module& module, const CompileOptions& 
   Program program = Plan(module, target, options);
   Functions functions(program);
   stopwatch.Lap("schedules and buffers");
-  Units units = EmitUnits(program, functions, machine, target);
-  stopwatch.Lap(fmt::format("LLVM IR for {} functions", functions.list.size()));
-  std::vector<std::string> objects(units.size());
-  pool.ForEach(std::ssize(units),
-               [&](int64_t i) { objects[i] = std::exchange(units[i], nullptr)->Object(); });
+  RequireMemory(program, options);
+  const DiskCache cache(options.uses_cache && !functions.list.empty());
+  const std::string key = cache.is_enabled() ? CacheKey(module, machine, target, options) : "";
+  std::vector<std::string> objects = Unpacked(cache.Find(key).value_or(""));
+  if (objects.empty()) {
+    Units units = EmitUnits(program, functions, machine, target);
+    stopwatch.Lap(fmt::format("LLVM IR for {} functions", functions.list.size()));
+    objects.resize(units.size());
+    pool.ForEach(std::ssize(units), [&](int64_t i) { objects[i] = std::exchange(units[i], nullptr)->Object(); });
+    cache.Keep(key, Packed(objects));
+  }
   auto executable =
       MakeExecutable(module.entry->root->shape, std::move(program), std::move(functions), objects);
   stopwatch.Lap("machine code");

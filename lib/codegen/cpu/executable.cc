@@ -6,6 +6,7 @@
 #include "codegen/cpu/vectors.h"
 #include "ir/memory.h"
 #include "runtime/cpu/thread_pool.h"
+#include "ir/stopwatch.h"
 
 namespace hlorun::codegen::cpu {
 namespace {
@@ -53,6 +54,24 @@ class CpuExecutable : public Executable {
   void Run(HostState& host) override {
     host_ = &host;
     for (const Action& action : outermost_) action();
+  }
+
+  std::vector<KernelRun> Profile(HostState& host) override {
+    std::vector<KernelRun> runs;
+    const Stopwatch clock;
+    const auto timed = [&](const Step& step, const Action& action) -> Action {
+      return [&, instruction = InstructionOf(step), action] {
+        const double start = clock.milliseconds();
+        action();
+        if (instruction != nullptr) runs.push_back({instruction, start, clock.milliseconds() - start});
+      };
+    };
+    const auto plain = std::pair(outermost_, callbacks_);
+    for (size_t i = 0; i < outermost_.size(); ++i) outermost_[i] = timed(program_.steps[i], outermost_[i]);
+    for (size_t i = 0; i < callbacks_.size(); ++i) callbacks_[i] = timed(*functions_.callbacks[i], callbacks_[i]);
+    Run(host);
+    std::tie(outermost_, callbacks_) = plain;
+    return runs;
   }
 
   Literal Result() override { return ValueOf(result_, program_.results); }

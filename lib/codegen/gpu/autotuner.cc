@@ -106,6 +106,21 @@ std::vector<Trial> TryEngines(const Device& device, const Instruction& call, con
   return trials;
 }
 
+bool Starts(const Device& device, const Instruction& call, Operation& plan) {
+  std::vector<Device::Memory> memory = {device.Allocate(plan.workspace_bytes())};
+  std::vector<CUdeviceptr> buffers;
+  for (const Instruction* operand : call.operands) buffers.push_back(*memory.emplace_back(device.Allocate(operand->shape.bytes())));
+  buffers.push_back(*memory.emplace_back(device.Allocate(MainResult(call).bytes())));
+  bool starts = true;
+  try {
+    plan.Enqueue(buffers, *memory[0], call.name);
+  } catch (const Error&) {
+    starts = false;
+  }
+  device.Synchronize();
+  return starts;
+}
+
 int64_t BestOf(const std::vector<Trial>& trials) {
   const auto best = std::ranges::min_element(trials, {}, [](const Trial& trial) { return std::pair(!trial.fault.empty(), trial.milliseconds); });
   return (best->fault.empty() ? best : trials.end()) - trials.begin();

@@ -20,7 +20,13 @@ int NumberOf(const std::string& architecture) {
 }
 
 void ExpandRefusedCalls(Module& module, Libraries& libraries, const CompileOptions& options) {
-  const bool changed = Rewrite(module, [&](Builder& b, Instruction& x) -> Instruction* {
+  // cuDNN may still take a convolution without its epilogue.
+  bool changed = Rewrite(module, [&](Builder& b, Instruction& x) {
+    const bool is_fused = IsLibraryCall(x) && x.Is(Op::kCustomCall) && TargetOf(x) == CallTarget::kConvBiasActivation;
+    return is_fused && libraries.PlanFor(x) == nullptr ? ExpandLibraryCall(b, x) : nullptr;
+  });
+  if (changed) RunPasses(PassesNamed({"conv-rewriter"}), module);
+  changed |= Rewrite(module, [&](Builder& b, Instruction& x) -> Instruction* {
     if (!IsLibraryCall(x) || libraries.PlanFor(x) != nullptr) return nullptr;
     options.Note(fmt::format("note: no library takes {}, so it runs as kernels of ours; --doctor lists the libraries", x.name));
     return ExpandLibraryCall(b, x);

@@ -2,6 +2,7 @@
 // no such wait is launched one by one the first time, which also warms the libraries up, is recorded
 // as a graph the second time, and is then replayed.
 #include "codegen/gpu/executable.h"
+#include "ir/stopwatch.h"
 
 namespace hlorun::codegen::gpu {
 namespace {
@@ -85,7 +86,11 @@ class GpuExecutable : public Executable {
   Work Replayed(const Action& stretch) {
     if (stretch.launches < 2) return stretch.work;
     return [this, work = stretch.work, runs = 0LL, graph = Device::Graph()]() mutable {
-      if (++runs == 2) graph = device_.Capture(work);
+      if (++runs == 2) {
+        Stopwatch stopwatch;
+        graph = device_.Capture(work);
+        stopwatch.Lap(graph ? "recording a graph" : "failing to record a graph");
+      }
       graph ? device_.Launch(graph) : work();
     };
   }

@@ -14,7 +14,7 @@ std::string ProblemOf(const Instruction& call) {
   std::string text = ToString(MainResult(call)) + " of";
   for (const Instruction* operand : call.operands) text += " " + ToString(operand->shape);
   AppendAttributes(call.attributes, text);
-  return fmt::format("{} {}", text, call.annotation("backend_config"));
+  return fmt::format("{} {} {}", text, call.annotation("backend_config"), call.annotation("operand_precision"));
 }
 
 }  // namespace
@@ -47,11 +47,15 @@ std::shared_ptr<Operation> Libraries::Plan(const Instruction& call, const std::s
 }
 
 std::shared_ptr<Operation> Libraries::PlanConvolution(const Instruction& call, const std::string& problem, bool allows_tf32) {
-  constexpr size_t kMostCandidates = 24;
+  constexpr size_t kMostCandidates = 24, kSpares = 3;
   if (const std::optional<CudnnApi> api = cudnn_ ? std::nullopt : platform_.cudnn()) cudnn_.emplace(*api, device_, platform_.imagined_device);
   const bool tunes = options_.autotunes || options_.reports_autotuning, is_real = platform_.imagined_device.empty();
-  const std::vector<Engine> engines = cudnn_ ? cudnn_->Engines(call, allows_tf32, tunes ? kMostCandidates : 1) : std::vector<Engine>();
-  if (engines.empty() || !tunes) return engines.empty() ? nullptr : engines[0].plan;
+  const std::vector<Engine> engines = cudnn_ ? cudnn_->Engines(call, allows_tf32, tunes ? kMostCandidates : is_real ? kSpares : 1) : std::vector<Engine>();
+  if (engines.empty() && cudnn_ && !cudnn_->last_refusal().empty()) options_.Note(fmt::format("note: of {}, cuDNN says {}", call.name, cudnn_->last_refusal()));
+  if (engines.empty() || !tunes) {
+    const auto first = std::ranges::find_if(engines, [&](const Engine& engine) { return !is_real || Starts(device_, call, *engine.plan); });
+    return first == engines.end() ? nullptr : first->plan;
+  }
 
   const DiskCache cache(options_.uses_cache && options_.fault == SimulatedFault::kNone);
   const std::string key = fmt::format("engine {} {} {} {} {}", device_.Name(), device_.Architecture(), cudnn_->version(), allows_tf32, problem);

@@ -115,6 +115,8 @@ Cublas::Cublas(const CublasApi& api, const Device& device) : api_(api), stream_(
 Cublas::~Cublas() { api_.cublasLtDestroy(handle_); }
 
 std::shared_ptr<Operation> Cublas::Plan(const Instruction& call, bool allows_tf32) const {
+  constexpr int64_t kLargestBatch = 65535;  // a dimension of its kernels' grids
+  if (const Shape& result = MainResult(call); result.rank() == 3 && result.dims[0] > kLargestBatch) return nullptr;
   auto matmul = std::make_shared<Matmul>(api_, handle_, stream_, call, allows_tf32);
   return matmul->ChooseAlgorithm() ? matmul : nullptr;
 }

@@ -58,7 +58,7 @@ Cudnn::Cudnn(const CudnnApi& api, const Device& device, std::string imagined_dev
 
 Cudnn::~Cudnn() { api_.cudnnDestroy(handle_); }
 
-std::vector<Engine> Cudnn::Engines(const Instruction& call, bool allows_tf32, size_t count) const {
+std::vector<Engine> Cudnn::Engines(const Instruction& call, bool allows_tf32, size_t count) {
   constexpr int64_t kMostConfigs = 256;
   std::vector<Engine> engines;
   // With a device cuDNN learns of it from the handle, and without one from a description.
@@ -78,28 +78,32 @@ std::vector<Engine> Cudnn::Engines(const Instruction& call, bool allows_tf32, si
     if (plan->workspace_bytes() <= kLargestWorkspace) engines.push_back({fmt::format("{}:eng{}", engines.size(), index), plan});
   };
 
-  try {
+  // The heuristics also list engines that cannot do the problem, and one list may fail where the next does not.
+  const auto attempt = [&](const auto& step) {
+    try {
+      if (engines.size() < count) step();
+    } catch (const Descriptor::Refusal& refusal) {
+      last_refusal_ = refusal.what();
+    }
+  };
+  const auto search = [&](const Descriptor& graph, cudnnBackendHeurMode_t mode) {
+    const Descriptor heuristic = for_device(Descriptor(api_, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR)
+        .Set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, {graph}).Set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode), {}, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP);
+    for (const Descriptor& config : heuristic.GetDescriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, kMostConfigs)) {
+      attempt([&] { consider(config); });
+    }
+  };
+
+  last_refusal_.clear();
+  attempt([&] {
     if (!imagined_device_.empty()) {
       imagined.push_back(Descriptor(api_, CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
           .Set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, std::ssize(imagined_device_), imagined_device_.data()).Finalize());
     }
     const Descriptor graph = for_device(Descriptor(api_, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR).Set(CUDNN_ATTR_OPERATIONGRAPH_OPS, OperationsOf(api_, call)),
                                         CUDNN_ATTR_OPERATIONGRAPH_HANDLE, {});
-    for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
-      const Descriptor heuristic = for_device(Descriptor(api_, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR)
-          .Set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, {graph}).Set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode), {}, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP);
-      for (const Descriptor& config : heuristic.GetDescriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, kMostConfigs)) {
-        try {
-          consider(config);
-        } catch (const Descriptor::Refusal&) {
-          continue;  // the heuristics also list engines that cannot do this problem
-        }
-        if (engines.size() == count) return engines;
-      }
-    }
-  } catch (const Descriptor::Refusal&) {
-    return engines;
-  }
+    for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) attempt([&] { search(graph, mode); });
+  });
   return engines;
 }
 

@@ -25,12 +25,14 @@ class Cudnn {
   size_t version() const { return api_.cudnnGetVersion(); }
   // Up to `count` engines for a call of which IsLibraryCall holds, in the order of cuDNN's
   // heuristics. All are deterministic, sum in full precision, and have a workspace within the cap.
-  std::vector<Engine> Engines(const Instruction& call, bool allows_tf32, size_t count) const;
+  std::vector<Engine> Engines(const Instruction& call, bool allows_tf32, size_t count);
+  // What cuDNN last objected to in that search, if anything.
+  const std::string& last_refusal() const { return last_refusal_; }
 
  private:
   CudnnApi api_;
   cudnnHandle_t handle_ = nullptr;
-  std::string imagined_device_;
+  std::string imagined_device_, last_refusal_;
 };
 
 }  // namespace hlorun

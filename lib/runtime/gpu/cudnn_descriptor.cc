@@ -4,6 +4,17 @@
 
 namespace hlorun {
 
+namespace {
+
+void RefuseUnless(const CudnnApi& api, cudnnStatus_t status) {
+  if (status == CUDNN_STATUS_SUCCESS) return;
+  std::array<char, 512> details{};
+  api.cudnnGetLastErrorString(details.data(), details.size());
+  throw Descriptor::Refusal(fmt::format("{}: {}", api.cudnnGetErrorString(status), details.data()));
+}
+
+}  // namespace
+
 void Require(const CudnnApi& api, cudnnStatus_t status, std::string_view action, std::string_view object) {
   if (status != CUDNN_STATUS_SUCCESS) MachineFailure("cuDNN cannot {}{}: {}", action, object, api.cudnnGetErrorString(status));
 }
@@ -24,7 +35,7 @@ Descriptor& Descriptor::Set(cudnnBackendAttributeName_t name, const std::vector<
 }
 
 Descriptor& Descriptor::Finalize() {
-  if (state_->api.cudnnBackendFinalize(get()) != CUDNN_STATUS_SUCCESS) throw Refusal();
+  RefuseUnless(state_->api, state_->api.cudnnBackendFinalize(get()));
   return *this;
 }
 
@@ -37,7 +48,7 @@ std::vector<Descriptor> Descriptor::GetDescriptors(cudnnBackendAttributeName_t n
     filled.back().state_->parts.push_back(*this);
   }
   int64_t count = 0;
-  Require(api, api.cudnnBackendGetAttribute(get(), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, &count, static_cast<void*>(raw.data())), "read a descriptor");
+  RefuseUnless(api, api.cudnnBackendGetAttribute(get(), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, &count, static_cast<void*>(raw.data())));
   filled.erase(filled.begin() + std::min(count, most), filled.end());
   return filled;
 }

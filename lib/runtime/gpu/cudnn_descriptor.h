@@ -26,9 +26,12 @@ class Descriptor {
   // Throws Refusal where cuDNN does not take the problem.
   Descriptor& Finalize();
 
+  // This too.
   std::vector<Descriptor> GetDescriptors(cudnnBackendAttributeName_t name, cudnnBackendDescriptorType_t type, int64_t most) const;
 
-  struct Refusal : std::exception {};
+  struct Refusal : std::runtime_error {
+    using runtime_error::runtime_error;
+  };
 
  private:
   struct State {

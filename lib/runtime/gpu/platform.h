@@ -27,7 +27,8 @@ namespace hlorun {
 #define HLORUN_CUDNN(F)                                                                          \
   F(cudnnGetVersion) F(cudnnGetErrorString) F(cudnnCreate) F(cudnnDestroy) F(cudnnSetStream)     \
   F(cudnnBackendCreateDescriptor) F(cudnnBackendDestroyDescriptor) F(cudnnBackendFinalize)       \
-  F(cudnnBackendSetAttribute) F(cudnnBackendGetAttribute) F(cudnnBackendExecute)
+  F(cudnnBackendSetAttribute) F(cudnnBackendGetAttribute) F(cudnnBackendExecute)                 \
+  F(cudnnGetLastErrorString)
 
 #define HLORUN_CUBLAS(F)                                                                         \
   F(cublasLtGetVersion) F(cublasLtCreate) F(cublasLtDestroy)                                     \

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "codegen/executable.h"
+
+namespace hlorun {
+
+// Each kernel's time, share, GFLOP/s and GB/s, longest first, with what it is made of. A loop's own
+// time is that of its copies and of the small kernels that are inlined in it.
+std::string ProfileTable(std::span<const KernelRun> runs);
+
+// Chrome's trace format, which Perfetto opens.
+std::string TraceOf(std::span<const KernelRun> runs);
+
+}  // namespace hlorun
