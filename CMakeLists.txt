@@ -33,11 +33,11 @@ function(hlorun_library name)
   endif()
 endfunction()
 
-hlorun_library(ir PUBLIC absl::flat_hash_map absl::strings spdlog::spdlog PRIVATE PkgConfig::libzip)
+hlorun_library(ir PUBLIC absl::flat_hash_map absl::strings spdlog::spdlog PRIVATE PkgConfig::libdeflate Threads::Threads)
 target_precompile_headers(hlorun_ir PRIVATE <absl/container/flat_hash_map.h>
                           <absl/container/inlined_vector.h> <fmt/format.h> <algorithm> <complex>
                           <functional> <memory> <numeric> <ranges> <span> <variant>)
-hlorun_library(interpreter PUBLIC hlorun_ir PRIVATE Threads::Threads)
+hlorun_library(interpreter PUBLIC hlorun_ir)
 hlorun_library(passes PUBLIC hlorun_interpreter)
 hlorun_library(runtime PUBLIC hlorun_ir PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 hlorun_library(codegen PUBLIC hlorun_passes hlorun_runtime PRIVATE llvm)

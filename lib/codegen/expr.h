@@ -42,6 +42,7 @@ enum class Code : uint8_t {
   kLoad,      // operands: array, index, and maybe a moment. numbers: 1 if it is in range
   kShuffle,   // numbers: for each lane, which lane of the operands it takes
   kAnyLane,
+  kAddPairProducts,  // a and b each hold two s16 in an s32: a.low * b.low + a.high * b.high + c
   kCall,  // a function of the C library, by its name for doubles
   // clang-format off
   kAdd, kSubtract, kMultiply, kDivide, kRemainder, kMultiplyHigh, kMultiplyAdd, kMin, kMax,

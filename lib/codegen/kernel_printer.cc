@@ -12,7 +12,8 @@ namespace {
 // In the order of Code.
 // clang-format off
 constexpr auto kCodeNames = std::to_array<std::string_view>({
-    "constant", "variable", "array", "lane", "sum", "div", "mod", "load", "shuffle", "any", "call",
+    "constant", "variable", "array", "lane", "sum", "div", "mod", "load", "shuffle", "any", "pairs",
+    "call",
     "add", "sub", "mul", "div", "rem", "mulhi", "fma", "min", "max",
     "neg", "abs", "copysign", "sqrt", "floor", "ceil", "round", "roundeven",
     "and", "or", "xor", "shl", "shr", "clz", "popcount",

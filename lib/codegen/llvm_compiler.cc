@@ -15,6 +15,7 @@
 #include <mutex>
 
 #include "ir/error.h"
+#include <llvm/Support/CommandLine.h>
 
 namespace hlorun::codegen {
 namespace {
@@ -24,7 +25,9 @@ void InitializeTarget(const llvm::Triple& triple) {
 #define HLORUN_INITIALIZE(name)                                        \
   (LLVMInitialize##name##TargetInfo(), LLVMInitialize##name##Target(), \
    LLVMInitialize##name##TargetMC(), LLVMInitialize##name##AsmPrinter())
-  static std::once_flag x86, arm, nvptx;
+  static std::once_flag options, x86, arm, nvptx;
+  // Strength reduction takes a fifth of the time, and finds little in addresses that we have hoisted.
+  std::call_once(options, [] { llvm::cl::ParseCommandLineOptions(2, std::array{"hlorun", "-disable-lsr"}.data()); });
   if (triple.isX86()) std::call_once(x86, [] { HLORUN_INITIALIZE(X86); });
   if (triple.isAArch64()) std::call_once(arm, [] { HLORUN_INITIALIZE(AArch64); });
   if (triple.isNVPTX()) std::call_once(nvptx, [] { HLORUN_INITIALIZE(NVPTX); });

@@ -83,11 +83,12 @@ Value* LibraryCall(llvm::IRBuilderBase& b, const EmitterTarget& target, Expr x, 
   return result;
 }
 
-Value* Shuffled(llvm::IRBuilderBase& b, Expr x, Values operands) {
+Value* Shuffled(llvm::IRBuilderBase& b, const EmitterTarget& target, Expr x, Values operands) {
   if (!operands[0]->getType()->isVectorTy()) return operands[0];
   if (x->lanes == 1) return b.CreateExtractElement(operands[0], x->numbers[0]);
-  return b.CreateShuffleVector(operands.front(), operands.back(),
-                               std::vector<int>(x->numbers.begin(), x->numbers.end()));
+  Value* shuffled = b.CreateShuffleVector(operands.front(), operands.back(), std::vector<int>(x->numbers.begin(), x->numbers.end()));
+  // LLVM would spend a third of all its time looking for a better network than a transpose's.
+  return operands.size() == 2 && IsFloat(x->rep) && !target.is_gpu ? b.CreateArithmeticFence(shuffled, shuffled->getType()) : shuffled;
 }
 
 Value* FloatArithmetic(llvm::IRBuilderBase& b, Code code, Values operands) {
@@ -115,6 +116,16 @@ Value* FloatArithmetic(llvm::IRBuilderBase& b, Code code, Values operands) {
   }
 }
 
+// In the form that LLVM knows as one instruction.
+Value* PairProducts(llvm::IRBuilderBase& b, Value* x, Value* y) {
+  const int64_t lanes = llvm::cast<llvm::FixedVectorType>(x->getType())->getNumElements();
+  const auto widened = [&](Value* pairs) {
+    return b.CreateSExt(b.CreateBitCast(pairs, llvm::FixedVectorType::get(b.getInt16Ty(), 2 * lanes)), llvm::FixedVectorType::get(b.getInt32Ty(), 2 * lanes));
+  };
+  Value* products = b.CreateMul(widened(x), widened(y));
+  return b.CreateAdd(b.CreateShuffleVector(products, Picks(lanes, 0, 2)), b.CreateShuffleVector(products, Picks(lanes, 1, 2)));
+}
+
 Value* IntegerArithmetic(llvm::IRBuilderBase& b, Code code, bool is_signed, Values operands) {
   Value *x = operands.front(), *y = operands.back();
   switch (code) {
@@ -136,6 +147,7 @@ Value* IntegerArithmetic(llvm::IRBuilderBase& b, Code code, bool is_signed, Valu
     case Code::kShiftRight: return is_signed ? b.CreateAShr(x, y) : b.CreateLShr(x, y);
     case Code::kLeadingZeros: return b.CreateBinaryIntrinsic(Intrinsic::ctlz, x, b.getFalse());
     case Code::kPopcount: return b.CreateUnaryIntrinsic(Intrinsic::ctpop, x);
+    case Code::kAddPairProducts: return b.CreateAdd(PairProducts(b, x, operands[1]), y);
     case Code::kMultiplyHigh: {
       const unsigned width = x->getType()->getScalarSizeInBits();
       llvm::Type* wide = x->getType()->getWithNewBitWidth(2 * width);
@@ -155,7 +167,7 @@ Value* EmitInstructions(llvm::IRBuilderBase& b, const EmitterTarget& target, Exp
   switch (x->code) {
     case Code::kFloorDiv:
     case Code::kMod: return Division(b, x, operands[0]);
-    case Code::kShuffle: return Shuffled(b, x, operands);
+    case Code::kShuffle: return Shuffled(b, target, x, operands);
     case Code::kAnyLane:
       return b.CreateIsNotNull(b.CreateBitCast(operands[0], b.getIntNTy(x->operands[0]->lanes)));
     case Code::kCall: return LibraryCall(b, target, x, operands);

@@ -8,6 +8,7 @@
 #include "ir/parser.h"
 #include "ir/stopwatch.h"
 #include "harness/profile.h"
+#include <future>
 
 namespace hlorun {
 namespace {
@@ -57,10 +58,11 @@ class Job {
 
     const std::unique_ptr<const Module> original = module->Clone();
     RequireWritable(options_.output, original->entry->root->shape);
-    const std::unique_ptr<Executable> executable =
-        Compile(std::move(module), passes, options_.backend, options_.compile);
+    // Files are read meanwhile. Made-up inputs wait, since the module may prove too large.
+    std::future<void> inputs = std::async(options_.inputs.empty() ? std::launch::deferred : std::launch::async, [&] { ReadInputs(*original); });
+    const std::unique_ptr<Executable> executable = Compile(std::move(module), passes, options_.backend, options_.compile);
     result_.compile_ms = stopwatch.Lap("compiling, in all");
-    ReadInputs(*original);
+    inputs.get();
     executable->Load(arguments_);
     stopwatch.Lap("inputs");
 

@@ -21,7 +21,9 @@ std::string_view SharedTreatment(Op op) {
   return Has(op, kSideEffect) && op != Op::kRng ? "host" : "";
 }
 
-std::string_view CompiledTreatment(Op op) {
+std::string_view CompiledTreatment(Op op, bool is_gpu) {
+  if (op == Op::kFft || op == Op::kCustomCall) return is_gpu ? "library or expanded" : op == Op::kFft ? "kernel or expanded" : "expanded";
+  if (is_gpu && (op == Op::kDot || op == Op::kConvolution)) return "library or kernel";
   if (Has(op, kElemental)) return "fused";
   if (LeadsKernel(op) || op == Op::kFusion) return "kernel";
   if (op == Op::kWhile || op == Op::kConditional) return "control flow";
@@ -35,9 +37,9 @@ std::string OpSupportTable() {
   for (size_t i = 0; i < AllOps().size(); ++i) {
     const auto op = static_cast<Op>(i);
     const std::string_view shared = SharedTreatment(op);
-    table += fmt::format("| `{0}` | {1} | {2} | {2} |\n", Name(op),
+    table += fmt::format("| `{0}` | {1} | {2} | {3} |\n", Name(op),
                          shared.empty() ? "evaluated" : shared,
-                         shared.empty() ? CompiledTreatment(op) : shared);
+                         shared.empty() ? CompiledTreatment(op, false) : shared, shared.empty() ? CompiledTreatment(op, true) : shared);
   }
   return table;
 }

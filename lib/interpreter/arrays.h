@@ -9,12 +9,9 @@
 #include "interpreter/scalar.h"
 #include "ir/literal.h"
 #include "ir/patterns.h"
+#include "ir/threads.h"
 
 namespace hlorun::interpreter {
-
-// Covers [0, count) with calls of `range`, on all cores if `count` items of this cost are worth it.
-void ParallelFor(int64_t count, int64_t cost_of_each,
-                 absl::FunctionRef<void(int64_t begin, int64_t end)> range);
 
 // Calls `visit(index, row-major position)` for each element of an array.
 void ForEachIndex(const Dims& dims, const auto& visit) {

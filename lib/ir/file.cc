@@ -7,18 +7,22 @@
 #include <cstring>
 #include <filesystem>
 #include <memory>
+#include <fcntl.h>
+#include <sys/mman.h>
 
 namespace hlorun {
 namespace {
 
 namespace fs = std::filesystem;
 
-bool WriteAll(std::FILE* file, std::string_view contents) {
-  return std::fwrite(contents.data(), 1, contents.size(), file) == contents.size() &&
-         std::fflush(file) == 0;
+using Pieces = std::vector<std::string_view>;
+
+bool WriteAll(std::FILE* file, const Pieces& contents) {
+  const auto write = [&](std::string_view piece) { return piece.empty() || std::fwrite(piece.data(), piece.size(), 1, file) == 1; };
+  return std::ranges::all_of(contents, write) && std::fflush(file) == 0;
 }
 
-bool WriteInPlace(const fs::path& path, std::string_view contents) {
+bool WriteInPlace(const fs::path& path, const Pieces& contents) {
   std::FILE* file = std::fopen(path.c_str(), "wb");
   if (file == nullptr) return false;
   const bool written = WriteAll(file, contents);
@@ -45,7 +49,25 @@ Source ReadFile(const std::string& path) {
   return source;
 }
 
-void WriteFile(const std::string& path, std::string_view contents) {
+MappedFile::MappedFile(const std::string& path) {
+  std::error_code not_regular;
+  size_ = fs::file_size(path, not_regular);
+  const int file = not_regular ? -1 : open(path.c_str(), O_RDONLY);
+  void* mapping = file < 0 ? MAP_FAILED : mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file, 0);
+  if (file >= 0) close(file);
+  if (mapping == MAP_FAILED) {
+    read_ = ReadFile(path).text;
+  } else {
+    mapping_.reset(static_cast<char*>(mapping), [size = size_](char* start) { munmap(start, size); });
+  }
+}
+
+void MappedFile::Release(std::string_view part) const {
+  const auto offset = static_cast<size_t>(part.data() - mapping_.get());
+  if (mapping_ && offset < size_) madvise(mapping_.get() + offset / getpagesize() * getpagesize(), part.size(), MADV_DONTNEED);
+}
+
+void WriteFile(const std::string& path, const Pieces& contents) {
   const auto fail = [&](int error) {
     MachineFailure("cannot write {}: {}", path == "-" ? "standard output" : path,
                    std::strerror(error));

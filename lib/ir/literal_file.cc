@@ -1,38 +1,23 @@
 #include "ir/literal_file.h"
 
-#include <cstring>
-#include <filesystem>
-#include <fstream>
-
 #include "ir/file.h"
 #include "ir/literal_text.h"
 #include "ir/npy.h"
+#include "ir/zip.h"
 
 namespace hlorun {
-namespace {
-
-// An archive on disk can be read straight into its literals, without a copy of the whole file.
-bool IsNpzOnDisk(const std::string& path) {
-  std::error_code unreadable;
-  if (!std::filesystem::is_regular_file(path, unreadable)) return false;
-  std::string start(kNpzMagic.size(), 0);
-  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start == kNpzMagic;
-}
-
-}  // namespace
 
 std::vector<Literal> ReadLiterals(const std::string& path, std::span<const Type> expected) {
-  if (IsNpzOnDisk(path)) return ReadNpz(path, expected);
-  const Source file = ReadFile(path);
-  if (file.text.starts_with(kNpzMagic)) return ReadNpz(file, expected);
-  if (!file.text.starts_with(kNpyMagic)) return ParseLiterals(file);
-  const char* next = file.text.data();
-  const auto read = [&](std::byte* bytes, int64_t size) {
-    std::memcpy(bytes, std::exchange(next, next + size), size);
-  };
-  return {ReadNpy(file.name, std::ssize(file.text), read,
-                  expected.empty() ? Type::kOpaque : expected[0])};
+  const MappedFile file(path);
+  const auto type_of = [&](size_t i) { return i < expected.size() ? expected[i] : Type::kOpaque; };
+  if (file.contents().starts_with(kNpyMagic)) return {ReadNpy(path, file.contents(), type_of(0))};
+  if (!file.contents().starts_with("PK")) return ParseLiterals({path, std::string(file.contents())});
+  std::vector<Literal> arrays;
+  for (const ZipEntry& entry : ReadZip(path, file.contents())) {
+    arrays.push_back(ReadNpy(fmt::format("{} in {}", entry.name, path), entry.contents, type_of(arrays.size())));
+    file.Release(entry.contents);
+  }
+  return arrays;
 }
 
 void RequireWritable(const std::string& path, const Shape& shape) {
@@ -42,12 +27,16 @@ void RequireWritable(const std::string& path, const Shape& shape) {
 }
 
 void WriteLiteral(const std::string& path, const Literal& literal) {
+  if (!path.ends_with(".npy") && !path.ends_with(".npz")) return WriteFile(path, ToString(literal) + "\n");
   RequireWritable(path, literal.shape());
-  std::vector<Literal> arrays = literal.Leaves();
-  std::erase_if(arrays, [](const Literal& leaf) { return !leaf.shape().is_array(); });
-  WriteFile(path, path.ends_with(".npz")   ? WriteNpz(arrays)
-                  : path.ends_with(".npy") ? WriteNpy(arrays[0])
-                                           : ToString(literal) + "\n");
+  std::vector<Npy> arrays;
+  for (const Literal& leaf : literal.Leaves()) {
+    if (leaf.shape().is_array()) arrays.emplace_back(leaf);
+  }
+  if (path.ends_with(".npy")) return WriteFile(path, arrays[0].pieces());
+  std::vector<ZipSource> entries;
+  for (const Npy& array : arrays) entries.push_back({fmt::format("arr_{}.npy", entries.size()), array.pieces()});
+  WriteZip(path, entries);
 }
 
 }  // namespace hlorun

@@ -4,6 +4,8 @@
 
 #include "ir/scanner.h"
 #include "ir/shape_text.h"
+#include <cstring>
+#include "ir/threads.h"
 
 namespace hlorun {
 namespace {
@@ -69,13 +71,10 @@ Header ParseHeader(std::string_view name, std::string text) {
 
 }  // namespace
 
-Literal ReadNpy(std::string_view name, int64_t size, ReadBytes read, Type expected) {
-  const auto take = [&](int64_t count) {
-    if (count > size) BadInput({}, "{} ends inside its .npy header", name);
-    std::string bytes(count, 0);
-    read(reinterpret_cast<std::byte*>(bytes.data()), count);
-    size -= count;
-    return bytes;
+Literal ReadNpy(std::string_view name, std::string_view file, Type expected) {
+  const auto take = [&](size_t count) {
+    if (count > file.size()) BadInput({}, "{} ends inside its .npy header", name);
+    return std::string(std::exchange(file, file.substr(count)).substr(0, count));
   };
   const std::string start = take(kNpyMagic.size() + 2);
   if (!start.starts_with(kNpyMagic)) BadInput({}, "{} is not a .npy file", name);
@@ -88,12 +87,16 @@ Literal ReadNpy(std::string_view name, int64_t size, ReadBytes read, Type expect
 
   if (header.fortran_order) std::ranges::reverse(header.dims);
   const Shape shape(TypeOfDescriptor(name, header.descriptor.substr(1), expected), header.dims);
+  const int64_t size = std::ssize(file);
   if (shape.bytes() != size) {
     BadInput({}, "{} holds {} bytes of data, but {} takes {}", name, size, ToString(shape),
              shape.bytes());
   }
   Literal array(shape);
-  read(array.data(), size);
+  constexpr int64_t kBytesPerCost = 32;
+  ParallelFor(CeilDiv(size, kBytesPerCost), 1, [&](int64_t first, int64_t end) {
+    std::memcpy(array.data() + first * kBytesPerCost, file.data() + first * kBytesPerCost, std::min(end * kBytesPerCost, size) - first * kBytesPerCost);
+  });
   if (header.descriptor[0] == '>') {
     const int64_t width = ByteWidth(PartType(shape.type));
     for (std::byte* at = array.data(); at < array.data() + size; at += width) {
@@ -110,7 +113,7 @@ Literal ReadNpy(std::string_view name, int64_t size, ReadBytes read, Type expect
   return Transposed(array, order);
 }
 
-std::string WriteNpy(const Literal& array) {
+Npy::Npy(const Literal& array) : header_(kNpyMagic), data_(array) {
   const Type type = array.type();
   std::string header =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
@@ -120,15 +123,11 @@ std::string WriteNpy(const Literal& array) {
   header.resize(RoundUp(kPrefixSize + std::ssize(header) + 1, 64) - kPrefixSize - 1, ' ');
   header += '\n';
 
-  std::string file(kNpyMagic);
-  file += {1, 0, static_cast<char>(header.size() & 0xFF), static_cast<char>(header.size() >> 8)};
-  file += header;
-  const size_t data_start = file.size();
-  file.append(reinterpret_cast<const char*>(array.data()), array.shape().bytes());
-  if (BitWidth(type) < 8) {  // NumPy's are not sign-extended
-    for (char& byte : std::span(file).subspan(data_start)) byte &= (1 << BitWidth(type)) - 1;
-  }
-  return file;
+  header_ += {1, 0, static_cast<char>(header.size() & 0xFF), static_cast<char>(header.size() >> 8)};
+  header_ += header;
+  if (BitWidth(type) >= 8) return;
+  data_ = array.Clone();  // NumPy's are not sign-extended
+  for (std::byte& byte : std::span(data_.data(), data_.size())) byte &= static_cast<std::byte>((1 << BitWidth(type)) - 1);
 }
 
 }  // namespace hlorun

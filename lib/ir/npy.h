@@ -1,7 +1,7 @@
-// NumPy's .npy format, and .npz archives of it.
+// NumPy's .npy format.
 #pragma once
 
-#include <absl/functional/function_ref.h>
+
 
 #include <string>
 #include <string_view>
@@ -13,19 +13,23 @@
 namespace hlorun {
 
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
-inline constexpr std::string_view kNpzMagic = "PK";
 
-// Fills `bytes` with what comes next in a file.
-using ReadBytes = absl::FunctionRef<void(std::byte* bytes, int64_t size)>;
+// NumPy stores the types that it lacks as raw bytes: those are read as `expected`, if its width
+// agrees. `name` is for messages.
+Literal ReadNpy(std::string_view name, std::string_view file, Type expected);
 
-// Reads an array from `size` bytes. NumPy stores the types that it lacks as raw bytes: those are
-// read as `expected`, if its width agrees. `name` is for messages.
-Literal ReadNpy(std::string_view name, int64_t size, ReadBytes read, Type expected);
-std::string WriteNpy(const Literal& array);
+// An array as a file.
+class Npy {
+ public:
+  explicit Npy(const Literal& array);
 
-// The arrays in archive order. expected[i] is as for ReadNpy.
-std::vector<Literal> ReadNpz(const std::string& path, std::span<const Type> expected);
-std::vector<Literal> ReadNpz(const Source& archive, std::span<const Type> expected);
-std::string WriteNpz(std::span<const Literal> arrays);
+  std::vector<std::string_view> pieces() const {
+    return {header_, {reinterpret_cast<const char*>(data_.data()), static_cast<size_t>(data_.shape().bytes())}};
+  }
+
+ private:
+  std::string header_;
+  Literal data_;
+};
 
 }  // namespace hlorun

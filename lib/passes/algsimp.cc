@@ -84,6 +84,19 @@ Value FoldPadIntoConvolution(Builder& b, const Instruction& x) {
   return b.Make(Op::kConvolution, {pad->operand(0), x.operand(1)}, attrs, x.shape);
 }
 
+// A large computed operand goes on the left, where its rows are the result's, so that the two can
+// share a row kernel. What is transposed instead is small.
+Value PutLargerFactorFirst(Builder& b, const Instruction& x) {
+  constexpr int64_t kMuchLarger = 8;
+  Value lhs = x.operand(0), rhs = x.operand(1);
+  if (!rhs->Has(kElementwise) || rhs->Is(Op::kConvert) || rhs->shape.size() <= kMuchLarger * std::max(lhs->shape.size(), x.shape.size())) return nullptr;
+  const DotAttrs& dot = x.attrs<DotAttrs>();
+  const int64_t batch = std::ssize(dot.lhs_batch), left = std::ssize(dot.LhsFree(lhs->rank())), right = x.rank() - batch - left;
+  Value swapped = b.Dot(rhs, lhs, {dot.rhs_batch, dot.rhs_contracting, dot.lhs_batch, dot.lhs_contracting}, x.type());
+  swapped->annotations = x.annotations;
+  return b.Transpose(swapped, Join(Sequence(batch), Sequence(left, batch + right), Sequence(right, batch)));
+}
+
 Value SimplifyConditional(Builder& b, const Instruction& x) {
   const std::optional<Scalar> selector = SplatValue(*x.operand(0));
   if (!selector) return nullptr;
@@ -189,6 +202,7 @@ Value Simplify(Builder& b, Instruction& x) {
     case Op::kConcatenate: return x.operand_count() == 1 ? operand : nullptr;
     case Op::kPad:
       return x.attrs<PadAttrs>().padding == std::vector<PadDim>(x.rank()) ? operand : nullptr;
+    case Op::kDot: return PutLargerFactorFirst(b, x);
     case Op::kConvolution: return FoldPadIntoConvolution(b, x);
     case Op::kConditional: return SimplifyConditional(b, x);
     default: return nullptr;

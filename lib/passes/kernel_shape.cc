@@ -91,6 +91,21 @@ std::optional<KernelShape> ShapeOfKernel(const Computation& fused) {
   return kernel;
 }
 
+Dims KernelRadices(int64_t length) {
+  Dims radices;
+  for (const int64_t radix : {8, 4, 2, 3, 5, 7}) {
+    for (; length % radix == 0; length /= radix) radices.push_back(radix);
+  }
+  return length == 1 ? radices : Dims();
+}
+
+bool IsKernelFft(const Instruction& x) {
+  constexpr int64_t kFewestLines = 4;
+  if (!x.Is(Op::kFft) || x.shape.size() == 0 || !IsLowerable(x)) return false;
+  const Dims& lengths = x.attrs<FftAttrs>().lengths;
+  return lengths.size() == 1 && !KernelRadices(lengths[0]).empty() && x.shape.size() / x.dims().back() >= kFewestLines;
+}
+
 std::vector<Computation*> SequentialComputations(const Module& module) {
   std::vector<Computation*> found = {module.entry};
   absl::flat_hash_set<Computation*> seen;

@@ -22,6 +22,8 @@ bool Fuse(Module& module);
 bool EliminateDeadLoopState(Module& module);
 bool UpcastIntegralOperands(Module& module);
 bool OutlineKernels(Module& module);
+bool OutlineTransforms(Module& module);
+bool UnrollLoops(Module& module);
 bool ExpandOps(Module& module);
 bool ExpandOpsForGpu(Module& module);
 bool FuseRowsForCpu(Module& module);

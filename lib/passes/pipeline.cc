@@ -27,6 +27,7 @@ constexpr auto kPasses = std::to_array<Pass>({
      "Drops the schedule and control dependencies, undoes fusion, removes mixed precision"},
     {"dynamic-padder", PadDynamicDimensions,
      "Gives dynamic dimensions their bounds, and carries their sizes as values"},
+    {"fft-outliner", OutlineTransforms, "Makes a CPU kernel of each fft that op-expander kept"},
     {"fusion", Fuse, "Groups instructions into kernels"},
     {"gemm-rewriter", RewriteDots, "Makes cuBLASLt calls of matrix products"},
     {"gpu-op-expander", ExpandOpsForGpu, "Like op-expander, but keeps what NVIDIA's libraries take"},
@@ -42,6 +43,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"tuple-simplifier", SimplifyTuples, "Looks through tuples that are only taken apart again"},
     {"while-invariant-motion", HoistLoopInvariants,
      "Moves costly work that is the same on every trip out of its loop"},
+    {"while-unroller", UnrollLoops, "Writes out short loops whose trip count is known"},
     {"zero-size-elimination", EliminateZeroSizedArrays, "Removes ops on arrays with no elements"},
 });
 
@@ -71,7 +73,7 @@ Pipeline PassesNamed(const std::vector<std::string>& names) {
 Pipeline OptimizingPasses(Processor processor) {
   using Names = std::vector<std::string>;
   const Names start = Join(Names{"defuser"}, kMakeRunnable);
-  const Names simplify = {"algsimp", "constant-folding", "algsimp", "cse"};
+  const Names simplify = {"while-unroller", "tuple-simplifier", "algsimp", "constant-folding", "algsimp", "cse"};
   const Names loops = {"tuple-simplifier", "hlo-module-dce", "while-invariant-motion", "tuple-simplifier"};
   const Names fuse = {"reduction-splitter", "cse", "dce", "fusion"};
   if (processor == Processor::kCpu) return PassesNamed(Join(start, Legalizing(processor), simplify, loops, fuse, Names{"row-fusion"}));
@@ -100,6 +102,7 @@ void LowerForInterpreter(Module& module) {
 void LowerToKernels(Module& module, Processor processor) {
   LowerForInterpreter(module);
   RunPasses(PassesNamed(Join(Legalizing(processor), std::vector<std::string>{"kernel-outliner"})), module);
+  if (processor == Processor::kCpu) RunPasses(PassesNamed({"fft-outliner"}), module);
 }
 
 }  // namespace hlorun

@@ -63,7 +63,7 @@ int64_t RowsOfStage(const Instruction& stage, const std::vector<bool>& is_made_i
   int64_t rows = kernel->results[0]->shape.size();
   if (const Instruction* hero = kernel->hero) {
     if (!hero->shape.is_array() || !(hero->Is(Op::kReduce) || (hero->Is(Op::kDot) && limits.takes_dots))) return 1;
-    if (hero->Is(Op::kDot)) rows = RowsOfDot(*hero);
+    rows = hero->Is(Op::kDot) ? RowsOfDot(*hero) : RowsKept(*hero, 0);
   }
   const Computation& fused = *stage.called[0];
   std::vector<bool> is_tied(fused.size());  // to what another stage makes

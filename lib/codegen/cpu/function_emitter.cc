@@ -37,8 +37,7 @@ class ControlEmitter {
 
   void Run(const Step& control) {
     ForEachStep({&control, 1}, [&](const Step& step) {
-      if (!functions_.callback_numbers.contains(&step)) return;
-      for (const int64_t buffer : BuffersOf(step)) in_memory_.insert(buffer);
+      for (const int64_t buffer : functions_.callback_numbers.contains(&step) ? BuffersOf(step) : ReadAsVectors(step)) in_memory_.insert(buffer);
     });
     BasicBlock* start = BasicBlock::Create(b_.getContext(), "start", function_);
     set_up_ = b_.CreateBr(start);
@@ -56,9 +55,22 @@ class ControlEmitter {
  private:
   enum Parameter : uint8_t { kAddresses, kArena, kScratch, kPerform, kRunner };
 
+  // Such loads may hang over the ends of a buffer, which a stack slot does not allow.
+  Dims ReadAsVectors(const Step& step) const {
+    Dims buffers;
+    const auto* launch = std::get_if<Launch>(&step.form);
+    if (launch == nullptr) return buffers;
+    for (const Kernel& kernel : program_.routines[launch->routine].kernels) {
+      for (const Expr x : NodesOf(kernel)) {
+        if (x->Is(Code::kLoad) && x->lanes > 1 && SlotOf(x->operands[0]) != Pool::kScratchSlot) buffers.push_back(launch->buffers[SlotOf(x->operands[0])]);
+      }
+    }
+    return buffers;
+  }
+
   bool IsInRegister(int64_t buffer) const {
     const Shape& shape = program_.buffers[buffer].shape;
-    return shape.is_array() && shape.size() == 1 && !IsComplex(shape.type) &&
+    return shape.is_array() && shape.size() > 0 && shape.size() <= kMostScalars &&
            !in_memory_.contains(buffer);
   }
 
@@ -73,15 +85,15 @@ class ControlEmitter {
     b.CreateMemCpy(to, llvm::Align(1), from, llvm::Align(1), program_.buffers[buffer].bytes());
   }
 
-  // A scalar lives in a stack slot, which LLVM turns into a register.
+  // A few scalars live in a stack slot, which LLVM turns into registers.
   Value* Address(int64_t buffer) {
     Value*& address = addresses_[buffer];
     if (address != nullptr) return address;
     llvm::IRBuilder<> entry(set_up_);
     address = MemoryOf(entry, buffer);
     if (IsInRegister(buffer)) {
-      Value* memory = std::exchange(
-          address, entry.CreateAlloca(entry.getIntNTy(8 * program_.buffers[buffer].bytes())));
+      Value* memory = std::exchange(address, entry.CreateAlloca(llvm::ArrayType::get(entry.getInt8Ty(), program_.buffers[buffer].bytes())));
+      llvm::cast<llvm::AllocaInst>(address)->setAlignment(llvm::Align(8));
       Move(entry, memory, address, buffer);
     }
     return address;

@@ -131,7 +131,7 @@ class MatmulScheduler {
         const Expr b = LoadAfter(now, packed_b_,
                                  (column_tile * steps_ + step) * plan_.tile_columns() +
                                      i % plan_.tile_vectors * plan_.lanes + lane);
-        sums[i] = MultiplyAdd(a, b, sums[i]);
+        sums[i] = Make(plan_.has_pairs ? Code::kAddPairProducts : Code::kMultiplyAdd, {a, b, sums[i]});
       }
       return sums;
     });

@@ -7,6 +7,7 @@
 namespace hlorun::codegen::cpu {
 
 struct MatmulPlan : Contraction {
+  bool has_pairs = false;  // each element of A and B is two steps of the depth, in 16 bits each
   // A tile of C stays in registers.
   int64_t lanes = 1, tile_rows = 1, tile_vectors = 1;
   // The depth is cut into panels, whose extent along each of its axes is this.

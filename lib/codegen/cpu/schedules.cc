@@ -4,11 +4,20 @@
 #include "codegen/sorting.h"
 #include "passes/kernel_shape.h"
 #include "passes/row_kernel.h"
+#include "codegen/loops.h"
 
 namespace hlorun::codegen::cpu {
 namespace {
 
 double Emit(KernelBuilder& kernel, const Formula& formula, const Target& target) {
+  // A few elements are done one by one, so that in a loop they can all stay in registers.
+  if (Product(ExtentsOf(formula.axes)) <= std::min(kMostScalars, 2 * CopiesAllowed(Join(formula.Inputs(), formula.Outputs())))) {
+    FoldAxes(kernel, formula.AxesOf(Role::kParallel), {}, {}, kMostScalars, [&](Substitution& at, const Exprs& none) {
+      RunPoint(kernel, formula, at);
+      return none;
+    });
+    return WorkOf(formula);
+  }
   return (formula.reduction ? EmitReduction : formula.moment ? EmitScatter : EmitMap)(kernel, formula, target);
 }
 
@@ -32,6 +41,7 @@ Kernel ScheduleRows(Pool& pool, const Computation& fused, Target target) {
 }  // namespace
 
 void Schedule(Routine& routine, const Computation& fused, const Target& target) {
+  if (fused.root->Is(Op::kFft)) return AddFft(routine, fused, target);
   if (!ShapeOfKernel(fused)) return routine.kernels.push_back(ScheduleRows(*routine.pool, fused, target));
   if (fused.root->Is(Op::kTopK)) return AddTopK(routine, fused, target);
   if (fused.root->Is(Op::kSort)) {

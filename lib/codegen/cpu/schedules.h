@@ -18,6 +18,7 @@ double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPla
 
 // Returns false for a short line, or a comparator that does not just compare integer keys.
 bool AddRadixSort(Routine& routine, const Computation& fused);
+void AddFft(Routine& routine, const Computation& fused, const Target& target);
 void AddTopK(Routine& routine, const Computation& fused, const Target& target);
 
 }  // namespace hlorun::codegen::cpu

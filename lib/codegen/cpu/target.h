@@ -5,6 +5,9 @@
 
 namespace hlorun::codegen::cpu {
 
+// The most elements that are treated as separate scalars.
+inline constexpr int64_t kMostScalars = 8;
+
 // All that the schedules know of the processor. The last two never affect a result's bits.
 struct Target {
   int64_t vector_bytes = 16;

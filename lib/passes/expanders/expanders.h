@@ -31,7 +31,7 @@ Value RaggedDot(Builder& b, const Instruction& x);
 
 // fft.cc
 Value Fft(Builder& b, const Instruction& x);
-Value FftByLibrary(Builder& b, const Instruction& x);
+Value FftByLines(Builder& b, const Instruction& x);
 
 // random.cc
 Value Rng(Builder& b, const Instruction& x);

@@ -110,9 +110,9 @@ Value Conjugate(Builder& b, Value z) {
   return b.Binary(Op::kComplex, b.Unary(Op::kReal, z), b.Unary(Op::kNegate, b.Unary(Op::kImag, z)));
 }
 
-// The library is asked only for forward transforms of last dimensions.
-Value TransformByLibrary(Builder& b, Value z, int64_t d, int sign) {
-  if (sign > 0) return Conjugate(b, TransformByLibrary(b, Conjugate(b, z), d, -1));
+// By an fft op of the simplest kind: forward, complex, and along the last dimension.
+Value TransformLines(Builder& b, Value z, int64_t d, int sign) {
+  if (sign > 0) return Conjugate(b, TransformLines(b, Conjugate(b, z), d, -1));
   const Dims order = Join(OtherDims(z->rank(), {d}), Dims{d});
   return b.Transpose(b.Make(Op::kFft, {b.Transpose(z, order)}, FftAttrs{FftKind::kFft, {z->dims()[d]}}), InversePermutation(order));
 }
@@ -146,6 +146,6 @@ Value Transform(Builder& b, const Instruction& x, Value (*along)(Builder&, Value
 }  // namespace
 
 Value Fft(Builder& b, const Instruction& x) { return Transform(b, x, TransformAlong); }
-Value FftByLibrary(Builder& b, const Instruction& x) { return Transform(b, x, TransformByLibrary); }
+Value FftByLines(Builder& b, const Instruction& x) { return Transform(b, x, TransformLines); }
 
 }  // namespace hlorun::expanders
