@@ -176,7 +176,9 @@ class Emitting(CommandTest):
 @unittest.skipUnless(HAS_GPU_BACKEND, "needs the GPU backend")
 class SimulatedFaults(CommandTest):
     def simulate(self, fault, *words, **expectations):
-        return self.hlorun("--backend=gpu-sim", f"--gpu-sim-fault={fault}", *words, **expectations).stderr
+        return self.hlorun(
+            "--backend=gpu-sim", f"--gpu-sim-fault={fault}", *words, **expectations
+        ).stderr
 
     def convolve(self, fault, *words, status=0):
         if "cuDNN     missing" in self.hlorun("--doctor").stdout:

@@ -54,9 +54,12 @@ void AddRunFlags(CLI::App& app, JobOptions& job) {
       ->type_name("FILE");
   app.add_flag("--benchmark", job.benchmarks, "Time repeated runs");
   app.add_flag("--profile", job.profiles, "Print each kernel's time");
-  app.add_option("--trace", job.trace, "Write a timeline of the kernels, for Perfetto")->type_name("FILE.json");
-  app.add_option("--max-memory", job.compile.most_bytes, "Refuse a module whose buffers need more, such as 8GB")
-      ->transform(CLI::AsSizeValue(false).description(""))->type_name("SIZE");
+  app.add_option("--trace", job.trace, "Write a timeline of the kernels, for Perfetto")
+      ->type_name("FILE.json");
+  app.add_option("--max-memory", job.compile.most_bytes,
+                 "Refuse a module whose buffers need more, such as 8GB")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->type_name("SIZE");
 }
 
 void AddComparisonFlags(CLI::App& app, JobOptions& job) {
@@ -105,16 +108,22 @@ void AddCompilerFlags(CLI::App& app, JobOptions& job) {
                  "The target; the device's by default, or else sm_90")
       ->check(CLI::IsMember(architectures))
       ->type_name("");
-  app.add_flag_callback("--no-cache", [&] { job.compile.uses_cache = false; }, "Neither read nor write what is kept between runs");
+  app.add_flag_callback(
+      "--no-cache", [&] { job.compile.uses_cache = false; },
+      "Neither read nor write what is kept between runs");
 }
 
 void AddGpuFlags(CLI::App& app, CompileOptions& options) {
   app.option_defaults()->group("On a GPU");
   app.add_flag("--tf32", options.allows_tf32, "Allow TF32 in f32 dots and convolutions");
-  app.add_option("--cuda-dir", options.cuda_dir, "Look for NVIDIA's libraries and ptxas here first")->type_name("DIR");
-  app.add_flag("--autotune", options.autotunes, "Check and time each cuDNN engine, and keep the fastest");
-  app.add_flag("--autotune-report", options.reports_autotuning, "Autotune, and print each engine's verdict");
-  AddChoice<SimulatedFault>(app, "--gpu-sim-fault", options.fault, "Make gpu-sim misbehave, to test what catches it");
+  app.add_option("--cuda-dir", options.cuda_dir, "Look for NVIDIA's libraries and ptxas here first")
+      ->type_name("DIR");
+  app.add_flag("--autotune", options.autotunes,
+               "Check and time each cuDNN engine, and keep the fastest");
+  app.add_flag("--autotune-report", options.reports_autotuning,
+               "Autotune, and print each engine's verdict");
+  AddChoice<SimulatedFault>(app, "--gpu-sim-fault", options.fault,
+                            "Make gpu-sim misbehave, to test what catches it");
 }
 
 void AddJobFlags(CLI::App& app, JobOptions& job) {
@@ -143,7 +152,8 @@ Flags ParseFlags(std::vector<std::string> words) {
   app.add_flag_callback(
       "--list-ops", [&] { flags.answer = OpSupportTable(); },
       "List the ops, and how each backend runs them");
-  CLI::Option* doctor = app.add_flag("--doctor")->description("Say what a GPU run would find, and what it lacks");
+  CLI::Option* doctor =
+      app.add_flag("--doctor")->description("Say what a GPU run would find, and what it lacks");
   app.add_flag("-v,--verbose", flags.is_verbose, "Log each phase with its time");
   app.add_flag("--check", flags.checks, "Run the test cases in these files and folders");
   app.add_option("--report", flags.report, "Write statuses and times here, as JSON")

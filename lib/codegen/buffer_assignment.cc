@@ -202,7 +202,8 @@ class Planner {
     Planner condition(plan_, *action.instruction->called[kLoopCondition], state);
     Planner body(plan_, *action.instruction->called[kLoopBody], state, changing, state);
     plan_.Use(state);
-    steps.push_back({Repeat{action.instruction, std::move(condition.steps), condition.results[0], std::move(body.steps), changing, TripCount(*action.instruction)}});
+    steps.push_back({Repeat{action.instruction, std::move(condition.steps), condition.results[0],
+                            std::move(body.steps), changing, TripCount(*action.instruction)}});
   }
 
   // A branch sorts out for itself any overlap of its arguments and its destinations.
@@ -212,7 +213,8 @@ class Planner {
     Dims spent;
     std::ranges::copy_if(inputs, std::back_inserter(spent),
                          [&](int64_t buffer) { return IsSpent(buffer); });
-    Choice choice{&x, inputs[0],
+    Choice choice{&x,
+                  inputs[0],
                   x.operand(0)->type() == Type::kPred,
                   {},
                   PlaceOutputs(action, std::vector(inputs.size(), true))};

@@ -12,11 +12,15 @@ Contraction Contraction::Of(const Formula& formula, Expr a, Expr b) {
   }
   // Columns that are apart in the result would make vectors that cannot be stored whole.
   constexpr int64_t kEnoughColumns = 32;
-  const auto stride = [&](const Axis& axis) { return StrideAlong(formula.writes[0].index, axis.variable).value_or(0); };
+  const auto stride = [&](const Axis& axis) {
+    return StrideAlong(formula.writes[0].index, axis.variable).value_or(0);
+  };
   int64_t run = 1;
   for (int64_t i = std::ssize(c.columns) - 1; i > 0; --i) {
     run *= c.columns[i].extent;
-    if (run < kEnoughColumns || stride(c.columns[i - 1]) == stride(c.columns[i]) * c.columns[i].extent) continue;
+    if (run < kEnoughColumns ||
+        stride(c.columns[i - 1]) == stride(c.columns[i]) * c.columns[i].extent)
+      continue;
     c.batch.insert(c.batch.end(), c.columns.begin(), c.columns.begin() + i);
     c.columns.erase(c.columns.begin(), c.columns.begin() + i);
     break;

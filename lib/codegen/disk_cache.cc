@@ -25,16 +25,20 @@ std::string Digest(std::string_view first, std::string_view second) {
 
 std::string BuildIdentity() {
   const fs::path binary = "/proc/self/exe";
-  return fmt::format("{} {}\n", fs::file_size(binary), fs::last_write_time(binary).time_since_epoch().count());
+  return fmt::format("{} {}\n", fs::file_size(binary),
+                     fs::last_write_time(binary).time_since_epoch().count());
 }
 
 }  // namespace
 
 DiskCache::DiskCache(bool is_enabled) {
-  if (llvm::SmallString<0> folder; is_enabled && llvm::sys::path::cache_directory(folder)) folder_ = fs::path(folder.c_str()) / "hlorun";
+  if (llvm::SmallString<0> folder; is_enabled && llvm::sys::path::cache_directory(folder))
+    folder_ = fs::path(folder.c_str()) / "hlorun";
 }
 
-fs::path DiskCache::PathOf(std::string_view key) const { return folder_ / Digest(BuildIdentity(), key); }
+fs::path DiskCache::PathOf(std::string_view key) const {
+  return folder_ / Digest(BuildIdentity(), key);
+}
 
 std::optional<std::string> DiskCache::Find(std::string_view key) const try {
   if (!is_enabled()) return std::nullopt;
@@ -62,7 +66,8 @@ void DiskCache::Keep(std::string_view key, std::string_view value) const try {
 
 void DiskCache::Trim() const {
   std::vector<std::tuple<fs::file_time_type, uintmax_t, fs::path>> entries;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) entries.emplace_back(entry.last_write_time(), entry.file_size(), entry.path());
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_))
+    entries.emplace_back(entry.last_write_time(), entry.file_size(), entry.path());
   std::ranges::sort(entries, std::greater());
   uintmax_t bytes = 0;
   for (size_t count = 0; const auto& [time, size, path] : entries) {

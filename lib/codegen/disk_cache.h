@@ -1,5 +1,5 @@
-// What one process keeps for the next, under $XDG_CACHE_HOME/hlorun. An entry appears whole or not at
-// all, and carries a checksum, so concurrent runs and damaged files can only cause a miss.
+// What one process keeps for the next, under $XDG_CACHE_HOME/hlorun. An entry appears whole or not
+// at all, and carries a checksum, so concurrent runs and damaged files can only cause a miss.
 #pragma once
 
 #include <filesystem>

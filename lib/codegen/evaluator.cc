@@ -18,7 +18,8 @@ Expr ToIndex(const Element& integer) {
 
 Evaluator::Evaluator(Pool& pool)
     : Evaluator(pool, [&pool](const Instruction& parameter, const Exprs& index) {
-        return Storage::InSlot(pool, parameter.parameter_number(), parameter.shape).Load(Flatten(pool, index, parameter.dims()));
+        return Storage::InSlot(pool, parameter.parameter_number(), parameter.shape)
+            .Load(Flatten(pool, index, parameter.dims()));
       }) {}
 
 Element Evaluator::At(const Instruction& x, const Exprs& index) {

@@ -43,7 +43,7 @@ enum class Code : uint8_t {
   kShuffle,   // numbers: for each lane, which lane of the operands it takes
   kAnyLane,
   kAddPairProducts,  // a and b each hold two s16 in an s32: a.low * b.low + a.high * b.high + c
-  kCall,  // a function of the C library, by its name for doubles
+  kCall,             // a function of the C library, by its name for doubles
   // clang-format off
   kAdd, kSubtract, kMultiply, kDivide, kRemainder, kMultiplyHigh, kMultiplyAdd, kMin, kMax,
   kNegate, kAbs, kCopySign, kSqrt, kFloor, kCeil, kRound, kRoundEven,
@@ -195,8 +195,9 @@ inline Expr Call(std::string_view name, const Exprs& arguments) {
   return Make(Code::kCall, arguments[0]->rep, arguments, {}, name);
 }
 
-// Any index is safe: one outside the array gives an arbitrary value, for a Select to discard. An array
-// that the kernel itself writes needs a `moment`, from KernelBuilder::Now, for the load to come after.
+// Any index is safe: one outside the array gives an arbitrary value, for a Select to discard. An
+// array that the kernel itself writes needs a `moment`, from KernelBuilder::Now, for the load to
+// come after.
 inline Expr Load(Expr array, Expr index, Expr moment = {}) {
   return Make(Code::kLoad, array->rep, moment ? Exprs{array, index, moment} : Exprs{array, index});
 }

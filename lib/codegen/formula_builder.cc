@@ -30,8 +30,11 @@ std::optional<int64_t> CumulativeDimension(const Window& window, const Dims& siz
 class FormulaBuilder {
  public:
   FormulaBuilder(Pool& pool, const Placement& placement)
-      : pool_(pool), placement_(placement), evaluator_(pool, [&](const Instruction& parameter, const Exprs& index) {
-          return placement.parameters[parameter.parameter_number()].Load(Flatten(pool, index, parameter.dims()));
+      : pool_(pool),
+        placement_(placement),
+        evaluator_(pool, [&](const Instruction& parameter, const Exprs& index) {
+          return placement.parameters[parameter.parameter_number()].Load(
+              Flatten(pool, index, parameter.dims()));
         }) {}
 
   Formula Piece(const Instruction& concatenation, int64_t piece, int64_t offset) && {
@@ -80,7 +83,8 @@ class FormulaBuilder {
 
   void AddWrite(int64_t result, const Dims& dims, const Exprs& index, const Element& value) {
     for (const Storage& place : placement_.results[result]) {
-      formula_.writes = Join(std::move(formula_.writes), place.WritesOf(Flatten(pool_, index, dims), value));
+      formula_.writes =
+          Join(std::move(formula_.writes), place.WritesOf(Flatten(pool_, index, dims), value));
     }
   }
 
@@ -311,8 +315,10 @@ class FormulaBuilder {
 std::vector<Formula> FormulasOf(Pool& pool, const Computation& fused) {
   Placement placement;
   int64_t slot = 0;
-  for (const Instruction* x : fused.parameters()) placement.parameters.push_back(Storage::InSlot(pool, slot++, x->shape));
-  for (const Shape* leaf : fused.root->shape.Leaves()) placement.results.push_back({Storage::InSlot(pool, slot++, *leaf)});
+  for (const Instruction* x : fused.parameters())
+    placement.parameters.push_back(Storage::InSlot(pool, slot++, x->shape));
+  for (const Shape* leaf : fused.root->shape.Leaves())
+    placement.results.push_back({Storage::InSlot(pool, slot++, *leaf)});
   return FormulasOf(pool, fused, placement);
 }
 

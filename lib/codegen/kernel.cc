@@ -1,7 +1,7 @@
 #include "codegen/kernel.h"
 
-#include "ir/memory.h"
 #include "codegen/index.h"
+#include "ir/memory.h"
 
 namespace hlorun::codegen {
 namespace {
@@ -59,7 +59,8 @@ Expr KernelBuilder::Exchange(Expr value, Expr source_lane) {
   const Rep bits = value->rep == Rep::kBool ? Rep::kBool : IntegerRep(BitWidth(value->rep), false);
   const auto move = [&](Expr word) {
     const Expr variable = pool_.Variable("other", Rep::kU32);
-    kernel_.body.push_back({codegen::Exchange{variable, Convert(word, Rep::kU32), Convert(source_lane, Rep::kU32)}});
+    kernel_.body.push_back(
+        {codegen::Exchange{variable, Convert(word, Rep::kU32), Convert(source_lane, Rep::kU32)}});
     return Convert(variable, bits);
   };
   const Expr raw = Bitcast(value, bits), low = move(raw);

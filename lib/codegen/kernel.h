@@ -60,7 +60,7 @@ struct Kernel {
   Expr task;
   int64_t task_count = 1;
   Block body;
-  int64_t block_size = 0;  // on a GPU, if a block's threads work together
+  int64_t block_size = 0;     // on a GPU, if a block's threads work together
   int64_t scratch_bytes = 0;  // for each CPU thread, or each GPU block
   double work = 0;            // roughly, in processor cycles
 };

@@ -64,7 +64,8 @@ class Printer {
   }
 
   void Print(const Exchange& exchange) {
-    Line(fmt::format("{} = exchange({})", Use(exchange.variable), Use({exchange.value, exchange.source_lane})));
+    Line(fmt::format("{} = exchange({})", Use(exchange.variable),
+                     Use({exchange.value, exchange.source_lane})));
   }
 
   void Print(const Barrier&) { Line("barrier"); }

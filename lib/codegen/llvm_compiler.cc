@@ -5,6 +5,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
@@ -15,7 +16,6 @@
 #include <mutex>
 
 #include "ir/error.h"
-#include <llvm/Support/CommandLine.h>
 
 namespace hlorun::codegen {
 namespace {
@@ -26,8 +26,11 @@ void InitializeTarget(const llvm::Triple& triple) {
   (LLVMInitialize##name##TargetInfo(), LLVMInitialize##name##Target(), \
    LLVMInitialize##name##TargetMC(), LLVMInitialize##name##AsmPrinter())
   static std::once_flag options, x86, arm, nvptx;
-  // Strength reduction takes a fifth of the time, and finds little in addresses that we have hoisted.
-  std::call_once(options, [] { llvm::cl::ParseCommandLineOptions(2, std::array{"hlorun", "-disable-lsr"}.data()); });
+  // Strength reduction takes a fifth of the time, and finds little in addresses that we have
+  // hoisted.
+  std::call_once(options, [] {
+    llvm::cl::ParseCommandLineOptions(2, std::array{"hlorun", "-disable-lsr"}.data());
+  });
   if (triple.isX86()) std::call_once(x86, [] { HLORUN_INITIALIZE(X86); });
   if (triple.isAArch64()) std::call_once(arm, [] { HLORUN_INITIALIZE(AArch64); });
   if (triple.isNVPTX()) std::call_once(nvptx, [] { HLORUN_INITIALIZE(NVPTX); });

@@ -4,10 +4,13 @@
 
 namespace hlorun::codegen {
 
-void EmitControlFlow(llvm::IRBuilderBase& b, const Step& step, absl::FunctionRef<void(const Step&)> emit,
+void EmitControlFlow(llvm::IRBuilderBase& b, const Step& step,
+                     absl::FunctionRef<void(const Step&)> emit,
                      absl::FunctionRef<llvm::Value*(int64_t, int)> read) {
   if (!IsControl(step)) return emit(step);
-  const auto new_block = [&](const char* name) { return llvm::BasicBlock::Create(b.getContext(), name, b.GetInsertBlock()->getParent()); };
+  const auto new_block = [&](const char* name) {
+    return llvm::BasicBlock::Create(b.getContext(), name, b.GetInsertBlock()->getParent());
+  };
   const auto fill = [&](llvm::BasicBlock* block, const Steps& steps) {
     b.SetInsertPoint(block);
     for (const Step& inner : steps) EmitControlFlow(b, inner, emit, read);
@@ -22,7 +25,10 @@ void EmitControlFlow(llvm::IRBuilderBase& b, const Step& step, absl::FunctionRef
     b.CreateBr(test);
   } else {
     const Choice& choice = std::get<Choice>(step.form);
-    llvm::Value* selector = choice.is_by_predicate ? b.CreateZExt(b.CreateIsNull(read(choice.selector, 8)), b.getInt32Ty()) : read(choice.selector, 32);
+    llvm::Value* selector =
+        choice.is_by_predicate
+            ? b.CreateZExt(b.CreateIsNull(read(choice.selector, 8)), b.getInt32Ty())
+            : read(choice.selector, 32);
     llvm::BasicBlock* last = new_block("otherwise");
     llvm::SwitchInst* dispatch = b.CreateSwitch(selector, last);
     for (size_t i = 0; i < choice.branches.size(); ++i) {

@@ -3,6 +3,7 @@
 #include "codegen/llvm_emitter.h"
 
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 
 #include <bit>
@@ -11,7 +12,6 @@
 #include "codegen/llvm_operations.h"
 #include "ir/error.h"
 #include "ir/memory.h"
-#include <llvm/IR/IntrinsicsNVPTX.h>
 
 namespace hlorun::codegen {
 namespace {
@@ -105,10 +105,14 @@ class Emitter {
 
   void Emit(const Exchange& exchange) {
     Value *value = Evaluate(exchange.value).value, *lane = Evaluate(exchange.source_lane).value;
-    Bind(exchange.variable, Here().CreateIntrinsic(llvm::Intrinsic::nvvm_shfl_sync_idx_i32, {b_.getInt32(UINT32_MAX), value, lane, b_.getInt32(kWarpSize - 1)}));
+    Bind(exchange.variable, Here().CreateIntrinsic(llvm::Intrinsic::nvvm_shfl_sync_idx_i32,
+                                                   {b_.getInt32(UINT32_MAX), value, lane,
+                                                    b_.getInt32(kWarpSize - 1)}));
   }
 
-  void Emit(const Barrier&) { Here().CreateIntrinsic(llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b_.getInt32(0)}); }
+  void Emit(const Barrier&) {
+    Here().CreateIntrinsic(llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b_.getInt32(0)});
+  }
 
   void Emit(const Branch& branch) {
     Value* condition = Evaluate(branch.condition).value;
@@ -167,7 +171,8 @@ class Emitter {
       if (index->lanes == 1 || stride == 1) {
         if (store.lanes < index->lanes) value = b_.CreateShuffleVector(value, Picks(store.lanes));
         Value* address = Address(array, IndexOfLane(index, *stride, 0)).value;
-        Here().CreateAlignedStore(value, address, AlignmentOf(array, IndexOfLane(index, *stride, 0), store.lanes));
+        Here().CreateAlignedStore(value, address,
+                                  AlignmentOf(array, IndexOfLane(index, *stride, 0), store.lanes));
         continue;
       }
       Value* addresses = stride ? nullptr : Address(array, index).value;
@@ -264,7 +269,8 @@ class Emitter {
     constexpr int64_t kWidestAccess = 16;
     int64_t multiple = first->Is(Code::kSum) || first->Is(Code::kConstant) ? count : 1;
     for (const int64_t number : first->numbers) multiple = std::gcd(multiple, number);
-    return llvm::Align(std::gcd(ByteWidth(array->rep) * (target_.is_gpu ? multiple : 1), kWidestAccess));
+    return llvm::Align(
+        std::gcd(ByteWidth(array->rep) * (target_.is_gpu ? multiple : 1), kWidestAccess));
   }
 
   // The constant comes last, to end up in the instruction.
@@ -290,7 +296,9 @@ class Emitter {
       const Expr safe = is_in_range ? first : Clamp(first, -slack, SizeOf(array) + slack - count);
       const auto [address, depth] = Address(array, safe);
       const size_t place = std::max(depth, earliest);
-      return {At(place).CreateAlignedLoad(TypeOf(load->rep, count), address, AlignmentOf(array, safe, count)), place};
+      return {At(place).CreateAlignedLoad(TypeOf(load->rep, count), address,
+                                          AlignmentOf(array, safe, count)),
+              place};
     };
 
     const int64_t lanes = index->lanes;
@@ -298,15 +306,20 @@ class Emitter {
     if (lanes == 1) return run(index, 1);
     if (!stride) {
       const Expr clamped = Clamp(index, 0, SizeOf(array) - 1);
-      if (clamped->lanes == 1) return EvaluateAs(Load(array, clamped, load->operands.size() > 2 ? load->operands[2] : Expr()), TypeOf(load));
+      if (clamped->lanes == 1)
+        return EvaluateAs(
+            Load(array, clamped, load->operands.size() > 2 ? load->operands[2] : Expr()),
+            TypeOf(load));
       const auto [addresses, depth] = Address(array, clamped);
       const size_t place = std::max(depth, earliest);
       return {At(place).CreateMaskedGather(TypeOf(load), addresses, alignment), place};
     }
     const auto span =
         static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::abs(*stride) * lanes)));
-    const bool is_one_access = target_.is_gpu ? std::abs(*stride) == 1 && index->range.Within(0, SizeOf(array) - 1)
-        : std::abs(*stride) <= kLargestShuffledStride && span * ByteWidth(load->rep) <= kBufferSlack;
+    const bool is_one_access =
+        target_.is_gpu ? std::abs(*stride) == 1 && index->range.Within(0, SizeOf(array) - 1)
+                       : std::abs(*stride) <= kLargestShuffledStride &&
+                             span * ByteWidth(load->rep) <= kBufferSlack;
     if (is_one_access) {
       const int64_t lowest = *stride < 0 ? lanes - 1 : 0;
       const auto [wide, depth] = run(IndexOfLane(index, *stride, lowest), span);

@@ -86,9 +86,12 @@ Value* LibraryCall(llvm::IRBuilderBase& b, const EmitterTarget& target, Expr x, 
 Value* Shuffled(llvm::IRBuilderBase& b, const EmitterTarget& target, Expr x, Values operands) {
   if (!operands[0]->getType()->isVectorTy()) return operands[0];
   if (x->lanes == 1) return b.CreateExtractElement(operands[0], x->numbers[0]);
-  Value* shuffled = b.CreateShuffleVector(operands.front(), operands.back(), std::vector<int>(x->numbers.begin(), x->numbers.end()));
+  Value* shuffled = b.CreateShuffleVector(operands.front(), operands.back(),
+                                          std::vector<int>(x->numbers.begin(), x->numbers.end()));
   // LLVM would spend a third of all its time looking for a better network than a transpose's.
-  return operands.size() == 2 && IsFloat(x->rep) && !target.is_gpu ? b.CreateArithmeticFence(shuffled, shuffled->getType()) : shuffled;
+  return operands.size() == 2 && IsFloat(x->rep) && !target.is_gpu
+             ? b.CreateArithmeticFence(shuffled, shuffled->getType())
+             : shuffled;
 }
 
 Value* FloatArithmetic(llvm::IRBuilderBase& b, Code code, Values operands) {
@@ -120,10 +123,13 @@ Value* FloatArithmetic(llvm::IRBuilderBase& b, Code code, Values operands) {
 Value* PairProducts(llvm::IRBuilderBase& b, Value* x, Value* y) {
   const int64_t lanes = llvm::cast<llvm::FixedVectorType>(x->getType())->getNumElements();
   const auto widened = [&](Value* pairs) {
-    return b.CreateSExt(b.CreateBitCast(pairs, llvm::FixedVectorType::get(b.getInt16Ty(), 2 * lanes)), llvm::FixedVectorType::get(b.getInt32Ty(), 2 * lanes));
+    return b.CreateSExt(
+        b.CreateBitCast(pairs, llvm::FixedVectorType::get(b.getInt16Ty(), 2 * lanes)),
+        llvm::FixedVectorType::get(b.getInt32Ty(), 2 * lanes));
   };
   Value* products = b.CreateMul(widened(x), widened(y));
-  return b.CreateAdd(b.CreateShuffleVector(products, Picks(lanes, 0, 2)), b.CreateShuffleVector(products, Picks(lanes, 1, 2)));
+  return b.CreateAdd(b.CreateShuffleVector(products, Picks(lanes, 0, 2)),
+                     b.CreateShuffleVector(products, Picks(lanes, 1, 2)));
 }
 
 Value* IntegerArithmetic(llvm::IRBuilderBase& b, Code code, bool is_signed, Values operands) {

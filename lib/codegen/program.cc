@@ -20,7 +20,8 @@ void PrintSteps(const Steps& steps, int depth, std::string& text) {
     } else if (const auto* copy = std::get_if<Copy>(&form)) {
       line(fmt::format("copy b{} to b{}", copy->from, copy->to));
     } else if (const auto* call = std::get_if<External>(&form)) {
-      line(fmt::format("{}({})", Name(call->instruction->op), Names(Join(call->inputs, call->outputs))));
+      line(fmt::format("{}({})", Name(call->instruction->op),
+                       Names(Join(call->inputs, call->outputs))));
     } else if (const auto* repeat = std::get_if<Repeat>(&form)) {
       line("repeat");
       PrintSteps(repeat->condition, depth + 1, text);
@@ -52,7 +53,8 @@ void ForEachStep(std::span<const Step> steps, const std::function<void(const Ste
 
 Dims BuffersOf(const Step& step) {
   if (const auto* copy = std::get_if<Copy>(&step.form)) return {copy->from, copy->to};
-  if (const auto* call = std::get_if<External>(&step.form)) return Join(call->inputs, call->outputs);
+  if (const auto* call = std::get_if<External>(&step.form))
+    return Join(call->inputs, call->outputs);
   const auto* launch = std::get_if<Launch>(&step.form);
   return launch != nullptr ? launch->buffers : Dims();
 }
@@ -68,9 +70,12 @@ const Instruction* InstructionOf(const Step& step) {
 std::string LargestBuffers(const Program& program) {
   constexpr size_t kShown = 5;
   std::vector<Buffer> largest(std::min(kShown, program.buffers.size()));
-  std::ranges::partial_sort_copy(program.buffers, largest, std::greater(), &Buffer::bytes, &Buffer::bytes);
+  std::ranges::partial_sort_copy(program.buffers, largest, std::greater(), &Buffer::bytes,
+                                 &Buffer::bytes);
   std::string text = "The largest buffers are:";
-  for (const Buffer& buffer : largest) text += fmt::format("\n  {} bytes: {} {}", buffer.bytes(), ToString(buffer.shape), buffer.origin->name);
+  for (const Buffer& buffer : largest)
+    text += fmt::format("\n  {} bytes: {} {}", buffer.bytes(), ToString(buffer.shape),
+                        buffer.origin->name);
   return text;
 }
 

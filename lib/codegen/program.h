@@ -90,7 +90,9 @@ void ForEachStep(std::span<const Step> steps, const std::function<void(const Ste
 Dims BuffersOf(const Step& step);
 // Null for a copy.
 const Instruction* InstructionOf(const Step& step);
-inline bool IsControl(const Step& step) { return std::holds_alternative<Repeat>(step.form) || std::holds_alternative<Choice>(step.form); }
+inline bool IsControl(const Step& step) {
+  return std::holds_alternative<Repeat>(step.form) || std::holds_alternative<Choice>(step.form);
+}
 
 // For a message that there is not enough memory.
 std::string LargestBuffers(const Program& program);

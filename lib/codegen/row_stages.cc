@@ -15,13 +15,15 @@ void ForEachStage(KernelBuilder& kernel, const Computation& fused, Expr block, i
       values[x->id] = Sequence(x->shape.LeafCount(), std::ssize(places));
       places.resize(places.size() + x->shape.LeafCount());
     } else {
-      for (const Instruction* operand : x->operands) values[x->id] = Join(values[x->id], values[operand->id]);
+      for (const Instruction* operand : x->operands)
+        values[x->id] = Join(values[x->id], values[operand->id]);
       if (x->Is(Op::kGetTupleElement)) values[x->id] = {values[x->id][x->tuple_index()]};
     }
   }
   int64_t slot = 0;
   for (const Instruction* x : Join(fused.parameters(), std::vector{fused.root})) {
-    for (size_t i = 0; const Shape* leaf : x->shape.Leaves()) places[values[x->id][i++]].push_back(Storage::InSlot(pool, slot++, *leaf));
+    for (size_t i = 0; const Shape* leaf : x->shape.Leaves())
+      places[values[x->id][i++]].push_back(Storage::InSlot(pool, slot++, *leaf));
   }
 
   for (const Instruction* stage : fused.instructions()) {
@@ -35,7 +37,10 @@ void ForEachStage(KernelBuilder& kernel, const Computation& fused, Expr block, i
     for (size_t i = 0; const Shape* leaf : stage->shape.Leaves()) {
       std::vector<Storage>& own = places[values[stage->id][i++]];
       const int64_t size = leaf->size() / block_count;
-      if (own.empty()) own.push_back({leaf->type, kernel.Scratch(StoredRep(leaf->type), size * PartCount(leaf->type)), block * size});
+      if (own.empty())
+        own.push_back({leaf->type,
+                       kernel.Scratch(StoredRep(leaf->type), size * PartCount(leaf->type)),
+                       block * size});
       placement.results.push_back(own);
     }
     run(FormulasOf(pool, *stage->called[0], placement)[0]);

@@ -22,7 +22,9 @@ struct Storage {
   void Store(KernelBuilder& kernel, Expr position, const Element& value) const {
     kernel.Store(WritesOf(position, value), position->lanes);
   }
-  Expr IndexOf(Expr position, int64_t part) const { return (position - first) * PartCount(type) + part; }
+  Expr IndexOf(Expr position, int64_t part) const {
+    return (position - first) * PartCount(type) + part;
+  }
 };
 
 }  // namespace hlorun::codegen

@@ -28,8 +28,8 @@ Operands Body(Scope& outer, Builder& b, const Operands& inputs, const Operands& 
 
 Value Loop(Scope& s) {
   const Operands initial = SomeArrays(s);
-  return s.b.Tuple(s.b.CountedLoop(s.dice.Below(5), initial,
-                                   [&](Builder& b, Value count, const Operands& state) {
+  return s.b.Tuple(s.b.CountedLoop(s.dice.OneIn(2) ? s.dice.Below(5) : s.dice.Between(9, 10),
+                                   initial, [&](Builder& b, Value count, const Operands& state) {
                                      return Body(s, b, Join(state, Operands{count}), state);
                                    }));
 }

@@ -180,8 +180,8 @@ Value Convolution(Scope& s) {
 
 std::span<const Maker> ReductionMakers() {
   static constexpr auto kMakers =
-      std::to_array<Maker>({Reduce, Reduce, ReduceAndSpread, ReduceAndSpread, ArgMax, ReduceWindow, SelectAndScatter, Sort,
-                            TopK, Dot, Dot, Convolution, Convolution});
+      std::to_array<Maker>({Reduce, Reduce, ReduceAndSpread, ReduceAndSpread, ArgMax, ReduceWindow,
+                            SelectAndScatter, Sort, TopK, Dot, Dot, Convolution, Convolution});
   return kMakers;
 }
 

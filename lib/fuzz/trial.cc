@@ -95,8 +95,8 @@ void SaveSample(uint64_t seed, bool is_portable, const std::string& folder) {
   WriteFile(stem + ".hlo", fmt::format("// exact results: {}\n{}", sample.exact_results,
                                        ToString(*sample.module)));
   WriteLiteral(stem + ".in.npz", Literal::Tuple(sample.arguments));
-  WriteLiteral(stem + ".out.npz",
-               Run(std::move(sample.module), sample.arguments, Backend::kCpu, DefaultPasses(Backend::kCpu)));
+  WriteLiteral(stem + ".out.npz", Run(std::move(sample.module), sample.arguments, Backend::kCpu,
+                                      DefaultPasses(Backend::kCpu)));
 }
 
 }  // namespace hlorun::fuzz

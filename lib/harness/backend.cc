@@ -25,7 +25,9 @@ class Interpreted : public Executable {
   Literal result_;
 };
 
-Processor ProcessorOf(Backend backend) { return backend == Backend::kCpu ? Processor::kCpu : Processor::kGpu; }
+Processor ProcessorOf(Backend backend) {
+  return backend == Backend::kCpu ? Processor::kCpu : Processor::kGpu;
+}
 
 struct CodeGenerator {
   std::function<std::unique_ptr<Executable>(Module&, const CompileOptions&)> compile;
@@ -89,7 +91,8 @@ std::string GpuDiagnosis([[maybe_unused]] const CompileOptions& options) {
 #if HLORUN_GPU
   return codegen::gpu::Diagnosis(options);
 #else
-  return "This hlorun has no GPU backend. Install the CUDA Toolkit, set CUDA_HOME and build again.\n";
+  return "This hlorun has no GPU backend. Install the CUDA Toolkit, set CUDA_HOME and build "
+         "again.\n";
 #endif
 }
 

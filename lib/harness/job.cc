@@ -1,14 +1,15 @@
 #include "harness/job.h"
 
+#include <future>
+
 #include "harness/comparison.h"
 #include "harness/inputs.h"
+#include "harness/profile.h"
 #include "ir/file.h"
 #include "ir/literal_file.h"
 #include "ir/literal_text.h"
 #include "ir/parser.h"
 #include "ir/stopwatch.h"
-#include "harness/profile.h"
-#include <future>
 
 namespace hlorun {
 namespace {
@@ -46,7 +47,9 @@ Shape InfeedShape(const Module& module) {
 
 class Job {
  public:
-  Job(JobOptions options, JobResult& result) : options_(std::move(options)), result_(result) { options_.compile.notes = &result.messages; }
+  Job(JobOptions options, JobResult& result) : options_(std::move(options)), result_(result) {
+    options_.compile.notes = &result.messages;
+  }
 
   void Run(Source source) {
     const Pipeline passes = SelectedPasses(options_);
@@ -59,8 +62,11 @@ class Job {
     const std::unique_ptr<const Module> original = module->Clone();
     RequireWritable(options_.output, original->entry->root->shape);
     // Files are read meanwhile. Made-up inputs wait, since the module may prove too large.
-    std::future<void> inputs = std::async(options_.inputs.empty() ? std::launch::deferred : std::launch::async, [&] { ReadInputs(*original); });
-    const std::unique_ptr<Executable> executable = Compile(std::move(module), passes, options_.backend, options_.compile);
+    std::future<void> inputs =
+        std::async(options_.inputs.empty() ? std::launch::deferred : std::launch::async,
+                   [&] { ReadInputs(*original); });
+    const std::unique_ptr<Executable> executable =
+        Compile(std::move(module), passes, options_.backend, options_.compile);
     result_.compile_ms = stopwatch.Lap("compiling, in all");
     inputs.get();
     executable->Load(arguments_);
@@ -132,7 +138,9 @@ class Job {
                       outcome.outfeed.size()));
     }
     if (!options_.output.empty()) return WriteLiteral(options_.output, outcome.value);
-    if (!options_.expected.empty() || options_.reference || options_.benchmarks || options_.profiles) return;
+    if (!options_.expected.empty() || options_.reference || options_.benchmarks ||
+        options_.profiles)
+      return;
     result_.output =
         (options_.abridges ? ToAbridgedString(outcome.value) : ToString(outcome.value)) + "\n";
   }
@@ -169,7 +177,8 @@ class Job {
   void Profile(Executable& executable) {
     HostState host = NewHostState();
     const std::vector<KernelRun> runs = executable.Profile(host);
-    if (runs.empty()) return Say("warning: nothing was profiled; only the cpu backend's kernels can be");
+    if (runs.empty())
+      return Say("warning: nothing was profiled; only the cpu backend's kernels can be");
     if (options_.profiles) result_.output += ProfileTable(runs);
     if (!options_.trace.empty()) WriteFile(options_.trace, TraceOf(runs));
   }

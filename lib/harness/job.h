@@ -24,7 +24,7 @@ struct JobOptions {
   std::optional<Backend> reference;
   Tolerance::Request tolerance;
   bool benchmarks = false, profiles = false;
-  std::string trace;  // a file
+  std::string trace;      // a file
   bool abridges = false;  // a large result that is printed
 };
 

@@ -22,7 +22,8 @@ std::string_view SharedTreatment(Op op) {
 }
 
 std::string_view CompiledTreatment(Op op, bool is_gpu) {
-  if (op == Op::kFft || op == Op::kCustomCall) return is_gpu ? "library or expanded" : op == Op::kFft ? "kernel or expanded" : "expanded";
+  if (op == Op::kFft || op == Op::kCustomCall)
+    return is_gpu ? "library or expanded" : op == Op::kFft ? "kernel or expanded" : "expanded";
   if (is_gpu && (op == Op::kDot || op == Op::kConvolution)) return "library or kernel";
   if (Has(op, kElemental)) return "fused";
   if (LeadsKernel(op) || op == Op::kFusion) return "kernel";
@@ -39,7 +40,8 @@ std::string OpSupportTable() {
     const std::string_view shared = SharedTreatment(op);
     table += fmt::format("| `{0}` | {1} | {2} | {3} |\n", Name(op),
                          shared.empty() ? "evaluated" : shared,
-                         shared.empty() ? CompiledTreatment(op, false) : shared, shared.empty() ? CompiledTreatment(op, true) : shared);
+                         shared.empty() ? CompiledTreatment(op, false) : shared,
+                         shared.empty() ? CompiledTreatment(op, true) : shared);
   }
   return table;
 }

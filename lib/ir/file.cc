@@ -1,5 +1,7 @@
 #include "ir/file.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -7,8 +9,6 @@
 #include <cstring>
 #include <filesystem>
 #include <memory>
-#include <fcntl.h>
-#include <sys/mman.h>
 
 namespace hlorun {
 namespace {
@@ -18,7 +18,9 @@ namespace fs = std::filesystem;
 using Pieces = std::vector<std::string_view>;
 
 bool WriteAll(std::FILE* file, const Pieces& contents) {
-  const auto write = [&](std::string_view piece) { return piece.empty() || std::fwrite(piece.data(), piece.size(), 1, file) == 1; };
+  const auto write = [&](std::string_view piece) {
+    return piece.empty() || std::fwrite(piece.data(), piece.size(), 1, file) == 1;
+  };
   return std::ranges::all_of(contents, write) && std::fflush(file) == 0;
 }
 
@@ -58,13 +60,15 @@ MappedFile::MappedFile(const std::string& path) {
   if (mapping == MAP_FAILED) {
     read_ = ReadFile(path).text;
   } else {
-    mapping_.reset(static_cast<char*>(mapping), [size = size_](char* start) { munmap(start, size); });
+    mapping_.reset(static_cast<char*>(mapping),
+                   [size = size_](char* start) { munmap(start, size); });
   }
 }
 
 void MappedFile::Release(std::string_view part) const {
   const auto offset = static_cast<size_t>(part.data() - mapping_.get());
-  if (mapping_ && offset < size_) madvise(mapping_.get() + offset / getpagesize() * getpagesize(), part.size(), MADV_DONTNEED);
+  if (mapping_ && offset < size_)
+    madvise(mapping_.get() + offset / getpagesize() * getpagesize(), part.size(), MADV_DONTNEED);
 }
 
 void WriteFile(const std::string& path, const Pieces& contents) {

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ir/error.h"
-#include <memory>
-#include <vector>
 
 namespace hlorun {
 
@@ -15,14 +15,18 @@ Source ReadFile(const std::string& path);
 // A regular file appears under its name only once it is whole. A pipe or a device is written in
 // place, and "-" is standard output. Fails with status 4.
 void WriteFile(const std::string& path, const std::vector<std::string_view>& pieces);
-inline void WriteFile(const std::string& path, std::string_view contents) { WriteFile(path, std::vector{contents}); }
+inline void WriteFile(const std::string& path, std::string_view contents) {
+  WriteFile(path, std::vector{contents});
+}
 
 // Like ReadFile, but a regular file is not copied.
 class MappedFile {
  public:
   explicit MappedFile(const std::string& path);
 
-  std::string_view contents() const { return mapping_ ? std::string_view(mapping_.get(), size_) : read_; }
+  std::string_view contents() const {
+    return mapping_ ? std::string_view(mapping_.get(), size_) : read_;
+  }
   // A hint that this part will not be needed again.
   void Release(std::string_view part) const;
 

@@ -11,10 +11,12 @@ std::vector<Literal> ReadLiterals(const std::string& path, std::span<const Type>
   const MappedFile file(path);
   const auto type_of = [&](size_t i) { return i < expected.size() ? expected[i] : Type::kOpaque; };
   if (file.contents().starts_with(kNpyMagic)) return {ReadNpy(path, file.contents(), type_of(0))};
-  if (!file.contents().starts_with("PK")) return ParseLiterals({path, std::string(file.contents())});
+  if (!file.contents().starts_with("PK"))
+    return ParseLiterals({path, std::string(file.contents())});
   std::vector<Literal> arrays;
   for (const ZipEntry& entry : ReadZip(path, file.contents())) {
-    arrays.push_back(ReadNpy(fmt::format("{} in {}", entry.name, path), entry.contents, type_of(arrays.size())));
+    arrays.push_back(
+        ReadNpy(fmt::format("{} in {}", entry.name, path), entry.contents, type_of(arrays.size())));
     file.Release(entry.contents);
   }
   return arrays;
@@ -27,7 +29,8 @@ void RequireWritable(const std::string& path, const Shape& shape) {
 }
 
 void WriteLiteral(const std::string& path, const Literal& literal) {
-  if (!path.ends_with(".npy") && !path.ends_with(".npz")) return WriteFile(path, ToString(literal) + "\n");
+  if (!path.ends_with(".npy") && !path.ends_with(".npz"))
+    return WriteFile(path, ToString(literal) + "\n");
   RequireWritable(path, literal.shape());
   std::vector<Npy> arrays;
   for (const Literal& leaf : literal.Leaves()) {
@@ -35,7 +38,8 @@ void WriteLiteral(const std::string& path, const Literal& literal) {
   }
   if (path.ends_with(".npy")) return WriteFile(path, arrays[0].pieces());
   std::vector<ZipSource> entries;
-  for (const Npy& array : arrays) entries.push_back({fmt::format("arr_{}.npy", entries.size()), array.pieces()});
+  for (const Npy& array : arrays)
+    entries.push_back({fmt::format("arr_{}.npy", entries.size()), array.pieces()});
   WriteZip(path, entries);
 }
 

@@ -3,29 +3,37 @@
 #include <sys/mman.h>
 
 #include <cstdlib>
+#include <fstream>
 
 #include "ir/dims.h"
 #include "ir/error.h"
-#include <fstream>
 
 namespace hlorun {
 
 int64_t AvailableMemory() {
   int64_t kibibytes = INT64_MAX / 1024, group_limit = 0;
   std::ifstream summary("/proc/meminfo");
-  for (std::string word; summary >> word && !(word == "MemAvailable:" && summary >> kibibytes);) {}
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> group_limit ? std::min(group_limit, 1024 * kibibytes) : 1024 * kibibytes;
+  for (std::string word; summary >> word && !(word == "MemAvailable:" && summary >> kibibytes);) {
+  }
+  return std::ifstream("/sys/fs/cgroup/memory.max") >> group_limit
+             ? std::min(group_limit, 1024 * kibibytes)
+             : 1024 * kibibytes;
 }
 
 std::shared_ptr<std::byte> AllocateBytes(int64_t size) {
   // Huge pages spare a large array most of its page faults and TLB misses.
-  constexpr int64_t kHugePage = 2 << 20;
+
   const int64_t alignment = size >= kHugePage ? kHugePage : kBufferAlignment;
   const int64_t padded = RoundUp(size + 2 * kBufferSlack, alignment);
   auto* bytes = static_cast<std::byte*>(std::aligned_alloc(alignment, padded));
   if (bytes == nullptr) MachineFailure("not enough memory for a buffer of {} bytes", size);
-  if (alignment == kHugePage) madvise(bytes, size, MADV_HUGEPAGE);
+  if (alignment == kHugePage) madvise(bytes, size + 2 * kBufferSlack, MADV_HUGEPAGE);
   return {bytes + kBufferSlack, [](std::byte* data) { std::free(data - kBufferSlack); }};
+}
+
+void TouchPages(std::byte* bytes, int64_t size) {
+  constexpr int64_t kPage = 4096;
+  for (int64_t at = 0; at < size; at += kPage) bytes[at] = {};
 }
 
 }  // namespace hlorun

@@ -6,6 +6,7 @@
 
 #include <memory>
 #include <ranges>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,7 +15,6 @@
 #include "ir/error.h"
 #include "ir/op.h"
 #include "ir/shape.h"
-#include <set>
 
 namespace hlorun {
 

@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
+
 #include "ir/scanner.h"
 #include "ir/shape_text.h"
-#include <cstring>
 #include "ir/threads.h"
 
 namespace hlorun {
@@ -95,7 +96,8 @@ Literal ReadNpy(std::string_view name, std::string_view file, Type expected) {
   Literal array(shape);
   constexpr int64_t kBytesPerCost = 32;
   ParallelFor(CeilDiv(size, kBytesPerCost), 1, [&](int64_t first, int64_t end) {
-    std::memcpy(array.data() + first * kBytesPerCost, file.data() + first * kBytesPerCost, std::min(end * kBytesPerCost, size) - first * kBytesPerCost);
+    std::memcpy(array.data() + first * kBytesPerCost, file.data() + first * kBytesPerCost,
+                std::min(end * kBytesPerCost, size) - first * kBytesPerCost);
   });
   if (header.descriptor[0] == '>') {
     const int64_t width = ByteWidth(PartType(shape.type));
@@ -127,7 +129,8 @@ Npy::Npy(const Literal& array) : header_(kNpyMagic), data_(array) {
   header_ += header;
   if (BitWidth(type) >= 8) return;
   data_ = array.Clone();  // NumPy's are not sign-extended
-  for (std::byte& byte : std::span(data_.data(), data_.size())) byte &= static_cast<std::byte>((1 << BitWidth(type)) - 1);
+  for (std::byte& byte : std::span(data_.data(), data_.size()))
+    byte &= static_cast<std::byte>((1 << BitWidth(type)) - 1);
 }
 
 }  // namespace hlorun

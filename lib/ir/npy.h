@@ -1,8 +1,6 @@
 // NumPy's .npy format.
 #pragma once
 
-
-
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,7 +22,9 @@ class Npy {
   explicit Npy(const Literal& array);
 
   std::vector<std::string_view> pieces() const {
-    return {header_, {reinterpret_cast<const char*>(data_.data()), static_cast<size_t>(data_.shape().bytes())}};
+    return {
+        header_,
+        {reinterpret_cast<const char*>(data_.data()), static_cast<size_t>(data_.shape().bytes())}};
   }
 
  private:

@@ -1,8 +1,10 @@
 #include "ir/threads.h"
 
 #include <sched.h>
+
 #include <future>
 #include <vector>
+
 #include "ir/dims.h"
 
 namespace hlorun {

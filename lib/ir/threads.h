@@ -1,7 +1,8 @@
 #pragma once
 
-#include <cstdint>
 #include <absl/functional/function_ref.h>
+
+#include <cstdint>
 
 namespace hlorun {
 

@@ -89,12 +89,17 @@ Value FoldPadIntoConvolution(Builder& b, const Instruction& x) {
 Value PutLargerFactorFirst(Builder& b, const Instruction& x) {
   constexpr int64_t kMuchLarger = 8;
   Value lhs = x.operand(0), rhs = x.operand(1);
-  if (!rhs->Has(kElementwise) || rhs->Is(Op::kConvert) || rhs->shape.size() <= kMuchLarger * std::max(lhs->shape.size(), x.shape.size())) return nullptr;
+  if (!rhs->Has(kElementwise) || rhs->Is(Op::kConvert) ||
+      rhs->shape.size() <= kMuchLarger * std::max(lhs->shape.size(), x.shape.size()))
+    return nullptr;
   const DotAttrs& dot = x.attrs<DotAttrs>();
-  const int64_t batch = std::ssize(dot.lhs_batch), left = std::ssize(dot.LhsFree(lhs->rank())), right = x.rank() - batch - left;
-  Value swapped = b.Dot(rhs, lhs, {dot.rhs_batch, dot.rhs_contracting, dot.lhs_batch, dot.lhs_contracting}, x.type());
+  const int64_t batch = std::ssize(dot.lhs_batch), left = std::ssize(dot.LhsFree(lhs->rank())),
+                right = x.rank() - batch - left;
+  Value swapped = b.Dot(
+      rhs, lhs, {dot.rhs_batch, dot.rhs_contracting, dot.lhs_batch, dot.lhs_contracting}, x.type());
   swapped->annotations = x.annotations;
-  return b.Transpose(swapped, Join(Sequence(batch), Sequence(left, batch + right), Sequence(right, batch)));
+  return b.Transpose(swapped,
+                     Join(Sequence(batch), Sequence(left, batch + right), Sequence(right, batch)));
 }
 
 Value SimplifyConditional(Builder& b, const Instruction& x) {

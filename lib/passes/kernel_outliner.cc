@@ -7,7 +7,9 @@ namespace hlorun {
 namespace {
 
 // A reshape only gives its operand's buffer another name.
-bool IsKernelOp(const Instruction& x) { return (IsElementalOp(x) && !x.Is(Op::kReshape)) || IsHeroOp(x); }
+bool IsKernelOp(const Instruction& x) {
+  return (IsElementalOp(x) && !x.Is(Op::kReshape)) || IsHeroOp(x);
+}
 
 bool OutlineWhere(Module& module, bool (*is_kernel)(const Instruction&)) {
   bool changed = false;

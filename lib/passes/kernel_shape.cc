@@ -100,10 +100,11 @@ Dims KernelRadices(int64_t length) {
 }
 
 bool IsKernelFft(const Instruction& x) {
-  constexpr int64_t kFewestLines = 4;
+  constexpr int64_t kFewestLines = 4, kLongestLoneLine = 16384;
   if (!x.Is(Op::kFft) || x.shape.size() == 0 || !IsLowerable(x)) return false;
   const Dims& lengths = x.attrs<FftAttrs>().lengths;
-  return lengths.size() == 1 && !KernelRadices(lengths[0]).empty() && x.shape.size() / x.dims().back() >= kFewestLines;
+  return lengths.size() == 1 && !KernelRadices(lengths[0]).empty() &&
+         (x.shape.size() / x.dims().back() >= kFewestLines || lengths[0] <= kLongestLoneLine);
 }
 
 std::vector<Computation*> SequentialComputations(const Module& module) {

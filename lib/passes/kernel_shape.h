@@ -37,9 +37,11 @@ int64_t UpdatedOperandCount(const Instruction& x);
 // Whether each element of `x` reads `operand` at the same row-major position.
 bool ReadsSamePosition(const Instruction& x, const Instruction& operand);
 
-// The radix of each pass of the CPU's transform kernel. Empty if the length has a large prime factor.
+// The radix of each pass of the CPU's transform kernel. Empty if the length has a large prime
+// factor.
 Dims KernelRadices(int64_t length);
-// That kernel takes one dimension of enough lines to fill a vector. It is a fusion of just the fft.
+// That kernel takes one dimension, of several lines or of short ones. It is a fusion of just the
+// fft.
 bool IsKernelFft(const Instruction& x);
 
 // The entry, and the computations that it runs through loops, conditionals and calls.

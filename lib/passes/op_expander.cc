@@ -1,10 +1,10 @@
 #include "ir/rewrite.h"
 #include "passes/expanders/expanders.h"
 #include "passes/kernel_shape.h"
-#include "passes/passes.h"
-#include "passes/support_check.h"
 #include "passes/library_calls.h"
+#include "passes/passes.h"
 #include "passes/row_kernel.h"
+#include "passes/support_check.h"
 
 namespace hlorun {
 namespace {
@@ -75,16 +75,19 @@ bool ExpandAll(Module& module, const RowLimits& limits, RewriteRule expand) {
 
 }  // namespace
 
-bool ExpandOps(Module& module) { return ExpandAll(module, kCpuRowLimits, [](Builder& b, Instruction& x) -> Instruction* {
+bool ExpandOps(Module& module) {
+  return ExpandAll(module, kCpuRowLimits, [](Builder& b, Instruction& x) -> Instruction* {
     if (IsKernelFft(x)) return nullptr;
-    return x.Is(Op::kFft) && x.attrs<FftAttrs>().lengths.size() > 1 ? expanders::FftByLines(b, x) : Expand(b, x);
+    return x.Is(Op::kFft) && x.attrs<FftAttrs>().lengths.size() > 1 ? expanders::FftByLines(b, x)
+                                                                    : Expand(b, x);
   });
 }
 
 bool ExpandOpsForGpu(Module& module) {
   return ExpandAll(module, kGpuRowLimits, [](Builder& b, Instruction& x) {
     if (IsLibraryCall(x)) return static_cast<Instruction*>(nullptr);
-    return x.Is(Op::kFft) && x.attrs<FftAttrs>().kind != FftKind::kFft ? expanders::FftByLines(b, x) : Expand(b, x);
+    return x.Is(Op::kFft) && x.attrs<FftAttrs>().kind != FftKind::kFft ? expanders::FftByLines(b, x)
+                                                                       : Expand(b, x);
   });
 }
 

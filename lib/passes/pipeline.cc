@@ -30,7 +30,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"fft-outliner", OutlineTransforms, "Makes a CPU kernel of each fft that op-expander kept"},
     {"fusion", Fuse, "Groups instructions into kernels"},
     {"gemm-rewriter", RewriteDots, "Makes cuBLASLt calls of matrix products"},
-    {"gpu-op-expander", ExpandOpsForGpu, "Like op-expander, but keeps what NVIDIA's libraries take"},
+    {"gpu-op-expander", ExpandOpsForGpu,
+     "Like op-expander, but keeps what NVIDIA's libraries take"},
     {"gpu-row-fusion", FuseRowsForGpu, "Like row-fusion, for rows that fit in shared memory"},
     {"hlo-module-dce", EliminateDeadLoopState,
      "Removes while-loop state that nothing in the module needs"},
@@ -39,7 +40,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"kernel-outliner", OutlineKernels, "Makes each unfused op a kernel of its own"},
     {"op-expander", ExpandOps, "Expands rare ops into the common ones that kernels are made of"},
     {"reduction-splitter", SplitReductions, "Splits a long reduction into two stages"},
-    {"row-fusion", FuseRowsForCpu, "Joins kernels that can take a few rows at a time through all of them"},
+    {"row-fusion", FuseRowsForCpu,
+     "Joins kernels that can take a few rows at a time through all of them"},
     {"tuple-simplifier", SimplifyTuples, "Looks through tuples that are only taken apart again"},
     {"while-invariant-motion", HoistLoopInvariants,
      "Moves costly work that is the same on every trip out of its loop"},
@@ -52,7 +54,8 @@ const std::vector<std::string> kMakeRunnable = {"collective-remover",
                                                 "bf16-mixed-precision-removal", "dynamic-padder"};
 
 std::vector<std::string> Legalizing(Processor processor) {
-  return {"call-inliner", processor == Processor::kGpu ? "gpu-op-expander" : "op-expander", "zero-size-elimination", "tuple-simplifier", "dce"};
+  return {"call-inliner", processor == Processor::kGpu ? "gpu-op-expander" : "op-expander",
+          "zero-size-elimination", "tuple-simplifier", "dce"};
 }
 
 }  // namespace
@@ -73,12 +76,17 @@ Pipeline PassesNamed(const std::vector<std::string>& names) {
 Pipeline OptimizingPasses(Processor processor) {
   using Names = std::vector<std::string>;
   const Names start = Join(Names{"defuser"}, kMakeRunnable);
-  const Names simplify = {"while-unroller", "tuple-simplifier", "algsimp", "constant-folding", "algsimp", "cse"};
-  const Names loops = {"tuple-simplifier", "hlo-module-dce", "while-invariant-motion", "tuple-simplifier"};
+  const Names simplify = {"while-unroller",   "tuple-simplifier", "algsimp",
+                          "constant-folding", "algsimp",          "cse"};
+  const Names loops = {"tuple-simplifier", "hlo-module-dce", "while-invariant-motion",
+                       "tuple-simplifier"};
   const Names fuse = {"reduction-splitter", "cse", "dce", "fusion"};
-  if (processor == Processor::kCpu) return PassesNamed(Join(start, Legalizing(processor), simplify, loops, fuse, Names{"row-fusion"}));
-  return PassesNamed(Join(start, Names{"call-inliner", "algsimp", "conv-rewriter"}, Legalizing(processor), Names{"gemm-rewriter"},
-                          simplify, loops, fuse, Names{"gpu-row-fusion"}));
+  if (processor == Processor::kCpu)
+    return PassesNamed(
+        Join(start, Legalizing(processor), simplify, loops, fuse, Names{"row-fusion"}));
+  return PassesNamed(Join(start, Names{"call-inliner", "algsimp", "conv-rewriter"},
+                          Legalizing(processor), Names{"gemm-rewriter"}, simplify, loops, fuse,
+                          Names{"gpu-row-fusion"}));
 }
 
 void RunPasses(const Pipeline& pipeline, Module& module) {
@@ -101,7 +109,8 @@ void LowerForInterpreter(Module& module) {
 
 void LowerToKernels(Module& module, Processor processor) {
   LowerForInterpreter(module);
-  RunPasses(PassesNamed(Join(Legalizing(processor), std::vector<std::string>{"kernel-outliner"})), module);
+  RunPasses(PassesNamed(Join(Legalizing(processor), std::vector<std::string>{"kernel-outliner"})),
+            module);
   if (processor == Processor::kCpu) RunPasses(PassesNamed({"fft-outliner"}), module);
 }
 

@@ -22,10 +22,14 @@ class RowGrouper {
       if (group.stages < 2 || group.bytes + group.bytes_read < limits_.fewest_bytes) continue;
       std::ranges::sort(group.members, {}, &Instruction::id);
       FusionGroup& fusion = chosen.emplace_back(FusionGroup{group.members});
-      std::ranges::copy_if(group.members, std::back_inserter(fusion.results), [&](const Instruction* x) {
-        const auto is_outside = [&](const Instruction* user) { return group_of_[user->id] != group_of_[x->id]; };
-        return x == computation_.root || x == group.members.back() || std::ranges::any_of(users[x->id], is_outside);
-      });
+      std::ranges::copy_if(group.members, std::back_inserter(fusion.results),
+                           [&](const Instruction* x) {
+                             const auto is_outside = [&](const Instruction* user) {
+                               return group_of_[user->id] != group_of_[x->id];
+                             };
+                             return x == computation_.root || x == group.members.back() ||
+                                    std::ranges::any_of(users[x->id], is_outside);
+                           });
     }
     return chosen;
   }
@@ -50,15 +54,19 @@ class RowGrouper {
       if (is_inside.back() && !Contains(sources, group)) sources.push_back(group);
       if (!is_inside.back() && x.Is(Op::kFusion)) bytes_read += operand->shape.bytes();
     }
-    if (IsRenaming(x) && !sources.empty()) return groups_[group_of_[x.id] = sources[0]].members.push_back(&x);
+    if (IsRenaming(x) && !sources.empty())
+      return groups_[group_of_[x.id] = sources[0]].members.push_back(&x);
 
-    const auto alone = [&] { return Group{{&x}, 1, RowsOfStage(x, is_inside, limits_), BytesOf(x.shape), bytes_read}; };
+    const auto alone = [&] {
+      return Group{{&x}, 1, RowsOfStage(x, is_inside, limits_), BytesOf(x.shape), bytes_read};
+    };
     Group joined = x.Is(Op::kFusion) ? alone() : Group{.rows = 1};
     for (const int64_t source : sources) {
       Group& group = groups_[source];
       group.is_open = false;
-      joined = {Join(std::move(joined.members), group.members), joined.stages + group.stages, std::gcd(joined.rows, group.rows),
-                joined.bytes + group.bytes, joined.bytes_read + group.bytes_read};
+      joined = {Join(std::move(joined.members), group.members), joined.stages + group.stages,
+                std::gcd(joined.rows, group.rows), joined.bytes + group.bytes,
+                joined.bytes_read + group.bytes_read};
     }
     if (Fits(joined)) {
       for (const int64_t source : sources) groups_[source] = {};
@@ -71,7 +79,8 @@ class RowGrouper {
   }
 
   bool Fits(const Group& group) const {
-    return group.rows >= limits_.fewest_rows && group.bytes / group.rows <= limits_.most_row_bytes && group.stages <= kMostStages;
+    return group.rows >= limits_.fewest_rows &&
+           group.bytes / group.rows <= limits_.most_row_bytes && group.stages <= kMostStages;
   }
 
   const Computation& computation_;

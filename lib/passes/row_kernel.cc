@@ -33,7 +33,8 @@ int64_t RowsKept(const Instruction& x, int64_t i) {
     source = OtherDims(operand.rank(), x.dimensions());
   } else if (x.Is(Op::kDot)) {
     const DotAttrs& dot = x.attrs<DotAttrs>();
-    std::ranges::copy(i == 0 ? Join(dot.lhs_batch, dot.LhsFree(operand.rank())) : dot.rhs_batch, source.begin());
+    std::ranges::copy(i == 0 ? Join(dot.lhs_batch, dot.LhsFree(operand.rank())) : dot.rhs_batch,
+                      source.begin());
   }
   return CommonPrefix(operand.dims(), x.dims(), source);
 }
@@ -43,8 +44,11 @@ int64_t RowsOfDot(const Instruction& dot) {
   constexpr int64_t kLeastHeight = 96, kLargestRepackedBytes = 512 << 10;
   const DotAttrs& attrs = dot.attrs<DotAttrs>();
   const Instruction &lhs = *dot.operand(0), &rhs = *dot.operand(1);
-  const int64_t batch = Product(Pick(lhs.dims(), attrs.lhs_batch)), height = Product(Pick(lhs.dims(), attrs.LhsFree(lhs.rank())));
-  int64_t cuts = rhs.shape.bytes() / batch > kLargestRepackedBytes ? 1 : std::max<int64_t>(1, height / kLeastHeight);
+  const int64_t batch = Product(Pick(lhs.dims(), attrs.lhs_batch)),
+                height = Product(Pick(lhs.dims(), attrs.LhsFree(lhs.rank())));
+  int64_t cuts = rhs.shape.bytes() / batch > kLargestRepackedBytes
+                     ? 1
+                     : std::max<int64_t>(1, height / kLeastHeight);
   while (height % cuts != 0) --cuts;
   return batch * cuts;
 }
@@ -57,12 +61,16 @@ int64_t BytesOf(const Shape& shape) {
   return bytes;
 }
 
-int64_t RowsOfStage(const Instruction& stage, const std::vector<bool>& is_made_inside, const RowLimits& limits) {
-  const std::optional<KernelShape> kernel = stage.Is(Op::kFusion) ? ShapeOfKernel(*stage.called[0]) : std::nullopt;
+int64_t RowsOfStage(const Instruction& stage, const std::vector<bool>& is_made_inside,
+                    const RowLimits& limits) {
+  const std::optional<KernelShape> kernel =
+      stage.Is(Op::kFusion) ? ShapeOfKernel(*stage.called[0]) : std::nullopt;
   if (!kernel) return 1;
   int64_t rows = kernel->results[0]->shape.size();
   if (const Instruction* hero = kernel->hero) {
-    if (!hero->shape.is_array() || !(hero->Is(Op::kReduce) || (hero->Is(Op::kDot) && limits.takes_dots))) return 1;
+    if (!hero->shape.is_array() ||
+        !(hero->Is(Op::kReduce) || (hero->Is(Op::kDot) && limits.takes_dots)))
+      return 1;
     rows = hero->Is(Op::kDot) ? RowsOfDot(*hero) : RowsKept(*hero, 0);
   }
   const Computation& fused = *stage.called[0];
@@ -94,7 +102,10 @@ int64_t RowsOfKernel(const Computation& fused, const RowLimits& limits) {
     }
     is_inside[x->id] = !x->Is(Op::kParameter);
   }
-  return is_inside[fused.root->id] && rows >= limits.fewest_rows && bytes / rows <= limits.most_row_bytes ? rows : 1;
+  return is_inside[fused.root->id] && rows >= limits.fewest_rows &&
+                 bytes / rows <= limits.most_row_bytes
+             ? rows
+             : 1;
 }
 
 }  // namespace hlorun

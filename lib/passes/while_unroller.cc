@@ -9,7 +9,8 @@ bool UnrollLoops(Module& module) {
   constexpr int64_t kMostTrips = 8, kMostInstructions = 600;
   return Rewrite(module, [](Builder& b, Instruction& x) -> Instruction* {
     const int64_t trips = x.Is(Op::kWhile) ? TripCount(x).value_or(INT32_MAX) : INT32_MAX;
-    if (trips > kMostTrips || trips * x.called[kLoopBody]->size() > kMostInstructions) return nullptr;
+    if (trips > kMostTrips || trips * x.called[kLoopBody]->size() > kMostInstructions)
+      return nullptr;
     Instruction* state = x.operand(0);
     for (int64_t trip = 0; trip < trips; ++trip) state = b.Inline(*x.called[kLoopBody], {state});
     return state;

@@ -4,10 +4,20 @@
 
 namespace hlorun {
 
-// What gpu-sim can be made to get wrong. The first two afflict the first engine of each convolution.
-enum class SimulatedFault : uint8_t { kNone, kWrongEngine, kOverrun, kAllocation, kMissingBarrier, kFalseAlignment, kFlippedFilter };
+// What gpu-sim can be made to get wrong. The first two afflict the first engine of each
+// convolution.
+enum class SimulatedFault : uint8_t {
+  kNone,
+  kWrongEngine,
+  kOverrun,
+  kAllocation,
+  kMissingBarrier,
+  kFalseAlignment,
+  kFlippedFilter
+};
 constexpr auto Spellings(SimulatedFault) {
-  return Spelled("none", "wrong-engine", "overrun", "allocation", "missing-barrier", "false-alignment", "flipped-filter");
+  return Spelled("none", "wrong-engine", "overrun", "allocation", "missing-barrier",
+                 "false-alignment", "flipped-filter");
 }
 
 }  // namespace hlorun

@@ -1,12 +1,14 @@
 #include "codegen/cpu/backend.h"
 
+#include <thread>
+
 #include "codegen/cpu/executable.h"
 #include "codegen/cpu/schedules.h"
+#include "codegen/disk_cache.h"
 #include "ir/memory.h"
+#include "ir/printer.h"
 #include "ir/stopwatch.h"
 #include "runtime/cpu/thread_pool.h"
-#include "codegen/disk_cache.h"
-#include "ir/printer.h"
 
 namespace hlorun::codegen::cpu {
 namespace {
@@ -26,20 +28,26 @@ Program Plan(const Module& module, const Target& target, const CompileOptions& o
 
 void RequireMemory(const Program& program, const CompileOptions& options) {
   int64_t bytes = program.arena_bytes;
-  for (const Buffer& buffer : program.buffers) bytes += buffer.kind == Buffer::Kind::kArgument ? buffer.bytes() : 0;
+  for (const Buffer& buffer : program.buffers)
+    bytes += buffer.kind == Buffer::Kind::kArgument ? buffer.bytes() : 0;
   const int64_t limit = options.most_bytes.value_or(AvailableMemory());
-  if (bytes > limit) MachineFailure("the module needs {} bytes of memory, and {} are available. {}", bytes, limit, LargestBuffers(program));
+  if (bytes > limit)
+    MachineFailure("the module needs {} bytes of memory, and {} are available. {}", bytes, limit,
+                   LargestBuffers(program));
 }
 
 // Large constants are no part of the code, and may be far more text than the rest.
-std::string CacheKey(const Module& module, const Machine& machine, const Target& target, const CompileOptions& options) {
+std::string CacheKey(const Module& module, const Machine& machine, const Target& target,
+                     const CompileOptions& options) {
   const std::unique_ptr<Module> code = module.Clone();
   for (const Computation* computation : code->Computations()) {
     for (Instruction* x : computation->instructions()) {
-      if (x->IsLiteral() && x->rank() > 0 && !x->literal().IsSplat()) x->attributes = ConstantAttrs{.elided = true};
+      if (x->IsLiteral() && x->rank() > 0 && !x->literal().IsSplat())
+        x->attributes = ConstantAttrs{.elided = true};
     }
   }
-  return fmt::format("cpu {} {} {} {} {}\n{}", machine.processor, machine.features, target.cache_bytes, target.threads, options.reuses_buffers, ToString(*code));
+  return fmt::format("cpu {} {} {} {} {}\n{}", machine.processor, machine.features,
+                     target.cache_bytes, target.threads, options.reuses_buffers, ToString(*code));
 }
 
 // Each object follows its length.
@@ -99,6 +107,11 @@ std::unique_ptr<Executable> Compile(const Module& module, const CompileOptions& 
   Functions functions(program);
   stopwatch.Lap("schedules and buffers");
   RequireMemory(program, options);
+  // A first run's page faults can take longer than its work, so an idle core takes them now.
+  const std::shared_ptr<std::byte> arena = AllocateBytes(program.arena_bytes);
+  const std::jthread toucher = program.arena_bytes >= kHugePage && pool.size() > 1
+                                   ? std::jthread(TouchPages, arena.get(), program.arena_bytes)
+                                   : std::jthread();
   const DiskCache cache(options.uses_cache && !functions.list.empty());
   const std::string key = cache.is_enabled() ? CacheKey(module, machine, target, options) : "";
   std::vector<std::string> objects = Unpacked(cache.Find(key).value_or(""));
@@ -106,11 +119,12 @@ std::unique_ptr<Executable> Compile(const Module& module, const CompileOptions& 
     Units units = EmitUnits(program, functions, machine, target);
     stopwatch.Lap(fmt::format("LLVM IR for {} functions", functions.list.size()));
     objects.resize(units.size());
-    pool.ForEach(std::ssize(units), [&](int64_t i) { objects[i] = std::exchange(units[i], nullptr)->Object(); });
+    pool.ForEach(std::ssize(units),
+                 [&](int64_t i) { objects[i] = std::exchange(units[i], nullptr)->Object(); });
     cache.Keep(key, Packed(objects));
   }
-  auto executable =
-      MakeExecutable(module.entry->root->shape, std::move(program), std::move(functions), objects);
+  auto executable = MakeExecutable(module.entry->root->shape, std::move(program),
+                                   std::move(functions), objects, arena);
   stopwatch.Lap("machine code");
   return executable;
 }

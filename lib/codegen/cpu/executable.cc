@@ -5,8 +5,8 @@
 
 #include "codegen/cpu/vectors.h"
 #include "ir/memory.h"
-#include "runtime/cpu/thread_pool.h"
 #include "ir/stopwatch.h"
+#include "runtime/cpu/thread_pool.h"
 
 namespace hlorun::codegen::cpu {
 namespace {
@@ -14,11 +14,12 @@ namespace {
 class CpuExecutable : public Executable {
  public:
   CpuExecutable(Shape result, Program program, Functions functions,
-                const std::vector<std::string>& objects)
+                const std::vector<std::string>& objects, std::shared_ptr<std::byte> arena)
       : result_(std::move(result)),
         program_(std::move(program)),
         functions_(std::move(functions)),
-        code_(objects) {
+        code_(objects),
+        arena_(std::move(arena)) {
     for (const Function& function : functions_.list) {
       if (function.kernel != nullptr)
         kernels_[function.kernel] = code_.Find<KernelFunction>(function.name);
@@ -32,7 +33,6 @@ class CpuExecutable : public Executable {
   }
 
   void Load(std::span<const Literal> arguments) override {
-    arena_ = AllocateBytes(program_.arena_bytes);
     scratch_ = AllocateBytes(scratch_bytes_ * pool_.size());
     const std::vector<Literal> leaves =
         Literal::Tuple({arguments.begin(), arguments.end()}).Leaves();
@@ -63,12 +63,15 @@ class CpuExecutable : public Executable {
       return [&, instruction = InstructionOf(step), action] {
         const double start = clock.milliseconds();
         action();
-        if (instruction != nullptr) runs.push_back({instruction, start, clock.milliseconds() - start});
+        if (instruction != nullptr)
+          runs.push_back({instruction, start, clock.milliseconds() - start});
       };
     };
     const auto plain = std::pair(outermost_, callbacks_);
-    for (size_t i = 0; i < outermost_.size(); ++i) outermost_[i] = timed(program_.steps[i], outermost_[i]);
-    for (size_t i = 0; i < callbacks_.size(); ++i) callbacks_[i] = timed(*functions_.callbacks[i], callbacks_[i]);
+    for (size_t i = 0; i < outermost_.size(); ++i)
+      outermost_[i] = timed(program_.steps[i], outermost_[i]);
+    for (size_t i = 0; i < callbacks_.size(); ++i)
+      callbacks_[i] = timed(*functions_.callbacks[i], callbacks_[i]);
     Run(host);
     std::tie(outermost_, callbacks_) = plain;
     return runs;
@@ -181,8 +184,10 @@ class CpuExecutable : public Executable {
 
 std::unique_ptr<Executable> MakeExecutable(const Shape& result, Program program,
                                            Functions functions,
-                                           const std::vector<std::string>& objects) {
-  return std::make_unique<CpuExecutable>(result, std::move(program), std::move(functions), objects);
+                                           const std::vector<std::string>& objects,
+                                           std::shared_ptr<std::byte> arena) {
+  return std::make_unique<CpuExecutable>(result, std::move(program), std::move(functions), objects,
+                                         std::move(arena));
 }
 
 }  // namespace hlorun::codegen::cpu

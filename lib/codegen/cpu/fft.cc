@@ -13,14 +13,19 @@ namespace {
 
 using Complexes = std::vector<Complex>;
 
-Complex Times(Complex a, Complex b) { return {MultiplyAdd(a.re, b.re, -(a.im * b.im)), MultiplyAdd(a.re, b.im, a.im * b.re)}; }
+Complex Times(Complex a, Complex b) {
+  return {MultiplyAdd(a.re, b.re, -(a.im * b.im)), MultiplyAdd(a.re, b.im, a.im * b.re)};
+}
 Complex Plus(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
 
 // a times e^(-2 pi i k / n)
 Complex Rotated(Complex a, int64_t k, int64_t n) {
   k %= n;
-  if (4 * k % n == 0) return std::array{a, Complex{a.im, -a.re}, Complex{-a.re, -a.im}, Complex{-a.im, a.re}}[4 * k / n];
-  const std::complex<double> root = std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n));
+  if (4 * k % n == 0)
+    return std::array{a, Complex{a.im, -a.re}, Complex{-a.re, -a.im},
+                      Complex{-a.im, a.re}}[4 * k / n];
+  const std::complex<double> root =
+      std::polar(1.0, -2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n));
   return Times(a, {Like(a.re, root.real()), Like(a.re, root.imag())});
 }
 
@@ -34,7 +39,9 @@ Complexes Butterfly(const Complexes& values) {
     for (int64_t i = j; i < n; i += parts) part.push_back(values[i]);
     part = Butterfly(part);
     for (int64_t k = 0; k < n; ++k) {
-      const Complex term = parts == 2 && k >= n / 2 ? Rotated(Rotated(part[k - n / 2], j * (k - n / 2), n), j, 2) : Rotated(part[k % part.size()], j * k, n);
+      const Complex term = parts == 2 && k >= n / 2
+                               ? Rotated(Rotated(part[k - n / 2], j * (k - n / 2), n), j, 2)
+                               : Rotated(part[k % part.size()], j * k, n);
       sums[k] = j == 0 ? term : Plus(sums[k], term);
     }
   }
@@ -44,13 +51,22 @@ Complexes Butterfly(const Complexes& values) {
 class FftScheduler {
  public:
   FftScheduler(Routine& routine, const Instruction& fft, const Target& target)
-      : routine_(routine), pool_(*routine.pool), fft_(fft), target_(target), kind_(fft.attrs<FftAttrs>().kind),
-        length_(fft.attrs<FftAttrs>().lengths[0]), lines_(fft.shape.size() / fft.dims().back()), rep_(ValueRep(fft.type())),
-        lanes_(target.LanesOf(rep_)), complex_(ComplexType(PartType(fft.type()))),
+      : routine_(routine),
+        pool_(*routine.pool),
+        fft_(fft),
+        target_(target),
+        kind_(fft.attrs<FftAttrs>().kind),
+        length_(fft.attrs<FftAttrs>().lengths[0]),
+        lines_(fft.shape.size() / fft.dims().back()),
+        rep_(ValueRep(fft.type())),
+        lanes_(target.LanesOf(rep_)),
+        complex_(ComplexType(PartType(fft.type()))),
         roots_(Storage::InSlot(pool_, 2, Shape(complex_, {length_}))) {
     // Two copies of the lines should fit in the cache.
     constexpr int64_t kMostScratchBytes = 512 << 10, kFewestLanes = 4;
-    while (lanes_ > kFewestLanes && (4 * length_ * lanes_ * ByteWidth(rep_) > kMostScratchBytes || lanes_ > lines_)) lanes_ /= 2;
+    while (lanes_ > lines_ ||
+           (lanes_ > kFewestLanes && 4 * length_ * lanes_ * ByteWidth(rep_) > kMostScratchBytes))
+      lanes_ /= 2;
   }
 
   void Run() && {
@@ -58,7 +74,8 @@ class FftScheduler {
     const int64_t tasks = CeilDiv(lines_, lanes_);
     // The last task repeats some lines of the one before.
     const Expr first_line = Min(kernel_.Tasks(tasks) * lanes_, lines_ - lanes_);
-    Expr from = kernel_.Scratch(rep_, 2 * length_ * lanes_), to = kernel_.Scratch(rep_, 2 * length_ * lanes_);
+    Expr from = kernel_.Scratch(rep_, 2 * length_ * lanes_),
+         to = kernel_.Scratch(rep_, 2 * length_ * lanes_);
     Unpack(first_line, from);
     int64_t done = 1;
     for (const int64_t radix : KernelRadices(length_)) {
@@ -67,20 +84,27 @@ class FftScheduler {
       done *= radix;
     }
     Pack(first_line, from);
-    routine_.kernels.push_back(std::move(kernel_).Finish(40.0 * static_cast<double>(tasks * length_)));
+    routine_.kernels.push_back(
+        std::move(kernel_).Finish(40.0 * static_cast<double>(tasks * length_)));
   }
 
  private:
   bool is_inverse() const { return kind_ == FftKind::kIfft || kind_ == FftKind::kIrfft; }
-  Expr Place(Expr position, Expr part, Expr lane) const { return (position * 2 + part) * lanes_ + lane; }
-  Expr Place(Expr position, int64_t part, Expr lane) const { return Place(position, pool_.Index(part), lane); }
+  Expr Place(Expr position, Expr part, Expr lane) const {
+    return (position * 2 + part) * lanes_ + lane;
+  }
+  Expr Place(Expr position, int64_t part, Expr lane) const {
+    return Place(position, pool_.Index(part), lane);
+  }
 
   void AddRootsKernel() {
     routine_.workspace_bytes.push_back(Shape(complex_, {length_}).bytes());
     const Axis k = Axis::Make(pool_, length_);
-    const Expr angle = Convert(k.variable, Rep::kF64) * (-2 * std::numbers::pi / static_cast<double>(length_));
+    const Expr angle =
+        Convert(k.variable, Rep::kF64) * (-2 * std::numbers::pi / static_cast<double>(length_));
     KernelBuilder kernel(pool_);
-    const Element root = Convert(Element{Type::kC128, Call("cos", {angle}), Call("sin", {angle})}, complex_);
+    const Element root =
+        Convert(Element{Type::kC128, Call("cos", {angle}), Call("sin", {angle})}, complex_);
     const double work = EmitMap(kernel, {&pool_, {k}, roots_.WritesOf(k.variable, root)}, target_);
     routine_.kernels.push_back(std::move(kernel).Finish(work));
   }
@@ -91,12 +115,16 @@ class FftScheduler {
     const Shape& input = fft_.operand(0)->shape;
     const int64_t given = input.dims.back(), parts = PartCount(input.type);
     const Axis lane = Axis::Make(pool_, lanes_), number = Axis::Make(pool_, given * parts);
-    const Expr value = Load(Storage::InSlot(pool_, 0, input).array, (first_line + lane.variable) * number.extent + number.variable);
+    const Expr value = Load(Storage::InSlot(pool_, 0, input).array,
+                            (first_line + lane.variable) * number.extent + number.variable);
     Formula copy{&pool_, {number, lane}};
     if (parts == 1) {
-      copy.writes = {{scratch, Place(number.variable, 0, lane.variable), value}, {scratch, Place(number.variable, 1, lane.variable), Like(value, 0)}};
+      copy.writes = {{scratch, Place(number.variable, 0, lane.variable), value},
+                     {scratch, Place(number.variable, 1, lane.variable), Like(value, 0)}};
     } else {
-      copy.writes = {{scratch, number.variable * lanes_ + lane.variable, is_inverse() ? Select(Equal(Mod(number.variable, 2), 0), value, -value) : value}};
+      copy.writes = {
+          {scratch, number.variable * lanes_ + lane.variable,
+           is_inverse() ? Select(Equal(Mod(number.variable, 2), 0), value, -value) : value}};
     }
     EmitMap(kernel_, copy, target_);
     kernel_.For(pool_.Index(given), pool_.Index(length_), [&](Expr k) {
@@ -107,19 +135,30 @@ class FftScheduler {
 
   void Pack(Expr first_line, Expr scratch) {
     const int64_t parts = PartCount(fft_.type());
-    const Axis lane = Axis::Make(pool_, lanes_), number = Axis::Make(pool_, fft_.dims().back() * parts);
-    Expr value = Load(scratch, number.variable * (2 / parts * lanes_) + lane.variable, kernel_.Now());
-    if (is_inverse()) value = Select(Equal(Mod(number.variable, parts), 0), value, -value) / static_cast<double>(length_);
+    const Axis lane = Axis::Make(pool_, lanes_),
+               number = Axis::Make(pool_, fft_.dims().back() * parts);
+    Expr value =
+        Load(scratch, number.variable * (2 / parts * lanes_) + lane.variable, kernel_.Now());
+    if (is_inverse())
+      value = Select(Equal(Mod(number.variable, parts), 0), value, -value) /
+              static_cast<double>(length_);
     const Expr output = Storage::InSlot(pool_, 1, fft_.shape).array;
-    EmitMap(kernel_, {&pool_, {lane, number}, {{output, (first_line + lane.variable) * number.extent + number.variable, value}}}, target_);
+    EmitMap(kernel_,
+            {&pool_,
+             {lane, number},
+             {{output, (first_line + lane.variable) * number.extent + number.variable, value}}},
+            target_);
   }
 
   Complex Read(Expr scratch, Expr moment, Expr position) const {
-    return {LoadAfter(moment, scratch, Place(position, 0, pool_.Lane(lanes_))), LoadAfter(moment, scratch, Place(position, 1, pool_.Lane(lanes_)))};
+    return {LoadAfter(moment, scratch, Place(position, 0, pool_.Lane(lanes_))),
+            LoadAfter(moment, scratch, Place(position, 1, pool_.Lane(lanes_)))};
   }
 
   void Store(Expr scratch, Expr position, Complex value) {
-    kernel_.Store({{scratch, Place(position, 0, pool_.Lane(lanes_)), value.re}, {scratch, Place(position, 1, pool_.Lane(lanes_)), value.im}}, lanes_);
+    kernel_.Store({{scratch, Place(position, 0, pool_.Lane(lanes_)), value.re},
+                   {scratch, Place(position, 1, pool_.Lane(lanes_)), value.im}},
+                  lanes_);
   }
 
   // The passes before this one have `done` as the product of their radices.
@@ -129,10 +168,12 @@ class FftScheduler {
     kernel_.For(rest, [&](Expr p) {
       kernel_.For(done, [&](Expr q) {
         Complexes values;
-        for (int64_t j = 0; j < radix; ++j) values.push_back(Read(from, now, (p + j * rest) * done + q));
+        for (int64_t j = 0; j < radix; ++j)
+          values.push_back(Read(from, now, (p + j * rest) * done + q));
         for (int64_t k = 0; const Complex value : Butterfly(values)) {
           const Element root = roots_.Load(p * (k * done));
-          Store(to, (p * radix + k) * done + q, k == 0 || rest == 1 ? value : Times(value, {root.value, root.imag}));
+          Store(to, (p * radix + k) * done + q,
+                k == 0 || rest == 1 ? value : Times(value, {root.value, root.imag}));
           ++k;
         }
       });
@@ -154,6 +195,8 @@ class FftScheduler {
 
 }  // namespace
 
-void AddFft(Routine& routine, const Computation& fused, const Target& target) { FftScheduler(routine, *fused.root, target).Run(); }
+void AddFft(Routine& routine, const Computation& fused, const Target& target) {
+  FftScheduler(routine, *fused.root, target).Run();
+}
 
 }  // namespace hlorun::codegen::cpu

@@ -37,13 +37,18 @@ class ControlEmitter {
 
   void Run(const Step& control) {
     ForEachStep({&control, 1}, [&](const Step& step) {
-      for (const int64_t buffer : functions_.callback_numbers.contains(&step) ? BuffersOf(step) : ReadAsVectors(step)) in_memory_.insert(buffer);
+      for (const int64_t buffer :
+           functions_.callback_numbers.contains(&step) ? BuffersOf(step) : ReadAsVectors(step))
+        in_memory_.insert(buffer);
     });
     BasicBlock* start = BasicBlock::Create(b_.getContext(), "start", function_);
     set_up_ = b_.CreateBr(start);
     b_.SetInsertPoint(start);
-    EmitControlFlow(b_, control, [&](const Step& step) { Emit(step); },
-                    [&](int64_t buffer, int bits) { return b_.CreateLoad(b_.getIntNTy(bits), Address(buffer)); });
+    EmitControlFlow(
+        b_, control, [&](const Step& step) { Emit(step); },
+        [&](int64_t buffer, int bits) {
+          return b_.CreateLoad(b_.getIntNTy(bits), Address(buffer));
+        });
     const auto* repeat = std::get_if<Repeat>(&control.form);
     for (const int64_t buffer :
          repeat != nullptr ? repeat->outputs : std::get<Choice>(control.form).outputs) {
@@ -62,7 +67,8 @@ class ControlEmitter {
     if (launch == nullptr) return buffers;
     for (const Kernel& kernel : program_.routines[launch->routine].kernels) {
       for (const Expr x : NodesOf(kernel)) {
-        if (x->Is(Code::kLoad) && x->lanes > 1 && SlotOf(x->operands[0]) != Pool::kScratchSlot) buffers.push_back(launch->buffers[SlotOf(x->operands[0])]);
+        if (x->Is(Code::kLoad) && x->lanes > 1 && SlotOf(x->operands[0]) != Pool::kScratchSlot)
+          buffers.push_back(launch->buffers[SlotOf(x->operands[0])]);
       }
     }
     return buffers;
@@ -92,7 +98,9 @@ class ControlEmitter {
     llvm::IRBuilder<> entry(set_up_);
     address = MemoryOf(entry, buffer);
     if (IsInRegister(buffer)) {
-      Value* memory = std::exchange(address, entry.CreateAlloca(llvm::ArrayType::get(entry.getInt8Ty(), program_.buffers[buffer].bytes())));
+      Value* memory =
+          std::exchange(address, entry.CreateAlloca(llvm::ArrayType::get(
+                                     entry.getInt8Ty(), program_.buffers[buffer].bytes())));
       llvm::cast<llvm::AllocaInst>(address)->setAlignment(llvm::Align(8));
       Move(entry, memory, address, buffer);
     }

@@ -108,7 +108,6 @@ double EmitScatter(KernelBuilder& kernel, const Formula& formula, const Target& 
   const int64_t chunk =
       CeilDiv(vectors.vector_count(), shares_slices ? std::min(tasks, target.threads) : 1);
 
-  
   Nest(kernel, parallel, {{vectors.axis, chunk * vectors.lanes}}, tasks,
        [&](const Substitution& at, const Exprs& starts) {
          FoldAxes(kernel, in_order, at, {}, 1, [&](Substitution& slice, const Exprs& none) {

@@ -13,7 +13,8 @@ namespace {
 
 class MatmulScheduler {
  public:
-  MatmulScheduler(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan, const Target& target)
+  MatmulScheduler(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan,
+                  const Target& target)
       : formula_(formula),
         plan_(plan),
         target_(target),
@@ -65,8 +66,7 @@ class MatmulScheduler {
                    [&] { FinishRows(batch, sums, first_row, first_column); });
       });
     });
-    }
-
+  }
 
   struct PanelWalk {
     Axes axes;
@@ -116,7 +116,7 @@ class MatmulScheduler {
              Placed(batch, plan_.columns, first_column + tile.variable * width + column.variable),
              panel);
     Pack(IsContiguousAlong({plan_.b}, plan_.columns) ? Join(axes, Axes{tile, column})
-                                                   : Join(Axes{tile}, axes, Axes{column}),
+                                                     : Join(Axes{tile}, axes, Axes{column}),
          {packed_b_, (tile.variable * steps_ + step) * width + column.variable, value});
   }
 
@@ -131,7 +131,8 @@ class MatmulScheduler {
         const Expr b = LoadAfter(now, packed_b_,
                                  (column_tile * steps_ + step) * plan_.tile_columns() +
                                      i % plan_.tile_vectors * plan_.lanes + lane);
-        sums[i] = Make(plan_.has_pairs ? Code::kAddPairProducts : Code::kMultiplyAdd, {a, b, sums[i]});
+        sums[i] =
+            Make(plan_.has_pairs ? Code::kAddPairProducts : Code::kMultiplyAdd, {a, b, sums[i]});
       }
       return sums;
     });
@@ -181,7 +182,8 @@ class MatmulScheduler {
 
 }  // namespace
 
-double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan, const Target& target) {
+double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan,
+                  const Target& target) {
   MatmulScheduler(kernel, formula, plan, target).Run();
   return plan.work;
 }

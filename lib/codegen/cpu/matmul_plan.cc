@@ -95,17 +95,23 @@ void ChooseBlocks(const Target& target, MatmulPlan& plan) {
 
 bool FitsInS16(Expr x) {
   if (x->Is(Code::kSelect)) return FitsInS16(x->operands[1]) && x->operands[2]->IsConstant(0);
-  return x->rep == Rep::kS32 && x->Is(Code::kConvert) && (BitWidth(x->operands[0]->rep) <= 8 || x->operands[0]->rep == Rep::kS16);
+  return x->rep == Rep::kS32 && x->Is(Code::kConvert) &&
+         (BitWidth(x->operands[0]->rep) <= 8 || x->operands[0]->rep == Rep::kS16);
 }
 
 // Processors multiply two pairs of small integers faster than they do one pair of large ones.
 void PairUp(MatmulPlan& plan) {
-  plan.has_pairs = FitsInS16(plan.a) && FitsInS16(plan.b) && !plan.depth.empty() && plan.column_count() > 1;
+  plan.has_pairs =
+      FitsInS16(plan.a) && FitsInS16(plan.b) && !plan.depth.empty() && plan.column_count() > 1;
   if (!plan.has_pairs) return;
   const Axis steps = plan.depth.back();
-  const Expr pair = (plan.depth.back() = Axis::Make(*plan.a->pool, CeilDiv(steps.extent, 2), Role::kReduced)).variable;
+  const Expr pair =
+      (plan.depth.back() = Axis::Make(*plan.a->pool, CeilDiv(steps.extent, 2), Role::kReduced))
+          .variable;
   for (Expr* factor : {&plan.a, &plan.b}) {
-    const auto at = [&](Expr step) { return Select(step < steps.extent, Substitution().With(steps.variable, step)(*factor), 0); };
+    const auto at = [&](Expr step) {
+      return Select(step < steps.extent, Substitution().With(steps.variable, step)(*factor), 0);
+    };
     *factor = (at(pair * 2) & 0xffff) | (at(pair * 2 + 1) << 16);
   }
 }
@@ -113,7 +119,8 @@ void PairUp(MatmulPlan& plan) {
 MatmulPlan PlanWith(const Formula& formula, const Target& target, Expr a, Expr b) {
   MatmulPlan plan{Contraction::Of(formula, a, b)};
   PairUp(plan);
-  const double step = ChooseTile(target, plan) + Real(plan.row_count()) * PackingCycles(plan.a, target) +
+  const double step = ChooseTile(target, plan) +
+                      Real(plan.row_count()) * PackingCycles(plan.a, target) +
                       Real(plan.column_count()) * PackingCycles(plan.b, target);
   ChoosePanel(plan);
   const bool stores_vectors =

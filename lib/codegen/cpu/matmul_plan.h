@@ -1,8 +1,8 @@
 // The sizes of a matrix multiply's tiles, panels and blocks.
 #pragma once
 
-#include "codegen/cpu/target.h"
 #include "codegen/contraction.h"
+#include "codegen/cpu/target.h"
 
 namespace hlorun::codegen::cpu {
 

@@ -62,10 +62,12 @@ bool AddRadixSort(Routine& routine, const Computation& fused) {
     });
   });
   kernel.For(length, [&](Expr i) {
-    lines.StoreOutput(kernel, line, i, lines.Input(line,Convert(kernel.Read(positions, i + digits % 2 * length), Rep::kIndex)));
+    lines.StoreOutput(
+        kernel, line, i,
+        lines.Input(line, Convert(kernel.Read(positions, i + digits % 2 * length), Rep::kIndex)));
   });
-  routine.kernels.push_back(std::move(kernel).Finish(
-      static_cast<double>(lines.count() * length * (10 + 5 * digits))));
+  routine.kernels.push_back(
+      std::move(kernel).Finish(static_cast<double>(lines.count() * length * (10 + 5 * digits))));
   return true;
 }
 

@@ -41,7 +41,6 @@ class ReductionScheduler {
     } else {
       AcrossResultsInRegisters();
     }
-    
   }
 
  private:
@@ -197,7 +196,8 @@ double EmitReduction(KernelBuilder& kernel, const Formula& formula, const Target
   });
   if (!reduction.factors.empty()) {
     const MatmulPlan plan = PlanMatmul(formula, target);
-    if (plan.work < vectors.work && plan.row_count() > 1 && plan.column_count() > 1) return EmitMatmul(kernel, formula, plan, target);
+    if (plan.work < vectors.work && plan.row_count() > 1 && plan.column_count() > 1)
+      return EmitMatmul(kernel, formula, plan, target);
   }
   ReductionScheduler(kernel, formula, vectors).Run(target);
   return vectors.work;

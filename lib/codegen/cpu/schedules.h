@@ -1,9 +1,9 @@
 // The CPU's ways to run a formula, one to a file.
 #pragma once
 
+#include "codegen/cpu/matmul_plan.h"
 #include "codegen/cpu/target.h"
 #include "codegen/formula.h"
-#include "codegen/cpu/matmul_plan.h"
 
 namespace hlorun::codegen::cpu {
 
@@ -14,7 +14,8 @@ void Schedule(Routine& routine, const Computation& fused, const Target& target);
 double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target);
 double EmitScatter(KernelBuilder& kernel, const Formula& formula, const Target& target);
 double EmitReduction(KernelBuilder& kernel, const Formula& formula, const Target& target);
-double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan, const Target& target);
+double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan,
+                  const Target& target);
 
 // Returns false for a short line, or a comparator that does not just compare integer keys.
 bool AddRadixSort(Routine& routine, const Computation& fused);

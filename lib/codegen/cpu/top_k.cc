@@ -10,20 +10,27 @@ void AddTopK(Routine& routine, const Computation& fused, const Target& target) {
   SortedLines lines(pool, fused);
   const Expr line = kernel.Tasks(lines.count());
   const TopKAttrs& attrs = fused.root->attrs<TopKAttrs>();
-  const int64_t k = attrs.k, length = lines.length(), lanes = target.LanesOf(ValueRep(fused.root->operand(0)->type()));
+  const int64_t k = attrs.k, length = lines.length(),
+                lanes = target.LanesOf(ValueRep(fused.root->operand(0)->type()));
   const auto beats = [&](const Element& a, const Element& b) {
     return Compare({attrs.largest ? Direction::kGt : Direction::kLt, Ordering::kTotal}, a, b);
   };
   const auto input = [&](Expr i) { return lines.Input(line, i)[0]; };
-  const auto kept = [&](int64_t result, Expr rank) { return lines.ReadOutput(kernel, result, line, rank); };
+  const auto kept = [&](int64_t result, Expr rank) {
+    return lines.ReadOutput(kernel, result, line, rank);
+  };
   // Puts element i at `rank` or above, moving down those that it beats.
   const auto insert = [&](Expr i, Expr rank) {
-    const auto rises_from = [&](Expr from) { return (from > 0) & beats(input(i), kept(0, Max(from - 1, 0))); };
-    const Exprs found = kernel.While({rank, rises_from(rank)}, [](const Exprs& state) { return state[1]; }, [&](const Exprs& state) {
-      const Expr above = state[0] - 1;
-      lines.StoreOutput(kernel, line, state[0], {kept(0, above), kept(1, above)});
-      return Exprs{above, rises_from(above)};
-    });
+    const auto rises_from = [&](Expr from) {
+      return (from > 0) & beats(input(i), kept(0, Max(from - 1, 0)));
+    };
+    const Exprs found = kernel.While(
+        {rank, rises_from(rank)}, [](const Exprs& state) { return state[1]; },
+        [&](const Exprs& state) {
+          const Expr above = state[0] - 1;
+          lines.StoreOutput(kernel, line, state[0], {kept(0, above), kept(1, above)});
+          return Exprs{above, rises_from(above)};
+        });
     lines.StoreOutput(kernel, line, found[0], {input(i), {Type::kS32, Convert(i, Rep::kS32)}});
   };
 
@@ -37,7 +44,8 @@ void AddTopK(Routine& routine, const Computation& fused, const Target& target) {
       });
     });
   });
-  routine.kernels.push_back(std::move(kernel).Finish(static_cast<double>(lines.count() * (length + 100 * k))));
+  routine.kernels.push_back(
+      std::move(kernel).Finish(static_cast<double>(lines.count() * (length + 100 * k))));
 }
 
 }  // namespace hlorun::codegen::cpu

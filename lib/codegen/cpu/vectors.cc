@@ -119,7 +119,8 @@ void Nest(KernelBuilder& kernel, const Axes& axes, const std::vector<Tiled>& til
     body(Substitution().With(VariablesOf(plain), Pick(counters, Sequence(std::ssize(plain)))),
          starts);
   };
-  if (tasks == 1 || Product(trips) == 1 || kernel.has_tasks()) return NestFrom(kernel, trips, counters, innermost);
+  if (tasks == 1 || Product(trips) == 1 || kernel.has_tasks())
+    return NestFrom(kernel, trips, counters, innermost);
 
   // The first loops are tasks outright, and the next is cut into chunks.
   Dims grid;

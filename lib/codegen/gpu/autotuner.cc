@@ -15,10 +15,15 @@ constexpr std::byte kRedzone{0xff};  // a NaN, so that a stray read spoils the r
 // The second redzone starts right after the last byte.
 class Guarded {
  public:
-  Guarded(const Device& device, int64_t bytes) : device_(device), contents_(bytes + 2 * kRedzoneBytes, kRedzone), memory_(device.Allocate(std::ssize(contents_))) {}
+  Guarded(const Device& device, int64_t bytes)
+      : device_(device),
+        contents_(bytes + 2 * kRedzoneBytes, kRedzone),
+        memory_(device.Allocate(std::ssize(contents_))) {}
 
   CUdeviceptr address() const { return *memory_ + kRedzoneBytes; }
-  std::span<std::byte> inside() { return std::span(contents_).subspan(kRedzoneBytes, contents_.size() - 2 * kRedzoneBytes); }
+  std::span<std::byte> inside() {
+    return std::span(contents_).subspan(kRedzoneBytes, contents_.size() - 2 * kRedzoneBytes);
+  }
   void Reset() const { device_.Upload(contents_, *memory_); }
 
   // Returns whether all that must stay as it was has. What may change goes to `changed`.
@@ -39,29 +44,38 @@ class Guarded {
 
 Literal SignedValues(const Shape& shape, std::mt19937& random) {
   Literal array(shape);
-  for (int64_t i = 0, size = array.size(); i < size; ++i) array.Set(i, MakeScalar(shape.type, static_cast<double>(random() % 2049) / 1024 - 1));
+  for (int64_t i = 0, size = array.size(); i < size; ++i)
+    array.Set(i, MakeScalar(shape.type, static_cast<double>(random() % 2049) / 1024 - 1));
   return array;
 }
 
 // The largest error, in units of the element's own magnitude plus the typical one.
 double ErrorOf(const Literal& actual, const Literal& expected) {
-  const auto at = [](const Literal& array, int64_t i) { return ToDouble(array.type(), array.Get(i)); };
+  const auto at = [](const Literal& array, int64_t i) {
+    return ToDouble(array.type(), array.Get(i));
+  };
   double typical = 1e-30, largest = 0;
-  for (int64_t i = 0; i < expected.size(); ++i) typical += std::abs(at(expected, i)) / static_cast<double>(expected.size());
+  for (int64_t i = 0; i < expected.size(); ++i)
+    typical += std::abs(at(expected, i)) / static_cast<double>(expected.size());
   for (int64_t i = 0; i < expected.size(); ++i) {
-    const double error = std::abs(at(actual, i) - at(expected, i)) / (std::abs(at(expected, i)) + typical);
+    const double error =
+        std::abs(at(actual, i) - at(expected, i)) / (std::abs(at(expected, i)) + typical);
     largest = std::isnan(error) ? INFINITY : std::max(largest, error);
   }
   return largest;
 }
 
 double ErrorAllowed(Type type, bool allows_tf32) {
-  return type == Type::kF64 ? 1e-10 : type == Type::kBF16 ? 2e-2 : type == Type::kF16 || allows_tf32 ? 5e-3 : 2e-4;
+  return type == Type::kF64                  ? 1e-10
+         : type == Type::kBF16               ? 2e-2
+         : type == Type::kF16 || allows_tf32 ? 5e-3
+                                             : 2e-4;
 }
 
 }  // namespace
 
-std::vector<Trial> TryEngines(const Device& device, const Instruction& call, const std::vector<Engine>& engines, bool allows_tf32, bool is_timed) {
+std::vector<Trial> TryEngines(const Device& device, const Instruction& call,
+                              const std::vector<Engine>& engines, bool allows_tf32, bool is_timed) {
   constexpr int kTimedRuns = 10;
   std::mt19937 random(1);  // NOLINT(*-random-generator-seed): every engine gets the same data
   std::vector<Literal> operands;
@@ -69,7 +83,8 @@ std::vector<Trial> TryEngines(const Device& device, const Instruction& call, con
   std::vector<CUdeviceptr> buffers;
   for (const Instruction* operand : call.operands) {
     const Literal& values = operands.emplace_back(SignedValues(operand->shape, random));
-    std::copy_n(values.data(), values.shape().bytes(), inputs.emplace_back(device, values.shape().bytes()).inside().begin());
+    std::copy_n(values.data(), values.shape().bytes(),
+                inputs.emplace_back(device, values.shape().bytes()).inside().begin());
     buffers.push_back(inputs.back().address());
   }
   const Literal expected = Interpret(call, operands).Leaves()[0], actual(expected.shape());
@@ -84,13 +99,17 @@ std::vector<Trial> TryEngines(const Device& device, const Instruction& call, con
     plan.Enqueue(buffers, workspace.address(), call.name);
     std::vector<std::byte> ignored(plan.workspace_bytes() + 1);
     if (!output.IsIntact(actual.data()) || !workspace.IsIntact(ignored.data()) ||
-        !std::ranges::all_of(inputs, [](const Guarded& input) { return input.IsIntact(nullptr); })) {
+        !std::ranges::all_of(inputs,
+                             [](const Guarded& input) { return input.IsIntact(nullptr); })) {
       return {"writes outside its buffers"};
     }
-    if (const double error = ErrorOf(actual, expected); error > ErrorAllowed(expected.type(), allows_tf32)) return {fmt::format("is wrong by {:.2g}", error)};
+    if (const double error = ErrorOf(actual, expected);
+        error > ErrorAllowed(expected.type(), allows_tf32))
+      return {fmt::format("is wrong by {:.2g}", error)};
     if (!is_timed) return {};
     const Stopwatch stopwatch;
-    for (int run = 0; run < kTimedRuns; ++run) plan.Enqueue(buffers, workspace.address(), call.name);
+    for (int run = 0; run < kTimedRuns; ++run)
+      plan.Enqueue(buffers, workspace.address(), call.name);
     device.Synchronize();
     return {"", stopwatch.milliseconds() / kTimedRuns};
   };
@@ -109,7 +128,8 @@ std::vector<Trial> TryEngines(const Device& device, const Instruction& call, con
 bool Starts(const Device& device, const Instruction& call, Operation& plan) {
   std::vector<Device::Memory> memory = {device.Allocate(plan.workspace_bytes())};
   std::vector<CUdeviceptr> buffers;
-  for (const Instruction* operand : call.operands) buffers.push_back(*memory.emplace_back(device.Allocate(operand->shape.bytes())));
+  for (const Instruction* operand : call.operands)
+    buffers.push_back(*memory.emplace_back(device.Allocate(operand->shape.bytes())));
   buffers.push_back(*memory.emplace_back(device.Allocate(MainResult(call).bytes())));
   bool starts = true;
   try {
@@ -122,16 +142,23 @@ bool Starts(const Device& device, const Instruction& call, Operation& plan) {
 }
 
 int64_t BestOf(const std::vector<Trial>& trials) {
-  const auto best = std::ranges::min_element(trials, {}, [](const Trial& trial) { return std::pair(!trial.fault.empty(), trial.milliseconds); });
+  const auto best = std::ranges::min_element(trials, {}, [](const Trial& trial) {
+    return std::pair(!trial.fault.empty(), trial.milliseconds);
+  });
   return (best->fault.empty() ? best : trials.end()) - trials.begin();
 }
 
-std::string ReportOf(const Instruction& call, const std::string& problem, const std::vector<Engine>& engines, const std::vector<Trial>& trials, bool is_full) {
+std::string ReportOf(const Instruction& call, const std::string& problem,
+                     const std::vector<Engine>& engines, const std::vector<Trial>& trials,
+                     bool is_full) {
   std::string lines;
   for (int64_t i = 0; const auto& [fault, milliseconds] : trials) {
-    const std::string verdict = !fault.empty() ? "dropped: it " + fault : i == BestOf(trials) ? "chosen" : "right";
+    const std::string verdict = !fault.empty()        ? "dropped: it " + fault
+                                : i == BestOf(trials) ? "chosen"
+                                                      : "right";
     if (is_full || !fault.empty()) {
-      lines += fmt::format("\n  {:12} {:>12} {:>12} bytes  {}", engines[i].name, milliseconds ? fmt::format("{:.4f} ms", *milliseconds) : "not timed",
+      lines += fmt::format("\n  {:12} {:>12} {:>12} bytes  {}", engines[i].name,
+                           milliseconds ? fmt::format("{:.4f} ms", *milliseconds) : "not timed",
                            engines[i].plan->workspace_bytes(), verdict);
     }
     ++i;

@@ -10,7 +10,8 @@ struct Trial {
   std::optional<double> milliseconds;  // on a real device
 };
 
-std::vector<Trial> TryEngines(const Device& device, const Instruction& call, const std::vector<Engine>& engines, bool allows_tf32, bool is_timed);
+std::vector<Trial> TryEngines(const Device& device, const Instruction& call,
+                              const std::vector<Engine>& engines, bool allows_tf32, bool is_timed);
 
 // Just whether it runs, since cuDNN can build a plan that it then fails to launch.
 bool Starts(const Device& device, const Instruction& call, Operation& plan);
@@ -19,7 +20,8 @@ bool Starts(const Device& device, const Instruction& call, Operation& plan);
 int64_t BestOf(const std::vector<Trial>& trials);
 
 // A line for each engine that was dropped, or with `is_full` for every one.
-std::string ReportOf(const Instruction& call, const std::string& problem, const std::vector<Engine>& engines,
-                     const std::vector<Trial>& trials, bool is_full);
+std::string ReportOf(const Instruction& call, const std::string& problem,
+                     const std::vector<Engine>& engines, const std::vector<Trial>& trials,
+                     bool is_full);
 
 }  // namespace hlorun::codegen::gpu

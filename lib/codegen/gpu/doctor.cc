@@ -15,12 +15,16 @@ std::string Diagnosis(const CompileOptions& options) {
     }
   };
   const auto missing = [](std::string_view package) {
-    return fmt::format("missing, so slower kernels of ours stand in. Install {}, or name its folder with --cuda-dir", package);
+    return fmt::format(
+        "missing, so slower kernels of ours stand in. Install {}, or name its folder with "
+        "--cuda-dir",
+        package);
   };
   line("driver", [&]() -> std::string {
     const std::optional<DriverApi> api = platform.driver();
     int version = 0;
-    if (!api || api->cuDriverGetVersion(&version) != CUDA_SUCCESS) return "missing. Install NVIDIA's driver, 530 or later, or use --backend=gpu-sim";
+    if (!api || api->cuDriverGetVersion(&version) != CUDA_SUCCESS)
+      return "missing. Install NVIDIA's driver, 530 or later, or use --backend=gpu-sim";
     return fmt::format("for CUDA {}.{}", version / 1000, version % 1000 / 10);
   });
   line("device", [&]() -> std::string {
@@ -39,9 +43,13 @@ std::string Diagnosis(const CompileOptions& options) {
   line("cuFFT", [&] {
     const std::optional<CufftApi> api = platform.cufft();
     int version = 0;
-    return api && api->cufftGetVersion(&version) == CUFFT_SUCCESS ? fmt::to_string(version) : missing("the CUDA Toolkit");
+    return api && api->cufftGetVersion(&version) == CUFFT_SUCCESS ? fmt::to_string(version)
+                                                                  : missing("the CUDA Toolkit");
   });
-  line("ptxas", [&] { return FindPtxas(options.cuda_dir).value_or("missing, so the driver assembles the kernels. It is part of the CUDA Toolkit"); });
+  line("ptxas", [&] {
+    return FindPtxas(options.cuda_dir)
+        .value_or("missing, so the driver assembles the kernels. It is part of the CUDA Toolkit");
+  });
   return text;
 }
 

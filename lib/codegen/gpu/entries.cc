@@ -21,19 +21,24 @@ std::optional<Entry> AsOneBlock(const Program& program, const Step& control) {
     for (const int64_t buffer : BuffersOf(step)) buffers.insert(buffer);
     if (const auto* repeat = std::get_if<Repeat>(&step.form)) buffers.insert(repeat->predicate);
     if (const auto* choice = std::get_if<Choice>(&step.form)) buffers.insert(choice->selector);
-    if (const auto* copy = std::get_if<Copy>(&step.form)) fits = fits && program.buffers[copy->to].bytes() <= kMostBytesCopiedInOneBlock;
+    if (const auto* copy = std::get_if<Copy>(&step.form))
+      fits = fits && program.buffers[copy->to].bytes() <= kMostBytesCopiedInOneBlock;
     fits = fits && !std::holds_alternative<External>(step.form);
     const auto* launch = std::get_if<Launch>(&step.form);
-    for (const Kernel& kernel : launch != nullptr ? std::span(program.routines[launch->routine].kernels) : std::span<const Kernel>()) {
+    for (const Kernel& kernel : launch != nullptr
+                                    ? std::span(program.routines[launch->routine].kernels)
+                                    : std::span<const Kernel>()) {
       fits = fits && kernel.block_size == 0 && kernel.work <= kMostWorkInOneBlock;
       entry.block_size = std::max(entry.block_size, std::min(kernel.task_count, kUsualBlockSize));
     }
   });
   entry.parameters.assign(buffers.begin(), buffers.end());
-  return fits && std::max(steps, std::ssize(buffers)) <= kMostStepsInOneBlock ? std::optional(entry) : std::nullopt;
+  return fits && std::max(steps, std::ssize(buffers)) <= kMostStepsInOneBlock ? std::optional(entry)
+                                                                              : std::nullopt;
 }
 
-void AddEntries(const Program& program, const Steps& steps, std::vector<bool>& is_added, std::vector<Entry>& entries) {
+void AddEntries(const Program& program, const Steps& steps, std::vector<bool>& is_added,
+                std::vector<Entry>& entries) {
   for (const Step& step : steps) {
     if (std::optional<Entry> whole = IsControl(step) ? AsOneBlock(program, step) : std::nullopt) {
       whole->name = fmt::format("control{}", entries.size());
@@ -43,11 +48,14 @@ void AddEntries(const Program& program, const Steps& steps, std::vector<bool>& i
       AddEntries(program, repeat->body, is_added, entries);
     } else if (const auto* choice = std::get_if<Choice>(&step.form)) {
       for (const Steps& branch : choice->branches) AddEntries(program, branch, is_added, entries);
-    } else if (const auto* launch = std::get_if<Launch>(&step.form); launch != nullptr && !is_added[launch->routine]) {
+    } else if (const auto* launch = std::get_if<Launch>(&step.form);
+               launch != nullptr && !is_added[launch->routine]) {
       is_added[launch->routine] = true;
       for (int64_t part = 0; const Kernel& kernel : program.routines[launch->routine].kernels) {
-        const int64_t size = kernel.block_size > 0 ? kernel.block_size : std::min(kernel.task_count, kUsualBlockSize);
-        entries.push_back({fmt::format("routine{}_{}", launch->routine, part++), &kernel, nullptr, CeilDiv(kernel.task_count, size), size, SlotsOf(kernel)});
+        const int64_t size = kernel.block_size > 0 ? kernel.block_size
+                                                   : std::min(kernel.task_count, kUsualBlockSize);
+        entries.push_back({fmt::format("routine{}_{}", launch->routine, part++), &kernel, nullptr,
+                           CeilDiv(kernel.task_count, size), size, SlotsOf(kernel)});
       }
     }
   }

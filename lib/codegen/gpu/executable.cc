@@ -1,7 +1,8 @@
-// The host waits for the device only to read a predicate or an outfeed. A stretch of steps that needs
-// no such wait is launched one by one the first time, which also warms the libraries up, is recorded
-// as a graph the second time, and is then replayed.
+// The host waits for the device only to read a predicate or an outfeed. A stretch of steps that
+// needs no such wait is launched one by one the first time, which also warms the libraries up, is
+// recorded as a graph the second time, and is then replayed.
 #include "codegen/gpu/executable.h"
+
 #include "ir/stopwatch.h"
 
 namespace hlorun::codegen::gpu {
@@ -12,23 +13,33 @@ constexpr int64_t kLargestGraph = 4096;
 
 class GpuExecutable : public Executable {
  public:
-  GpuExecutable(Shape result, Program program, std::vector<Entry> entries, std::unique_ptr<Libraries> libraries)
-      : result_(std::move(result)), program_(std::move(program)), entries_(std::move(entries)), libraries_(std::move(libraries)), device_(libraries_->device()) {
+  GpuExecutable(Shape result, Program program, std::vector<Entry> entries,
+                std::unique_ptr<Libraries> libraries)
+      : result_(std::move(result)),
+        program_(std::move(program)),
+        entries_(std::move(entries)),
+        libraries_(std::move(libraries)),
+        device_(libraries_->device()) {
     for (const Entry& entry : entries_) {
-      loaded_[entry.kernel != nullptr ? static_cast<const void*>(entry.kernel) : entry.control] = {&entry, device_.FindKernel(entry.name)};
+      loaded_[entry.kernel != nullptr ? static_cast<const void*>(entry.kernel) : entry.control] = {
+          &entry, device_.FindKernel(entry.name)};
     }
   }
 
   void Load(std::span<const Literal> arguments) override {
-    const std::vector<Literal> leaves = Literal::Tuple({arguments.begin(), arguments.end()}).Leaves();
+    const std::vector<Literal> leaves =
+        Literal::Tuple({arguments.begin(), arguments.end()}).Leaves();
     int64_t given_bytes = 0;
-    for (const Buffer& buffer : program_.buffers) given_bytes += buffer.kind == Buffer::Kind::kArena ? 0 : RoundUp(buffer.bytes(), kDeviceAlignment);
+    for (const Buffer& buffer : program_.buffers)
+      given_bytes +=
+          buffer.kind == Buffer::Kind::kArena ? 0 : RoundUp(buffer.bytes(), kDeviceAlignment);
     try {
       arena_ = device_.Allocate(program_.arena_bytes);
       given_ = device_.Allocate(given_bytes);
       workspace_ = device_.Allocate(libraries_->workspace_bytes());
     } catch (const Error& error) {
-      MachineFailure("the module does not fit on the GPU. {}\n{}", LargestBuffers(program_), error.what());
+      MachineFailure("the module does not fit on the GPU. {}\n{}", LargestBuffers(program_),
+                     error.what());
     }
     addresses_.clear();
     for (CUdeviceptr next = *given_; const Buffer& buffer : program_.buffers) {
@@ -57,17 +68,22 @@ class GpuExecutable : public Executable {
   };
   using Actions = std::vector<Action>;
 
-  void Upload(const Literal& leaf, CUdeviceptr to) { device_.Upload({leaf.data(), static_cast<size_t>(leaf.shape().bytes())}, to); }
+  void Upload(const Literal& leaf, CUdeviceptr to) {
+    device_.Upload({leaf.data(), static_cast<size_t>(leaf.shape().bytes())}, to);
+  }
 
   Literal Download(const Shape& shape, const Dims& buffers) {
     Literal value(shape);
     for (size_t i = 0; const Literal& leaf : value.Leaves()) {
-      device_.Download(addresses_[buffers[i++]], {leaf.data(), static_cast<size_t>(leaf.shape().bytes())});
+      device_.Download(addresses_[buffers[i++]],
+                       {leaf.data(), static_cast<size_t>(leaf.shape().bytes())});
     }
     return value;
   }
 
-  uint64_t ReadScalar(Type type, int64_t buffer) { return Download(Shape(type), {buffer}).Get(0).bits; }
+  uint64_t ReadScalar(Type type, int64_t buffer) {
+    return Download(Shape(type), {buffer}).Get(0).bits;
+  }
 
   std::vector<CUdeviceptr> AddressesOf(const Dims& buffers) const {
     std::vector<CUdeviceptr> addresses;
@@ -77,10 +93,13 @@ class GpuExecutable : public Executable {
 
   static Action InTurn(const Actions& actions) {
     std::optional<int64_t> launches = 0;
-    for (const Action& action : actions) launches = launches && action.launches ? std::optional(*launches + *action.launches) : std::nullopt;
+    for (const Action& action : actions)
+      launches =
+          launches && action.launches ? std::optional(*launches + *action.launches) : std::nullopt;
     return {[actions] {
-      for (const Action& action : actions) action.work();
-    }, launches};
+              for (const Action& action : actions) action.work();
+            },
+            launches};
   }
 
   Work Replayed(const Action& stretch) {
@@ -108,7 +127,9 @@ class GpuExecutable : public Executable {
   Actions Bind(const Steps& steps) {
     Actions actions;
     for (const Step& step : steps) {
-      actions.push_back(loaded_.contains(&step) ? Start(&step, {}, "a loop or conditional") : std::visit([&](const auto& form) { return Bind(form); }, step.form));
+      actions.push_back(loaded_.contains(&step)
+                            ? Start(&step, {}, "a loop or conditional")
+                            : std::visit([&](const auto& form) { return Bind(form); }, step.form));
     }
     return actions;
   }
@@ -116,31 +137,43 @@ class GpuExecutable : public Executable {
   // A kernel's parameters are slots among `buffers`.
   Action Start(const void* code, const Dims& buffers, std::string_view purpose) {
     const auto [entry, function] = loaded_.at(code);
-    return {[=, this, arguments = AddressesOf(entry->kernel != nullptr ? Pick(buffers, entry->parameters) : entry->parameters)]() mutable {
-      device_.Launch(function, entry->blocks, entry->block_size, arguments, purpose);
-    }, 1};
+    return {[=, this,
+             arguments = AddressesOf(entry->kernel != nullptr ? Pick(buffers, entry->parameters)
+                                                              : entry->parameters)]() mutable {
+              device_.Launch(function, entry->blocks, entry->block_size, arguments, purpose);
+            },
+            1};
   }
 
   Action Bind(const Launch& launch) {
     Actions kernels;
-    for (const Kernel& kernel : program_.routines[launch.routine].kernels) kernels.push_back(Start(&kernel, launch.buffers, launch.fusion->name));
+    for (const Kernel& kernel : program_.routines[launch.routine].kernels)
+      kernels.push_back(Start(&kernel, launch.buffers, launch.fusion->name));
     return InTurn(kernels);
   }
 
   Action Bind(const Copy& copy) {
-    return {[this, copy] { device_.Copy(addresses_[copy.from], addresses_[copy.to], program_.buffers[copy.to].bytes()); }, 1};
+    return {[this, copy] {
+              device_.Copy(addresses_[copy.from], addresses_[copy.to],
+                           program_.buffers[copy.to].bytes());
+            },
+            1};
   }
 
   Action Bind(const External& call) {
     const Instruction& x = *call.instruction;
     if (!x.Has(kSideEffect)) {
-      return {[this, &x, plan = libraries_->PlanFor(x), buffers = AddressesOf(Join(call.inputs, Dims{call.outputs[0]}))] {
-        plan->Enqueue(buffers, *workspace_, x.name);
-      }, 1};
+      return {[this, &x, plan = libraries_->PlanFor(x),
+               buffers = AddressesOf(Join(call.inputs, Dims{call.outputs[0]}))] {
+                plan->Enqueue(buffers, *workspace_, x.name);
+              },
+              1};
     }
     return {[this, &x, &call] {
-      const Literal data = x.Is(Op::kOutfeed) ? Download(x.operand(0)->shape, call.inputs) : Literal();
-      for (size_t i = 0; const Literal& leaf : host_->Perform(x, data).Leaves()) Upload(leaf, addresses_[call.outputs[i++]]);
+      const Literal data =
+          x.Is(Op::kOutfeed) ? Download(x.operand(0)->shape, call.inputs) : Literal();
+      for (size_t i = 0; const Literal& leaf : host_->Perform(x, data).Leaves())
+        Upload(leaf, addresses_[call.outputs[i++]]);
     }};
   }
 
@@ -148,7 +181,8 @@ class GpuExecutable : public Executable {
     const Actions body = Bind(repeat.body);
     if (!repeat.trip_count) {
       const Actions condition = Bind(repeat.condition);
-      return {[this, &repeat, test = WithGraphs(condition), step_and_test = WithGraphs(Join(body, condition))] {
+      return {[this, &repeat, test = WithGraphs(condition),
+               step_and_test = WithGraphs(Join(body, condition))] {
         for (test(); ReadScalar(Type::kPred, repeat.predicate) != 0;) step_and_test();
       }};
     }
@@ -156,15 +190,17 @@ class GpuExecutable : public Executable {
     const int64_t trips = *repeat.trip_count;
     const bool is_written_out = once.launches && *once.launches * trips <= kLargestGraph;
     return {[trips, step = is_written_out ? once.work : WithGraphs(body)] {
-      for (int64_t trip = 0; trip < trips; ++trip) step();
-    }, is_written_out ? std::optional(*once.launches * trips) : std::nullopt};
+              for (int64_t trip = 0; trip < trips; ++trip) step();
+            },
+            is_written_out ? std::optional(*once.launches * trips) : std::nullopt};
   }
 
   Action Bind(const Choice& choice) {
     std::vector<Work> branches;
     for (const Steps& branch : choice.branches) branches.push_back(WithGraphs(Bind(branch)));
     return {[this, &choice, branches] {
-      const uint64_t branch = choice.is_by_predicate ? 1 - ReadScalar(Type::kPred, choice.selector) : ReadScalar(Type::kU32, choice.selector);
+      const uint64_t branch = choice.is_by_predicate ? 1 - ReadScalar(Type::kPred, choice.selector)
+                                                     : ReadScalar(Type::kU32, choice.selector);
       branches[std::min<uint64_t>(branch, branches.size() - 1)]();
     }};
   }
@@ -174,7 +210,8 @@ class GpuExecutable : public Executable {
   std::vector<Entry> entries_;
   std::unique_ptr<Libraries> libraries_;
   Device& device_;
-  absl::flat_hash_map<const void*, std::pair<const Entry*, CUfunction>> loaded_;  // by kernel, or by control step
+  absl::flat_hash_map<const void*, std::pair<const Entry*, CUfunction>>
+      loaded_;                                // by kernel, or by control step
   Device::Memory arena_, given_, workspace_;  // the second holds arguments and constants
   std::vector<CUdeviceptr> addresses_;        // by buffer
   Work run_;
@@ -183,8 +220,11 @@ class GpuExecutable : public Executable {
 
 }  // namespace
 
-std::unique_ptr<Executable> MakeExecutable(const Shape& result, Program program, std::vector<Entry> entries, std::unique_ptr<Libraries> libraries) {
-  return std::make_unique<GpuExecutable>(result, std::move(program), std::move(entries), std::move(libraries));
+std::unique_ptr<Executable> MakeExecutable(const Shape& result, Program program,
+                                           std::vector<Entry> entries,
+                                           std::unique_ptr<Libraries> libraries) {
+  return std::make_unique<GpuExecutable>(result, std::move(program), std::move(entries),
+                                         std::move(libraries));
 }
 
 }  // namespace hlorun::codegen::gpu

@@ -20,45 +20,62 @@ std::string LibdeviceSymbol(std::string_view name, Rep rep, int64_t lanes) {
 
 class EntryEmitter {
  public:
-  EntryEmitter(llvm::Module& module, const Program& program, const Entry& entry) : program_(program), entry_(entry), b_(module.getContext()) {
-    function_ = llvm::Function::Create(llvm::FunctionType::get(b_.getVoidTy(), std::vector<llvm::Type*>(entry.parameters.size(), b_.getPtrTy()), false),
-                                       llvm::Function::ExternalLinkage, entry.name, module);
+  EntryEmitter(llvm::Module& module, const Program& program, const Entry& entry)
+      : program_(program), entry_(entry), b_(module.getContext()) {
+    function_ = llvm::Function::Create(
+        llvm::FunctionType::get(b_.getVoidTy(),
+                                std::vector<llvm::Type*>(entry.parameters.size(), b_.getPtrTy()),
+                                false),
+        llvm::Function::ExternalLinkage, entry.name, module);
     function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
     function_->addFnAttr(llvm::Attribute::NoUnwind);
     function_->addFnAttr("nvvm.reqntid", fmt::format("{},1,1", entry.block_size));
     b_.SetInsertPoint(NewBlock("entry"));
     thread_ = Register(llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x);
-    for (size_t i = 0; i < entry.parameters.size(); ++i) parameters_[entry.parameters[i]] = function_->getArg(i);
+    for (size_t i = 0; i < entry.parameters.size(); ++i)
+      parameters_[entry.parameters[i]] = function_->getArg(i);
   }
 
   void Run() && {
     if (entry_.kernel != nullptr) {
-      if (entry_.kernel->scratch_bytes > 0) parameters_[Pool::kScratchSlot] = SharedMemory(entry_.kernel->scratch_bytes);
-      Value* first = b_.CreateMul(Register(llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x), b_.getInt64(entry_.block_size));
-      EmitTask(*entry_.kernel, {parameters_, b_.CreateAdd(first, thread_)}, entry_.blocks * entry_.block_size);
+      if (entry_.kernel->scratch_bytes > 0)
+        parameters_[Pool::kScratchSlot] = SharedMemory(entry_.kernel->scratch_bytes);
+      Value* first = b_.CreateMul(Register(llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x),
+                                  b_.getInt64(entry_.block_size));
+      EmitTask(*entry_.kernel, {parameters_, b_.CreateAdd(first, thread_)},
+               entry_.blocks * entry_.block_size);
     } else {
-      EmitControlFlow(b_, *entry_.control, [&](const Step& step) { EmitInBlock(step); }, [&](int64_t buffer, int bits) {
-        Value* value = b_.CreateLoad(b_.getIntNTy(bits), parameters_.at(buffer));
-        Synchronize();
-        return value;
-      });
+      EmitControlFlow(
+          b_, *entry_.control, [&](const Step& step) { EmitInBlock(step); },
+          [&](int64_t buffer, int bits) {
+            Value* value = b_.CreateLoad(b_.getIntNTy(bits), parameters_.at(buffer));
+            Synchronize();
+            return value;
+          });
     }
     b_.CreateRetVoid();
   }
 
  private:
-  llvm::BasicBlock* NewBlock(const char* name) { return llvm::BasicBlock::Create(b_.getContext(), name, function_); }
-  Value* Register(llvm::Intrinsic::ID id) { return b_.CreateZExt(b_.CreateIntrinsic(id, {}), b_.getInt64Ty()); }
+  llvm::BasicBlock* NewBlock(const char* name) {
+    return llvm::BasicBlock::Create(b_.getContext(), name, function_);
+  }
+  Value* Register(llvm::Intrinsic::ID id) {
+    return b_.CreateZExt(b_.CreateIntrinsic(id, {}), b_.getInt64Ty());
+  }
 
   void Synchronize() {
-    if (entry_.block_size > 1) b_.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b_.getInt32(0)});
+    if (entry_.block_size > 1)
+      b_.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b_.getInt32(0)});
   }
 
   // The cast is an instruction, not a constant, for RetargetToHost to replace.
   Value* SharedMemory(int64_t bytes) {
     llvm::Type* type = llvm::ArrayType::get(b_.getInt8Ty(), bytes);
-    auto* memory = new llvm::GlobalVariable(*function_->getParent(), type, false, llvm::GlobalValue::InternalLinkage, llvm::UndefValue::get(type),
-                                            entry_.name + "_shared", nullptr, llvm::GlobalValue::NotThreadLocal, kSharedAddressSpace);
+    auto* memory = new llvm::GlobalVariable(
+        *function_->getParent(), type, false, llvm::GlobalValue::InternalLinkage,
+        llvm::UndefValue::get(type), entry_.name + "_shared", nullptr,
+        llvm::GlobalValue::NotThreadLocal, kSharedAddressSpace);
     memory->setAlignment(llvm::Align(16));
     return b_.Insert(new llvm::AddrSpaceCastInst(memory, b_.getPtrTy()));
   }
@@ -66,8 +83,12 @@ class EntryEmitter {
   // There are `threads` of them, of which the last may have no task.
   void EmitTask(const Kernel& kernel, const KernelArguments& arguments, int64_t threads) {
     llvm::BasicBlock *work = NewBlock("work"), *done = NewBlock("done");
-    threads == kernel.task_count ? b_.CreateBr(work) : b_.CreateCondBr(b_.CreateICmpULT(arguments.first_task, b_.getInt64(kernel.task_count)), work, done);
-    b_.SetInsertPoint(EmitKernel(kernel, {.is_gpu = true, .library_symbol = LibdeviceSymbol}, arguments, work));
+    threads == kernel.task_count
+        ? b_.CreateBr(work)
+        : b_.CreateCondBr(b_.CreateICmpULT(arguments.first_task, b_.getInt64(kernel.task_count)),
+                          work, done);
+    b_.SetInsertPoint(
+        EmitKernel(kernel, {.is_gpu = true, .library_symbol = LibdeviceSymbol}, arguments, work));
     b_.CreateBr(done);
     b_.SetInsertPoint(done);
   }
@@ -77,7 +98,9 @@ class EntryEmitter {
     const int64_t each = CeilDiv(kernel.task_count, entry_.block_size);
     arguments.first_task = b_.CreateMul(thread_, b_.getInt64(each));
     if (each > 1) {
-      arguments.end_task = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, b_.CreateAdd(arguments.first_task, b_.getInt64(each)), b_.getInt64(kernel.task_count));
+      arguments.end_task = b_.CreateBinaryIntrinsic(
+          llvm::Intrinsic::umin, b_.CreateAdd(arguments.first_task, b_.getInt64(each)),
+          b_.getInt64(kernel.task_count));
     }
     EmitTask(kernel, arguments, each * entry_.block_size);
     Synchronize();
@@ -86,9 +109,11 @@ class EntryEmitter {
   void EmitInBlock(const Step& step) {
     const Dims buffers = BuffersOf(step);
     KernelArguments arguments;
-    for (int64_t slot = 0; slot < std::ssize(buffers); ++slot) arguments.buffers[slot] = parameters_.at(buffers[slot]);
+    for (int64_t slot = 0; slot < std::ssize(buffers); ++slot)
+      arguments.buffers[slot] = parameters_.at(buffers[slot]);
     if (const auto* launch = std::get_if<Launch>(&step.form)) {
-      for (const Kernel& kernel : program_.routines[launch->routine].kernels) ShareOut(kernel, arguments);
+      for (const Kernel& kernel : program_.routines[launch->routine].kernels)
+        ShareOut(kernel, arguments);
       return;
     }
     const int64_t bytes = program_.buffers[buffers[0]].bytes(), word = std::gcd(bytes, 8);

@@ -10,7 +10,8 @@ class Module;
 
 namespace hlorun::codegen::gpu {
 
-// One kernel, or a whole loop or conditional whose kernels are so small that one block runs them all.
+// One kernel, or a whole loop or conditional whose kernels are so small that one block runs them
+// all.
 struct Entry {
   std::string name;
   const Kernel* kernel = nullptr;

@@ -14,7 +14,8 @@ std::string ProblemOf(const Instruction& call) {
   std::string text = ToString(MainResult(call)) + " of";
   for (const Instruction* operand : call.operands) text += " " + ToString(operand->shape);
   AppendAttributes(call.attributes, text);
-  return fmt::format("{} {} {}", text, call.annotation("backend_config"), call.annotation("operand_precision"));
+  return fmt::format("{} {} {}", text, call.annotation("backend_config"),
+                     call.annotation("operand_precision"));
 }
 
 }  // namespace
@@ -24,14 +25,16 @@ Operation* Libraries::PlanFor(const Instruction& call) {
   if (is_new) {
     Stopwatch stopwatch;
     entry->second = Plan(call, entry->first);
-    stopwatch.Lap(fmt::format("{} for {}", entry->second ? "a library's plan" : "no library's plan", call.name));
+    stopwatch.Lap(fmt::format("{} for {}", entry->second ? "a library's plan" : "no library's plan",
+                              call.name));
   }
   return entry->second.get();
 }
 
 int64_t Libraries::workspace_bytes() const {
   int64_t bytes = 0;
-  for (const auto& [problem, plan] : plans_) bytes = std::max(bytes, plan ? plan->workspace_bytes() : 0);
+  for (const auto& [problem, plan] : plans_)
+    bytes = std::max(bytes, plan ? plan->workspace_bytes() : 0);
   return bytes;
 }
 
@@ -42,23 +45,37 @@ std::shared_ptr<Operation> Libraries::Plan(const Instruction& call, const std::s
     return api ? PlanFft(*api, device_, call) : nullptr;
   }
   if (IsConvolution(TargetOf(call))) return PlanConvolution(call, problem, allows_tf32);
-  if (const std::optional<CublasApi> api = cublas_ ? std::nullopt : platform_.cublas()) cublas_.emplace(*api, device_);
+  if (const std::optional<CublasApi> api = cublas_ ? std::nullopt : platform_.cublas())
+    cublas_.emplace(*api, device_);
   return cublas_ ? cublas_->Plan(call, allows_tf32) : nullptr;
 }
 
-std::shared_ptr<Operation> Libraries::PlanConvolution(const Instruction& call, const std::string& problem, bool allows_tf32) {
+std::shared_ptr<Operation> Libraries::PlanConvolution(const Instruction& call,
+                                                      const std::string& problem,
+                                                      bool allows_tf32) {
   constexpr size_t kMostCandidates = 24, kSpares = 3;
-  if (const std::optional<CudnnApi> api = cudnn_ ? std::nullopt : platform_.cudnn()) cudnn_.emplace(*api, device_, platform_.imagined_device);
-  const bool tunes = options_.autotunes || options_.reports_autotuning, is_real = platform_.imagined_device.empty();
-  const std::vector<Engine> engines = cudnn_ ? cudnn_->Engines(call, allows_tf32, tunes ? kMostCandidates : is_real ? kSpares : 1) : std::vector<Engine>();
-  if (engines.empty() && cudnn_ && !cudnn_->last_refusal().empty()) options_.Note(fmt::format("note: of {}, cuDNN says {}", call.name, cudnn_->last_refusal()));
+  if (const std::optional<CudnnApi> api = cudnn_ ? std::nullopt : platform_.cudnn())
+    cudnn_.emplace(*api, device_, platform_.imagined_device);
+  const bool tunes = options_.autotunes || options_.reports_autotuning,
+             is_real = platform_.imagined_device.empty();
+  const std::vector<Engine> engines = cudnn_ ? cudnn_->Engines(call, allows_tf32,
+                                                               tunes     ? kMostCandidates
+                                                               : is_real ? kSpares
+                                                                         : 1)
+                                             : std::vector<Engine>();
+  if (engines.empty() && cudnn_ && !cudnn_->last_refusal().empty())
+    options_.Note(fmt::format("note: of {}, cuDNN says {}", call.name, cudnn_->last_refusal()));
   if (engines.empty() || !tunes) {
-    const auto first = std::ranges::find_if(engines, [&](const Engine& engine) { return !is_real || Starts(device_, call, *engine.plan); });
+    const auto first = std::ranges::find_if(engines, [&](const Engine& engine) {
+      return !is_real || Starts(device_, call, *engine.plan);
+    });
     return first == engines.end() ? nullptr : first->plan;
   }
 
   const DiskCache cache(options_.uses_cache && options_.fault == SimulatedFault::kNone);
-  const std::string key = fmt::format("engine {} {} {} {} {}", device_.Name(), device_.Architecture(), cudnn_->version(), allows_tf32, problem);
+  const std::string key =
+      fmt::format("engine {} {} {} {} {}", device_.Name(), device_.Architecture(),
+                  cudnn_->version(), allows_tf32, problem);
   auto best = std::ranges::find(engines, cache.Find(key).value_or(""), &Engine::name);
   if (best == engines.end() || options_.reports_autotuning) {
     const std::vector<Trial> trials = TryEngines(device_, call, engines, allows_tf32, is_real);

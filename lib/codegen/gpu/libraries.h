@@ -8,11 +8,12 @@
 
 namespace hlorun::codegen::gpu {
 
-// A device, and the plans of the library calls that will run on it. A library is opened by the first
-// call that needs it.
+// A device, and the plans of the library calls that will run on it. A library is opened by the
+// first call that needs it.
 class Libraries {
  public:
-  Libraries(Platform platform, const CompileOptions& options) : platform_(std::move(platform)), options_(options), device_(platform_) {}
+  Libraries(Platform platform, const CompileOptions& options)
+      : platform_(std::move(platform)), options_(options), device_(platform_) {}
 
   Device& device() { return device_; }
   // Null if the library refuses the call or is not installed. Equal calls share a plan.
@@ -21,7 +22,8 @@ class Libraries {
 
  private:
   std::shared_ptr<Operation> Plan(const Instruction& call, const std::string& problem);
-  std::shared_ptr<Operation> PlanConvolution(const Instruction& call, const std::string& problem, bool allows_tf32);
+  std::shared_ptr<Operation> PlanConvolution(const Instruction& call, const std::string& problem,
+                                             bool allows_tf32);
 
   Platform platform_;
   CompileOptions options_;

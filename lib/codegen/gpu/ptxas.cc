@@ -17,7 +17,8 @@ std::optional<std::string> FindPtxas(const std::string& cuda_dir) {
   return on_path ? std::optional(*on_path) : std::nullopt;
 }
 
-std::optional<std::string> Assemble(const std::string& ptx, const std::string& architecture, const std::string& cuda_dir) {
+std::optional<std::string> Assemble(const std::string& ptx, const std::string& architecture,
+                                    const std::string& cuda_dir) {
   const std::optional<std::string> ptxas = FindPtxas(cuda_dir);
   llvm::SmallString<0> input, output;
   if (!ptxas || llvm::sys::fs::createTemporaryFile("hlorun", "ptx", input)) return std::nullopt;
@@ -25,7 +26,8 @@ std::optional<std::string> Assemble(const std::string& ptx, const std::string& a
   if (llvm::sys::fs::createTemporaryFile("hlorun", "cubin", output)) return std::nullopt;
   const llvm::FileRemover remove_output(output);
   WriteFile(std::string(input), ptx);
-  const int status = llvm::sys::ExecuteAndWait(*ptxas, {*ptxas, "-arch", architecture, input, "-o", output}, std::nullopt, {"", "", ""});
+  const int status = llvm::sys::ExecuteAndWait(
+      *ptxas, {*ptxas, "-arch", architecture, input, "-o", output}, std::nullopt, {"", "", ""});
   return status == 0 ? std::optional(ReadFile(std::string(output)).text) : std::nullopt;
 }
 

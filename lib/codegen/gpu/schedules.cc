@@ -16,18 +16,21 @@ Kernel ScheduleRows(Pool& pool, const Computation& fused) {
   constexpr int64_t kElementsPerThread = 8;
   const int64_t rows = RowsOfKernel(fused, kGpuRowLimits);
   int64_t longest = 1;
-  for (const Instruction* x : fused.instructions()) longest = std::max(longest, x->shape.Leaves()[0]->size() / rows);
-  const auto wanted = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(longest / kElementsPerThread)));
+  for (const Instruction* x : fused.instructions())
+    longest = std::max(longest, x->shape.Leaves()[0]->size() / rows);
+  const auto wanted =
+      static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(longest / kElementsPerThread)));
   const int64_t size = std::clamp(wanted, kWarpSize, 2 * kUsualBlockSize);
 
   KernelBuilder kernel(pool);
   const auto [row, thread] = kernel.Blocks(rows, size);
   double work = 0;
-  ForEachStage(kernel, fused, row, rows, [&, team = Team{kernel, thread, size}](const Formula& stage) {
-    team.Run(stage);
-    kernel.Barrier();
-    work += WorkOf(stage);
-  });
+  ForEachStage(kernel, fused, row, rows,
+               [&, team = Team{kernel, thread, size}](const Formula& stage) {
+                 team.Run(stage);
+                 kernel.Barrier();
+                 work += WorkOf(stage);
+               });
   return std::move(kernel).Finish(work * static_cast<double>(rows));
 }
 

@@ -114,7 +114,9 @@ Value Conjugate(Builder& b, Value z) {
 Value TransformLines(Builder& b, Value z, int64_t d, int sign) {
   if (sign > 0) return Conjugate(b, TransformLines(b, Conjugate(b, z), d, -1));
   const Dims order = Join(OtherDims(z->rank(), {d}), Dims{d});
-  return b.Transpose(b.Make(Op::kFft, {b.Transpose(z, order)}, FftAttrs{FftKind::kFft, {z->dims()[d]}}), InversePermutation(order));
+  return b.Transpose(
+      b.Make(Op::kFft, {b.Transpose(z, order)}, FftAttrs{FftKind::kFft, {z->dims()[d]}}),
+      InversePermutation(order));
 }
 
 // The whole spectrum of a real signal of length `n`, from its first half.

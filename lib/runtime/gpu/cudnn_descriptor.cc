@@ -15,23 +15,30 @@ void RefuseUnless(const CudnnApi& api, cudnnStatus_t status) {
 
 }  // namespace
 
-void Require(const CudnnApi& api, cudnnStatus_t status, std::string_view action, std::string_view object) {
-  if (status != CUDNN_STATUS_SUCCESS) MachineFailure("cuDNN cannot {}{}: {}", action, object, api.cudnnGetErrorString(status));
+void Require(const CudnnApi& api, cudnnStatus_t status, std::string_view action,
+             std::string_view object) {
+  if (status != CUDNN_STATUS_SUCCESS)
+    MachineFailure("cuDNN cannot {}{}: {}", action, object, api.cudnnGetErrorString(status));
 }
 
-Descriptor::Descriptor(const CudnnApi& api, cudnnBackendDescriptorType_t type) : state_(std::make_shared<State>(api)) {
+Descriptor::Descriptor(const CudnnApi& api, cudnnBackendDescriptorType_t type)
+    : state_(std::make_shared<State>(api)) {
   Require(api, api.cudnnBackendCreateDescriptor(type, &state_->descriptor), "create a descriptor");
 }
 
-Descriptor& Descriptor::Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, int64_t count, const void* values) {
-  Require(state_->api, state_->api.cudnnBackendSetAttribute(get(), name, type, count, values), "set an attribute");
+Descriptor& Descriptor::Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
+                            int64_t count, const void* values) {
+  Require(state_->api, state_->api.cudnnBackendSetAttribute(get(), name, type, count, values),
+          "set an attribute");
   return *this;
 }
 
-Descriptor& Descriptor::Set(cudnnBackendAttributeName_t name, const std::vector<Descriptor>& others) {
+Descriptor& Descriptor::Set(cudnnBackendAttributeName_t name,
+                            const std::vector<Descriptor>& others) {
   std::vector<cudnnBackendDescriptor_t> raw;
   for (const Descriptor& other : others) raw.push_back(state_->parts.emplace_back(other).get());
-  return Set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, std::ssize(raw), static_cast<const void*>(raw.data()));
+  return Set(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, std::ssize(raw),
+             static_cast<const void*>(raw.data()));
 }
 
 Descriptor& Descriptor::Finalize() {
@@ -39,7 +46,9 @@ Descriptor& Descriptor::Finalize() {
   return *this;
 }
 
-std::vector<Descriptor> Descriptor::GetDescriptors(cudnnBackendAttributeName_t name, cudnnBackendDescriptorType_t type, int64_t most) const {
+std::vector<Descriptor> Descriptor::GetDescriptors(cudnnBackendAttributeName_t name,
+                                                   cudnnBackendDescriptorType_t type,
+                                                   int64_t most) const {
   const CudnnApi& api = state_->api;
   std::vector<Descriptor> filled;
   std::vector<cudnnBackendDescriptor_t> raw;
@@ -48,7 +57,8 @@ std::vector<Descriptor> Descriptor::GetDescriptors(cudnnBackendAttributeName_t n
     filled.back().state_->parts.push_back(*this);
   }
   int64_t count = 0;
-  RefuseUnless(api, api.cudnnBackendGetAttribute(get(), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, &count, static_cast<void*>(raw.data())));
+  RefuseUnless(api, api.cudnnBackendGetAttribute(get(), name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most,
+                                                 &count, static_cast<void*>(raw.data())));
   filled.erase(filled.begin() + std::min(count, most), filled.end());
   return filled;
 }

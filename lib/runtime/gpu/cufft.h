@@ -9,6 +9,7 @@
 namespace hlorun {
 
 // For a forward transform of complex numbers. Null if cuFFT cannot plan it.
-std::shared_ptr<Operation> PlanFft(const CufftApi& api, const Device& device, const Instruction& fft);
+std::shared_ptr<Operation> PlanFft(const CufftApi& api, const Device& device,
+                                   const Instruction& fft);
 
 }  // namespace hlorun

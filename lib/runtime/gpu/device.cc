@@ -10,8 +10,9 @@ namespace {
 
 DriverApi OpenDriver(const Platform& platform) {
   if (const std::optional<DriverApi> driver = platform.driver()) return *driver;
-  MachineFailure("--backend=gpu needs NVIDIA's driver, and libcuda.so.1 was not found. "
-                 "--backend=gpu-sim runs the same kernels without a GPU");
+  MachineFailure(
+      "--backend=gpu needs NVIDIA's driver, and libcuda.so.1 was not found. "
+      "--backend=gpu-sim runs the same kernels without a GPU");
 }
 
 }  // namespace
@@ -36,8 +37,12 @@ void Device::Require(CUresult result, std::string_view action, std::string_view 
   if (result == CUDA_SUCCESS) return;
   const char* reason = nullptr;
   driver_.cuGetErrorString(result, &reason);
-  const std::string message = fmt::format("cannot {}{}: {} (CUDA error {})", action, object, reason != nullptr ? reason : "unknown", static_cast<int>(result));
-  const bool is_our_fault = result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_MISALIGNED_ADDRESS || result == CUDA_ERROR_LAUNCH_FAILED ||
+  const std::string message =
+      fmt::format("cannot {}{}: {} (CUDA error {})", action, object,
+                  reason != nullptr ? reason : "unknown", static_cast<int>(result));
+  const bool is_our_fault = result == CUDA_ERROR_ILLEGAL_ADDRESS ||
+                            result == CUDA_ERROR_MISALIGNED_ADDRESS ||
+                            result == CUDA_ERROR_LAUNCH_FAILED ||
                             result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_INVALID_PTX;
   if (is_our_fault) Bug(message);
   MachineFailure("{}", message);
@@ -64,7 +69,9 @@ void Device::LoadModule(const void* image) {
   Require(driver_.cuModuleLoadData(&module_, image), "load the kernels");
 }
 
-bool Device::TryLoadModule(const void* image) { return driver_.cuModuleLoadData(&module_, image) == CUDA_SUCCESS; }
+bool Device::TryLoadModule(const void* image) {
+  return driver_.cuModuleLoadData(&module_, image) == CUDA_SUCCESS;
+}
 
 CUfunction Device::FindKernel(const std::string& name) const {
   CUfunction kernel = nullptr;
@@ -112,7 +119,8 @@ void Device::Synchronize() const {
 }
 
 Device::Graph Device::Capture(const std::function<void()>& enqueue) const {
-  Require(driver_.cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), "start recording a graph");
+  Require(driver_.cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
+          "start recording a graph");
   bool is_whole = true;
   try {
     enqueue();
@@ -127,6 +135,8 @@ Device::Graph Device::Capture(const std::function<void()>& enqueue) const {
   return is_whole ? Graph(ready, driver_.cuGraphExecDestroy) : nullptr;
 }
 
-void Device::Launch(const Graph& graph) const { Require(driver_.cuGraphLaunch(graph.get(), stream_), "launch a graph"); }
+void Device::Launch(const Graph& graph) const {
+  Require(driver_.cuGraphLaunch(graph.get(), stream_), "launch a graph");
+}
 
 }  // namespace hlorun

@@ -10,7 +10,8 @@ namespace hlorun {
 
 std::vector<std::string> ToolkitFolders(const std::string& cuda_dir) {
   std::vector<std::string> folders;
-  for (const char* folder : std::initializer_list<const char*>{cuda_dir.c_str(), std::getenv("CUDA_HOME"), "/usr/local/cuda"}) {
+  for (const char* folder : std::initializer_list<const char*>{
+           cuda_dir.c_str(), std::getenv("CUDA_HOME"), "/usr/local/cuda"}) {
     if (folder != nullptr && *folder != 0) folders.emplace_back(folder);
   }
   return folders;
@@ -18,7 +19,8 @@ std::vector<std::string> ToolkitFolders(const std::string& cuda_dir) {
 
 SharedLibrary::SharedLibrary(const std::vector<std::string>& names, const std::string& cuda_dir) {
   std::vector<std::string> prefixes;
-  for (const std::string& folder : ToolkitFolders(cuda_dir)) prefixes.insert(prefixes.end(), {folder + "/", folder + "/lib64/", folder + "/lib/"});
+  for (const std::string& folder : ToolkitFolders(cuda_dir))
+    prefixes.insert(prefixes.end(), {folder + "/", folder + "/lib64/", folder + "/lib/"});
   prefixes.insert(prefixes.begin() + (cuda_dir.empty() ? 0 : 3), "");
   for (const std::string& prefix : prefixes) {
     for (const std::string& name : names) {

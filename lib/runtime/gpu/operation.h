@@ -19,7 +19,8 @@ class Operation {
 
   virtual int64_t workspace_bytes() const = 0;
   // `buffers` are the HLO operands, and then the result. `purpose` is for a message.
-  virtual void Enqueue(std::span<const CUdeviceptr> buffers, CUdeviceptr workspace, std::string_view purpose) = 0;
+  virtual void Enqueue(std::span<const CUdeviceptr> buffers, CUdeviceptr workspace,
+                       std::string_view purpose) = 0;
 };
 
 inline void* AsPointer(CUdeviceptr address) { return std::bit_cast<void*>(address); }

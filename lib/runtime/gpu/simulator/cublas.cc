@@ -40,16 +40,25 @@ Type TypeOf(cudaDataType_t type) {
 
 struct Matrices {
   Matrices(const void* address, const Layout& layout, bool is_transposed)
-      : layout(layout), is_transposed(is_transposed),
-        array(ViewOf(address, Shape(TypeOf(layout.type), {(layout.count - 1) * layout.stride + (layout.columns - 1) * layout.leading + layout.rows}))) {}
+      : layout(layout),
+        is_transposed(is_transposed),
+        array(ViewOf(address, Shape(TypeOf(layout.type),
+                                    {(layout.count - 1) * layout.stride +
+                                     (layout.columns - 1) * layout.leading + layout.rows}))) {}
 
   int64_t rows() const { return is_transposed ? layout.columns : layout.rows; }
   int64_t columns() const { return is_transposed ? layout.rows : layout.columns; }
   int64_t Place(int64_t batch, int64_t row, int64_t column) const {
-    return batch * layout.stride + (is_transposed ? row * layout.leading + column : column * layout.leading + row);
+    return batch * layout.stride +
+           (is_transposed ? row * layout.leading + column : column * layout.leading + row);
   }
-  std::complex<double> At(int64_t batch, int64_t row, int64_t column) const { return ToComplex(array.type(), array.Get(Place(batch, row, column))); }
-  bool IsValid() const { return array.data() != nullptr && layout.leading >= layout.rows && std::bit_cast<int64_t>(array.data()) % kAssumedAlignment == 0; }
+  std::complex<double> At(int64_t batch, int64_t row, int64_t column) const {
+    return ToComplex(array.type(), array.Get(Place(batch, row, column)));
+  }
+  bool IsValid() const {
+    return array.data() != nullptr && layout.leading >= layout.rows &&
+           std::bit_cast<int64_t>(array.data()) % kAssumedAlignment == 0;
+  }
 
   Layout layout;
   bool is_transposed;
@@ -59,44 +68,60 @@ struct Matrices {
 std::complex<double> Finish(std::complex<double> value, uint32_t epilogue) {
   const double v = value.real();
   if ((epilogue & CUBLASLT_EPILOGUE_RELU) != 0) return std::max(v, 0.0);
-  if ((epilogue & CUBLASLT_EPILOGUE_GELU) != 0) return v / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (v + 0.044715 * v * v * v)));
+  if ((epilogue & CUBLASLT_EPILOGUE_GELU) != 0)
+    return v / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (v + 0.044715 * v * v * v)));
   return value;
 }
 
 template <typename Number>
 void Multiply(const Matrices& a, const Matrices& b, const auto& store) {
-  const auto number = [](std::complex<double> value) { return std::bit_cast<std::array<Number, sizeof(value) / sizeof(Number)>>(value)[0]; };
+  const auto number = [](std::complex<double> value) {
+    return std::bit_cast<std::array<Number, sizeof(value) / sizeof(Number)>>(value)[0];
+  };
   std::vector<Number> left(a.rows() * a.columns());
   for (int64_t batch = 0; batch < a.layout.count; ++batch) {
-    for (int64_t i = 0; i < std::ssize(left); ++i) left[i] = number(a.At(batch, i % a.rows(), i / a.rows()));
-    ThreadPool::Shared().Run(b.columns(), [&, rows = a.rows()](int64_t first, int64_t end, int64_t) {
-      for (int64_t column = first; column < end; ++column) {
-        std::vector<Number> sums(rows);
-        for (int64_t k = 0; k < b.rows(); ++k) {
-          const Number factor = number(b.At(batch, k, column));
-          for (int64_t row = 0; row < rows; ++row) sums[row] += left[k * rows + row] * factor;
-        }
-        for (int64_t row = 0; row < rows; ++row) store(batch, row, column, sums[row]);
-      }
-    });
+    for (int64_t i = 0; i < std::ssize(left); ++i)
+      left[i] = number(a.At(batch, i % a.rows(), i / a.rows()));
+    ThreadPool::Shared().Run(b.columns(),
+                             [&, rows = a.rows()](int64_t first, int64_t end, int64_t) {
+                               for (int64_t column = first; column < end; ++column) {
+                                 std::vector<Number> sums(rows);
+                                 for (int64_t k = 0; k < b.rows(); ++k) {
+                                   const Number factor = number(b.At(batch, k, column));
+                                   for (int64_t row = 0; row < rows; ++row)
+                                     sums[row] += left[k * rows + row] * factor;
+                                 }
+                                 for (int64_t row = 0; row < rows; ++row)
+                                   store(batch, row, column, sums[row]);
+                               }
+                             });
   }
 }
 
-cublasStatus_t Matmul(cublasLtHandle_t, cublasLtMatmulDesc_t description, const void* alpha_bytes, const void* a_data, cublasLtMatrixLayout_t a_layout,
-                      const void* b_data, cublasLtMatrixLayout_t b_layout, const void* beta_bytes, const void* c_data, cublasLtMatrixLayout_t c_layout,
-                      void* d_data, cublasLtMatrixLayout_t d_layout, const cublasLtMatmulAlgo_t*, void* workspace, size_t workspace_bytes, cudaStream_t stream) {
+cublasStatus_t Matmul(cublasLtHandle_t, cublasLtMatmulDesc_t description, const void* alpha_bytes,
+                      const void* a_data, cublasLtMatrixLayout_t a_layout, const void* b_data,
+                      cublasLtMatrixLayout_t b_layout, const void* beta_bytes, const void* c_data,
+                      cublasLtMatrixLayout_t c_layout, void* d_data,
+                      cublasLtMatrixLayout_t d_layout, const cublasLtMatmulAlgo_t*, void* workspace,
+                      size_t workspace_bytes, cudaStream_t stream) {
   const Product product = *reinterpret_cast<Product*>(description);
-  const auto layout = [](cublasLtMatrixLayout_t opaque) { return *reinterpret_cast<Layout*>(opaque); };
-  const Matrices a(a_data, layout(a_layout), product.transposes_a == CUBLAS_OP_T), b(b_data, layout(b_layout), product.transposes_b == CUBLAS_OP_T);
+  const auto layout = [](cublasLtMatrixLayout_t opaque) {
+    return *reinterpret_cast<Layout*>(opaque);
+  };
+  const Matrices a(a_data, layout(a_layout), product.transposes_a == CUBLAS_OP_T),
+      b(b_data, layout(b_layout), product.transposes_b == CUBLAS_OP_T);
   const Matrices c(c_data, layout(c_layout), false), d(d_data, layout(d_layout), false);
   const bool has_bias = (product.epilogue & CUBLASLT_EPILOGUE_BIAS) != 0;
   const Literal bias = ViewOf(product.bias, Shape(d.array.type(), {d.rows()}));
   const Type scale = TypeOf(product.scale);
-  const bool agree = a.columns() == b.rows() && a.rows() == d.rows() && b.columns() == d.columns() && a.layout.count == d.layout.count &&
-                     b.layout.count == d.layout.count && a.layout.type == b.layout.type && IsComplex(scale) == IsComplex(d.array.type()) &&
-                     !IsNarrowFloat(scale) && (product.compute == CUBLAS_COMPUTE_64F) == (PartType(scale) == Type::kF64);
-  if (!agree || !a.IsValid() || !b.IsValid() || !c.IsValid() || !d.IsValid() || d_data == a_data || d_data == b_data ||
-      (has_bias && bias.data() == nullptr) || !IsAllocated(workspace, static_cast<int64_t>(workspace_bytes))) {
+  const bool agree = a.columns() == b.rows() && a.rows() == d.rows() &&
+                     b.columns() == d.columns() && a.layout.count == d.layout.count &&
+                     b.layout.count == d.layout.count && a.layout.type == b.layout.type &&
+                     IsComplex(scale) == IsComplex(d.array.type()) && !IsNarrowFloat(scale) &&
+                     (product.compute == CUBLAS_COMPUTE_64F) == (PartType(scale) == Type::kF64);
+  if (!agree || !a.IsValid() || !b.IsValid() || !c.IsValid() || !d.IsValid() || d_data == a_data ||
+      d_data == b_data || (has_bias && bias.data() == nullptr) ||
+      !IsAllocated(workspace, static_cast<int64_t>(workspace_bytes))) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
   const auto read_scale = [&](const void* bytes) {
@@ -104,11 +129,13 @@ cublasStatus_t Matmul(cublasLtHandle_t, cublasLtMatmulDesc_t description, const 
     std::memcpy(value.data(), bytes, ByteWidth(scale));
     return ToComplex(scale, value.Get(0));
   };
-  const auto store = [=, alpha = read_scale(alpha_bytes), beta = read_scale(beta_bytes)](int64_t batch, int64_t row, int64_t column, std::complex<double> sum) {
+  const auto store = [=, alpha = read_scale(alpha_bytes), beta = read_scale(beta_bytes)](
+                         int64_t batch, int64_t row, int64_t column, std::complex<double> sum) {
     if (alpha != 1.0) sum *= alpha;
     if (beta != 0.0) sum += beta * c.At(batch, row, column);
     if (has_bias) sum += ToDouble(bias.type(), bias.Get(row));
-    const_cast<Literal&>(d.array).Set(d.Place(batch, row, column), MakeScalar(d.array.type(), Finish(sum, product.epilogue)));
+    const_cast<Literal&>(d.array).Set(d.Place(batch, row, column),
+                                      MakeScalar(d.array.type(), Finish(sum, product.epilogue)));
   };
   const CUresult result = Submit(stream, [=] {
     IsComplex(scale) ? Multiply<std::complex<double>>(a, b, store) : Multiply<double>(a, b, store);
@@ -124,7 +151,8 @@ cublasStatus_t Assign(Field& field, const void* value, size_t size) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t Describe(cublasLtMatmulDesc_t description, cublasLtMatmulDescAttributes_t name, const void* value, size_t size) {
+cublasStatus_t Describe(cublasLtMatmulDesc_t description, cublasLtMatmulDescAttributes_t name,
+                        const void* value, size_t size) {
   Product& product = *reinterpret_cast<Product*>(description);
   switch (name) {
     case CUBLASLT_MATMUL_DESC_TRANSA: return Assign(product.transposes_a, value, size);
@@ -135,10 +163,12 @@ cublasStatus_t Describe(cublasLtMatmulDesc_t description, cublasLtMatmulDescAttr
   }
 }
 
-cublasStatus_t DescribeLayout(cublasLtMatrixLayout_t opaque, cublasLtMatrixLayoutAttribute_t name, const void* value, size_t size) {
+cublasStatus_t DescribeLayout(cublasLtMatrixLayout_t opaque, cublasLtMatrixLayoutAttribute_t name,
+                              const void* value, size_t size) {
   Layout& layout = *reinterpret_cast<Layout*>(opaque);
   if (name == CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT) return Assign(layout.count, value, size);
-  return name == CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET ? Assign(layout.stride, value, size) : CUBLAS_STATUS_NOT_SUPPORTED;
+  return name == CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET ? Assign(layout.stride, value, size)
+                                                             : CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
 template <typename Opaque, typename Own>
@@ -161,22 +191,30 @@ CublasApi Cublas() {
       .cublasLtGetVersion = [] { return size_t{CUBLAS_VERSION}; },
       .cublasLtCreate = kSucceed,
       .cublasLtDestroy = kSucceed,
-      .cublasLtMatmulDescCreate = [](cublasLtMatmulDesc_t* handle, cublasComputeType_t compute, cudaDataType_t scale) { return Create(handle, Product{compute, scale}); },
+      .cublasLtMatmulDescCreate =
+          [](cublasLtMatmulDesc_t* handle, cublasComputeType_t compute, cudaDataType_t scale) {
+            return Create(handle, Product{compute, scale});
+          },
       .cublasLtMatmulDescDestroy = Destroy<Product>,
       .cublasLtMatmulDescSetAttribute = Describe,
-      .cublasLtMatrixLayoutCreate = [](cublasLtMatrixLayout_t* handle, cudaDataType type, uint64_t rows, uint64_t columns, int64_t leading) {
-        return Create(handle, Layout{type, static_cast<int64_t>(rows), static_cast<int64_t>(columns), leading});
-      },
+      .cublasLtMatrixLayoutCreate =
+          [](cublasLtMatrixLayout_t* handle, cudaDataType type, uint64_t rows, uint64_t columns,
+             int64_t leading) {
+            return Create(handle, Layout{type, static_cast<int64_t>(rows),
+                                         static_cast<int64_t>(columns), leading});
+          },
       .cublasLtMatrixLayoutDestroy = Destroy<Layout>,
       .cublasLtMatrixLayoutSetAttribute = DescribeLayout,
       .cublasLtMatmulPreferenceCreate = kSucceed,
       .cublasLtMatmulPreferenceDestroy = kSucceed,
       .cublasLtMatmulPreferenceSetAttribute = kSucceed,
-      .cublasLtMatmulAlgoGetHeuristic = [](auto, auto, auto, auto, auto, auto, auto, int, cublasLtMatmulHeuristicResult_t* results, int* found) {
-        *results = {.workspaceSize = kAssumedAlignment};
-        *found = 1;
-        return CUBLAS_STATUS_SUCCESS;
-      },
+      .cublasLtMatmulAlgoGetHeuristic =
+          [](auto, auto, auto, auto, auto, auto, auto, int,
+             cublasLtMatmulHeuristicResult_t* results, int* found) {
+            *results = {.workspaceSize = kAssumedAlignment};
+            *found = 1;
+            return CUBLAS_STATUS_SUCCESS;
+          },
       .cublasLtMatmul = Matmul,
   };
 }

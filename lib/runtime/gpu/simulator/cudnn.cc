@@ -1,9 +1,10 @@
 // The installed cuDNN checks every descriptor and builds every plan. Only running a plan is ours,
 // and that goes by cuDNN's own record of the problem, so a descriptor that says the wrong thing
 // gives the wrong result.
+#include <nlohmann/json.hpp>
+
 #include <cmath>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "ir/error.h"
@@ -44,7 +45,8 @@ Dims DimsOf(const Json& list) {
 
 class Execution {
  public:
-  Execution(const Json& graph, const Remembered& pack, SimulatedFault fault) : graph_(graph), pack_(pack), fault_(fault) {}
+  Execution(const Json& graph, const Remembered& pack, SimulatedFault fault)
+      : graph_(graph), pack_(pack), fault_(fault) {}
 
   // Fails by throwing.
   void Run() {
@@ -54,37 +56,60 @@ class Execution {
       const auto name = described.at("name").get<std::string>();
       Tensor& tensor = tensors_[name] = {DimsOf(described.at("dim"))};
       tensor.values.resize(Product(tensor.sizes));
-      if (!results.contains(name)) ForEachElement(described, [](Literal& array, int64_t at, double& value) { value = ToDouble(array.type(), array.Get(at)); });
+      if (!results.contains(name))
+        ForEachElement(described, [](Literal& array, int64_t at, double& value) {
+          value = ToDouble(array.type(), array.Get(at));
+        });
     }
-    for (const Json& node : graph_.at("nodes")) node.contains("pointwiseMode") ? ApplyPointwise(node) : ApplyConvolution(node);
+    for (const Json& node : graph_.at("nodes"))
+      node.contains("pointwiseMode") ? ApplyPointwise(node) : ApplyConvolution(node);
     for (const Json& described : graph_.at("tensors")) {
-      if (described.at("isVirtual").get<bool>() || !results.contains(described.at("name").get<std::string>())) continue;
+      if (described.at("isVirtual").get<bool>() ||
+          !results.contains(described.at("name").get<std::string>()))
+        continue;
       ForEachElement(described, [&](Literal& array, int64_t at, double value) {
-        array.Set(at, MakeScalar(array.type(), fault_ == SimulatedFault::kWrongEngine && at % 7 == 0 ? value + 1 : value));
+        array.Set(at, MakeScalar(array.type(), fault_ == SimulatedFault::kWrongEngine && at % 7 == 0
+                                                   ? value + 1
+                                                   : value));
         if (fault_ == SimulatedFault::kOverrun && at + 1 == array.size()) array.Set(at + 1, {});
       });
     }
   }
 
  private:
-  static std::string ResultOf(const Json& node) { return node.at(node.contains("dX") ? "dX" : node.contains("dW") ? "dW" : "Y").get<std::string>(); }
-  Tensor& Named(const Json& node, const std::string& role) { return tensors_.at(node.at(node.contains(role) ? role : "d" + role).get<std::string>()); }
+  static std::string ResultOf(const Json& node) {
+    return node.at(node.contains("dX")   ? "dX"
+                   : node.contains("dW") ? "dW"
+                                         : "Y")
+        .get<std::string>();
+  }
+  Tensor& Named(const Json& node, const std::string& role) {
+    return tensors_.at(node.at(node.contains(role) ? role : "d" + role).get<std::string>());
+  }
 
   void ForEachElement(const Json& described, const auto& visit) {
-    static const std::map<std::string, Type> kTypes = {{"CUDNN_DATA_HALF", Type::kF16}, {"CUDNN_DATA_BFLOAT16", Type::kBF16},
-                                                       {"CUDNN_DATA_FLOAT", Type::kF32}, {"CUDNN_DATA_DOUBLE", Type::kF64}};
+    static const std::map<std::string, Type> kTypes = {{"CUDNN_DATA_HALF", Type::kF16},
+                                                       {"CUDNN_DATA_BFLOAT16", Type::kBF16},
+                                                       {"CUDNN_DATA_FLOAT", Type::kF32},
+                                                       {"CUDNN_DATA_DOUBLE", Type::kF64}};
     const auto name = described.at("name").get<std::string>();
     Tensor& tensor = tensors_.at(name);
     const Dims order = Join(Dims{0}, Sequence(std::ssize(tensor.sizes) - 2, 2), Dims{1});
-    const Dims sizes = Pick(tensor.sizes, order), strides = Pick(DimsOf(described.at("stride")), order);
-    const void* address = pack_.pointers.at(std::ranges::find(pack_.ids, std::stoll(name)) - pack_.ids.begin());
-    const int64_t span = std::inner_product(sizes.begin(), sizes.end(), strides.begin(), 1 - std::reduce(strides.begin(), strides.end()));
-    Literal array = ViewOf(address, Shape(kTypes.at(described.at("dataType").get<std::string>()), {span}));
-    Check(array.data() != nullptr && std::bit_cast<int64_t>(address) % described.at("ptrAlignment").get<int64_t>() == 0,
+    const Dims sizes = Pick(tensor.sizes, order),
+               strides = Pick(DimsOf(described.at("stride")), order);
+    const void* address =
+        pack_.pointers.at(std::ranges::find(pack_.ids, std::stoll(name)) - pack_.ids.begin());
+    const int64_t span = std::inner_product(sizes.begin(), sizes.end(), strides.begin(),
+                                            1 - std::reduce(strides.begin(), strides.end()));
+    Literal array =
+        ViewOf(address, Shape(kTypes.at(described.at("dataType").get<std::string>()), {span}));
+    Check(array.data() != nullptr &&
+              std::bit_cast<int64_t>(address) % described.at("ptrAlignment").get<int64_t>() == 0,
           "a tensor lies in device memory, and is as aligned as it claims");
     Dims index(sizes.size());
     for (double& value : tensor.values) {
-      visit(array, std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0}), value);
+      visit(array, std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0}),
+            value);
       NextIndex(index, sizes);
     }
   }
@@ -92,13 +117,17 @@ class Execution {
   void ApplyConvolution(const Json& node) {
     Tensor& result = tensors_.at(ResultOf(node));
     Check(node.at("beta") == 0, "nothing is added to what a convolution overwrites");
-    Convolve({DimsOf(node.at("pad")), DimsOf(node.at("stride")), DimsOf(node.at("dilation")), node.at("mode") != "CUDNN_CROSS_CORRELATION"},
+    Convolve({DimsOf(node.at("pad")), DimsOf(node.at("stride")), DimsOf(node.at("dilation")),
+              node.at("mode") != "CUDNN_CROSS_CORRELATION"},
              Named(node, "X"), Named(node, "W"), Named(node, "Y"), result);
-    for (const auto alpha = node.at("alpha").get<double>(); double& value : result.values) value *= alpha;
+    for (const auto alpha = node.at("alpha").get<double>(); double& value : result.values)
+      value *= alpha;
   }
 
   void ApplyPointwise(const Json& node) {
-    const auto number = [&](const char* key, double otherwise) { return node.value(key, otherwise); };
+    const auto number = [&](const char* key, double otherwise) {
+      return node.value(key, otherwise);
+    };
     const std::vector<double>& x = Named(node, "X").values;
     std::vector<double>& y = Named(node, "Y").values;
     if (node.at("pointwiseMode") == "CUDNN_POINTWISE_ADD") {
@@ -108,8 +137,11 @@ class Execution {
       return;
     }
     const bool is_elu = node.at("pointwiseMode") == "CUDNN_POINTWISE_ELU_FWD";
-    const double slope = is_elu ? number("eluAlpha", 1) : number("lowerClipSlope", 0), limit = number("upperClip", INFINITY);
-    std::ranges::transform(x, y.begin(), [&](double v) { return v > 0 ? std::min(v, limit) : slope * (is_elu ? std::expm1(v) : v); });
+    const double slope = is_elu ? number("eluAlpha", 1) : number("lowerClipSlope", 0),
+                 limit = number("upperClip", INFINITY);
+    std::ranges::transform(x, y.begin(), [&](double v) {
+      return v > 0 ? std::min(v, limit) : slope * (is_elu ? std::expm1(v) : v);
+    });
   }
 
   const Json& graph_;
@@ -118,25 +150,35 @@ class Execution {
   std::map<std::string, Tensor> tensors_;
 };
 
-cudnnStatus_t SetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
-                           int64_t count, const void* values) {
+cudnnStatus_t SetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t name,
+                           cudnnBackendAttributeType_t type, int64_t count, const void* values) {
   State& state = TheState();
   const auto* numbers = static_cast<const int64_t*>(values);
   const auto* pointers = static_cast<void* const*>(values);
   switch (name) {
-    case CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS: state.descriptors[descriptor].ids.assign(numbers, numbers + count); break;
-    case CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS: state.descriptors[descriptor].pointers.assign(pointers, pointers + count); break;
-    case CUDNN_ATTR_VARIANT_PACK_WORKSPACE: state.descriptors[descriptor].workspace = *pointers; break;
-    case CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG: state.descriptors[descriptor].is_faulty = std::exchange(state.is_first_plan, false); break;
+    case CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS:
+      state.descriptors[descriptor].ids.assign(numbers, numbers + count);
+      break;
+    case CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS:
+      state.descriptors[descriptor].pointers.assign(pointers, pointers + count);
+      break;
+    case CUDNN_ATTR_VARIANT_PACK_WORKSPACE:
+      state.descriptors[descriptor].workspace = *pointers;
+      break;
+    case CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG:
+      state.descriptors[descriptor].is_faulty = std::exchange(state.is_first_plan, false);
+      break;
     case CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION:
       state.tensor_ids.clear();
       state.is_first_plan = true;
       break;
     case CUDNN_ATTR_TENSOR_UNIQUE_ID:
-      if (!state.tensor_ids.insert(*numbers).second) return Refuse(CUDNN_STATUS_BAD_PARAM, "two tensors have one id");
+      if (!state.tensor_ids.insert(*numbers).second)
+        return Refuse(CUDNN_STATUS_BAD_PARAM, "two tensors have one id");
       break;
     case CUDNN_ATTR_CONVOLUTION_CONV_MODE:
-      if (CurrentSettings().fault == SimulatedFault::kFlippedFilter) return CUDNN_STATUS_SUCCESS;  // as if it had been forgotten
+      if (CurrentSettings().fault == SimulatedFault::kFlippedFilter)
+        return CUDNN_STATUS_SUCCESS;  // as if it had been forgotten
       break;
     default: break;
   }
@@ -147,11 +189,20 @@ cudnnStatus_t Execute(cudnnHandle_t, cudnnBackendDescriptor_t plan, cudnnBackend
   constexpr int64_t kLongestRecord = 1 << 16;
   State& state = TheState();
   const Remembered buffers = state.descriptors[pack];
-  const int64_t workspace = AttributeOf<int64_t>(state.installed, plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1).at(0);
-  if (workspace > 0 && !IsAllocated(buffers.workspace, workspace)) return Refuse(CUDNN_STATUS_BAD_PARAM, "the workspace is too small");
-  if (std::set(buffers.ids.begin(), buffers.ids.end()).size() != buffers.ids.size()) return Refuse(CUDNN_STATUS_BAD_PARAM, "two buffers have one id");
-  const Json graph = Json::parse(AttributeOf<char>(state.installed, plan, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, kLongestRecord)).at("operationGraph");
-  const SimulatedFault fault = state.descriptors[plan].is_faulty ? CurrentSettings().fault : SimulatedFault::kNone;
+  const int64_t workspace =
+      AttributeOf<int64_t>(state.installed, plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
+                           CUDNN_TYPE_INT64, 1)
+          .at(0);
+  if (workspace > 0 && !IsAllocated(buffers.workspace, workspace))
+    return Refuse(CUDNN_STATUS_BAD_PARAM, "the workspace is too small");
+  if (std::set(buffers.ids.begin(), buffers.ids.end()).size() != buffers.ids.size())
+    return Refuse(CUDNN_STATUS_BAD_PARAM, "two buffers have one id");
+  const Json graph = Json::parse(AttributeOf<char>(state.installed, plan,
+                                                   CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION,
+                                                   CUDNN_TYPE_CHAR, kLongestRecord))
+                         .at("operationGraph");
+  const SimulatedFault fault =
+      state.descriptors[plan].is_faulty ? CurrentSettings().fault : SimulatedFault::kNone;
   const CUresult result = Submit(state.stream, [=] {
     Execution(graph, buffers, fault).Run();
     return CUDA_SUCCESS;
@@ -169,7 +220,10 @@ CudnnApi Cudnn(const CudnnApi& installed) {
     TheState().stream = stream;
     return CUDNN_STATUS_SUCCESS;
   };
-  api.cudnnGetErrorString = [](cudnnStatus_t status) { return LastReason().empty() ? TheState().installed.cudnnGetErrorString(status) : LastReason().c_str(); };
+  api.cudnnGetErrorString = [](cudnnStatus_t status) {
+    return LastReason().empty() ? TheState().installed.cudnnGetErrorString(status)
+                                : LastReason().c_str();
+  };
   api.cudnnBackendDestroyDescriptor = [](cudnnBackendDescriptor_t descriptor) {
     TheState().descriptors.erase(descriptor);
     return TheState().installed.cudnnBackendDestroyDescriptor(descriptor);

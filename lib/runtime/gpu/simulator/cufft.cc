@@ -19,24 +19,30 @@ std::map<cufftHandle, Plan>& Plans() {
 }
 
 // Splits off the least prime factor each time. `roots` are all those of the whole line's length.
-std::vector<Complex> Transform(const Complex* first, int64_t length, int64_t stride, const std::vector<Complex>& roots) {
+std::vector<Complex> Transform(const Complex* first, int64_t length, int64_t stride,
+                               const std::vector<Complex>& roots) {
   if (length == 1) return {*first};
   int64_t factor = 2;
   while (length % factor != 0) ++factor;
   std::vector<Complex> sums(length);
   for (int64_t j = 0; j < factor; ++j) {
-    const std::vector<Complex> part = Transform(first + j * stride, length / factor, stride * factor, roots);
-    for (int64_t k = 0; k < length; ++k) sums[k] += part[k % part.size()] * roots[j * k % length * (roots.size() / length)];
+    const std::vector<Complex> part =
+        Transform(first + j * stride, length / factor, stride * factor, roots);
+    for (int64_t k = 0; k < length; ++k)
+      sums[k] += part[k % part.size()] * roots[j * k % length * (roots.size() / length)];
   }
   return sums;
 }
 
 void TransformAlong(std::vector<Complex>& values, int64_t length, int64_t stride, int sign) {
   std::vector<Complex> roots(length);
-  for (int64_t k = 0; k < length; ++k) roots[k] = std::polar(1.0, 2 * std::numbers::pi * static_cast<double>(sign * k) / static_cast<double>(length));
+  for (int64_t k = 0; k < length; ++k)
+    roots[k] = std::polar(
+        1.0, 2 * std::numbers::pi * static_cast<double>(sign * k) / static_cast<double>(length));
   for (int64_t line = 0; line < std::ssize(values) / length; ++line) {
     Complex* first = &values[line / stride * stride * length + line % stride];
-    for (int64_t k = 0; const Complex value : Transform(first, length, stride, roots)) first[k++ * stride] = value;
+    for (int64_t k = 0; const Complex value : Transform(first, length, stride, roots))
+      first[k++ * stride] = value;
   }
 }
 
@@ -44,23 +50,29 @@ template <typename Element>
 cufftResult Execute(cufftHandle handle, Element* from, Element* to, int sign) {
   const Plan& plan = Plans().at(handle);
   const Literal input = ViewOf(from, plan.shape), output = ViewOf(to, plan.shape);
-  if (input.data() == nullptr || output.data() == nullptr || sizeof(Element) != ByteWidth(input.type())) return CUFFT_INVALID_VALUE;
+  if (input.data() == nullptr || output.data() == nullptr ||
+      sizeof(Element) != ByteWidth(input.type()))
+    return CUFFT_INVALID_VALUE;
   const CUresult result = Submit(plan.stream, [input, written = output, sign]() mutable {
     std::vector<Complex> values(input.size());
     for (int64_t i = 0; i < input.size(); ++i) values[i] = ToComplex(input.type(), input.Get(i));
-    for (int64_t d = 1; d < input.shape().rank(); ++d) TransformAlong(values, input.dims()[d], RowMajorStrides(input.dims())[d], sign);
+    for (int64_t d = 1; d < input.shape().rank(); ++d)
+      TransformAlong(values, input.dims()[d], RowMajorStrides(input.dims())[d], sign);
     for (int64_t i = 0; i < input.size(); ++i) written.Set(i, MakeScalar(input.type(), values[i]));
     return CUDA_SUCCESS;
   });
   return result == CUDA_SUCCESS ? CUFFT_SUCCESS : CUFFT_EXEC_FAILED;
 }
 
-cufftResult PlanMany(cufftHandle* handle, int rank, int* lengths, int* input_layout, int, int, int* output_layout, int, int, cufftType type, int batch) {
-  if (rank < 1 || rank > 3 || input_layout != nullptr || output_layout != nullptr || (type != CUFFT_C2C && type != CUFFT_Z2Z) || IsCapturing()) {
+cufftResult PlanMany(cufftHandle* handle, int rank, int* lengths, int* input_layout, int, int,
+                     int* output_layout, int, int, cufftType type, int batch) {
+  if (rank < 1 || rank > 3 || input_layout != nullptr || output_layout != nullptr ||
+      (type != CUFFT_C2C && type != CUFFT_Z2Z) || IsCapturing()) {
     return CUFFT_INVALID_VALUE;
   }
   *handle = Plans().empty() ? 1 : Plans().rbegin()->first + 1;
-  Plans()[*handle] = {Shape(type == CUFFT_C2C ? Type::kC64 : Type::kC128, Join(Dims{batch}, Dims(lengths, lengths + rank)))};
+  Plans()[*handle] = {Shape(type == CUFFT_C2C ? Type::kC64 : Type::kC128,
+                            Join(Dims{batch}, Dims(lengths, lengths + rank)))};
   return CUFFT_SUCCESS;
 }
 
@@ -68,16 +80,21 @@ cufftResult PlanMany(cufftHandle* handle, int rank, int* lengths, int* input_lay
 
 CufftApi Cufft() {
   return {
-      .cufftGetVersion = [](int* version) {
-        *version = CUFFT_VERSION;
-        return CUFFT_SUCCESS;
-      },
+      .cufftGetVersion =
+          [](int* version) {
+            *version = CUFFT_VERSION;
+            return CUFFT_SUCCESS;
+          },
       .cufftPlanMany = PlanMany,
-      .cufftDestroy = [](cufftHandle handle) { return Plans().erase(handle) > 0 ? CUFFT_SUCCESS : CUFFT_INVALID_PLAN; },
-      .cufftSetStream = [](cufftHandle handle, cudaStream_t stream) {
-        Plans().at(handle).stream = stream;
-        return CUFFT_SUCCESS;
-      },
+      .cufftDestroy =
+          [](cufftHandle handle) {
+            return Plans().erase(handle) > 0 ? CUFFT_SUCCESS : CUFFT_INVALID_PLAN;
+          },
+      .cufftSetStream =
+          [](cufftHandle handle, cudaStream_t stream) {
+            Plans().at(handle).stream = stream;
+            return CUFFT_SUCCESS;
+          },
       .cufftExecC2C = Execute<cufftComplex>,
       .cufftExecZ2Z = Execute<cufftDoubleComplex>,
   };

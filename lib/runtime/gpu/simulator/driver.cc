@@ -23,14 +23,17 @@ Stream& TheStream() {
 CUresult Unrecorded(const char* action, const std::function<CUresult()>& work) {
   if (!IsCapturing()) return work();
   TheStream().is_spoiled = true;
-  return Refuse(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, std::string(action) + " during graph capture");
+  return Refuse(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                std::string(action) + " during graph capture");
 }
 
-CUresult Copy(CUstream stream, void* to, const void* from, size_t size, bool is_to_device, bool is_from_device) {
+CUresult Copy(CUstream stream, void* to, const void* from, size_t size, bool is_to_device,
+              bool is_from_device) {
   const auto bytes = static_cast<int64_t>(size);
   if (IsAllocated(to, bytes) != is_to_device || IsAllocated(from, bytes) != is_from_device ||
       std::abs(std::bit_cast<int64_t>(to) - std::bit_cast<int64_t>(from)) < bytes) {
-    return Refuse(CUDA_ERROR_INVALID_VALUE, "a copy outside its buffers, or between overlapping ones");
+    return Refuse(CUDA_ERROR_INVALID_VALUE,
+                  "a copy outside its buffers, or between overlapping ones");
   }
   const auto submit = [&] {
     return Submit(stream, [=] {
@@ -38,21 +41,27 @@ CUresult Copy(CUstream stream, void* to, const void* from, size_t size, bool is_
       return CUDA_SUCCESS;
     });
   };
-  return is_to_device && is_from_device ? submit() : Unrecorded("a copy of the host's memory", submit);
+  return is_to_device && is_from_device ? submit()
+                                        : Unrecorded("a copy of the host's memory", submit);
 }
 
-CUresult Launch(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z, unsigned threads, unsigned block_y,
-                unsigned block_z, unsigned, CUstream stream, void** parameters, void**) {
-  constexpr int64_t kMostThreads = 1024, kMostParameters = 32764 / sizeof(CUdeviceptr), kMostSharedBytes = 48 << 10;
+CUresult Launch(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
+                unsigned threads, unsigned block_y, unsigned block_z, unsigned, CUstream stream,
+                void** parameters, void**) {
+  constexpr int64_t kMostThreads = 1024, kMostParameters = 32764 / sizeof(CUdeviceptr),
+                    kMostSharedBytes = 48 << 10;
   const auto& kernel = *reinterpret_cast<const Kernel*>(function);
-  if (grid_y * grid_z * block_y * block_z != 1) return Refuse(CUDA_ERROR_NOT_SUPPORTED, "only x is simulated");
+  if (grid_y * grid_z * block_y * block_z != 1)
+    return Refuse(CUDA_ERROR_NOT_SUPPORTED, "only x is simulated");
   if (blocks == 0 || blocks > INT32_MAX || threads != kernel.block_size || threads > kMostThreads ||
       kernel.parameter_count > kMostParameters || kernel.shared_bytes > kMostSharedBytes) {
     return Refuse(CUDA_ERROR_INVALID_VALUE, "the launch is past the hardware's limits");
   }
   std::vector<void*> values(kernel.parameter_count);
-  std::transform(parameters, parameters + values.size(), values.begin(), [](void* place) { return AsPointer(*static_cast<CUdeviceptr*>(place)); });
-  return Submit(stream, [&kernel, blocks, values] { return RunKernel(kernel, blocks, values.data()); });
+  std::transform(parameters, parameters + values.size(), values.begin(),
+                 [](void* place) { return AsPointer(*static_cast<CUdeviceptr*>(place)); });
+  return Submit(stream,
+                [&kernel, blocks, values] { return RunKernel(kernel, blocks, values.data()); });
 }
 
 CUresult FindKernel(CUfunction* function, CUmodule module, const char* name) {
@@ -64,11 +73,13 @@ CUresult FindKernel(CUfunction* function, CUmodule module, const char* name) {
 }
 
 CUresult GetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
-  if (attribute != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR && attribute != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) {
+  if (attribute != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR &&
+      attribute != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) {
     return Refuse(CUDA_ERROR_NOT_SUPPORTED, "this attribute is not simulated");
   }
   const int architecture = CurrentSettings().architecture;
-  *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? architecture / 10 : architecture % 10;
+  *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? architecture / 10
+                                                                     : architecture % 10;
   return CUDA_SUCCESS;
 }
 
@@ -79,7 +90,8 @@ CUresult BeginCapture(CUstream, CUstreamCaptureMode) {
   });
 }
 
-// A spoiled recording would make a real run quietly slow, so here it fails the next synchronization.
+// A spoiled recording would make a real run quietly slow, so here it fails the next
+// synchronization.
 CUresult EndCapture(CUstream, CUgraph* graph) {
   std::optional<Graph> recorded = std::exchange(TheStream().recording, std::nullopt);
   if (!recorded || TheStream().is_spoiled) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
@@ -115,7 +127,8 @@ CUresult Give(T* place, T value) {
 bool IsCapturing() { return TheStream().recording.has_value(); }
 
 CUresult Submit(CUstream stream, std::function<CUresult()> work) {
-  if (stream != reinterpret_cast<CUstream>(&TheStream())) return Refuse(CUDA_ERROR_INVALID_VALUE, "work on another stream");
+  if (stream != reinterpret_cast<CUstream>(&TheStream()))
+    return Refuse(CUDA_ERROR_INVALID_VALUE, "work on another stream");
   if (IsCapturing()) {
     TheStream().recording->push_back(std::move(work));
     return CUDA_SUCCESS;
@@ -133,32 +146,57 @@ DriverApi Driver() {
   return {
       .cuInit = kSucceed,
       .cuDriverGetVersion = [](int* version) { return Give(version, CUDA_VERSION); },
-      .cuGetErrorString = [](CUresult, const char** text) { return Give(text, LastReason().c_str()); },
+      .cuGetErrorString = [](CUresult,
+                             const char** text) { return Give(text, LastReason().c_str()); },
       .cuDeviceGet = kSucceed,
       .cuDeviceGetAttribute = GetAttribute,
-      .cuDeviceGetName = [](char* name, int size, CUdevice) { return std::snprintf(name, size, "gpu-sim") > 0 ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN; },
+      .cuDeviceGetName =
+          [](char* name, int size, CUdevice) {
+            return std::snprintf(name, size, "gpu-sim") > 0 ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
+          },
       .cuDevicePrimaryCtxRetain = kSucceed,
       .cuDevicePrimaryCtxRelease = kSucceed,
       .cuCtxSetCurrent = kSucceed,
-      .cuStreamCreate = [](CUstream* stream, unsigned) { return Give(stream, reinterpret_cast<CUstream>(&TheStream())); },
+      .cuStreamCreate =
+          [](CUstream* stream, unsigned) {
+            return Give(stream, reinterpret_cast<CUstream>(&TheStream()));
+          },
       .cuStreamDestroy = kSucceed,
       .cuStreamSynchronize = Synchronize,
       .cuStreamBeginCapture = BeginCapture,
       .cuStreamEndCapture = EndCapture,
-      .cuGraphInstantiateWithFlags = [](CUgraphExec* ready, CUgraph graph, auto) {
-        return Give(ready, reinterpret_cast<CUgraphExec>(new Graph(*reinterpret_cast<Graph*>(graph))));
-      },
+      .cuGraphInstantiateWithFlags =
+          [](CUgraphExec* ready, CUgraph graph, auto) {
+            return Give(ready,
+                        reinterpret_cast<CUgraphExec>(new Graph(*reinterpret_cast<Graph*>(graph))));
+          },
       .cuGraphLaunch = LaunchGraph,
       .cuGraphDestroy = kDeleteGraph,
       .cuGraphExecDestroy = kDeleteGraph,
-      .cuMemAlloc = [](CUdeviceptr* address, size_t size) { return Unrecorded("allocating", [&] { return Allocate(address, size); }); },
-      .cuMemFree = [](CUdeviceptr address) { return Unrecorded("freeing", [&] { return Free(address); }); },
-      .cuMemcpyHtoDAsync = [](CUdeviceptr to, const void* from, size_t size, CUstream stream) { return Copy(stream, AsPointer(to), from, size, true, false); },
-      .cuMemcpyDtoHAsync = [](void* to, CUdeviceptr from, size_t size, CUstream stream) { return Copy(stream, to, AsPointer(from), size, false, true); },
-      .cuMemcpyDtoDAsync = [](CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) { return Copy(stream, AsPointer(to), AsPointer(from), size, true, true); },
-      .cuModuleLoadData = [](CUmodule* module, const void* image) {
-        return Unrecorded("loading a module", [&] { return Give(module, static_cast<CUmodule>(const_cast<void*>(image))); });
-      },
+      .cuMemAlloc =
+          [](CUdeviceptr* address, size_t size) {
+            return Unrecorded("allocating", [&] { return Allocate(address, size); });
+          },
+      .cuMemFree =
+          [](CUdeviceptr address) { return Unrecorded("freeing", [&] { return Free(address); }); },
+      .cuMemcpyHtoDAsync =
+          [](CUdeviceptr to, const void* from, size_t size, CUstream stream) {
+            return Copy(stream, AsPointer(to), from, size, true, false);
+          },
+      .cuMemcpyDtoHAsync =
+          [](void* to, CUdeviceptr from, size_t size, CUstream stream) {
+            return Copy(stream, to, AsPointer(from), size, false, true);
+          },
+      .cuMemcpyDtoDAsync =
+          [](CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+            return Copy(stream, AsPointer(to), AsPointer(from), size, true, true);
+          },
+      .cuModuleLoadData =
+          [](CUmodule* module, const void* image) {
+            return Unrecorded("loading a module", [&] {
+              return Give(module, static_cast<CUmodule>(const_cast<void*>(image)));
+            });
+          },
       .cuModuleUnload = kSucceed,
       .cuModuleGetFunction = FindKernel,
       .cuLaunchKernel = Launch,

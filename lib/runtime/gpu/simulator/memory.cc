@@ -29,7 +29,9 @@ Memory& DeviceMemory() {
   return memory;
 }
 
-void Protect(std::span<std::byte> pages) { mprotect(pages.data(), pages.size(), DeviceMemory().is_open ? PROT_READ | PROT_WRITE : PROT_NONE); }
+void Protect(std::span<std::byte> pages) {
+  mprotect(pages.data(), pages.size(), DeviceMemory().is_open ? PROT_READ | PROT_WRITE : PROT_NONE);
+}
 
 }  // namespace
 
@@ -37,8 +39,10 @@ CUresult Allocate(CUdeviceptr* address, size_t size) {
   if (size == 0) return Refuse(CUDA_ERROR_INVALID_VALUE, "an allocation of no bytes");
   const auto bytes = static_cast<int64_t>(size);
   const int64_t usable = RoundUp(bytes, kGuardBytes), total = usable + 2 * kGuardBytes;
-  void* mapping = CurrentSettings().fault == SimulatedFault::kAllocation ? MAP_FAILED
-      : mmap(nullptr, total, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* mapping =
+      CurrentSettings().fault == SimulatedFault::kAllocation
+          ? MAP_FAILED
+          : mmap(nullptr, total, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) return Refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
   const std::span<std::byte> pages(static_cast<std::byte*>(mapping) + kGuardBytes, usable);
   std::memset(pages.data(), kPoison, pages.size());
@@ -64,12 +68,14 @@ void SetMemoryOpen(bool is_open) {
 bool IsAllocated(const void* address, int64_t bytes) {
   const auto first = std::bit_cast<CUdeviceptr>(address);
   const auto after = DeviceMemory().allocations.upper_bound(first);
-  return after != DeviceMemory().allocations.begin() && first + bytes <= std::prev(after)->first + std::prev(after)->second.bytes;
+  return after != DeviceMemory().allocations.begin() &&
+         first + bytes <= std::prev(after)->first + std::prev(after)->second.bytes;
 }
 
 Literal ViewOf(const void* address, const Shape& shape) {
   auto* bytes = static_cast<std::byte*>(const_cast<void*>(address));
-  return {shape, {std::shared_ptr<std::byte>(), IsAllocated(address, shape.bytes()) ? bytes : nullptr}};
+  return {shape,
+          {std::shared_ptr<std::byte>(), IsAllocated(address, shape.bytes()) ? bytes : nullptr}};
 }
 
 }  // namespace hlorun::simulator

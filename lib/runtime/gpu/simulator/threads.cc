@@ -3,6 +3,7 @@
 // to show a missing barrier.
 #include <boost/context/fiber.hpp>
 #include <boost/context/pooled_fixedsize_stack.hpp>
+
 #include <mutex>
 
 #include "runtime/cpu/thread_pool.h"
@@ -38,53 +39,65 @@ void WaitAtBarrier(ThreadContext* context, int32_t site) {
 
 int32_t Exchange(ThreadContext* context, int32_t site, int32_t value, int32_t source_lane) {
   auto& thread = *static_cast<Thread*>(context);
-  std::tie(thread.offered, thread.source_lane, thread.received) = std::tuple(value, source_lane, value);
+  std::tie(thread.offered, thread.source_lane, thread.received) =
+      std::tuple(value, source_lane, value);
   if (!thread.is_abandoned) thread.Wait(Thread::State::kAtExchange, site);
   return thread.received;
 }
 
 template <typename Items>
 void InOrder(Items&& items, const auto& visit) {
-  CurrentSettings().is_ascending ? void(std::ranges::for_each(items, visit)) : void(std::ranges::for_each(items | std::views::reverse, visit));
+  CurrentSettings().is_ascending ? void(std::ranges::for_each(items, visit))
+                                 : void(std::ranges::for_each(items | std::views::reverse, visit));
 }
 
 class BlockRunner {
  public:
-  BlockRunner(const Kernel& kernel, void* const* parameters) : kernel_(kernel), shared_(kernel.shared_bytes), threads_(kernel.block_size) {
+  BlockRunner(const Kernel& kernel, void* const* parameters)
+      : kernel_(kernel), shared_(kernel.shared_bytes), threads_(kernel.block_size) {
     for (int32_t i = 0; i < kernel.block_size; ++i) {
-      static_cast<ThreadContext&>(threads_[i]) = {parameters, shared_.data(), 0, i, WaitAtBarrier, Exchange, 0};
+      static_cast<ThreadContext&>(threads_[i]) = {parameters,    shared_.data(), 0, i,
+                                                  WaitAtBarrier, Exchange,       0};
     }
   }
 
   const char* fault() const { return fault_; }
-  bool is_misaligned() const { return std::ranges::any_of(threads_, [](const Thread& thread) { return thread.misalignment != 0; }); }
+  bool is_misaligned() const {
+    return std::ranges::any_of(threads_,
+                               [](const Thread& thread) { return thread.misalignment != 0; });
+  }
 
   void Run(int64_t block) {
     std::ranges::fill(shared_, std::byte{0xff});
     for (Thread& thread : threads_) thread.block = static_cast<int32_t>(block);
-    if (!kernel_.synchronizes) return InOrder(threads_, [&](Thread& thread) { kernel_.run(&thread); });
+    if (!kernel_.synchronizes)
+      return InOrder(threads_, [&](Thread& thread) { kernel_.run(&thread); });
     for (Thread& thread : threads_) Start(thread);
     while (threads_[0].own) {
-      InOrder(std::views::iota(int64_t{0}, CeilDiv(kernel_.block_size, kWarpSize)), [&](int64_t warp) {
-        RunWarp(std::span(threads_).subspan(warp * kWarpSize, std::min(kWarpSize, kernel_.block_size - warp * kWarpSize)));
-      });
-      if (!StopTogether(threads_)) Abandon("the threads of a block do not all reach the same barrier");
+      InOrder(std::views::iota(int64_t{0}, CeilDiv(kernel_.block_size, kWarpSize)),
+              [&](int64_t warp) {
+                RunWarp(std::span(threads_).subspan(
+                    warp * kWarpSize, std::min(kWarpSize, kernel_.block_size - warp * kWarpSize)));
+              });
+      if (!StopTogether(threads_))
+        Abandon("the threads of a block do not all reach the same barrier");
     }
   }
 
  private:
   static bool StopTogether(std::span<const Thread> threads) {
-    return std::ranges::all_of(threads, [&](const Thread& thread) { return thread.stop == threads[0].stop; });
+    return std::ranges::all_of(
+        threads, [&](const Thread& thread) { return thread.stop == threads[0].stop; });
   }
 
   void Start(Thread& thread) {
     static thread_local context::pooled_fixedsize_stack stacks(kStackBytes);
     thread.own = {std::allocator_arg, stacks, [&](context::fiber&& scheduler) {
-      thread.scheduler = std::move(scheduler);
-      kernel_.run(&thread);
-      thread.stop = {Thread::State::kFinished, 0};
-      return std::move(thread.scheduler);
-    }};
+                    thread.scheduler = std::move(scheduler);
+                    kernel_.run(&thread);
+                    thread.stop = {Thread::State::kFinished, 0};
+                    return std::move(thread.scheduler);
+                  }};
   }
 
   static void Resume(Thread& thread) {
@@ -95,9 +108,14 @@ class BlockRunner {
   void RunWarp(std::span<Thread> warp) {
     while (true) {
       InOrder(warp, Resume);
-      if (std::ranges::none_of(warp, [](const Thread& thread) { return thread.stop.first == Thread::State::kAtExchange; })) return;
-      if (!StopTogether(warp) || std::ssize(warp) < kWarpSize) return Abandon("the threads of a warp do not all reach the same shuffle");
-      for (Thread& thread : warp) thread.received = warp[thread.source_lane & (kWarpSize - 1)].offered;
+      if (std::ranges::none_of(warp, [](const Thread& thread) {
+            return thread.stop.first == Thread::State::kAtExchange;
+          }))
+        return;
+      if (!StopTogether(warp) || std::ssize(warp) < kWarpSize)
+        return Abandon("the threads of a warp do not all reach the same shuffle");
+      for (Thread& thread : warp)
+        thread.received = warp[thread.source_lane & (kWarpSize - 1)].offered;
     }
   }
 
@@ -124,7 +142,8 @@ CUresult RunKernel(const Kernel& kernel, int64_t blocks, void* const* parameters
     BlockRunner runner(kernel, parameters);
     InOrder(std::views::iota(first, end), [&](int64_t block) { runner.Run(block); });
     const std::scoped_lock lock(mutex);
-    if (runner.is_misaligned()) result = Refuse(CUDA_ERROR_MISALIGNED_ADDRESS, "an access is less aligned than it claims");
+    if (runner.is_misaligned())
+      result = Refuse(CUDA_ERROR_MISALIGNED_ADDRESS, "an access is less aligned than it claims");
     if (runner.fault() != nullptr) result = Refuse(CUDA_ERROR_LAUNCH_FAILED, runner.fault());
   });
   return result;
