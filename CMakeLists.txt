@@ -52,7 +52,7 @@ set_property(SOURCE lib/harness/backend.cc PROPERTY COMPILE_DEFINITIONS
              HLORUN_GPU=$<BOOL:${HLORUN_GPU}>)
   
 
-add_executable(hlorun cmd/hlorun/main.cc cmd/hlorun/flags.cc)
+add_executable(hlorun cmd/hlorun/main.cc cmd/hlorun/flags.cc cmd/hlorun/xla_flags.cc)
 target_compile_definitions(hlorun PRIVATE HLORUN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hlorun PRIVATE hlorun_harness CLI11::CLI11)
 hlorun_library(fuzz PUBLIC hlorun_harness)

@@ -2,14 +2,15 @@
 
 #include <span>
 
-#include "harness/job.h"
+#include "harness/golden_suite.h"
 
 namespace hlorun {
 
 struct Flags {
   std::vector<std::string> files;
   JobOptions job;
-  std::string report;
+  SuiteOptions suite;
+  std::string report, junit;
   int64_t threads = 0;  // 0 for the default
   bool is_verbose = false;
   bool checks = false;

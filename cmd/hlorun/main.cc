@@ -8,6 +8,7 @@
 #include "ir/file.h"
 #include "ir/stopwatch.h"
 #include "ir/threads.h"
+#include "harness/isolation.h"
 
 namespace hlorun {
 namespace {
@@ -26,6 +27,14 @@ void SetUpProcess(const Flags& flags) {
   }
 }
 
+// The reducer times each of its candidates instead.
+JobResult RunInTime(const std::string& file, const JobOptions& options) {
+  if (options.timeout_seconds == 0 || !options.reduce_to.empty()) return RunFile(file, options);
+  JobResult result = RunIsolated(options.timeout_seconds, [&] { return RunFile(file, options); });
+  result.file = file;
+  return result;
+}
+
 void Show(JobResult& result) {
   CatchFailures(result, [&] { WriteFile("-", std::exchange(result.output, {})); });
   std::fputs(result.messages.c_str(), stderr);
@@ -40,13 +49,15 @@ ExitStatus Run(Flags flags) {
   flags.job.abridges = isatty(STDOUT_FILENO) != 0;
   std::vector<JobResult> results;
   if (flags.checks) {
-    results = CheckSuite(flags.files, std::bind_front(WithFlags, flags.job));
+    flags.suite.options_for = std::bind_front(WithFlags, flags.job);
+    flags.suite.timeout_seconds = flags.job.timeout_seconds;
+    results = CheckSuite(flags.files, flags.suite);
   } else {
-    for (const std::string& file : flags.files)
-      Show(results.emplace_back(RunFile(file, flags.job)));
+    for (const std::string& file : flags.files) Show(results.emplace_back(RunInTime(file, flags.job)));
   }
+  if (!flags.junit.empty()) WriteFile(flags.junit, JunitOf(results));
   if (!flags.report.empty()) WriteFile(flags.report, ReportOf(results));
-  return std::ranges::max_element(results, {}, &JobResult::status)->status;
+  return results.empty() ? ExitStatus::kOk : std::ranges::max_element(results, {}, &JobResult::status)->status;
 }
 
 }  // namespace

@@ -11,9 +11,9 @@
 
 namespace hlorun {
 
-enum class Stage : uint8_t { kHlo, kKernels, kBuffers, kLlvm, kAsm, kPtx };
+enum class Stage : uint8_t { kHlo, kKernels, kBuffers, kLlvm, kAsm, kPtx, kDot };
 constexpr auto Spellings(Stage) {
-  return Spelled("hlo", "kernels", "buffers", "llvm", "asm", "ptx");
+  return Spelled("hlo", "kernels", "buffers", "llvm", "asm", "ptx", "dot");
 }
 
 // Those that we generate code for, as the numbers after "sm_".
@@ -25,6 +25,11 @@ struct CompileOptions {
   bool reuses_buffers = true;
   bool uses_cache = true;
   std::optional<int64_t> most_bytes;  // of buffers; by default what the machine has free
+
+  std::string dump_folder;  // for the module after each pass
+  // For tests of triage: WHERE:OP makes each such elementwise op wrong, after the pass of that name
+  // or, for "kernel", in the generated code.
+  std::string planted_fault;
 
   // For a GPU:
   std::string cuda_dir;
@@ -44,6 +49,11 @@ struct KernelRun {
   double start_ms, duration_ms;
 };
 
+struct BufferLife {
+  std::string name;
+  int64_t offset, bytes, first_use, last_use;
+};
+
 class Executable {
  public:
   virtual ~Executable() = default;
@@ -54,6 +64,8 @@ class Executable {
   virtual void Run(HostState& host) = 0;
   // The next run may overwrite it.
   virtual Literal Result() = 0;
+  // Those in the arena, if the backend has one.
+  virtual std::vector<BufferLife> Buffers() const { return {}; }
   // Runs once more, timing each kernel. Empty if the backend cannot.
   virtual std::vector<KernelRun> Profile(HostState&) { return {}; }
 };

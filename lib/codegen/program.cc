@@ -67,6 +67,14 @@ const Instruction* InstructionOf(const Step& step) {
   return choice != nullptr ? choice->conditional : nullptr;
 }
 
+std::vector<BufferLife> LivesOf(const Program& program) {
+  std::vector<BufferLife> lives;
+  for (const Buffer& buffer : program.buffers) {
+    if (buffer.kind == Buffer::Kind::kArena) lives.push_back({buffer.origin->name, buffer.place, buffer.bytes(), buffer.first_use, buffer.last_use});
+  }
+  return lives;
+}
+
 std::string LargestBuffers(const Program& program) {
   constexpr size_t kShown = 5;
   std::vector<Buffer> largest(std::min(kShown, program.buffers.size()));

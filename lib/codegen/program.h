@@ -6,6 +6,7 @@
 
 #include "codegen/kernel.h"
 #include "ir/module.h"
+#include "codegen/executable.h"
 
 namespace hlorun::codegen {
 
@@ -93,6 +94,8 @@ const Instruction* InstructionOf(const Step& step);
 inline bool IsControl(const Step& step) {
   return std::holds_alternative<Repeat>(step.form) || std::holds_alternative<Choice>(step.form);
 }
+
+std::vector<BufferLife> LivesOf(const Program& program);
 
 // For a message that there is not enough memory.
 std::string LargestBuffers(const Program& program);

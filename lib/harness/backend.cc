@@ -5,6 +5,9 @@
 #include "harness/dynamic_shapes.h"
 #include "interpreter/interpreter.h"
 #include "ir/printer.h"
+#include <filesystem>
+#include "harness/graph.h"
+#include "ir/file.h"
 
 namespace hlorun {
 namespace {
@@ -25,8 +28,28 @@ class Interpreted : public Executable {
   Literal result_;
 };
 
-Processor ProcessorOf(Backend backend) {
-  return backend == Backend::kCpu ? Processor::kCpu : Processor::kGpu;
+void PlantFault(Module& module, std::string_view where, const CompileOptions& options) {
+  if (options.planted_fault.empty()) return;
+  for (const Computation* computation : module.Computations()) {
+    for (Instruction* x : computation->instructions()) {
+      if (!x->Has(kMath) || options.planted_fault != fmt::format("{}:{}", where, Name(x->op))) continue;
+      x->op = x->operand_count() == 1 ? Op::kAbs : Op::kAdd;
+    }
+  }
+}
+
+void Optimize(Module& module, const Pipeline& passes, const CompileOptions& options) {
+  const auto dump = [&](size_t number, std::string_view name) {
+    if (options.dump_folder.empty()) return;
+    std::filesystem::create_directories(options.dump_folder);
+    WriteFile(fmt::format("{}/{}.{:02}.{}.hlo", options.dump_folder, module.name, number, name), ToString(module));
+  };
+  dump(0, "given");
+  for (size_t number = 1; const Pass* pass : passes) {
+    RunPasses({pass}, module);
+    PlantFault(module, pass->name, options);
+    dump(number++, pass->name);
+  }
 }
 
 struct CodeGenerator {
@@ -53,12 +76,13 @@ class Compiled : public Executable {
       : result_(module->entry->root->shape), module_(std::move(module)) {
     for (const Instruction* parameter : module_->entry->parameters())
       parameters_.push_back(parameter->shape);
-    RunPasses(passes, *module_);
+    Optimize(*module_, passes, options);
     if (backend == Backend::kInterpreter) {
       LowerForInterpreter(*module_);
       code_ = std::make_unique<Interpreted>(*module_);
     } else {
       LowerToKernels(*module_, ProcessorOf(backend));
+      PlantFault(*module_, "kernel", options);
       code_ = GeneratorOf(backend).compile(*module_, options);
     }
   }
@@ -68,6 +92,7 @@ class Compiled : public Executable {
   }
   void Run(HostState& host) override { code_->Run(host); }
   std::vector<KernelRun> Profile(HostState& host) override { return code_->Profile(host); }
+  std::vector<BufferLife> Buffers() const override { return code_->Buffers(); }
   Literal Result() override { return TrimResult(result_, code_->Result()); }
 
  private:
@@ -103,8 +128,9 @@ std::unique_ptr<Executable> Compile(std::unique_ptr<Module> module, const Pipeli
 
 std::string Emit(Module& module, const Pipeline& passes, Backend backend, Stage stage,
                  const CompileOptions& options) {
-  RunPasses(passes, module);
+  Optimize(module, passes, options);
   if (stage == Stage::kHlo) return ToString(module);
+  if (stage == Stage::kDot) return DotOf(module);
   if (backend == Backend::kInterpreter)
     BadInput({}, "the interpreter generates no code; it can only --emit=hlo");
   LowerToKernels(module, ProcessorOf(backend));

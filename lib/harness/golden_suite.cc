@@ -1,57 +1,22 @@
 #include "harness/golden_suite.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+#include <unistd.h>
 
 #include <filesystem>
+#include <map>
 
+#include "harness/directives.h"
+#include "harness/isolation.h"
 #include "ir/file.h"
+#include "ir/literal_file.h"
+#include <absl/strings/str_replace.h>
+#include <set>
 
 namespace hlorun {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct Case {
-  int64_t line = 1;
-  std::string
-      text;  // starts with the line breaks before it, so that messages have the file's lines
-  std::string flags;
-  std::vector<std::string> inputs, expected, errors, printed, not_printed;
-};
-
-void ReadDirective(const std::string& comment, const fs::path& folder, Case& test) {
-  const std::pair<std::string, std::string> parts =
-      absl::StrSplit(comment, absl::MaxSplits(':', 1));
-  const std::string name(absl::StripAsciiWhitespace(parts.first)),
-      value(absl::StripAsciiWhitespace(parts.second));
-  const std::string literal =
-      value.starts_with('@') ? "@" + (folder / value.substr(1)).string() : value;
-  if (name == "flags") test.flags += " " + value;
-  if (name == "input") test.inputs.push_back(literal);
-  if (name == "expect") test.expected.push_back(literal);
-  if (name == "expect-error") test.errors.push_back(value);
-  if (name == "expect-text") test.printed.push_back(value);
-  if (name == "expect-no-text") test.not_printed.push_back(value);
-}
-
-std::vector<Case> CasesOf(const std::string& path) {
-  const Source file = ReadFile(path);
-  const std::vector<std::string> lines = absl::StrSplit(file.text, '\n');
-  std::vector<Case> cases(1);
-  for (int64_t number = 0; const std::string& line : lines) {
-    const std::string bare(absl::StripAsciiWhitespace(line));
-    ++number;
-    if (bare.starts_with("// -----")) {
-      cases.push_back({.line = number + 1, .text = std::string(number, '\n')});
-      continue;
-    }
-    if (bare.starts_with("//"))
-      ReadDirective(bare.substr(2), fs::path(path).parent_path(), cases.back());
-    cases.back().text += line + "\n";
-  }
-  return cases;
-}
 
 // Leaves a status of 0 if the case passes.
 void Judge(const Case& test, JobResult& result) {
@@ -80,22 +45,56 @@ void Judge(const Case& test, JobResult& result) {
   }
 }
 
-JobResult RunCase(const std::string& path, const Case& test, const OptionsFor& options_for) {
-  JobResult result;
-  CatchFailures(result, [&] {
-    JobOptions options = options_for(test.flags);
-    options.inputs = Join(options.inputs, test.inputs);
-    options.expected = Join(options.expected, test.expected);
-    options.abridges = false;
-    const bool compares = !options.emit && (!options.expected.empty() || options.reference);
-    if (!compares && test.errors.empty() && test.printed.empty() && test.not_printed.empty())
-      BadInput({}, "this case checks nothing");
-    result = RunJob({path, test.text}, options);
-    Judge(test, result);
-  });
-  result.file = fmt::format("{}:{}", path, test.line);
+// The result's output is the directives that take the place of the case's expectations.
+JobResult UpdateCase(const Case& test, JobOptions options) {
+  std::string directives;
+  const std::string stem = fmt::format("{}.{}", fs::path(test.file).replace_extension().string(), test.line);
+  options.expected.clear();
+  options.take_result = [&](const std::vector<Literal>& arguments, const Literal& value) {
+    if (options.inputs.empty()) directives = DirectivesFor("input", arguments, stem + ".inputs.npz");
+    if (test.expected.size() == 1 && test.expected[0].starts_with('@')) return WriteLiteral(test.expected[0].substr(1), value);
+    directives += DirectivesFor("expect", {value}, stem + ".expected.npz");
+  };
+  JobResult result = RunJob({test.file, test.Text()}, options);
+  result.output = result.status == ExitStatus::kOk ? directives : "";
+  return result;
+}
+
+JobResult RunCase(const Case& test, const SuiteOptions& suite) {
+  JobOptions options = suite.options_for(test.flags);
+  options.inputs = Join(options.inputs, test.inputs);
+  options.expected = Join(options.expected, test.expected);
+  options.abridges = false;
+  const bool compares = !options.emit && (!options.expected.empty() || options.reference || options.finds_nan);
+  if (suite.updates_goldens && !test.checks_text() && (!test.expected.empty() || !compares)) return UpdateCase(test, options);
+  if (!compares && !test.checks_text()) BadInput({}, "this case checks nothing");
+  JobResult result = RunJob({test.file, test.Text()}, options);
+  Judge(test, result);
   result.output.clear();
   return result;
+}
+
+// New directives go where the first expectation was, or else before the module.
+std::string Updated(const Case& test, const std::string& directives) {
+  const bool replaces = directives.find("// expect:") != std::string::npos;
+  const auto is_comment = [](const std::string& line) { return line.find("//") < line.find_first_not_of(" \t/\xEF\xBB\xBF") || line.starts_with("//"); };
+  auto place = std::ranges::find(test.lines, "expect", DirectiveOf);
+  if (place == test.lines.end()) place = std::ranges::find_if_not(test.lines, is_comment);
+  std::string text;
+  for (auto line = test.lines.begin(); line != test.lines.end(); ++line) {
+    if (line == place) text += line->ends_with('\r') ? absl::StrReplaceAll(directives, {{"\n", "\r\n"}}) : directives;
+    if (!replaces || DirectiveOf(*line) != "expect") text += *line + "\n";
+  }
+  return text;
+}
+
+void WriteUpdates(const std::vector<Case>& cases, const std::vector<std::string>& directives) {
+  std::map<std::string, std::string> texts;
+  for (size_t i = 0; i < cases.size(); ++i) texts[cases[i].file] += Updated(cases[i], directives[i]);
+  for (auto& [file, text] : texts) {
+    text.pop_back();
+    if (text != ReadFile(file).text) WriteFile(file, text);
+  }
 }
 
 std::vector<std::string> FilesUnder(const std::string& path) {
@@ -112,21 +111,33 @@ std::vector<std::string> FilesUnder(const std::string& path) {
 
 }  // namespace
 
-std::vector<JobResult> CheckSuite(const std::vector<std::string>& paths,
-                                  const OptionsFor& options_for) {
-  std::vector<std::string> files;
-  for (const std::string& path : paths) files = Join(std::move(files), FilesUnder(path));
-  std::vector<JobResult> results;
-  int64_t failures = 0;
-  for (const std::string& file : files) {
-    for (const Case& test : CasesOf(file)) {
-      const JobResult& result = results.emplace_back(RunCase(file, test, options_for));
-      if (result.status == ExitStatus::kOk) continue;
-      ++failures;
-      fmt::print(stderr, "FAILED {}\n{}\n", result.file, result.messages);
+std::vector<JobResult> CheckSuite(const std::vector<std::string>& paths, const SuiteOptions& suite) {
+  std::vector<Case> cases;
+  std::set<std::string> seen;
+  for (const std::string& path : paths) {
+    for (const std::string& file : FilesUnder(path)) {
+      if (seen.insert(file).second) cases = Join(std::move(cases), CasesOf(file));
     }
   }
-  WriteFile("-", fmt::format("{} passed, {} failed\n", std::ssize(results) - failures, failures));
+  std::vector<size_t> chosen;
+  for (size_t i = suite.shard - 1; i < cases.size(); i += suite.shard_count) chosen.push_back(i);
+
+  std::vector<JobResult> results(chosen.size());
+  std::vector<std::string> directives(cases.size());
+  size_t finished = 0, failures = 0;
+  const std::string_view erase = isatty(STDERR_FILENO) != 0 ? "\r\33[K" : "";
+  RunIsolated(chosen.size(), suite.jobs, suite.timeout_seconds, [&](size_t i) { return RunCase(cases[chosen[i]], suite); }, [&](size_t i, JobResult result) {
+    result.file = fmt::format("{}:{}", cases[chosen[i]].file, cases[chosen[i]].line);
+    directives[chosen[i]] = std::exchange(result.output, {});
+    const bool fails = result.status != ExitStatus::kOk;
+    failures += fails ? 1 : 0;
+    if (fails || result.messages.find("warning: ") != std::string::npos) fmt::print(stderr, "{}{} {}\n{}\n", erase, fails ? "FAILED" : "passed", result.file, result.messages);
+    if (++finished < chosen.size() && !erase.empty()) fmt::print(stderr, "{}{} of {}, {} failed", erase, finished, chosen.size(), failures);
+    results[i] = std::move(result);
+  });
+  fmt::print(stderr, "{}", erase);
+  if (suite.updates_goldens) WriteUpdates(cases, directives);
+  WriteFile("-", fmt::format("{} passed, {} failed\n", chosen.size() - failures, failures));
   return results;
 }
 

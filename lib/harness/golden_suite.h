@@ -1,4 +1,3 @@
-// Modules that carry their tests in comments. docs/testing.md describes the directives.
 #pragma once
 
 #include <functional>
@@ -7,12 +6,17 @@
 
 namespace hlorun {
 
-// The options for a case that has this line of flags.
-using OptionsFor = std::function<JobOptions(const std::string& flags)>;
+struct SuiteOptions {
+  // The options for a case that has this line of flags.
+  std::function<JobOptions(const std::string& flags)> options_for;
+  int64_t jobs = 1;
+  double timeout_seconds = 0;
+  int64_t shard = 1, shard_count = 1;
+  bool updates_goldens = false;
+};
 
-// Runs every case in these files, and in the .hlo files under these folders. Failures go to
-// standard error as they happen, and the count to standard output. There is at least one result.
-std::vector<JobResult> CheckSuite(const std::vector<std::string>& paths,
-                                  const OptionsFor& options_for);
+// Runs every case in these files, and in the .hlo files under these folders. Failures go to standard
+// error as they happen, and the count to standard output.
+std::vector<JobResult> CheckSuite(const std::vector<std::string>& paths, const SuiteOptions& suite);
 
 }  // namespace hlorun

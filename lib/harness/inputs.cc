@@ -8,6 +8,8 @@
 #include "ir/literal_file.h"
 #include "ir/literal_text.h"
 #include "passes/support_check.h"
+#include "ir/rewrite.h"
+#include "passes/pipeline.h"
 
 namespace hlorun {
 namespace {
@@ -42,21 +44,64 @@ void FillFloats(Literal& array, const Domain& domain, Random& random) {
   }
 }
 
-Literal Generate(const Shape& shape, std::span<const Domain> domains, Random& random) {
+// NumPy's formats have no tuples or tokens, so a golden may be just the arrays of the result.
+Literal AssembleGolden(const std::vector<Literal>& values, const Shape& result) {
+  const std::vector<const Shape*> shapes = result.Leaves();
+  const bool are_arrays =
+      std::ranges::all_of(values, [](const Literal& value) { return value.shape().is_array(); });
+  if (!are_arrays || std::ranges::count_if(shapes, &Shape::is_array) != std::ssize(values))
+    return Literal::TupleUnlessSingle(values);
+  std::vector<Literal> leaves;
+  for (auto next = values.begin(); const Shape* shape : shapes)
+    leaves.push_back(shape->is_array() ? *next++ : Literal(*shape));
+  std::span<const Literal> remaining = leaves;
+  return Literal::FromLeaves(result, remaining);
+}
+
+// What the infeeds ask for, if each runs once.
+Shape InfeedShape(const Module& module) {
+  Shape all;
+  for (const Computation* computation : module.CalledComputations()) {
+    for (const Instruction* x : computation->instructions()) {
+      if (x->Is(Op::kInfeed)) all.elements.push_back(x->shape);
+    }
+  }
+  return all;
+}
+
+// Overwrites about a quarter of the elements.
+void MixInEdges(Literal& array, Random& random) {
+  const Type type = array.type(), part = PartType(type);
+  std::vector<uint64_t> edges;
+  if (IsInexact(type)) {
+    const FloatFormat& format = FormatOf(part);
+    for (const double value : std::initializer_list<double>{NAN, INFINITY, -INFINITY, 0.0, -0.0, 1, -1}) edges.push_back(EncodeFloat(part, value));
+    edges.insert(edges.end(), {1, format.max_finite_bits(), EncodeFloat(part, -DecodeFloat(part, format.max_finite_bits()))});
+  } else {
+    edges = {static_cast<uint64_t>(MinInteger(type)), MaxInteger(type), 0, static_cast<uint64_t>(WrapInteger(type, -1))};
+  }
+  const auto edge = [&] { return edges[random() % edges.size()]; };
+  for (int64_t i = 0, size = array.size(); i < size; ++i) {
+    if (random() % 4 == 0) array.Set(i, {edge(), IsComplex(type) ? edge() : 0});
+  }
+}
+
+Literal Generate(const Shape& shape, std::span<const Domain> domains, Random& random, InputMode mode = InputMode::kNormal) {
   Literal value(shape);
   for (size_t i = 0; Literal& leaf : value.Leaves()) {
     const Domain& domain = domains[i++];
     if (!leaf.shape().is_array()) continue;
     if (domain.only_value) {
       for (int64_t at = 0; at < leaf.size(); ++at) leaf.Set(at, *domain.only_value);
+    } else if (mode == InputMode::kZeros || mode == InputMode::kIota) {
+      for (int64_t at = 0; at < leaf.size(); ++at) leaf.Set(at, MakeScalar(leaf.type(), mode == InputMode::kIota ? static_cast<double>(at) : 0));
     } else {
       (IsInexact(leaf.type()) ? FillFloats : FillIntegers)(leaf, domain, random);
+      if (mode == InputMode::kEdge) MixInEdges(leaf, random);
     }
   }
   return value;
 }
-
-}  // namespace
 
 std::vector<Literal> ReadValues(const std::vector<std::string>& texts, std::string_view flag,
                                 const Shape& expected) {
@@ -74,6 +119,29 @@ std::vector<Literal> ReadValues(const std::vector<std::string>& texts, std::stri
           types_left.subspan(std::min<size_t>(value.shape().LeafCount(), types_left.size()));
     }
   }
+  return values;
+}
+
+}  // namespace
+
+std::vector<Literal> ReadInfeed(const Module& module, const std::vector<std::string>& texts) {
+  return Literal::Tuple(ReadValues(texts, "--infeed", InfeedShape(module))).Leaves();
+}
+
+Literal ReadGolden(const Module& module, const std::vector<std::string>& texts) {
+  const Shape& result = module.entry->root->shape;
+  return AssembleGolden(ReadValues(texts, "--expected", result), result);
+}
+
+std::vector<Literal> TurnConstantsIntoParameters(Module& module) {
+  RunPasses(PassesNamed({"call-inliner"}), module);
+  std::vector<Literal> values;
+  const int64_t first = std::ssize(module.entry->parameters());
+  Rewrite(*module.entry, [&](Builder& b, Instruction& x) -> Instruction* {
+    if (!x.IsLiteral() || !x.shape.is_array()) return nullptr;
+    values.push_back(x.literal());
+    return b.Parameter(first + std::ssize(values) - 1, x.shape);
+  });
   return values;
 }
 
@@ -106,13 +174,13 @@ std::vector<Literal> ReadArguments(const Module& module, const std::vector<std::
   return arguments;
 }
 
-std::vector<Literal> GenerateArguments(const Module& module, uint64_t seed) {
+std::vector<Literal> GenerateArguments(const Module& module, uint64_t seed, InputMode mode) {
   const std::vector<std::vector<Domain>> domains = InputDomains(module);
   Random random(seed);
   std::vector<Literal> arguments;
   for (const Instruction* parameter : module.entry->parameters()) {
     RequireRunnable(*parameter);
-    arguments.push_back(Generate(parameter->shape, domains[arguments.size()], random));
+    arguments.push_back(Generate(parameter->shape, domains[arguments.size()], random, mode));
   }
   return arguments;
 }

@@ -8,16 +8,20 @@
 
 namespace hlorun {
 
-// Each text is one or more literals, or @FILE. `flag` names them in messages. `expected` tells what
-// the raw bytes of a NumPy file are.
-std::vector<Literal> ReadValues(const std::vector<std::string>& texts, std::string_view flag,
-                                const Shape& expected);
+enum class InputMode : uint8_t { kNormal, kEdge, kZeros, kIota };
+constexpr auto Spellings(InputMode) { return Spelled("normal", "edge", "zeros", "iota"); }
 
+// In these three, each text is one or more literals, or @FILE.
+std::vector<Literal> ReadInfeed(const Module& module, const std::vector<std::string>& texts);
+Literal ReadGolden(const Module& module, const std::vector<std::string>& texts);
 // Checks them against the parameters. A tuple may be given whole, or leaf by leaf.
 std::vector<Literal> ReadArguments(const Module& module, const std::vector<std::string>& texts);
 
 // The same on every machine.
-std::vector<Literal> GenerateArguments(const Module& module, uint64_t seed);
+std::vector<Literal> GenerateArguments(const Module& module, uint64_t seed, InputMode mode = InputMode::kNormal);
 void FillElidedConstants(Module& module, uint64_t seed);
+
+// Those outside loops and branches, after the other parameters. Returns their values.
+std::vector<Literal> TurnConstantsIntoParameters(Module& module);
 
 }  // namespace hlorun

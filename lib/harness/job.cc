@@ -1,10 +1,16 @@
 #include "harness/job.h"
 
+#include <fmt/format.h>
+
 #include <future>
 
 #include "harness/comparison.h"
+#include "harness/explanation.h"
 #include "harness/inputs.h"
+#include "harness/inspection.h"
+#include "harness/page.h"
 #include "harness/profile.h"
+#include "harness/reducer.h"
 #include "ir/file.h"
 #include "ir/literal_file.h"
 #include "ir/literal_text.h"
@@ -20,108 +26,105 @@ Pipeline SelectedPasses(const JobOptions& options) {
   return passes;
 }
 
-// NumPy's formats have no tuples or tokens, so a golden may be just the arrays of the result.
-Literal AssembleGolden(const std::vector<Literal>& values, const Shape& result) {
-  const std::vector<const Shape*> shapes = result.Leaves();
-  const bool are_arrays =
-      std::ranges::all_of(values, [](const Literal& value) { return value.shape().is_array(); });
-  if (!are_arrays || std::ranges::count_if(shapes, &Shape::is_array) != std::ssize(values))
-    return Literal::TupleUnlessSingle(values);
-  std::vector<Literal> leaves;
-  for (auto next = values.begin(); const Shape* shape : shapes)
-    leaves.push_back(shape->is_array() ? *next++ : Literal(*shape));
-  std::span<const Literal> remaining = leaves;
-  return Literal::FromLeaves(result, remaining);
-}
-
-// What the infeeds ask for, if each runs once.
-Shape InfeedShape(const Module& module) {
-  Shape all;
-  for (const Computation* computation : module.CalledComputations()) {
-    for (const Instruction* x : computation->instructions()) {
-      if (x->Is(Op::kInfeed)) all.elements.push_back(x->shape);
-    }
-  }
-  return all;
+// Those that make another run compare the same way.
+std::string FlagsOf(const JobOptions& options) {
+  std::string flags = fmt::format("--backend={} --reference={}", Name(options.backend), Name(options.reference.value_or(Backend::kInterpreter)));
+  if (options.passes) flags += fmt::format(" --passes={},", fmt::join(*options.passes, ","));
+  if (!options.disabled_passes.empty()) flags += fmt::format(" --disable-passes={}", fmt::join(options.disabled_passes, ","));
+  if (options.tolerance.absolute) flags += fmt::format(" --abs-error={}", *options.tolerance.absolute);
+  if (options.tolerance.relative) flags += fmt::format(" --rel-error={}", *options.tolerance.relative);
+  if (!options.compile.cpu_arch.empty()) flags += " --cpu-arch=" + options.compile.cpu_arch;
+  if (!options.compile.planted_fault.empty()) flags += " --plant-fault=" + options.compile.planted_fault;
+  return flags + (options.tolerance.is_exact ? " --exact" : "") + (options.compile.allows_tf32 ? " --tf32" : "");
 }
 
 class Job {
  public:
-  Job(JobOptions options, JobResult& result) : options_(std::move(options)), result_(result) {
-    options_.compile.notes = &result.messages;
+  Job(const JobOptions& options, JobResult& result)
+      : options_(options), result_(result), experiment_{options.backend, SelectedPasses(options), options.compile} {
+    experiment_.options.notes = &result.messages;
   }
 
   void Run(Source source) {
-    const Pipeline passes = SelectedPasses(options_);
     Stopwatch stopwatch;
     std::unique_ptr<Module> module = ParseModule(std::move(source));
     result_.parse_ms = stopwatch.Lap("parsing and verifying");
     if (options_.fills_elided_constants) FillElidedConstants(*module, options_.seed);
-    if (options_.emit) return Emit(*module, passes, *options_.emit);
+    if (options_.emit) return Emit(*module, *options_.emit);
+    original_ = module->Clone();
+    if (!options_.reduce_to.empty() || options_.finds_nan || options_.print_values) return Investigate();
 
-    const std::unique_ptr<const Module> original = module->Clone();
-    RequireWritable(options_.output, original->entry->root->shape);
+    RequireWritable(options_.output, original_->entry->root->shape);
+    const Arguments constants = options_.hides_constants ? TurnConstantsIntoParameters(*module) : Arguments();
+    const Module& lowered = *module;
     // Files are read meanwhile. Made-up inputs wait, since the module may prove too large.
-    std::future<void> inputs =
-        std::async(options_.inputs.empty() ? std::launch::deferred : std::launch::async,
-                   [&] { ReadInputs(*original); });
-    const std::unique_ptr<Executable> executable =
-        Compile(std::move(module), passes, options_.backend, options_.compile);
+    std::future<void> inputs = std::async(options_.inputs.empty() ? std::launch::deferred : std::launch::async, [&] { ReadInputs(options_.seed); });
+    executable_ = Compile(std::move(module), experiment_.passes, experiment_.backend, experiment_.options);
     result_.compile_ms = stopwatch.Lap("compiling, in all");
     inputs.get();
-    executable->Load(arguments_);
     stopwatch.Lap("inputs");
-
-    const Outcome outcome = Execute(*executable);
-    RecordTime(outcome.milliseconds, 1);
-    stopwatch.Lap("running");
-    Deliver(outcome);
-    if (!options_.expected.empty()) Judge(outcome.value, golden_, *original, "the expected value");
-    if (options_.reference) CompareWithReference(outcome, *original, *options_.reference, passes);
-    stopwatch.Lap("results");
-    if (options_.benchmarks) Benchmark(*executable);
-    if (options_.profiles || !options_.trace.empty()) Profile(*executable);
+    for (int64_t iteration = 0; iteration < options_.iterations && result_.status == ExitStatus::kOk; ++iteration) {
+      if (iteration > 0) ReadInputs(options_.seed + iteration);
+      executable_->Load(Join(arguments_, constants));
+      RunOnce(iteration + 1 == options_.iterations);
+      if (options_.iterations > 1 && result_.status != ExitStatus::kOk) Say(fmt::format("iteration {} failed; --seed={} repeats it", iteration + 1, options_.seed + iteration));
+    }
+    if (options_.benchmarks) Benchmark();
+    Illustrate(lowered);
   }
 
  private:
-  struct Outcome {
-    Literal value;
-    std::vector<Literal> outfeed;
-    double milliseconds;
-  };
+  void Say(std::string_view message) { result_.messages += fmt::format("{}: {}\n", result_.file, message); }
+  std::string Printed(const Literal& value) const { return (options_.abridges ? ToAbridgedString(value) : ToString(value)) + "\n"; }
+  bool compares() const { return !options_.expected.empty() || options_.reference; }
 
-  void Say(std::string_view message) {
-    result_.messages += fmt::format("{}: {}\n", result_.file, message);
+  void Emit(Module& module, Stage stage) {
+    const std::string text = hlorun::Emit(module, experiment_.passes, experiment_.backend, stage, experiment_.options);
+    options_.output.empty() ? void(result_.output = text) : WriteFile(options_.output, text);
+    if (compares()) Say("warning: nothing was compared, since --emit stops before the run");
   }
 
-  void Emit(Module& module, const Pipeline& passes, Stage stage) {
-    const std::string text =
-        hlorun::Emit(module, passes, options_.backend, stage, options_.compile);
-    if (options_.output.empty()) {
-      result_.output = text;
-    } else {
-      WriteFile(options_.output, text);
+  void ReadInputs(uint64_t seed) {
+    arguments_ = options_.inputs.empty() ? GenerateArguments(*original_, seed, options_.input_mode) : ReadArguments(*original_, options_.inputs);
+    infeed_ = ReadInfeed(*original_, options_.infeed);
+    golden_ = ReadGolden(*original_, options_.expected);
+    experiment_.host = {.rng_seed = seed, .infeed = infeed_};
+  }
+
+  // These take the place of a run.
+  void Investigate() {
+    ReadInputs(options_.seed);
+    if (options_.print_values) {
+      result_.output = ValuesMatching(*options_.print_values, experiment_, *original_, arguments_, options_.abridges);
+      if (result_.output.empty()) Say("warning: no instruction that ran has such a name");
     }
-    if (!options_.expected.empty() || options_.reference)
-      Say("warning: nothing was compared, since --emit stops before the run");
+    if (options_.finds_nan) {
+      const std::string found = FindNan(experiment_, *original_, arguments_);
+      result_.output += found.empty() ? "no instruction makes a NaN or an infinity\n" : found;
+      if (!found.empty()) result_.status = ExitStatus::kMismatch;
+    }
+    if (!options_.reduce_to.empty()) {
+      Say(Reduce({options_.reduce_to, options_.interesting, experiment_, experiment_.AsReference(options_.reference.value_or(Backend::kInterpreter)),
+                  options_.tolerance, FlagsOf(options_), options_.timeout_seconds}, *original_, arguments_));
+    } else if (compares()) {
+      Say("warning: nothing was compared, since only the interpreter ran");
+    }
   }
 
-  void ReadInputs(const Module& module) {
-    arguments_ = options_.inputs.empty() ? GenerateArguments(module, options_.seed)
-                                         : ReadArguments(module, options_.inputs);
-    infeed_ = Literal::Tuple(ReadValues(options_.infeed, "--infeed", InfeedShape(module))).Leaves();
-    const Shape& result = module.entry->root->shape;
-    golden_ = AssembleGolden(ReadValues(options_.expected, "--expected", result), result);
-  }
-
-  HostState NewHostState() const { return {.rng_seed = options_.seed, .infeed = infeed_}; }
-
-  Outcome Execute(Executable& executable) const {
-    HostState host = NewHostState();
-    const Stopwatch stopwatch;
-    executable.Run(host);
-    const double milliseconds = stopwatch.milliseconds();
-    return {executable.Result(), std::move(host.outfeed), milliseconds};
+  void RunOnce(bool is_last) {
+    HostState host = experiment_.host;
+    Stopwatch stopwatch;
+    executable_->Run(host);
+    RecordTime(stopwatch.Lap("running"), 1);
+    const Literal value = executable_->Result();
+    if (options_.prints_literals) {
+      for (size_t i = 0; i < arguments_.size(); ++i) result_.output += fmt::format("argument {}: {}", i, Printed(arguments_[i]));
+      result_.output += "result: " + Printed(value);
+    }
+    if (!options_.expected.empty()) Judge(value, golden_, "the expected value", is_last);
+    if (options_.reference) CompareWithReference(value, host.outfeed, *options_.reference, is_last);
+    if (is_last || result_.status != ExitStatus::kOk) Deliver(value, host.outfeed);
+    stopwatch.Lap("results");
   }
 
   // The simulator's time says nothing of a GPU's.
@@ -130,85 +133,85 @@ class Job {
     if (options_.backend != Backend::kGpuSim) result_.run_ms = milliseconds;
   }
 
-  void Deliver(const Outcome& outcome) {
+  void Deliver(const Literal& value, const std::vector<Literal>& outfeed) {
     if (!options_.outfeed.empty()) {
-      WriteLiteral(options_.outfeed, Literal::Tuple(outcome.outfeed));
-    } else if (!outcome.outfeed.empty() && !options_.reference) {
-      Say(fmt::format("note: {} outfeed values were dropped; --outfeed=FILE keeps them",
-                      outcome.outfeed.size()));
+      WriteLiteral(options_.outfeed, Literal::Tuple(outfeed));
+    } else if (!outfeed.empty() && !options_.reference) {
+      Say(fmt::format("note: {} outfeed values were dropped; --outfeed=FILE keeps them", outfeed.size()));
     }
-    if (!options_.output.empty()) return WriteLiteral(options_.output, outcome.value);
-    if (!options_.expected.empty() || options_.reference || options_.benchmarks ||
-        options_.profiles)
-      return;
-    result_.output =
-        (options_.abridges ? ToAbridgedString(outcome.value) : ToString(outcome.value)) + "\n";
+    if (options_.take_result) return result_.status == ExitStatus::kOk ? options_.take_result(arguments_, value) : void();
+    if (!options_.output.empty()) return WriteLiteral(options_.output, value);
+    if (!compares() && !options_.benchmarks && !options_.profiles && !options_.prints_literals && options_.html.empty()) result_.output = Printed(value);
   }
 
-  void Judge(const Literal& actual, const Literal& expected, const Module& module,
-             std::string_view other) {
-    const Comparison comparison = Compare(actual, expected, Tolerance(options_.tolerance, module));
+  void Judge(const Literal& actual, const Literal& expected, std::string_view other, bool tells_success) {
+    const Comparison comparison = Compare(actual, expected, Tolerance(options_.tolerance, *original_));
     if (comparison.mismatch.empty()) {
-      Say(fmt::format("{} agrees with {}", Name(options_.backend), other));
+      if (tells_success) Say(fmt::format("{} agrees with {}", Name(options_.backend), other));
       if (!comparison.caveat.empty()) Say("warning: " + comparison.caveat);
       return;
     }
     Say(fmt::format("{} differs from {}", Name(options_.backend), other));
     result_.messages += comparison.mismatch;
     result_.status = ExitStatus::kMismatch;
-  }
-
-  void CompareWithReference(const Outcome& outcome, const Module& module, Backend backend,
-                            const Pipeline& passes) {
-    CompileOptions plain = options_.compile;
-    plain.reuses_buffers = false;
-    const auto reference = Compile(module.Clone(), PassesNamed({"despecializer"}), backend, plain);
-    reference->Load(arguments_);
-    const Outcome expected = Execute(*reference);
-    Judge(outcome.value, expected.value, module, Name(backend));
-    if (!outcome.outfeed.empty() || !expected.outfeed.empty()) {
-      Judge(Literal::Tuple(outcome.outfeed), Literal::Tuple(expected.outfeed), module,
-            fmt::format("{} on the outfeed", Name(backend)));
+    if (mismatch_) return;
+    mismatch_.emplace(actual, expected);
+    if (options_.explains && Compatible(actual.shape(), original_->entry->root->shape) && Compatible(actual.shape(), expected.shape())) {
+      result_.messages += Explain(experiment_, *original_, arguments_, actual, expected);
     }
-    if (backend == options_.backend && passes.empty())
-      Say("warning: both sides are the same backend with no passes");
   }
 
-  void Profile(Executable& executable) {
-    HostState host = NewHostState();
-    const std::vector<KernelRun> runs = executable.Profile(host);
-    if (runs.empty())
-      return Say("warning: nothing was profiled; only the cpu backend's kernels can be");
-    if (options_.profiles) result_.output += ProfileTable(runs);
-    if (!options_.trace.empty()) WriteFile(options_.trace, TraceOf(runs));
+  void CompareWithReference(const Literal& value, const std::vector<Literal>& outfeed, Backend backend, bool is_last) {
+    const Experiment plain = experiment_.AsReference(backend);
+    if (!reference_) reference_ = Compile(original_->Clone(), plain.passes, backend, plain.options);
+    reference_->Load(arguments_);
+    HostState host = plain.host;
+    reference_->Run(host);
+    if (options_.prints_literals) result_.output += "reference: " + Printed(reference_->Result());
+    Judge(value, reference_->Result(), Name(backend), is_last);
+    if (!outfeed.empty() || !host.outfeed.empty()) {
+      Judge(Literal::Tuple(outfeed), Literal::Tuple(host.outfeed), fmt::format("{} on the outfeed", Name(backend)), is_last);
+    }
+    if (is_last && backend == options_.backend && experiment_.passes.empty()) Say("warning: both sides are the same backend with no passes");
   }
 
   // The run that gave the result was the warm-up.
-  void Benchmark(Executable& executable) {
+  void Benchmark() {
     constexpr double kMilliseconds = 1000;
     constexpr size_t kFewestRuns = 3;
-    if (options_.backend == Backend::kGpuSim)
-      return Say("warning: nothing was timed, since gpu-sim is not a GPU");
+    if (options_.backend == Backend::kGpuSim) return Say("warning: nothing was timed, since gpu-sim is not a GPU");
     std::vector<double> times;
-    for (const Stopwatch total;
-         times.size() < kFewestRuns || total.milliseconds() < kMilliseconds;) {
-      HostState host = NewHostState();
+    for (const Stopwatch total; times.size() < kFewestRuns || total.milliseconds() < kMilliseconds;) {
+      HostState host = experiment_.host;
       const Stopwatch stopwatch;
-      executable.Run(host);
+      executable_->Run(host);
       times.push_back(stopwatch.milliseconds());
     }
     std::ranges::sort(times);
     const double median = times[times.size() / 2];
     RecordTime(median, std::ssize(times));
-    result_.output +=
-        fmt::format("{}: median {:.4g} ms, fastest {:.4g} ms, {} runs on {}\n", result_.file,
-                    median, times[0], times.size(), Name(options_.backend));
+    result_.output += fmt::format("{}: median {:.4g} ms, fastest {:.4g} ms, {} runs on {}\n", result_.file, median, times[0], times.size(), Name(options_.backend));
   }
 
-  JobOptions options_;
+  void Illustrate(const Module& lowered) {
+    const bool wants_profile = options_.profiles || !options_.trace.empty();
+    if (!wants_profile && options_.html.empty()) return;
+    HostState host = experiment_.host;
+    const std::vector<KernelRun> runs = executable_->Profile(host);
+    if (!options_.html.empty()) WriteFile(options_.html, PageOf({result_.file, result_.messages, &lowered, runs, executable_->Buffers(), mismatch_}));
+    if (wants_profile && runs.empty()) return Say("warning: nothing was profiled; only the cpu backend's kernels can be");
+    if (options_.profiles) result_.output += ProfileTable(runs);
+    if (!options_.trace.empty()) WriteFile(options_.trace, TraceOf(runs));
+  }
+
+  const JobOptions& options_;
   JobResult& result_;
+  Experiment experiment_;
+  std::unique_ptr<const Module> original_;
+  std::unique_ptr<Executable> executable_, reference_;
   std::vector<Literal> arguments_, infeed_;
   Literal golden_;
+  std::optional<std::pair<Literal, Literal>> mismatch_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "harness/backend.h"
 #include "harness/tolerance.h"
+#include "harness/inputs.h"
 
 namespace hlorun {
 
@@ -17,14 +18,24 @@ struct JobOptions {
 
   std::vector<std::string> inputs, infeed;  // literals or @FILE
   uint64_t seed = 0;
-  bool fills_elided_constants = false;
+  InputMode input_mode = InputMode::kNormal;
+  int64_t iterations = 1;
+  bool fills_elided_constants = false, hides_constants = false;
 
   std::string output, outfeed;  // files
   std::vector<std::string> expected;
   std::optional<Backend> reference;
   Tolerance::Request tolerance;
   bool benchmarks = false, profiles = false;
-  std::string trace;      // a file
+  std::string trace, html;  // files
+  bool prints_literals = false;
+  // Gets the result, which is then not printed or written.
+  std::function<void(const std::vector<Literal>& arguments, const Literal& result)> take_result;
+
+  bool explains = false, finds_nan = false;
+  std::optional<std::string> print_values;
+  std::string reduce_to, interesting;
+  double timeout_seconds = 0;  // of one module, or of one of the reducer's candidates
   bool abridges = false;  // a large result that is printed
 };
 

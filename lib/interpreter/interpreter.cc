@@ -10,9 +10,11 @@ namespace {
 using interpreter::Values;
 
 Literal While(const Instruction& x, Literal state, HostState& host) {
-  while (Interpret(*x.called[0], {&state, 1}, host).Get(0).bits != 0) {
-    state = Interpret(*x.called[1], {&state, 1}, host);
+  host.iterations.push_back(0);
+  for (; Interpret(*x.called[kLoopCondition], {&state, 1}, host).Get(0).bits != 0; ++host.iterations.back()) {
+    state = Interpret(*x.called[kLoopBody], {&state, 1}, host);
   }
+  host.iterations.pop_back();
   return state;
 }
 
@@ -153,8 +155,9 @@ Literal Interpret(const Computation& computation, std::span<const Literal> argum
     } else {
       for (const Instruction* operand : x->operands) operands.push_back(values[operand->id]);
       values[x->id] = Evaluate(*x, operands, host);
-      operands.clear();
-    }
+      }
+    if (host.observer) host.observer(*x, operands, values[x->id], host.iterations);
+    operands.clear();
     for (const Instruction* operand : x->operands) {
       if (last_use[operand->id] == x->id) values[operand->id] = {};
     }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/module.h"
+#include <functional>
 
 namespace hlorun {
 
@@ -15,6 +16,11 @@ struct HostState {
   uint64_t rng_position = 0;
   std::span<const Literal> infeed;  // the arrays still to be read
   std::vector<Literal> outfeed;
+
+  // The interpreter tells it of every value, and of which trip each enclosing loop is on.
+  using Observer = std::function<void(const Instruction&, std::span<const Literal> operands, const Literal& value, const Dims& iterations)>;
+  Observer observer;
+  Dims iterations;
 
   // Carries out an infeed, outfeed or rng-get-and-update-state, given an outfeed's data.
   Literal Perform(const Instruction& effect, const Literal& data);

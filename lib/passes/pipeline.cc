@@ -4,6 +4,7 @@
 #include "ir/verifier.h"
 #include "passes/passes.h"
 #include "passes/support_check.h"
+#include "ir/nearest.h"
 
 namespace hlorun {
 namespace {
@@ -67,7 +68,11 @@ Pipeline PassesNamed(const std::vector<std::string>& names) {
   for (std::string name : names) {
     std::ranges::replace(name, '_', '-');
     const auto* pass = std::ranges::find(kPasses, name, &Pass::name);
-    if (pass == kPasses.end()) BadInput({}, "no pass is named '{}'; see --list-passes", name);
+    if (pass == kPasses.end()) {
+      std::vector<std::string> known;
+      for (const Pass& other : kPasses) known.emplace_back(other.name);
+      BadInput({}, "no pass is named '{}'; the nearest is '{}'", name, Nearest(name, known));
+    }
     pipeline.push_back(pass);
   }
   return pipeline;

@@ -77,6 +77,7 @@ class CpuExecutable : public Executable {
     return runs;
   }
 
+  std::vector<BufferLife> Buffers() const override { return LivesOf(program_); }
   Literal Result() override { return ValueOf(result_, program_.results); }
 
  private:

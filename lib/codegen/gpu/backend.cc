@@ -88,6 +88,7 @@ class Simulated : public Executable {
   }
 
   void Load(std::span<const Literal> arguments) override { inner_->Load(arguments); }
+  std::vector<BufferLife> Buffers() const override { return inner_->Buffers(); }
   Literal Result() override { return inner_->Result(); }
 
   void Run(HostState& host) override {

@@ -57,6 +57,7 @@ class GpuExecutable : public Executable {
     device_.Synchronize();
   }
 
+  std::vector<BufferLife> Buffers() const override { return LivesOf(program_); }
   Literal Result() override { return Download(result_, program_.results); }
 
  private:

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace hlorun {
+
+// Respells the flags of XLA's run_hlo_module and hlo-opt as ours, with their defaults. What has no
+// meaning here is dropped, with a warning on standard error.
+std::vector<std::string> TranslateXlaFlags(const std::vector<std::string>& words);
+
+}  // namespace hlorun

@@ -1,0 +1,54 @@
+#include "harness/experiment.h"
+
+#include "harness/dynamic_shapes.h"
+#include "interpreter/interpreter.h"
+#include "ir/builder.h"
+#include "harness/metadata.h"
+
+namespace hlorun {
+
+Literal Experiment::Run(const Module& module, const Arguments& arguments) const {
+  const std::unique_ptr<Executable> executable = Compile(module.Clone(), passes, backend, options);
+  executable->Load(arguments);
+  HostState state = host;
+  executable->Run(state);
+  return executable->Result();
+}
+
+Experiment Experiment::AsReference(Backend reference) const {
+  Experiment plain{reference, PassesNamed({"despecializer"}), options, host};
+  plain.options.reuses_buffers = false;
+  plain.options.planted_fault.clear();
+  plain.options.dump_folder.clear();
+  return plain;
+}
+
+Literal Experiment::Observe(Module& module, const Arguments& arguments, const HostState::Observer& observe) const {
+  std::vector<Shape> declared;
+  for (const Instruction* parameter : module.entry->parameters()) declared.push_back(parameter->shape);
+  LowerForInterpreter(module);
+  HostState state = host;
+  state.observer = observe;
+  return Interpret(*module.entry, PadArguments(declared, arguments), state);
+}
+
+std::unique_ptr<Module> ModuleOf(const Instruction& x) {
+  Module borrowing;  // its callees are still the original's, until it is cloned
+  borrowing.name = "part";
+  Builder b(*(borrowing.entry = borrowing.AddComputation("main")), x);
+  Operands parameters;
+  for (const Instruction* operand : x.operands) parameters.push_back(b.Parameter(std::ssize(parameters), operand->shape));
+  borrowing.entry->root = b.Clone(x, parameters);
+  return borrowing.Clone();
+}
+
+std::string Describe(const Instruction& x) {
+  std::string text = fmt::format("{} = {} {}", x.name, ToString(x.shape), Name(x.op));
+  if (const Source* source = x.location.source) {
+    text += fmt::format(" at {}:{}", source->name, 1 + std::ranges::count(std::string_view(source->text).substr(0, x.location.offset), '\n'));
+  }
+  const std::string origin = SourceOf(x);
+  return origin.empty() ? text : fmt::format("{}, from {}", text, origin);
+}
+
+}  // namespace hlorun

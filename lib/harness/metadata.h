@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "ir/module.h"
+
+namespace hlorun {
+
+// "model.py:12", from an instruction's metadata and the module's stack-frame tables, or else its
+// op_name. Empty if it has neither.
+std::string SourceOf(const Instruction& x);
+
+}  // namespace hlorun

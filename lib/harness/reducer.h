@@ -1,0 +1,21 @@
+#pragma once
+
+#include "harness/experiment.h"
+
+namespace hlorun {
+
+struct Reduction {
+  std::string path;  // of the case that is written
+  // A shell command that is given a candidate's path, and whose status 0 keeps it. Without one, a
+  // candidate is kept if `experiment` fails on it as on the whole module.
+  std::string interesting;
+  Experiment experiment, reference;
+  Tolerance::Request tolerance;
+  std::string flags;  // that repeat the experiment
+  double timeout_seconds = 0;
+};
+
+// Shrinks the module to a small test case with its inputs. Returns a line that says how far it got.
+std::string Reduce(const Reduction& reduction, const Module& module, const Arguments& arguments);
+
+}  // namespace hlorun
