@@ -1,14 +1,14 @@
 #include "flags.h"
 
 #include <CLI/CLI.hpp>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include "harness/op_support.h"
-#include <absl/strings/numbers.h>
-#include "xla_flags.h"
 #include "ir/nearest.h"
 #include "ir/threads.h"
+#include "xla_flags.h"
 
 namespace hlorun {
 namespace {
@@ -56,11 +56,17 @@ void AddRunFlags(CLI::App& app, JobOptions& job) {
   app.add_option("--outfeed", job.outfeed, "Write the outfeed's values here")->type_name("FILE");
   app.add_option("--output", job.output, "Write the result here: .npy, .npz or else text")
       ->type_name("FILE");
-  AddChoice<InputMode>(app, "--input-mode", job.input_mode, "How inputs are made up; normal by default");
-  app.add_option("--iterations", job.iterations, "Runs, each with the next seed")->check(CLI::PositiveNumber.description(""));
-  app.add_flag("--constants-as-parameters", job.hides_constants, "Keep folding from hiding a fault in generated code");
-  app.add_option("--timeout", job.timeout_seconds, "Give up on a module after this long")->check(CLI::Range(0.0, 1e9).description(""))->type_name("SECONDS");
-  app.add_flag("--print-literals", job.prints_literals, "Print the arguments and each side's result");
+  AddChoice<InputMode>(app, "--input-mode", job.input_mode,
+                       "How inputs are made up; normal by default");
+  app.add_option("--iterations", job.iterations, "Runs, each with the next seed")
+      ->check(CLI::PositiveNumber.description(""));
+  app.add_flag("--constants-as-parameters", job.hides_constants,
+               "Keep folding from hiding a fault in generated code");
+  app.add_option("--timeout", job.timeout_seconds, "Give up on a module after this long")
+      ->check(CLI::Range(0.0, 1e9).description(""))
+      ->type_name("SECONDS");
+  app.add_flag("--print-literals", job.prints_literals,
+               "Print the arguments and each side's result");
   app.add_flag("--benchmark", job.benchmarks, "Time repeated runs");
   app.add_flag("--profile", job.profiles, "Print each kernel's time");
   app.add_option("--trace", job.trace, "Write a timeline of the kernels, for Perfetto")
@@ -92,28 +98,48 @@ void AddComparisonFlags(CLI::App& app, JobOptions& job) {
 
 void AddTriageFlags(CLI::App& app, JobOptions& job) {
   app.option_defaults()->group("Finding the cause");
-  app.add_flag("--explain", job.explains, "After a mismatch, say whether it is rounding, or which pass or kernel is wrong");
-  app.add_flag("--find-nan", job.finds_nan, "Name the first instruction that makes a NaN or an infinity");
-  app.add_option("--print-values", job.print_values, "Print the values of instructions with such names")->type_name("REGEX");
-  app.add_option("--dump-to", job.compile.dump_folder, "Write the module after each pass")->type_name("DIR");
-  CLI::Option* reduce = app.add_option("--reduce", job.reduce_to, "Shrink a failing module to a small test case")->type_name("OUT.hlo");
-  app.add_option("--interesting", job.interesting, "Keep the candidates for which COMMAND FILE gives status 0")->type_name("COMMAND")->needs(reduce);
-  app.add_option("--html", job.html, "Write a page with the graph, profile, buffers and errors")->type_name("FILE");
+  app.add_flag("--explain", job.explains,
+               "After a mismatch, say whether it is rounding, or which pass or kernel is wrong");
+  app.add_flag("--find-nan", job.finds_nan,
+               "Name the first instruction that makes a NaN or an infinity");
+  app.add_option("--print-values", job.print_values,
+                 "Print the values of instructions with such names")
+      ->type_name("REGEX");
+  app.add_option("--dump-to", job.compile.dump_folder, "Write the module after each pass")
+      ->type_name("DIR");
+  CLI::Option* reduce =
+      app.add_option("--reduce", job.reduce_to, "Shrink a failing module to a small test case")
+          ->type_name("OUT.hlo");
+  app.add_option("--interesting", job.interesting,
+                 "Keep the candidates for which COMMAND FILE gives status 0")
+      ->type_name("COMMAND")
+      ->needs(reduce);
+  app.add_option("--html", job.html, "Write a page with the graph, profile, buffers and errors")
+      ->type_name("FILE");
   app.add_option("--plant-fault", job.compile.planted_fault)->group("");
 }
 
 void AddSuiteFlags(CLI::App& app, Flags& flags) {
   app.option_defaults()->group("Test suites");
   app.add_flag("--check", flags.checks, "Run the test cases in these files and folders");
-  app.add_flag("--update-goldens", flags.suite.updates_goldens, "The same, but rewrite their expectations");
-  app.add_option("--jobs", flags.suite.jobs, "Cases at a time; one for each core by default")->check(CLI::Range(1, 1024));
-  app.add_option_function<std::string>("--shard", [&](const std::string& text) {
-    const std::pair<std::string, std::string> parts = absl::StrSplit(text, absl::MaxSplits('/', 1));
-    SuiteOptions& suite = flags.suite;
-    if (!absl::SimpleAtoi(parts.first, &suite.shard) || !absl::SimpleAtoi(parts.second, &suite.shard_count) || suite.shard < 1 || suite.shard > suite.shard_count) {
-      throw CLI::ValidationError("--shard", "takes I/N, with I from 1 to N");
-    }
-  }, "Run every Nth case, from the Ith on")->type_name("I/N");
+  app.add_flag("--update-goldens", flags.suite.updates_goldens,
+               "The same, but rewrite their expectations");
+  app.add_option("--jobs", flags.suite.jobs, "Cases at a time; one for each core by default")
+      ->check(CLI::Range(1, 1024));
+  app.add_option_function<std::string>(
+         "--shard",
+         [&](const std::string& text) {
+           const std::pair<std::string, std::string> parts =
+               absl::StrSplit(text, absl::MaxSplits('/', 1));
+           SuiteOptions& suite = flags.suite;
+           if (!absl::SimpleAtoi(parts.first, &suite.shard) ||
+               !absl::SimpleAtoi(parts.second, &suite.shard_count) || suite.shard < 1 ||
+               suite.shard > suite.shard_count) {
+             throw CLI::ValidationError("--shard", "takes I/N, with I from 1 to N");
+           }
+         },
+         "Run every Nth case, from the Ith on")
+      ->type_name("I/N");
   app.add_option("--junit", flags.junit, "Write the results here as JUnit XML")->type_name("FILE");
 }
 
@@ -124,7 +150,8 @@ void RefuseUnknownFlags(const CLI::App& app, const std::vector<std::string>& wor
   }
   for (const std::string& word : std::span(words.begin(), std::ranges::find(words, "--"))) {
     const std::string name = word.substr(0, word.find('='));
-    if (name.starts_with("--") && std::ranges::find(known, name) == known.end()) BadInput({}, "there is no flag {}; the nearest is {}", name, Nearest(name, known));
+    if (name.starts_with("--") && std::ranges::find(known, name) == known.end())
+      BadInput({}, "there is no flag {}; the nearest is {}", name, Nearest(name, known));
   }
 }
 
@@ -221,11 +248,14 @@ Flags ParseFlags(std::vector<std::string> words) {
     BadInput({}, "{}; see --help", error.what());
   }
   flags.checks = flags.checks || flags.suite.updates_goldens;
-  if (flags.job.explains && flags.job.expected.empty() && !flags.job.reference && !flags.checks) flags.job.reference = Backend::kInterpreter;
+  if (flags.job.explains && flags.job.expected.empty() && !flags.job.reference && !flags.checks)
+    flags.job.reference = Backend::kInterpreter;
   if (doctor->count() > 0) flags.answer = GpuDiagnosis(flags.job.compile);
   if (flags.answer.empty() && flags.files.empty()) BadInput({}, "no module was given; see --help");
   if ((flags.files.size() > 1 || flags.checks) &&
-      !(flags.job.output + flags.job.outfeed + flags.job.html + flags.job.trace + flags.job.reduce_to).empty()) {
+      !(flags.job.output + flags.job.outfeed + flags.job.html + flags.job.trace +
+        flags.job.reduce_to)
+           .empty()) {
     BadInput({}, "--output, --outfeed, --html, --trace and --reduce are for just one module");
   }
   return flags;

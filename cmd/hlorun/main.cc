@@ -4,11 +4,11 @@
 
 #include "flags.h"
 #include "harness/golden_suite.h"
+#include "harness/isolation.h"
 #include "harness/report.h"
 #include "ir/file.h"
 #include "ir/stopwatch.h"
 #include "ir/threads.h"
-#include "harness/isolation.h"
 
 namespace hlorun {
 namespace {
@@ -53,11 +53,13 @@ ExitStatus Run(Flags flags) {
     flags.suite.timeout_seconds = flags.job.timeout_seconds;
     results = CheckSuite(flags.files, flags.suite);
   } else {
-    for (const std::string& file : flags.files) Show(results.emplace_back(RunInTime(file, flags.job)));
+    for (const std::string& file : flags.files)
+      Show(results.emplace_back(RunInTime(file, flags.job)));
   }
   if (!flags.junit.empty()) WriteFile(flags.junit, JunitOf(results));
   if (!flags.report.empty()) WriteFile(flags.report, ReportOf(results));
-  return results.empty() ? ExitStatus::kOk : std::ranges::max_element(results, {}, &JobResult::status)->status;
+  return results.empty() ? ExitStatus::kOk
+                         : std::ranges::max_element(results, {}, &JobResult::status)->status;
 }
 
 }  // namespace

@@ -106,13 +106,13 @@ class FormulaBuilder {
     if (hero.Is(Op::kConvolution)) return {Convolution(hero, index)};
     const Instruction& array = *hero.operand(0);
     Exprs source(array.rank());
-    bool is_running = false;
+    const bool is_running = hero.Is(Op::kReduceWindow) && MakeCumulative(hero, index);
     if (hero.Is(Op::kReduce)) {
       const Dims kept = OtherDims(array.rank(), hero.dimensions()),
                  reduced = OtherDims(array.rank(), kept);
       Place(source, kept, index);
       Place(source, reduced, AddAxes(Pick(array.dims(), reduced), Role::kReduced));
-    } else if ((is_running = MakeCumulative(hero, index))) {
+    } else if (is_running) {
       source = index;
     } else {
       source =

@@ -30,7 +30,8 @@ class Sum {
         Add(x->operands[i], coefficient * x->numbers[i]);
       constant += coefficient * x->numbers.back();
     } else if (const auto known = std::ranges::find(terms, x, &Term::value); known != terms.end()) {
-      if ((known->coefficient += coefficient) == 0) terms.erase(known);
+      known->coefficient += coefficient;
+      if (known->coefficient == 0) terms.erase(known);
     } else if (coefficient != 0) {
       terms.push_back({x, coefficient});
     }

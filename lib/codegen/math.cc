@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <ranges>
 
 #include "ir/error.h"
 

@@ -70,7 +70,9 @@ const Instruction* InstructionOf(const Step& step) {
 std::vector<BufferLife> LivesOf(const Program& program) {
   std::vector<BufferLife> lives;
   for (const Buffer& buffer : program.buffers) {
-    if (buffer.kind == Buffer::Kind::kArena) lives.push_back({buffer.origin->name, buffer.place, buffer.bytes(), buffer.first_use, buffer.last_use});
+    if (buffer.kind == Buffer::Kind::kArena)
+      lives.push_back(
+          {buffer.origin->name, buffer.place, buffer.bytes(), buffer.first_use, buffer.last_use});
   }
   return lives;
 }

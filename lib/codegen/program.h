@@ -4,9 +4,9 @@
 #include <functional>
 #include <variant>
 
+#include "codegen/executable.h"
 #include "codegen/kernel.h"
 #include "ir/module.h"
-#include "codegen/executable.h"
 
 namespace hlorun::codegen {
 

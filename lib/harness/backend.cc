@@ -1,13 +1,14 @@
 #include "harness/backend.h"
 
+#include <filesystem>
+
 #include "codegen/cpu/backend.h"
 #include "codegen/gpu/backend.h"
 #include "harness/dynamic_shapes.h"
-#include "interpreter/interpreter.h"
-#include "ir/printer.h"
-#include <filesystem>
 #include "harness/graph.h"
+#include "interpreter/interpreter.h"
 #include "ir/file.h"
+#include "ir/printer.h"
 
 namespace hlorun {
 namespace {
@@ -32,7 +33,8 @@ void PlantFault(Module& module, std::string_view where, const CompileOptions& op
   if (options.planted_fault.empty()) return;
   for (const Computation* computation : module.Computations()) {
     for (Instruction* x : computation->instructions()) {
-      if (!x->Has(kMath) || options.planted_fault != fmt::format("{}:{}", where, Name(x->op))) continue;
+      if (!x->Has(kMath) || options.planted_fault != fmt::format("{}:{}", where, Name(x->op)))
+        continue;
       x->op = x->operand_count() == 1 ? Op::kAbs : Op::kAdd;
     }
   }
@@ -42,7 +44,8 @@ void Optimize(Module& module, const Pipeline& passes, const CompileOptions& opti
   const auto dump = [&](size_t number, std::string_view name) {
     if (options.dump_folder.empty()) return;
     std::filesystem::create_directories(options.dump_folder);
-    WriteFile(fmt::format("{}/{}.{:02}.{}.hlo", options.dump_folder, module.name, number, name), ToString(module));
+    WriteFile(fmt::format("{}/{}.{:02}.{}.hlo", options.dump_folder, module.name, number, name),
+              ToString(module));
   };
   dump(0, "given");
   for (size_t number = 1; const Pass* pass : passes) {

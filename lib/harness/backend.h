@@ -12,7 +12,9 @@ inline std::string_view Name(Backend backend) {
   return Spellings(backend)[static_cast<size_t>(backend)];
 }
 
-inline Processor ProcessorOf(Backend backend) { return backend == Backend::kCpu ? Processor::kCpu : Processor::kGpu; }
+inline Processor ProcessorOf(Backend backend) {
+  return backend == Backend::kCpu ? Processor::kCpu : Processor::kGpu;
+}
 // The GPU backends are left out of a build that found no CUDA Toolkit.
 bool IsBuiltIn(Backend backend);
 Pipeline DefaultPasses(Backend backend);

@@ -18,12 +18,15 @@ namespace fs = std::filesystem;
 
 std::string Bare(const std::string& text) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  return std::string(absl::StripAsciiWhitespace(text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text));
+  return std::string(absl::StripAsciiWhitespace(
+      text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text));
 }
 
 void ReadDirective(const std::string& line, Case& test) {
   const std::string name = DirectiveOf(line), value = Bare(line.substr(line.find(':') + 1));
-  const std::string literal = value.starts_with('@') ? "@" + (fs::path(test.file).parent_path() / value.substr(1)).string() : value;
+  const std::string literal =
+      value.starts_with('@') ? "@" + (fs::path(test.file).parent_path() / value.substr(1)).string()
+                             : value;
   if (name == "flags") test.flags += " " + value;
   if (name == "input") test.inputs.push_back(literal);
   if (name == "expect") test.expected.push_back(literal);
@@ -41,12 +44,15 @@ std::string OnOneLine(const Literal& value) {
 
 }  // namespace
 
-std::string Case::Text() const { return fmt::format("{}{}\n", std::string(line - 1, '\n'), fmt::join(lines, "\n")); }
+std::string Case::Text() const {
+  return fmt::format("{}{}\n", std::string(line - 1, '\n'), fmt::join(lines, "\n"));
+}
 
 std::string DirectiveOf(const std::string& line) {
   const std::string bare = Bare(line);
   const size_t colon = bare.find(':');
-  return bare.starts_with("//") && colon != std::string::npos ? Bare(bare.substr(2, colon - 2)) : "";
+  return bare.starts_with("//") && colon != std::string::npos ? Bare(bare.substr(2, colon - 2))
+                                                              : "";
 }
 
 std::vector<Case> CasesOf(const std::string& path) {
@@ -62,7 +68,8 @@ std::vector<Case> CasesOf(const std::string& path) {
   return cases;
 }
 
-std::string DirectivesFor(std::string_view name, const std::vector<Literal>& values, const std::string& overflow, bool must_overflow) {
+std::string DirectivesFor(std::string_view name, const std::vector<Literal>& values,
+                          const std::string& overflow, bool must_overflow) {
   constexpr int64_t kMostBytesInline = 16 << 10;
   const Literal all = Literal::TupleUnlessSingle(values);
   if (must_overflow || BytesOf(all.shape()) > kMostBytesInline) {

@@ -27,6 +27,7 @@ std::string DirectiveOf(const std::string& line);
 
 // Lines of `// NAME: ...` for these values. Large ones are written to `overflow` instead, an .npz
 // beside the case's file, as they always are with `must_overflow`.
-std::string DirectivesFor(std::string_view name, const std::vector<Literal>& values, const std::string& overflow, bool must_overflow = false);
+std::string DirectivesFor(std::string_view name, const std::vector<Literal>& values,
+                          const std::string& overflow, bool must_overflow = false);
 
 }  // namespace hlorun

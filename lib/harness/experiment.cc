@@ -1,9 +1,9 @@
 #include "harness/experiment.h"
 
 #include "harness/dynamic_shapes.h"
+#include "harness/metadata.h"
 #include "interpreter/interpreter.h"
 #include "ir/builder.h"
-#include "harness/metadata.h"
 
 namespace hlorun {
 
@@ -23,9 +23,11 @@ Experiment Experiment::AsReference(Backend reference) const {
   return plain;
 }
 
-Literal Experiment::Observe(Module& module, const Arguments& arguments, const HostState::Observer& observe) const {
+Literal Experiment::Observe(Module& module, const Arguments& arguments,
+                            const HostState::Observer& observe) const {
   std::vector<Shape> declared;
-  for (const Instruction* parameter : module.entry->parameters()) declared.push_back(parameter->shape);
+  for (const Instruction* parameter : module.entry->parameters())
+    declared.push_back(parameter->shape);
   LowerForInterpreter(module);
   HostState state = host;
   state.observer = observe;
@@ -37,7 +39,8 @@ std::unique_ptr<Module> ModuleOf(const Instruction& x) {
   borrowing.name = "part";
   Builder b(*(borrowing.entry = borrowing.AddComputation("main")), x);
   Operands parameters;
-  for (const Instruction* operand : x.operands) parameters.push_back(b.Parameter(std::ssize(parameters), operand->shape));
+  for (const Instruction* operand : x.operands)
+    parameters.push_back(b.Parameter(std::ssize(parameters), operand->shape));
   borrowing.entry->root = b.Clone(x, parameters);
   return borrowing.Clone();
 }
@@ -45,7 +48,9 @@ std::unique_ptr<Module> ModuleOf(const Instruction& x) {
 std::string Describe(const Instruction& x) {
   std::string text = fmt::format("{} = {} {}", x.name, ToString(x.shape), Name(x.op));
   if (const Source* source = x.location.source) {
-    text += fmt::format(" at {}:{}", source->name, 1 + std::ranges::count(std::string_view(source->text).substr(0, x.location.offset), '\n'));
+    text += fmt::format(
+        " at {}:{}", source->name,
+        1 + std::ranges::count(std::string_view(source->text).substr(0, x.location.offset), '\n'));
   }
   const std::string origin = SourceOf(x);
   return origin.empty() ? text : fmt::format("{}, from {}", text, origin);

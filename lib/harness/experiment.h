@@ -18,7 +18,8 @@ struct Experiment {
   // The despecialized module, with no optimization and no buffer reuse.
   Experiment AsReference(Backend reference) const;
   // Interprets the module, once it has been lowered for that, and shows `observe` every step.
-  Literal Observe(Module& module, const Arguments& arguments, const HostState::Observer& observe) const;
+  Literal Observe(Module& module, const Arguments& arguments,
+                  const HostState::Observer& observe) const;
 };
 
 // A module of just this instruction, whose parameters are its operands.

@@ -15,8 +15,8 @@ struct SuiteOptions {
   bool updates_goldens = false;
 };
 
-// Runs every case in these files, and in the .hlo files under these folders. Failures go to standard
-// error as they happen, and the count to standard output.
+// Runs every case in these files, and in the .hlo files under these folders. Failures go to
+// standard error as they happen, and the count to standard output.
 std::vector<JobResult> CheckSuite(const std::vector<std::string>& paths, const SuiteOptions& suite);
 
 }  // namespace hlorun

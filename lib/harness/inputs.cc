@@ -7,9 +7,9 @@
 #include "harness/input_domains.h"
 #include "ir/literal_file.h"
 #include "ir/literal_text.h"
-#include "passes/support_check.h"
 #include "ir/rewrite.h"
 #include "passes/pipeline.h"
+#include "passes/support_check.h"
 
 namespace hlorun {
 namespace {
@@ -75,10 +75,14 @@ void MixInEdges(Literal& array, Random& random) {
   std::vector<uint64_t> edges;
   if (IsInexact(type)) {
     const FloatFormat& format = FormatOf(part);
-    for (const double value : std::initializer_list<double>{NAN, INFINITY, -INFINITY, 0.0, -0.0, 1, -1}) edges.push_back(EncodeFloat(part, value));
-    edges.insert(edges.end(), {1, format.max_finite_bits(), EncodeFloat(part, -DecodeFloat(part, format.max_finite_bits()))});
+    for (const double value :
+         std::initializer_list<double>{NAN, INFINITY, -INFINITY, 0.0, -0.0, 1, -1})
+      edges.push_back(EncodeFloat(part, value));
+    edges.insert(edges.end(), {1, format.max_finite_bits(),
+                               EncodeFloat(part, -DecodeFloat(part, format.max_finite_bits()))});
   } else {
-    edges = {static_cast<uint64_t>(MinInteger(type)), MaxInteger(type), 0, static_cast<uint64_t>(WrapInteger(type, -1))};
+    edges = {static_cast<uint64_t>(MinInteger(type)), MaxInteger(type), 0,
+             static_cast<uint64_t>(WrapInteger(type, -1))};
   }
   const auto edge = [&] { return edges[random() % edges.size()]; };
   for (int64_t i = 0, size = array.size(); i < size; ++i) {
@@ -86,7 +90,8 @@ void MixInEdges(Literal& array, Random& random) {
   }
 }
 
-Literal Generate(const Shape& shape, std::span<const Domain> domains, Random& random, InputMode mode = InputMode::kNormal) {
+Literal Generate(const Shape& shape, std::span<const Domain> domains, Random& random,
+                 InputMode mode = InputMode::kNormal) {
   Literal value(shape);
   for (size_t i = 0; Literal& leaf : value.Leaves()) {
     const Domain& domain = domains[i++];
@@ -94,7 +99,9 @@ Literal Generate(const Shape& shape, std::span<const Domain> domains, Random& ra
     if (domain.only_value) {
       for (int64_t at = 0; at < leaf.size(); ++at) leaf.Set(at, *domain.only_value);
     } else if (mode == InputMode::kZeros || mode == InputMode::kIota) {
-      for (int64_t at = 0; at < leaf.size(); ++at) leaf.Set(at, MakeScalar(leaf.type(), mode == InputMode::kIota ? static_cast<double>(at) : 0));
+      for (int64_t at = 0; at < leaf.size(); ++at)
+        leaf.Set(at,
+                 MakeScalar(leaf.type(), mode == InputMode::kIota ? static_cast<double>(at) : 0));
     } else {
       (IsInexact(leaf.type()) ? FillFloats : FillIntegers)(leaf, domain, random);
       if (mode == InputMode::kEdge) MixInEdges(leaf, random);

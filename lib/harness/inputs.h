@@ -18,7 +18,8 @@ Literal ReadGolden(const Module& module, const std::vector<std::string>& texts);
 std::vector<Literal> ReadArguments(const Module& module, const std::vector<std::string>& texts);
 
 // The same on every machine.
-std::vector<Literal> GenerateArguments(const Module& module, uint64_t seed, InputMode mode = InputMode::kNormal);
+std::vector<Literal> GenerateArguments(const Module& module, uint64_t seed,
+                                       InputMode mode = InputMode::kNormal);
 void FillElidedConstants(Module& module, uint64_t seed);
 
 // Those outside loops and branches, after the other parameters. Returns their values.

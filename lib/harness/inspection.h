@@ -5,10 +5,12 @@
 
 namespace hlorun {
 
-// The first instruction to make a NaN from none, or an infinity from finite numbers. Empty if none does.
+// The first instruction to make a NaN from none, or an infinity from finite numbers. Empty if none
+// does.
 std::string FindNan(const Experiment& experiment, const Module& module, const Arguments& arguments);
 
 // Every value of each instruction whose name has a match of `pattern`.
-std::string ValuesMatching(const std::string& pattern, const Experiment& experiment, const Module& module, const Arguments& arguments, bool abridges);
+std::string ValuesMatching(const std::string& pattern, const Experiment& experiment,
+                           const Module& module, const Arguments& arguments, bool abridges);
 
 }  // namespace hlorun

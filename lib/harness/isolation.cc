@@ -1,5 +1,6 @@
 #include "harness/isolation.h"
 
+#include <nlohmann/json.hpp>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
@@ -9,7 +10,6 @@
 #include <csignal>
 #include <cstring>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "ir/file.h"
 
@@ -22,19 +22,24 @@ using Json = nlohmann::json;
 std::string Packed(const JobResult& result) {
   const auto time = [](std::optional<double> milliseconds) { return milliseconds.value_or(-1); };
   std::string bytes;
-  Json::to_cbor({result.status, result.output, result.messages, time(result.parse_ms), time(result.compile_ms), time(result.run_ms), result.runs}, bytes);
+  Json::to_cbor({result.status, result.output, result.messages, time(result.parse_ms),
+                 time(result.compile_ms), time(result.run_ms), result.runs},
+                bytes);
   return bytes;
 }
 
 JobResult Unpacked(const std::string& bytes) {
   const Json fields = Json::from_cbor(bytes);
-  const auto time = [&](size_t i) { return fields[i] < 0 ? std::nullopt : std::optional(fields[i].get<double>()); };
+  const auto time = [&](size_t i) {
+    return fields[i] < 0 ? std::nullopt : std::optional(fields[i].get<double>());
+  };
   return {"", fields[0], fields[1], fields[2], time(3), time(4), time(5), fields[6]};
 }
 
 std::string PathOf(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
 
-[[noreturn]] void BeChild(int channel, double timeout_seconds, const std::function<JobResult()>& work) {
+[[noreturn]] void BeChild(int channel, double timeout_seconds,
+                          const std::function<JobResult()>& work) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const auto microseconds = static_cast<int64_t>(std::ceil(timeout_seconds * 1e6));
   const itimerval timer{{}, {microseconds / 1000000, microseconds % 1000000}};
@@ -47,16 +52,22 @@ std::string PathOf(int descriptor) { return fmt::format("/proc/self/fd/{}", desc
 }
 
 JobResult ResultOf(int status, int channel, double timeout_seconds) {
-  if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return Unpacked(ReadFile(PathOf(channel)).text);
+  if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
+    return Unpacked(ReadFile(PathOf(channel)).text);
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  if (signal == SIGALRM) return {.status = ExitStatus::kMachine, .messages = fmt::format("error: out of time after {} s\n", timeout_seconds)};
-  if (signal == SIGKILL) return {.status = ExitStatus::kMachine, .messages = "error: killed, perhaps for want of memory\n"};
+  if (signal == SIGALRM)
+    return {.status = ExitStatus::kMachine,
+            .messages = fmt::format("error: out of time after {} s\n", timeout_seconds)};
+  if (signal == SIGKILL)
+    return {.status = ExitStatus::kMachine,
+            .messages = "error: killed, perhaps for want of memory\n"};
   return {.status = ExitStatus::kBug, .messages = "error: bug in hlorun: it crashed\n"};
 }
 
 }  // namespace
 
-void RunIsolated(size_t count, int64_t jobs, double timeout_seconds, const std::function<JobResult(size_t)>& work,
+void RunIsolated(size_t count, int64_t jobs, double timeout_seconds,
+                 const std::function<JobResult(size_t)>& work,
                  const std::function<void(size_t, JobResult)>& done) {
   std::map<pid_t, std::pair<size_t, int>> running;  // each one's piece and channel
   for (size_t next = 0; next < count || !running.empty();) {

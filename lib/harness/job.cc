@@ -28,20 +28,28 @@ Pipeline SelectedPasses(const JobOptions& options) {
 
 // Those that make another run compare the same way.
 std::string FlagsOf(const JobOptions& options) {
-  std::string flags = fmt::format("--backend={} --reference={}", Name(options.backend), Name(options.reference.value_or(Backend::kInterpreter)));
+  std::string flags = fmt::format("--backend={} --reference={}", Name(options.backend),
+                                  Name(options.reference.value_or(Backend::kInterpreter)));
   if (options.passes) flags += fmt::format(" --passes={},", fmt::join(*options.passes, ","));
-  if (!options.disabled_passes.empty()) flags += fmt::format(" --disable-passes={}", fmt::join(options.disabled_passes, ","));
-  if (options.tolerance.absolute) flags += fmt::format(" --abs-error={}", *options.tolerance.absolute);
-  if (options.tolerance.relative) flags += fmt::format(" --rel-error={}", *options.tolerance.relative);
+  if (!options.disabled_passes.empty())
+    flags += fmt::format(" --disable-passes={}", fmt::join(options.disabled_passes, ","));
+  if (options.tolerance.absolute)
+    flags += fmt::format(" --abs-error={}", *options.tolerance.absolute);
+  if (options.tolerance.relative)
+    flags += fmt::format(" --rel-error={}", *options.tolerance.relative);
   if (!options.compile.cpu_arch.empty()) flags += " --cpu-arch=" + options.compile.cpu_arch;
-  if (!options.compile.planted_fault.empty()) flags += " --plant-fault=" + options.compile.planted_fault;
-  return flags + (options.tolerance.is_exact ? " --exact" : "") + (options.compile.allows_tf32 ? " --tf32" : "");
+  if (!options.compile.planted_fault.empty())
+    flags += " --plant-fault=" + options.compile.planted_fault;
+  return flags + (options.tolerance.is_exact ? " --exact" : "") +
+         (options.compile.allows_tf32 ? " --tf32" : "");
 }
 
 class Job {
  public:
   Job(const JobOptions& options, JobResult& result)
-      : options_(options), result_(result), experiment_{options.backend, SelectedPasses(options), options.compile} {
+      : options_(options),
+        result_(result),
+        experiment_{options.backend, SelectedPasses(options), options.compile} {
     experiment_.options.notes = &result.messages;
   }
 
@@ -52,40 +60,54 @@ class Job {
     if (options_.fills_elided_constants) FillElidedConstants(*module, options_.seed);
     if (options_.emit) return Emit(*module, *options_.emit);
     original_ = module->Clone();
-    if (!options_.reduce_to.empty() || options_.finds_nan || options_.print_values) return Investigate();
+    if (!options_.reduce_to.empty() || options_.finds_nan || options_.print_values)
+      return Investigate();
 
     RequireWritable(options_.output, original_->entry->root->shape);
-    const Arguments constants = options_.hides_constants ? TurnConstantsIntoParameters(*module) : Arguments();
+    const Arguments constants =
+        options_.hides_constants ? TurnConstantsIntoParameters(*module) : Arguments();
     const Module& lowered = *module;
     // Files are read meanwhile. Made-up inputs wait, since the module may prove too large.
-    std::future<void> inputs = std::async(options_.inputs.empty() ? std::launch::deferred : std::launch::async, [&] { ReadInputs(options_.seed); });
-    executable_ = Compile(std::move(module), experiment_.passes, experiment_.backend, experiment_.options);
+    std::future<void> inputs =
+        std::async(options_.inputs.empty() ? std::launch::deferred : std::launch::async,
+                   [&] { ReadInputs(options_.seed); });
+    executable_ =
+        Compile(std::move(module), experiment_.passes, experiment_.backend, experiment_.options);
     result_.compile_ms = stopwatch.Lap("compiling, in all");
     inputs.get();
     stopwatch.Lap("inputs");
-    for (int64_t iteration = 0; iteration < options_.iterations && result_.status == ExitStatus::kOk; ++iteration) {
+    for (int64_t iteration = 0;
+         iteration < options_.iterations && result_.status == ExitStatus::kOk; ++iteration) {
       if (iteration > 0) ReadInputs(options_.seed + iteration);
       executable_->Load(Join(arguments_, constants));
       RunOnce(iteration + 1 == options_.iterations);
-      if (options_.iterations > 1 && result_.status != ExitStatus::kOk) Say(fmt::format("iteration {} failed; --seed={} repeats it", iteration + 1, options_.seed + iteration));
+      if (options_.iterations > 1 && result_.status != ExitStatus::kOk)
+        Say(fmt::format("iteration {} failed; --seed={} repeats it", iteration + 1,
+                        options_.seed + iteration));
     }
     if (options_.benchmarks) Benchmark();
     Illustrate(lowered);
   }
 
  private:
-  void Say(std::string_view message) { result_.messages += fmt::format("{}: {}\n", result_.file, message); }
-  std::string Printed(const Literal& value) const { return (options_.abridges ? ToAbridgedString(value) : ToString(value)) + "\n"; }
+  void Say(std::string_view message) {
+    result_.messages += fmt::format("{}: {}\n", result_.file, message);
+  }
+  std::string Printed(const Literal& value) const {
+    return (options_.abridges ? ToAbridgedString(value) : ToString(value)) + "\n";
+  }
   bool compares() const { return !options_.expected.empty() || options_.reference; }
 
   void Emit(Module& module, Stage stage) {
-    const std::string text = hlorun::Emit(module, experiment_.passes, experiment_.backend, stage, experiment_.options);
+    const std::string text =
+        hlorun::Emit(module, experiment_.passes, experiment_.backend, stage, experiment_.options);
     options_.output.empty() ? void(result_.output = text) : WriteFile(options_.output, text);
     if (compares()) Say("warning: nothing was compared, since --emit stops before the run");
   }
 
   void ReadInputs(uint64_t seed) {
-    arguments_ = options_.inputs.empty() ? GenerateArguments(*original_, seed, options_.input_mode) : ReadArguments(*original_, options_.inputs);
+    arguments_ = options_.inputs.empty() ? GenerateArguments(*original_, seed, options_.input_mode)
+                                         : ReadArguments(*original_, options_.inputs);
     infeed_ = ReadInfeed(*original_, options_.infeed);
     golden_ = ReadGolden(*original_, options_.expected);
     experiment_.host = {.rng_seed = seed, .infeed = infeed_};
@@ -95,7 +117,8 @@ class Job {
   void Investigate() {
     ReadInputs(options_.seed);
     if (options_.print_values) {
-      result_.output = ValuesMatching(*options_.print_values, experiment_, *original_, arguments_, options_.abridges);
+      result_.output = ValuesMatching(*options_.print_values, experiment_, *original_, arguments_,
+                                      options_.abridges);
       if (result_.output.empty()) Say("warning: no instruction that ran has such a name");
     }
     if (options_.finds_nan) {
@@ -104,8 +127,10 @@ class Job {
       if (!found.empty()) result_.status = ExitStatus::kMismatch;
     }
     if (!options_.reduce_to.empty()) {
-      Say(Reduce({options_.reduce_to, options_.interesting, experiment_, experiment_.AsReference(options_.reference.value_or(Backend::kInterpreter)),
-                  options_.tolerance, FlagsOf(options_), options_.timeout_seconds}, *original_, arguments_));
+      Say(Reduce({options_.reduce_to, options_.interesting, experiment_,
+                  experiment_.AsReference(options_.reference.value_or(Backend::kInterpreter)),
+                  options_.tolerance, FlagsOf(options_), options_.timeout_seconds},
+                 *original_, arguments_));
     } else if (compares()) {
       Say("warning: nothing was compared, since only the interpreter ran");
     }
@@ -118,7 +143,8 @@ class Job {
     RecordTime(stopwatch.Lap("running"), 1);
     const Literal value = executable_->Result();
     if (options_.prints_literals) {
-      for (size_t i = 0; i < arguments_.size(); ++i) result_.output += fmt::format("argument {}: {}", i, Printed(arguments_[i]));
+      for (size_t i = 0; i < arguments_.size(); ++i)
+        result_.output += fmt::format("argument {}: {}", i, Printed(arguments_[i]));
       result_.output += "result: " + Printed(value);
     }
     if (!options_.expected.empty()) Judge(value, golden_, "the expected value", is_last);
@@ -137,15 +163,21 @@ class Job {
     if (!options_.outfeed.empty()) {
       WriteLiteral(options_.outfeed, Literal::Tuple(outfeed));
     } else if (!outfeed.empty() && !options_.reference) {
-      Say(fmt::format("note: {} outfeed values were dropped; --outfeed=FILE keeps them", outfeed.size()));
+      Say(fmt::format("note: {} outfeed values were dropped; --outfeed=FILE keeps them",
+                      outfeed.size()));
     }
-    if (options_.take_result) return result_.status == ExitStatus::kOk ? options_.take_result(arguments_, value) : void();
+    if (options_.take_result)
+      return result_.status == ExitStatus::kOk ? options_.take_result(arguments_, value) : void();
     if (!options_.output.empty()) return WriteLiteral(options_.output, value);
-    if (!compares() && !options_.benchmarks && !options_.profiles && !options_.prints_literals && options_.html.empty()) result_.output = Printed(value);
+    if (!compares() && !options_.benchmarks && !options_.profiles && !options_.prints_literals &&
+        options_.html.empty())
+      result_.output = Printed(value);
   }
 
-  void Judge(const Literal& actual, const Literal& expected, std::string_view other, bool tells_success) {
-    const Comparison comparison = Compare(actual, expected, Tolerance(options_.tolerance, *original_));
+  void Judge(const Literal& actual, const Literal& expected, std::string_view other,
+             bool tells_success) {
+    const Comparison comparison =
+        Compare(actual, expected, Tolerance(options_.tolerance, *original_));
     if (comparison.mismatch.empty()) {
       if (tells_success) Say(fmt::format("{} agrees with {}", Name(options_.backend), other));
       if (!comparison.caveat.empty()) Say("warning: " + comparison.caveat);
@@ -156,12 +188,14 @@ class Job {
     result_.status = ExitStatus::kMismatch;
     if (mismatch_) return;
     mismatch_.emplace(actual, expected);
-    if (options_.explains && Compatible(actual.shape(), original_->entry->root->shape) && Compatible(actual.shape(), expected.shape())) {
+    if (options_.explains && Compatible(actual.shape(), original_->entry->root->shape) &&
+        Compatible(actual.shape(), expected.shape())) {
       result_.messages += Explain(experiment_, *original_, arguments_, actual, expected);
     }
   }
 
-  void CompareWithReference(const Literal& value, const std::vector<Literal>& outfeed, Backend backend, bool is_last) {
+  void CompareWithReference(const Literal& value, const std::vector<Literal>& outfeed,
+                            Backend backend, bool is_last) {
     const Experiment plain = experiment_.AsReference(backend);
     if (!reference_) reference_ = Compile(original_->Clone(), plain.passes, backend, plain.options);
     reference_->Load(arguments_);
@@ -170,18 +204,22 @@ class Job {
     if (options_.prints_literals) result_.output += "reference: " + Printed(reference_->Result());
     Judge(value, reference_->Result(), Name(backend), is_last);
     if (!outfeed.empty() || !host.outfeed.empty()) {
-      Judge(Literal::Tuple(outfeed), Literal::Tuple(host.outfeed), fmt::format("{} on the outfeed", Name(backend)), is_last);
+      Judge(Literal::Tuple(outfeed), Literal::Tuple(host.outfeed),
+            fmt::format("{} on the outfeed", Name(backend)), is_last);
     }
-    if (is_last && backend == options_.backend && experiment_.passes.empty()) Say("warning: both sides are the same backend with no passes");
+    if (is_last && backend == options_.backend && experiment_.passes.empty())
+      Say("warning: both sides are the same backend with no passes");
   }
 
   // The run that gave the result was the warm-up.
   void Benchmark() {
     constexpr double kMilliseconds = 1000;
     constexpr size_t kFewestRuns = 3;
-    if (options_.backend == Backend::kGpuSim) return Say("warning: nothing was timed, since gpu-sim is not a GPU");
+    if (options_.backend == Backend::kGpuSim)
+      return Say("warning: nothing was timed, since gpu-sim is not a GPU");
     std::vector<double> times;
-    for (const Stopwatch total; times.size() < kFewestRuns || total.milliseconds() < kMilliseconds;) {
+    for (const Stopwatch total;
+         times.size() < kFewestRuns || total.milliseconds() < kMilliseconds;) {
       HostState host = experiment_.host;
       const Stopwatch stopwatch;
       executable_->Run(host);
@@ -190,7 +228,9 @@ class Job {
     std::ranges::sort(times);
     const double median = times[times.size() / 2];
     RecordTime(median, std::ssize(times));
-    result_.output += fmt::format("{}: median {:.4g} ms, fastest {:.4g} ms, {} runs on {}\n", result_.file, median, times[0], times.size(), Name(options_.backend));
+    result_.output +=
+        fmt::format("{}: median {:.4g} ms, fastest {:.4g} ms, {} runs on {}\n", result_.file,
+                    median, times[0], times.size(), Name(options_.backend));
   }
 
   void Illustrate(const Module& lowered) {
@@ -198,8 +238,11 @@ class Job {
     if (!wants_profile && options_.html.empty()) return;
     HostState host = experiment_.host;
     const std::vector<KernelRun> runs = executable_->Profile(host);
-    if (!options_.html.empty()) WriteFile(options_.html, PageOf({result_.file, result_.messages, &lowered, runs, executable_->Buffers(), mismatch_}));
-    if (wants_profile && runs.empty()) return Say("warning: nothing was profiled; only the cpu backend's kernels can be");
+    if (!options_.html.empty())
+      WriteFile(options_.html, PageOf({result_.file, result_.messages, &lowered, runs,
+                                       executable_->Buffers(), mismatch_}));
+    if (wants_profile && runs.empty())
+      return Say("warning: nothing was profiled; only the cpu backend's kernels can be");
     if (options_.profiles) result_.output += ProfileTable(runs);
     if (!options_.trace.empty()) WriteFile(options_.trace, TraceOf(runs));
   }

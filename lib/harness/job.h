@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "harness/backend.h"
-#include "harness/tolerance.h"
 #include "harness/inputs.h"
+#include "harness/tolerance.h"
 
 namespace hlorun {
 
@@ -36,7 +36,7 @@ struct JobOptions {
   std::optional<std::string> print_values;
   std::string reduce_to, interesting;
   double timeout_seconds = 0;  // of one module, or of one of the reducer's candidates
-  bool abridges = false;  // a large result that is printed
+  bool abridges = false;       // a large result that is printed
 };
 
 struct JobResult {

@@ -82,8 +82,8 @@ std::string ProfileTable(std::span<const KernelRun> runs) {
   // A loop is recorded after the kernels that it called, and its time includes theirs.
   for (size_t i = 0; i < runs.size(); ++i) {
     double own = runs[i].duration_ms;
-    for (size_t inner = i; inner-- > 0 && runs[inner].start_ms > runs[i].start_ms;)
-      own -= runs[inner].duration_ms;
+    for (size_t after = i; after > 0 && runs[after - 1].start_ms > runs[i].start_ms; --after)
+      own -= runs[after - 1].duration_ms;
     Row& row = by_instruction[runs[i].instruction];
     row = {runs[i].instruction, row.milliseconds + own, row.count + 1};
     total += own;

@@ -3,6 +3,7 @@
 // candidate both its inputs and its right answer.
 #include "harness/reducer.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,7 +15,6 @@
 #include "ir/builder.h"
 #include "ir/file.h"
 #include "ir/printer.h"
-#include <absl/container/flat_hash_map.h>
 
 namespace hlorun {
 namespace {
@@ -26,32 +26,47 @@ struct Candidate {
 };
 
 void WriteCase(const Reduction& reduction, const Candidate& candidate, const std::string& path) {
-  const std::string inputs = DirectivesFor("input", candidate.arguments, std::filesystem::path(path).replace_extension(".inputs.npz"));
-  WriteFile(path, fmt::format("// flags: {}\n{}{}", reduction.flags, inputs, ToString(*candidate.module)));
+  const std::string inputs = DirectivesFor(
+      "input", candidate.arguments, std::filesystem::path(path).replace_extension(".inputs.npz"));
+  WriteFile(path, fmt::format("// flags: {}\n{}{}", reduction.flags, inputs,
+                              ToString(*candidate.module)));
 }
 
 // 0 for a candidate that does not fail.
 ExitStatus FailureOf(const Reduction& reduction, const Candidate& candidate) {
-  return RunIsolated(reduction.timeout_seconds, [&]() -> JobResult {
-    if (reduction.interesting.empty()) {
-      const Literal actual = reduction.experiment.Run(*candidate.module, candidate.arguments);
-      const bool is_known = candidate.answer && reduction.reference.backend == Backend::kInterpreter;
-      const Literal expected = is_known ? *candidate.answer : reduction.reference.Run(*candidate.module, candidate.arguments);
-      return {.status = Compare(actual, expected, Tolerance(reduction.tolerance, *candidate.module)).mismatch.empty() ? ExitStatus::kOk : ExitStatus::kMismatch};
-    }
-    std::string folder = std::filesystem::temp_directory_path() / "hlorun-XXXXXX";
-    if (mkdtemp(folder.data()) == nullptr) MachineFailure("cannot make a temporary folder");
-    WriteCase(reduction, candidate, folder + "/candidate.hlo");
-    if (fork() == 0) {
-      dup2(STDERR_FILENO, STDOUT_FILENO);
-      execl("/bin/sh", "sh", "-c", (reduction.interesting + " \"$1\"").c_str(), "sh", (folder + "/candidate.hlo").c_str(), nullptr);
-      _exit(1);
-    }
-    int status = 1;
-    wait(&status);
-    std::filesystem::remove_all(folder);
-    return {.status = status == 0 ? ExitStatus::kMismatch : ExitStatus::kOk};
-  }).status;
+  return RunIsolated(
+             reduction.timeout_seconds,
+             [&]() -> JobResult {
+               if (reduction.interesting.empty()) {
+                 const Literal actual =
+                     reduction.experiment.Run(*candidate.module, candidate.arguments);
+                 const bool is_known =
+                     candidate.answer && reduction.reference.backend == Backend::kInterpreter;
+                 const Literal expected =
+                     is_known ? *candidate.answer
+                              : reduction.reference.Run(*candidate.module, candidate.arguments);
+                 return {.status = Compare(actual, expected,
+                                           Tolerance(reduction.tolerance, *candidate.module))
+                                           .mismatch.empty()
+                                       ? ExitStatus::kOk
+                                       : ExitStatus::kMismatch};
+               }
+               std::string folder = std::filesystem::temp_directory_path() / "hlorun-XXXXXX";
+               if (mkdtemp(folder.data()) == nullptr)
+                 MachineFailure("cannot make a temporary folder");
+               WriteCase(reduction, candidate, folder + "/candidate.hlo");
+               if (fork() == 0) {
+                 dup2(STDERR_FILENO, STDOUT_FILENO);
+                 execl("/bin/sh", "sh", "-c", (reduction.interesting + " \"$1\"").c_str(), "sh",
+                       (folder + "/candidate.hlo").c_str(), nullptr);
+                 _exit(1);
+               }
+               int status = 1;
+               wait(&status);
+               std::filesystem::remove_all(folder);
+               return {.status = status == 0 ? ExitStatus::kMismatch : ExitStatus::kOk};
+             })
+      .status;
 }
 
 class Reducer {
@@ -60,14 +75,17 @@ class Reducer {
       : reduction_(reduction), best_(std::move(whole)), failure_(failure) {}
 
   Candidate Run() && {
-    for (const char* pass : {"dce", "call-inliner", "defuser", "while-unroller", "tuple-simplifier", "dce"}) {
+    for (const char* pass :
+         {"dce", "call-inliner", "defuser", "while-unroller", "tuple-simplifier", "dce"}) {
       Candidate flatter{best_.module->Clone(), best_.arguments};
       RunPasses(PassesNamed({pass}), *flatter.module);
       if (ToString(*flatter.module) != ToString(*best_.module)) Keep(std::move(flatter));
     }
     source_ = best_.module->Clone();
     absl::flat_hash_map<const Instruction*, Literal> seen;
-    reduction_.reference.Observe(*source_, best_.arguments, [&](const Instruction& x, auto, const Literal& value, auto) { seen[&x] = value; });
+    reduction_.reference.Observe(
+        *source_, best_.arguments,
+        [&](const Instruction& x, auto, const Literal& value, auto) { seen[&x] = value; });
     for (const Instruction* x : source_->entry->instructions()) values_.push_back(seen.at(x));
     root_ = source_->entry->root->id;
     is_cut_.resize(values_.size());
@@ -92,7 +110,8 @@ class Reducer {
     for (int64_t id = root; id >= 0; --id) {
       if (!is_needed[id]) continue;
       needed.push_back(id);
-      for (const Instruction* operand : is_cut[id] ? Operands() : At(id).operands) is_needed[operand->id] = true;
+      for (const Instruction* operand : is_cut[id] ? Operands() : At(id).operands)
+        is_needed[operand->id] = true;
     }
     std::ranges::reverse(needed);
     return needed;
@@ -101,7 +120,10 @@ class Reducer {
   // Those that still compute something, but for the root.
   Dims Computed() const {
     Dims ids = Needed(root_, is_cut_);
-    const auto is_settled = [&](int64_t id) { return id == root_ || is_cut_[id] || At(id).operands.empty() || At(id).shape.AnyPart(std::mem_fn(&Shape::is_token)); };
+    const auto is_settled = [&](int64_t id) {
+      return id == root_ || is_cut_[id] || At(id).operands.empty() ||
+             At(id).shape.AnyPart(std::mem_fn(&Shape::is_token));
+    };
     ids.erase(std::remove_if(ids.begin(), ids.end(), is_settled), ids.end());
     return ids;
   }
@@ -117,7 +139,8 @@ class Reducer {
       Operands operands;
       for (const Instruction* operand : At(id).operands) operands.push_back(copies[operand->id]);
       const bool is_given = is_cut[id] || At(id).Is(Op::kParameter);
-      entry.root = copies[id] = is_given ? b.Parameter(std::ssize(arguments), At(id).shape) : b.Clone(At(id), operands);
+      entry.root = copies[id] =
+          is_given ? b.Parameter(std::ssize(arguments), At(id).shape) : b.Clone(At(id), operands);
       if (is_given) arguments.push_back(values_[id]);
     }
     if (!Keep({borrowing.Clone(), arguments, values_[root]})) return false;
@@ -129,18 +152,25 @@ class Reducer {
   int MoveRoot() {
     int moves = 0;
     for (int64_t distance = std::ssize(Computed()) / 2; distance > 0; distance /= 2) {
-      for (Dims ids = Computed(); distance <= std::ssize(ids) && Try(ids[ids.size() - distance], is_cut_); ids = Computed()) ++moves;
+      for (Dims ids = Computed();
+           distance <= std::ssize(ids) && Try(ids[ids.size() - distance], is_cut_);
+           ids = Computed())
+        ++moves;
     }
     const Dims ids = Computed();
-    return moves + std::ranges::any_of(At(root_).operands, [&](const Instruction* x) { return Contains(ids, x->id) && Try(x->id, is_cut_); });
+    return moves + std::ranges::any_of(At(root_).operands, [&](const Instruction* x) {
+             return Contains(ids, x->id) && Try(x->id, is_cut_);
+           });
   }
 
   int Cut() {
     int cuts = 0;
     for (int64_t size = std::ssize(Computed()); size > 0; size /= 2) {
       const Dims ids = Computed();
-      // Every cut between the fault and the root is in vain, so small ones wait until the root is near.
-      if (constexpr int64_t kMostTries = 16; std::ssize(ids) > kMostTries * size && MoveRoot() > 0) return cuts + 1;
+      // Every cut between the fault and the root is in vain, so small ones wait until the root is
+      // near.
+      if (constexpr int64_t kMostTries = 16; std::ssize(ids) > kMostTries * size && MoveRoot() > 0)
+        return cuts + 1;
       for (int64_t end = std::ssize(ids); end > 0; end -= size) {
         std::vector<bool> wider = is_cut_;
         for (int64_t i = std::max<int64_t>(end - size, 0); i < end; ++i) wider[ids[i]] = true;
@@ -172,11 +202,15 @@ std::string Reduce(const Reduction& reduction, const Module& module, const Argum
   Candidate whole{module.Clone(), arguments};
   const ExitStatus failure = FailureOf(reduction, whole);
   if (failure == ExitStatus::kOk) {
-    BadInput({}, "there is nothing to reduce: {}", reduction.interesting.empty() ? "the module agrees with the reference" : "the command does not give status 0 for the whole module");
+    BadInput({}, "there is nothing to reduce: {}",
+             reduction.interesting.empty()
+                 ? "the module agrees with the reference"
+                 : "the command does not give status 0 for the whole module");
   }
   const Candidate small = Reducer(reduction, std::move(whole), failure).Run();
   WriteCase(reduction, small, reduction.path);
-  return fmt::format("reduced from {} to {} instructions, in {}", SizeOf(module), SizeOf(*small.module), reduction.path);
+  return fmt::format("reduced from {} to {} instructions, in {}", SizeOf(module),
+                     SizeOf(*small.module), reduction.path);
 }
 
 }  // namespace hlorun

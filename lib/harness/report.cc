@@ -1,6 +1,7 @@
 #include "harness/report.h"
 
 #include <nlohmann/json.hpp>
+
 #include "harness/graph.h"
 
 namespace hlorun {
@@ -29,17 +30,26 @@ std::string ReportOf(std::span<const JobResult> results) {
 std::string JunitOf(std::span<const JobResult> results) {
   std::string cases;
   for (const JobResult& result : results) {
-    const double seconds = (result.parse_ms.value_or(0) + result.compile_ms.value_or(0) + result.run_ms.value_or(0)) / 1000;
-    cases += fmt::format(R"(  <testcase classname="hlorun" name="{}" time="{:.3f}">)", Escaped(result.file), seconds);
+    const double seconds =
+        (result.parse_ms.value_or(0) + result.compile_ms.value_or(0) + result.run_ms.value_or(0)) /
+        1000;
+    cases += fmt::format(R"(  <testcase classname="hlorun" name="{}" time="{:.3f}">)",
+                         Escaped(result.file), seconds);
     if (result.status != ExitStatus::kOk) {
-      cases += fmt::format(R"(<{0} message="status {1}">{2}</{0}>)", result.status == ExitStatus::kMismatch ? "failure" : "error",
+      cases += fmt::format(R"(<{0} message="status {1}">{2}</{0}>)",
+                           result.status == ExitStatus::kMismatch ? "failure" : "error",
                            static_cast<int>(result.status), Escaped(result.messages));
     }
     cases += "</testcase>\n";
   }
-  const auto count = [&](ExitStatus status) { return std::ranges::count(results, status, &JobResult::status); };
-  return fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"hlorun\" tests=\"{}\" failures=\"{}\" errors=\"{}\">\n{}</testsuite>\n",
-                     results.size(), count(ExitStatus::kMismatch), std::ssize(results) - count(ExitStatus::kOk) - count(ExitStatus::kMismatch), cases);
+  const auto count = [&](ExitStatus status) {
+    return std::ranges::count(results, status, &JobResult::status);
+  };
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"hlorun\" tests=\"{}\" "
+      "failures=\"{}\" errors=\"{}\">\n{}</testsuite>\n",
+      results.size(), count(ExitStatus::kMismatch),
+      std::ssize(results) - count(ExitStatus::kOk) - count(ExitStatus::kMismatch), cases);
 }
 
 }  // namespace hlorun

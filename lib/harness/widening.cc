@@ -14,7 +14,8 @@ Literal Widened(const Literal& value) {
   for (Literal& leaf : leaves) {
     if (!IsInexact(leaf.type())) continue;
     Literal wide(Widened(leaf.shape()));
-    for (int64_t i = 0, size = leaf.size(); i < size; ++i) wide.Set(i, MakeScalar(wide.type(), ToComplex(leaf.type(), leaf.Get(i))));
+    for (int64_t i = 0, size = leaf.size(); i < size; ++i)
+      wide.Set(i, MakeScalar(wide.type(), ToComplex(leaf.type(), leaf.Get(i))));
     leaf = wide;
   }
   std::span<const Literal> remaining = leaves;
@@ -22,17 +23,23 @@ Literal Widened(const Literal& value) {
 }
 
 bool DependsOnBits(const Instruction& x) {
-  const bool reads_bits = x.Is(Op::kBitcastConvert) || x.Is(Op::kBitcast) || x.Is(Op::kStochasticConvert);
-  if (reads_bits) return x.type() != x.operand(0)->type() && (IsInexact(x.type()) || IsInexact(x.operand(0)->type()));
+  const bool reads_bits =
+      x.Is(Op::kBitcastConvert) || x.Is(Op::kBitcast) || x.Is(Op::kStochasticConvert);
+  if (reads_bits)
+    return x.type() != x.operand(0)->type() &&
+           (IsInexact(x.type()) || IsInexact(x.operand(0)->type()));
   return (x.Is(Op::kRngBitGenerator) || x.Is(Op::kInfeed)) && Widened(x.shape) != x.shape;
 }
 
 }  // namespace
 
-std::optional<Literal> EvaluateInF64(const Experiment& interpreter, const Module& module, const Arguments& arguments) {
+std::optional<Literal> EvaluateInF64(const Experiment& interpreter, const Module& module,
+                                     const Arguments& arguments) {
   const std::unique_ptr<Module> wide = module.Clone();
   for (const Computation* computation : wide->Computations()) {
-    if (std::ranges::any_of(computation->instructions(), [](const Instruction* x) { return DependsOnBits(*x); })) return std::nullopt;
+    if (std::ranges::any_of(computation->instructions(),
+                            [](const Instruction* x) { return DependsOnBits(*x); }))
+      return std::nullopt;
     for (Instruction* x : computation->instructions()) {
       x->shape = Widened(x->shape);
       if (x->IsLiteral()) x->attributes = ConstantAttrs{Widened(x->literal())};

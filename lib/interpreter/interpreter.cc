@@ -11,7 +11,8 @@ using interpreter::Values;
 
 Literal While(const Instruction& x, Literal state, HostState& host) {
   host.iterations.push_back(0);
-  for (; Interpret(*x.called[kLoopCondition], {&state, 1}, host).Get(0).bits != 0; ++host.iterations.back()) {
+  for (; Interpret(*x.called[kLoopCondition], {&state, 1}, host).Get(0).bits != 0;
+       ++host.iterations.back()) {
     state = Interpret(*x.called[kLoopBody], {&state, 1}, host);
   }
   host.iterations.pop_back();
@@ -155,7 +156,7 @@ Literal Interpret(const Computation& computation, std::span<const Literal> argum
     } else {
       for (const Instruction* operand : x->operands) operands.push_back(values[operand->id]);
       values[x->id] = Evaluate(*x, operands, host);
-      }
+    }
     if (host.observer) host.observer(*x, operands, values[x->id], host.iterations);
     operands.clear();
     for (const Instruction* operand : x->operands) {

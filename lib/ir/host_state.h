@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
 #include "ir/module.h"
-#include <functional>
 
 namespace hlorun {
 
@@ -18,7 +18,8 @@ struct HostState {
   std::vector<Literal> outfeed;
 
   // The interpreter tells it of every value, and of which trip each enclosing loop is on.
-  using Observer = std::function<void(const Instruction&, std::span<const Literal> operands, const Literal& value, const Dims& iterations)>;
+  using Observer = std::function<void(const Instruction&, std::span<const Literal> operands,
+                                      const Literal& value, const Dims& iterations)>;
   Observer observer;
   Dims iterations;
 

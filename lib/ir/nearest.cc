@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace hlorun {
 
@@ -11,7 +12,8 @@ std::string Nearest(const std::string& word, const std::vector<std::string>& nam
     std::iota(edits.begin(), edits.end(), 0);
     for (const char letter : word) {
       for (size_t i = 0, diagonal = edits[0]++; i < name.size(); ++i) {
-        diagonal = std::exchange(edits[i + 1], std::min({edits[i] + 1, edits[i + 1] + 1, diagonal + (letter == name[i] ? 0 : 1)}));
+        diagonal = std::exchange(edits[i + 1], std::min({edits[i] + 1, edits[i + 1] + 1,
+                                                         diagonal + (letter == name[i] ? 0 : 1)}));
       }
     }
     return edits.back();

@@ -97,7 +97,7 @@ Shape InferTopK(const Instruction& x) {
 }
 
 Shape InferBatchNorm(const Instruction& x) {
-  const Shape operand(ArrayOperand(x, 0).type, x.operand(0)->dims());
+  Shape operand(ArrayOperand(x, 0).type, x.operand(0)->dims());
   Require(IsFloat(operand.type), x, "is not defined on {}", Name(operand.type));
   const int64_t d = SingleDimOf(x, {x.attrs<BatchNormAttrs>().feature_index}, operand);
   // The statistics may be kept in a wider type than the data.

@@ -22,7 +22,8 @@ bool IsEvaluatedTooOften(const Computation& fused) {
   indices[fused.root->id] = {0};
   size_t evaluations = 0;
   for (const Instruction* x : fused.instructions() | std::views::reverse) {
-    if ((evaluations += indices[x->id].size()) > kMostEvaluations) return true;
+    evaluations += indices[x->id].size();
+    if (evaluations > kMostEvaluations) return true;
     for (const Instruction* operand : x->operands) {
       for (const size_t index : indices[x->id]) {
         const bool same = x->Is(Op::kTuple) || ReadsSamePosition(*x, *operand);

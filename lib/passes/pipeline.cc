@@ -1,10 +1,10 @@
 #include "passes/pipeline.h"
 
+#include "ir/nearest.h"
 #include "ir/stopwatch.h"
 #include "ir/verifier.h"
 #include "passes/passes.h"
 #include "passes/support_check.h"
-#include "ir/nearest.h"
 
 namespace hlorun {
 namespace {
@@ -51,8 +51,9 @@ constexpr auto kPasses = std::to_array<Pass>({
 });
 
 // These decide whether the rest can run at all, so they come before every other pass.
-const std::vector<std::string> kMakeRunnable = {"collective-remover",
-                                                "bf16-mixed-precision-removal", "dynamic-padder"};
+std::vector<std::string> MakingRunnable() {
+  return {"collective-remover", "bf16-mixed-precision-removal", "dynamic-padder"};
+}
 
 std::vector<std::string> Legalizing(Processor processor) {
   return {"call-inliner", processor == Processor::kGpu ? "gpu-op-expander" : "op-expander",
@@ -80,7 +81,7 @@ Pipeline PassesNamed(const std::vector<std::string>& names) {
 
 Pipeline OptimizingPasses(Processor processor) {
   using Names = std::vector<std::string>;
-  const Names start = Join(Names{"defuser"}, kMakeRunnable);
+  const Names start = Join(Names{"defuser"}, MakingRunnable());
   const Names simplify = {"while-unroller",   "tuple-simplifier", "algsimp",
                           "constant-folding", "algsimp",          "cse"};
   const Names loops = {"tuple-simplifier", "hlo-module-dce", "while-invariant-motion",
@@ -108,7 +109,7 @@ void RunPasses(const Pipeline& pipeline, Module& module) {
 }
 
 void LowerForInterpreter(Module& module) {
-  RunPasses(PassesNamed(kMakeRunnable), module);
+  RunPasses(PassesNamed(MakingRunnable()), module);
   RequireRunnable(module);
 }
 

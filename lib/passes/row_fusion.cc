@@ -72,7 +72,8 @@ class RowGrouper {
       for (const int64_t source : sources) groups_[source] = {};
     } else {
       is_inside.assign(is_inside.size(), false);
-      if (!x.Is(Op::kFusion) || !Fits(joined = alone())) return;
+      joined = x.Is(Op::kFusion) ? alone() : Group{.rows = 1};
+      if (!Fits(joined)) return;
     }
     for (const Instruction* member : joined.members) group_of_[member->id] = std::ssize(groups_);
     groups_.push_back(std::move(joined));

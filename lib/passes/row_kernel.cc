@@ -12,7 +12,8 @@ int64_t CommonPrefix(const Dims& operand, const Dims& result, const Dims& source
   for (size_t d = 0; d < result.size(); ++d) {
     while (next < std::ssize(operand) && operand[next] == 1) ++next;
     if (result[d] == 1) continue;
-    if (source[d] != next || next == std::ssize(operand) || operand[next++] != result[d]) break;
+    if (source[d] != next || next == std::ssize(operand) || operand[next] != result[d]) break;
+    ++next;
     rows *= result[d];
   }
   return rows;

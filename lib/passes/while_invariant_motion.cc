@@ -34,7 +34,8 @@ std::vector<Instruction*> CopyBody(Builder& b, const Computation& body, const au
   std::vector<Instruction*> copies(body.size());
   for (const Instruction* x : body.instructions()) {
     if (!is_wanted(*x)) continue;
-    if ((copies[x->id] = replace(*x)) != nullptr) continue;
+    copies[x->id] = replace(*x);
+    if (copies[x->id] != nullptr) continue;
     Operands operands;
     for (const Instruction* operand : x->operands) operands.push_back(copies[operand->id]);
     copies[x->id] = b.Clone(*x, operands);

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "codegen/gpu/backend.h"
 #include "codegen/gpu/ptxas.h"
 #include "runtime/gpu/device.h"

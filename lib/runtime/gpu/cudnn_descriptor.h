@@ -18,7 +18,7 @@ class Descriptor {
   template <typename T>
   Descriptor& Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
                   const T& value) {
-    return Set(name, type, 1, &value);
+    return Set(name, type, 1, static_cast<const void*>(&value));
   }
   Descriptor& Set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, int64_t count,
                   const void* values);

@@ -76,7 +76,11 @@ std::complex<double> Finish(std::complex<double> value, uint32_t epilogue) {
 template <typename Number>
 void Multiply(const Matrices& a, const Matrices& b, const auto& store) {
   const auto number = [](std::complex<double> value) {
-    return std::bit_cast<std::array<Number, sizeof(value) / sizeof(Number)>>(value)[0];
+    if constexpr (std::is_floating_point_v<Number>) {
+      return value.real();
+    } else {
+      return value;
+    }
   };
   std::vector<Number> left(a.rows() * a.columns());
   for (int64_t batch = 0; batch < a.layout.count; ++batch) {

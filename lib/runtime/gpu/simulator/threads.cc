@@ -5,6 +5,7 @@
 #include <boost/context/pooled_fixedsize_stack.hpp>
 
 #include <mutex>
+#include <ranges>
 
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/gpu/simulator/machine.h"
