@@ -58,6 +58,10 @@ target_link_libraries(hlorun PRIVATE hlorun_harness CLI11::CLI11)
 hlorun_library(fuzz PUBLIC hlorun_harness)
 add_executable(hlorun-fuzz cmd/fuzz/main.cc)
 target_link_libraries(hlorun-fuzz PRIVATE hlorun_fuzz CLI11::CLI11)
+add_custom_target(check-includes ALL COMMAND ${CMAKE_COMMAND} -DLIB=${PROJECT_SOURCE_DIR}/lib
+                  -P ${PROJECT_SOURCE_DIR}/cmake/check_includes.cmake)
+include(cmake/install.cmake)
+
 option(HLORUN_TESTS "Build the tests" ON)
 if(HLORUN_TESTS)
   include(cmake/tests.cmake)

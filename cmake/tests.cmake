@@ -28,6 +28,7 @@ if(HLORUN_GPU)
 endif()
 
 add_test(NAME fuzzer COMMAND hlorun-fuzz --count=1500)
-add_test(NAME command-line COMMAND python3 ${PROJECT_SOURCE_DIR}/cmd/hlorun/command_line_test.py)
+add_test(NAME command-line COMMAND python3 -B -m unittest discover -p *_test.py
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/cmd/hlorun/tests)
 set_tests_properties(command-line PROPERTIES ENVIRONMENT
                      "HLORUN=$<TARGET_FILE:hlorun>;PTXAS=${CUDA_PTXAS};HAS_GPU_BACKEND=${HLORUN_GPU}")

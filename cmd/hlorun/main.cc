@@ -1,3 +1,4 @@
+#include <absl/strings/str_replace.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -13,6 +14,18 @@
 namespace hlorun {
 namespace {
 
+// Made before anything runs, since a signal handler cannot.
+std::string& RepeatingCommand() {
+  static std::string command = "This repeats it:";
+  return command;
+}
+
+void RememberCommand(const std::vector<std::string>& words) {
+  for (const std::string& word : words)
+    RepeatingCommand() += " '" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
+  RepeatingCommand() += "\n";
+}
+
 void SetUpProcess(const Flags& flags) {
   if (flags.is_verbose) Stopwatch::StartLogging();
   if (flags.threads > 0) SetThreadCount(flags.threads);
@@ -22,6 +35,7 @@ void SetUpProcess(const Flags& flags) {
     std::signal(crash, [](int) {
       constexpr std::string_view kMessage = "error: bug in hlorun: it crashed\n";
       std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+      std::ignore = write(STDERR_FILENO, RepeatingCommand().data(), RepeatingCommand().size());
       _exit(static_cast<int>(ExitStatus::kBug));
     });
   }
@@ -67,8 +81,12 @@ ExitStatus Run(Flags flags) {
 
 int main(int argc, char** argv) {
   hlorun::JobResult result;
-  hlorun::CatchFailures(
-      result, [&] { result.status = hlorun::Run(hlorun::ParseFlags({argv + 1, argv + argc})); });
+  hlorun::CatchFailures(result, [&] {
+    hlorun::RememberCommand({argv, argv + argc});
+    result.status = hlorun::Run(hlorun::ParseFlags({argv + 1, argv + argc}));
+  });
   std::fputs(result.messages.c_str(), stderr);
+  if (result.status == hlorun::ExitStatus::kBug)
+    std::fputs(hlorun::RepeatingCommand().c_str(), stderr);
   return static_cast<int>(result.status);
 }

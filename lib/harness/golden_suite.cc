@@ -91,8 +91,8 @@ std::string Updated(const Case& test, const std::string& directives) {
   std::string text;
   for (auto line = test.lines.begin(); line != test.lines.end(); ++line) {
     if (line == place)
-      text +=
-          line->ends_with('\r') ? absl::StrReplaceAll(directives, {{"\n", "\r\n"}}) : directives;
+      text += test.lines[0].ends_with('\r') ? absl::StrReplaceAll(directives, {{"\n", "\r\n"}})
+                                            : directives;
     if (!replaces || DirectiveOf(*line) != "expect") text += *line + "\n";
   }
   return text;

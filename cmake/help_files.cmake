@@ -1,0 +1,22 @@
+# Writes the man page and the shell completions from `hlorun --help`, so that they cannot drift from it.
+execute_process(COMMAND ${HLORUN} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+
+string(REPLACE "-" "\\-" options "${help}")
+file(WRITE hlorun.1 ".TH HLORUN 1
+.SH NAME
+hlorun \\- compile and run XLA HLO modules
+.SH DESCRIPTION
+.nf
+${options}
+.fi
+.SH EXIT STATUS
+0: ran, and every comparison held. 1: a comparison failed. 2: bad flags, module or literal.
+3: valid HLO that is not supported. 4: the machine. 5: a bug in hlorun.
+.SH SEE ALSO
+The manual, in share/doc/hlorun.
+")
+
+string(REGEX MATCHALL "--[a-z0-9-]+" flags "${help}")
+list(REMOVE_DUPLICATES flags)
+list(JOIN flags " " flags)
+file(WRITE hlorun.bash "complete -o default -W '${flags}' hlorun\n")

@@ -1,0 +1,48 @@
+import unittest
+
+from command import ADD, CONVOLUTION, HAS_GPU_BACKEND, CommandTest, cases
+
+
+@unittest.skipUnless(HAS_GPU_BACKEND, "needs the GPU backend")
+class SimulatedFaults(CommandTest):
+    def simulate(self, fault, *words, **expectations):
+        return self.hlorun(
+            "--backend=gpu-sim", f"--gpu-sim-fault={fault}", *words, **expectations
+        ).stderr
+
+    def convolve(self, fault, *words, status=0):
+        if "cuDNN     missing" in self.hlorun("--doctor").stdout:
+            self.skipTest("needs cuDNN")
+        return self.simulate(fault, CONVOLUTION, "--reference=interpreter", *words, status=status)
+
+    def test_missing_barrier(self):
+        text = "e { ROOT t = f32[70,99] transpose(f32[99,70] parameter(0)), dimensions={1,0} }"
+        self.assertIn("order", self.simulate("missing-barrier", "-", text=text, status=5))
+
+    def test_false_alignment(self):
+        text = "e { ROOT n = f32[64] negate(f32[64] parameter(0)) }"
+        self.assertIn("aligned", self.simulate("false-alignment", "-", text=text, status=5))
+
+    def test_failed_allocation(self):
+        self.assertIn("12 bytes: f32[3] x", self.simulate("allocation", ADD, status=4))
+
+    def test_flipped_filter(self):
+        self.convolve("flipped-filter", status=1)
+
+    def test_autotuner_drops_a_wrong_engine(self):
+        self.convolve("wrong-engine", status=1)
+        self.assertRegex(self.convolve("wrong-engine", "--autotune"), "0:eng.*dropped: it is wrong")
+
+    def test_autotuner_drops_an_overrun(self):
+        report = self.convolve("overrun", "--autotune-report")
+        self.assertRegex(report, "0:eng.*writes outside its buffers\n.*1:eng.*not timed.*chosen")
+
+    def test_cudnn_plans_for_each_architecture(self):
+        for arch in ("sm_80", "sm_90", "sm_100"):
+            self.assertNotIn("no library", self.convolve("none", f"--gpu-arch={arch}"))
+
+    def test_graphs_are_replayed(self):
+        # Two orders of the threads make two runs, and the second is recorded.
+        text = next(case for case in cases("schedules") if "Attention" in case)
+        log = self.simulate("none", "-", "--reference=interpreter", "-v", text=text)
+        self.assertIn("ms  recording a graph", log)
