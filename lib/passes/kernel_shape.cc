@@ -15,6 +15,12 @@ bool IsLowerable(const Instruction& x) {
          (x.operands.empty() || x.Is(Op::kGather) || !is_odd(x.operands.back()->shape));
 }
 
+int64_t ReadCount(const Computation& fused, const Instruction* value) {
+  int64_t reads = 0;
+  for (const Instruction* x : fused.instructions()) reads += std::ranges::count(x->operands, value);
+  return reads;
+}
+
 // Each op between a value and the root may ask for it at other indices, and each is more code.
 bool IsEvaluatedTooOften(const Computation& fused) {
   constexpr size_t kMostEvaluations = 8 * kLargestKernel;
@@ -87,7 +93,9 @@ std::optional<KernelShape> ShapeOfKernel(const Computation& fused) {
     if (result->shape.size() != size || size == 0) return std::nullopt;
   }
   for (int64_t i = 0; i < UpdatedOperandCount(*root); ++i) {
-    if (!root->operand(i)->Is(Op::kParameter)) return std::nullopt;
+    // A second reader of an updated array would race with the update.
+    if (!root->operand(i)->Is(Op::kParameter) || ReadCount(fused, root->operand(i)) != 1)
+      return std::nullopt;
   }
   return kernel;
 }
