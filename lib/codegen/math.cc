@@ -31,6 +31,9 @@ Expr Polynomial(Expr x, std::initializer_list<double> coefficients) {
 Expr AtMost(Expr x, double limit) { return Select(x > limit, Like(x, limit), x); }
 Expr AtLeast(Expr x, double limit) { return Select(x < limit, Like(x, limit), x); }
 
+// HLO has no signaling NaNs, but C's pow treats them apart: only a quiet one to the 0 is 1.
+Expr Quieted(Expr x) { return Select(IsNan(x), Like(x, NAN), x); }
+
 Expr PowerOfTwo(Expr exponent) { return Bitcast((exponent + 127) << 23, Rep::kF32); }
 
 // e^x is 2^exponent * (1 + excess).
@@ -113,7 +116,7 @@ Expr RealFunction(Op op, Expr x, Expr y) {
     case Op::kTanh: return is_f32 ? Tanh(x) : Call("tanh", {x});
     case Op::kSine: return Call("sin", {x});
     case Op::kCosine: return Call("cos", {x});
-    case Op::kPower: return Call("pow", {x, y});
+    case Op::kPower: return Call("pow", {Quieted(x), Quieted(y)});
     case Op::kAtan2: return Call("atan2", {x, y});
     default: return Call(Name(op), {x});  // C spells the others as HLO does
   }

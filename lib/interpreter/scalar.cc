@@ -91,7 +91,7 @@ double ApplyToFloats(Op op, double a, double b) {
     case Op::kLog: return std::log(a);
     case Op::kLogPlusOne: return std::log1p(a);
     case Op::kLogistic: return a < 0 ? std::exp(a) / (1 + std::exp(a)) : 1 / (1 + std::exp(-a));
-    case Op::kPower: return std::pow(a, b);
+    case Op::kPower: return a == 1 || b == 0 ? 1 : std::pow(a, b);  // signaling NaNs too
     case Op::kErf: return std::erf(a);
     case Op::kSine: return std::sin(a);
     case Op::kCosine: return std::cos(a);
