@@ -105,7 +105,7 @@ class Explainer {
     absl::flat_hash_map<const Instruction*, bool> is_open;
     plain_ = interpreter_.Observe(
         *module_.Clone(), arguments_,
-        [&](const Instruction& x, auto operands, const Literal& value, auto) {
+        [&](const Instruction& x, auto operands, const Literal& value, const auto&) {
           if ((!x.Is(Op::kSort) && !x.Is(Op::kScatter)) || is_open[&x]) return;
           is_open[&x] = x.Is(Op::kSort) ? HasTiesThatMatter(x, operands, value)
                                         : OverwritesTwice(x, operands);
@@ -159,20 +159,21 @@ class Explainer {
                          bool looks_inside) const {
     std::string found;
     absl::flat_hash_map<const Instruction*, bool> is_tried;
-    interpreter_.Observe(
-        module, arguments,
-        [&](const Instruction& x, std::span<const Literal> operands, const Literal& value, auto) {
-          if (!found.empty() || std::exchange(is_tried[&x], true) || !is_chosen(x) ||
-              !IsWrongAlone(x, operands, value))
-            return;
-          found = Describe(x) + "\n";
-          if (!looks_inside || !x.Is(Op::kFusion)) return;
-          const std::string inner = FirstWrong(
-              *ModuleOf(x), {operands.begin(), operands.end()},
-              [](const Instruction& y) { return !y.Is(Op::kFusion); }, false);
-          found += inner.empty() ? "  each of its instructions is right by itself\n"
-                                 : "  its first wrong instruction is " + inner;
-        });
+    interpreter_.Observe(module, arguments,
+                         [&](const Instruction& x, std::span<const Literal> operands,
+                             const Literal& value, const auto&) {
+                           if (!found.empty() || std::exchange(is_tried[&x], true) ||
+                               !is_chosen(x) || !IsWrongAlone(x, operands, value))
+                             return;
+                           found = Describe(x) + "\n";
+                           if (!looks_inside || !x.Is(Op::kFusion)) return;
+                           const std::string inner = FirstWrong(
+                               *ModuleOf(x), {operands.begin(), operands.end()},
+                               [](const Instruction& y) { return !y.Is(Op::kFusion); }, false);
+                           found += inner.empty()
+                                        ? "  each of its instructions is right by itself\n"
+                                        : "  its first wrong instruction is " + inner;
+                         });
     return found;
   }
 

@@ -85,7 +85,7 @@ class Reducer {
     absl::flat_hash_map<const Instruction*, Literal> seen;
     reduction_.reference.Observe(
         *source_, best_.arguments,
-        [&](const Instruction& x, auto, const Literal& value, auto) { seen[&x] = value; });
+        [&](const Instruction& x, auto, const Literal& value, const auto&) { seen[&x] = value; });
     for (const Instruction* x : source_->entry->instructions()) values_.push_back(seen.at(x));
     root_ = source_->entry->root->id;
     is_cut_.resize(values_.size());
