@@ -159,21 +159,20 @@ class Explainer {
                          bool looks_inside) const {
     std::string found;
     absl::flat_hash_map<const Instruction*, bool> is_tried;
-    interpreter_.Observe(module, arguments,
-                         [&](const Instruction& x, std::span<const Literal> operands,
+    const auto examine = [&](const Instruction& x, std::span<const Literal> operands,
                              const Literal& value, const auto&) {
-                           if (!found.empty() || std::exchange(is_tried[&x], true) ||
-                               !is_chosen(x) || !IsWrongAlone(x, operands, value))
-                             return;
-                           found = Describe(x) + "\n";
-                           if (!looks_inside || !x.Is(Op::kFusion)) return;
-                           const std::string inner = FirstWrong(
-                               *ModuleOf(x), {operands.begin(), operands.end()},
-                               [](const Instruction& y) { return !y.Is(Op::kFusion); }, false);
-                           found += inner.empty()
-                                        ? "  each of its instructions is right by itself\n"
-                                        : "  its first wrong instruction is " + inner;
-                         });
+      if (!found.empty() || std::exchange(is_tried[&x], true) || !is_chosen(x) ||
+          !IsWrongAlone(x, operands, value))
+        return;
+      found = Describe(x) + "\n";
+      if (!looks_inside || !x.Is(Op::kFusion)) return;
+      const std::string inner = FirstWrong(
+          *ModuleOf(x), {operands.begin(), operands.end()},
+          [](const Instruction& y) { return !y.Is(Op::kFusion); }, false);
+      found += inner.empty() ? "  each of its instructions is right by itself\n"
+                             : "  its first wrong instruction is " + inner;
+    };
+    interpreter_.Observe(module, arguments, examine);
     return found;
   }
 
