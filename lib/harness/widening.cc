@@ -1,5 +1,7 @@
 #include "harness/widening.h"
 
+#include "ir/patterns.h"
+
 namespace hlorun {
 namespace {
 
@@ -35,11 +37,9 @@ bool DependsOnBits(const Instruction& x) {
 
 std::optional<Literal> EvaluateInF64(const Experiment& interpreter, const Module& module,
                                      const Arguments& arguments) {
+  if (AnyInstruction(module, DependsOnBits)) return std::nullopt;
   const std::unique_ptr<Module> wide = module.Clone();
   for (const Computation* computation : wide->Computations()) {
-    if (std::ranges::any_of(computation->instructions(),
-                            [](const Instruction* x) { return DependsOnBits(*x); }))
-      return std::nullopt;
     for (Instruction* x : computation->instructions()) {
       x->shape = Widened(x->shape);
       if (x->IsLiteral()) x->attributes = ConstantAttrs{Widened(x->literal())};

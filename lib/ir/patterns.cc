@@ -54,6 +54,13 @@ bool IsScalarComputation(const Computation& computation) {
   });
 }
 
+bool AnyInstruction(const Module& module, absl::FunctionRef<bool(const Instruction&)> holds) {
+  return std::ranges::any_of(module.CalledComputations(), [&](const Computation* computation) {
+    return std::ranges::any_of(computation->instructions(),
+                               [&](const Instruction* x) { return holds(*x); });
+  });
+}
+
 const Literal& ValueOfConstant(const Instruction& constant) {
   if (!constant.IsLiteral()) {
     BadInput(constant.location,

@@ -1,6 +1,8 @@
 // Small questions about HLO that several stages ask.
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <optional>
 
 #include "ir/module.h"
@@ -20,6 +22,9 @@ std::optional<Scalar> SplatValue(const Instruction& x);
 
 // Whether every value is a scalar, or a flat tuple of them, and every op elementwise.
 bool IsScalarComputation(const Computation& computation);
+
+// Whether `holds` of some instruction in a computation that the entry reaches.
+bool AnyInstruction(const Module& module, absl::FunctionRef<bool(const Instruction&)> holds);
 
 // The type that an operand of a dot or convolution is taken in. Floats keep their value even if
 // the result is narrower; anything else is first converted to the result's type.

@@ -62,6 +62,7 @@ bool EliminateCommonSubexpressions(Module& module) {
   bool changed = false;
   for (Computation* computation : module.CalledComputations()) {
     absl::flat_hash_set<Instruction*, HashInstruction, SameValue> seen;
+    seen.reserve(computation->size());
     changed |= Rewrite(*computation, [&](Builder&, Instruction& x) -> Instruction* {
       if (!CanMerge(x)) return nullptr;
       const auto [first, is_new] = seen.insert(&x);

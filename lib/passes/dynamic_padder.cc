@@ -2,6 +2,7 @@
 // Sizes cross a loop's or branch's boundary in a tuple after the value. The entry takes its
 // parameters' sizes as further parameters, and returns such a tuple if its result is dynamic.
 #include "ir/custom_call.h"
+#include "ir/patterns.h"
 #include "ir/rewrite.h"
 #include "passes/dynamic_sizes.h"
 #include "passes/passes.h"
@@ -154,12 +155,11 @@ PaddedValue Translate(Computation& into, const Computation& source,
 }  // namespace
 
 bool PadDynamicDimensions(Module& module) {
-  const auto is_dynamic = [](const Computation* computation) {
-    return std::ranges::any_of(computation->instructions(), [](const Instruction* x) {
-      return HandlesSizes(x) || x->shape.HasBoundedDims();
-    });
+  const auto is_dynamic = [](const Instruction& x) {
+    return HandlesSizes(&x) || x.shape.HasBoundedDims();
   };
-  if (std::ranges::none_of(module.CalledComputations(), is_dynamic)) return false;
+  if (!AnyInstruction(module, is_dynamic)) return false;
+
   const Computation& source = *module.entry;
   Computation* entry = module.AddComputation(source.name);
   std::vector<PaddedValue> arguments;

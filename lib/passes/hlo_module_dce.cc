@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "ir/patterns.h"
 #include "ir/rewrite.h"
 #include "passes/passes.h"
 
@@ -119,18 +120,12 @@ Instruction* NarrowLoop(Builder& outer, const Instruction& loop, const Dims& kep
   return widen(outer, narrowed);
 }
 
-bool HasLoop(const Module& module) {
-  return std::ranges::any_of(module.CalledComputations(), [](const Computation* computation) {
-    return std::ranges::any_of(computation->instructions(),
-                               [](auto* x) { return x->Is(Op::kWhile); });
-  });
-}
-
 }  // namespace
 
 bool EliminateDeadLoopState(Module& module) {
   const bool removed_instructions = EliminateDeadCode(module);
-  if (!HasLoop(module)) return removed_instructions;
+  if (!AnyInstruction(module, [](const Instruction& x) { return x.Is(Op::kWhile); }))
+    return removed_instructions;
   const Liveness liveness(module);
   const bool narrowed = Rewrite(module, [&](Builder& b, Instruction& x) -> Instruction* {
     const auto has_no_zero = [](const Shape& s) {
