@@ -119,6 +119,15 @@ Value* FloatArithmetic(llvm::IRBuilderBase& b, Code code, Values operands) {
   }
 }
 
+// Additions have no trouble with denormals.
+Value* ByWayOfF64(llvm::IRBuilderBase& b, Code code, Values operands) {
+  if (code == Code::kMultiplyAdd)
+    return b.CreateFAdd(ByWayOfF64(b, Code::kMultiply, operands.first(2)), operands[2]);
+  std::vector<Value*> wide;
+  for (Value* operand : operands) wide.push_back(b.CreateFPExt(operand, b.getDoubleTy()));
+  return b.CreateFPTrunc(FloatArithmetic(b, code, wide), b.getFloatTy());
+}
+
 // In the form that LLVM knows as one instruction.
 Value* PairProducts(llvm::IRBuilderBase& b, Value* x, Value* y) {
   const int64_t lanes = llvm::cast<llvm::FixedVectorType>(x->getType())->getNumElements();
@@ -170,6 +179,10 @@ Value* IntegerArithmetic(llvm::IRBuilderBase& b, Code code, bool is_signed, Valu
 Value* EmitInstructions(llvm::IRBuilderBase& b, const EmitterTarget& target, Expr x,
                         Values operands, llvm::Type* type) {
   const Rep from = x->operands[0]->rep;
+  const bool is_product =
+      x->Is(Code::kMultiply) || x->Is(Code::kMultiplyAdd) || x->Is(Code::kDivide);
+  if (target.expects_denormals && is_product && type->isFloatTy())
+    return ByWayOfF64(b, x->code, operands);
   switch (x->code) {
     case Code::kFloorDiv:
     case Code::kMod: return Division(b, x, operands[0]);

@@ -6,6 +6,7 @@
 #include "codegen/cpu/schedules.h"
 #include "codegen/disk_cache.h"
 #include "ir/memory.h"
+#include "ir/patterns.h"
 #include "ir/printer.h"
 #include "ir/stopwatch.h"
 #include "runtime/cpu/thread_pool.h"
@@ -36,6 +37,21 @@ void RequireMemory(const Program& program, const CompileOptions& options) {
                    LargestBuffers(program));
 }
 
+bool HasDenormals(const Literal& array) {
+  const std::span values(reinterpret_cast<const float*>(array.data()), array.size());
+  return std::ranges::any_of(values, [](float x) { return std::fpclassify(x) == FP_SUBNORMAL; });
+}
+
+// A module that spells out denormals is likely to compute with them.
+Target TargetFor(const Module& module, const Machine& machine) {
+  Target target = Target::Of(machine, ThreadPool::Shared().size());
+  target.expects_denormals =
+      machine.triple.starts_with("x86") && AnyInstruction(module, [](const Instruction& x) {
+        return x.IsLiteral() && x.type() == Type::kF32 && HasDenormals(x.literal());
+      });
+  return target;
+}
+
 // Large constants are no part of the code, and may be far more text than the rest.
 std::string CacheKey(const Module& module, const Machine& machine, const Target& target,
                      const CompileOptions& options) {
@@ -46,8 +62,9 @@ std::string CacheKey(const Module& module, const Machine& machine, const Target&
         x->attributes = ConstantAttrs{.elided = true};
     }
   }
-  return fmt::format("cpu {} {} {} {} {}\n{}", machine.processor, machine.features,
-                     target.cache_bytes, target.threads, options.reuses_buffers, ToString(*code));
+  return fmt::format("cpu {} {} {} {} {} {}\n{}", machine.processor, machine.features,
+                     target.cache_bytes, target.threads, target.expects_denormals,
+                     options.reuses_buffers, ToString(*code));
 }
 
 // Each object follows its length.
@@ -72,6 +89,8 @@ Units EmitUnits(const Program& program, const Functions& functions, const Machin
   constexpr int64_t kFunctionOverhead = 30, kSmallestUnit = 200, kUnitsPerThread = 4;
   const EmitterTarget emitter{.library_symbol =
                                   std::bind_front(HostLibrarySymbol, target.vector_bytes)};
+  EmitterTarget for_loops = emitter;  // where scalars are worth the care
+  for_loops.expects_denormals = target.expects_denormals;
   std::vector<Function> list = functions.list;
   std::ranges::stable_sort(list, std::greater(),
                            [](const Function& f) { return std::pair(f.effort, f.size); });
@@ -88,7 +107,7 @@ Units EmitUnits(const Program& program, const Functions& functions, const Machin
     if (list[i].kernel != nullptr) {
       EmitKernelFunction(units.back()->module(), list[i], emitter);
     } else {
-      EmitControlFunction(units.back()->module(), list[i], emitter, program, functions);
+      EmitControlFunction(units.back()->module(), list[i], for_loops, program, functions);
     }
   }
   return units;
@@ -102,7 +121,7 @@ std::unique_ptr<Executable> Compile(const Module& module, const CompileOptions& 
   const Machine machine = MachineFor(options);
   if (!machine.RunsHere())
     MachineFailure("this machine cannot run code for --cpu-arch={}", options.cpu_arch);
-  const Target target = Target::Of(machine, pool.size());
+  const Target target = TargetFor(module, machine);
   Program program = Plan(module, target, options);
   Functions functions(program);
   stopwatch.Lap("schedules and buffers");
@@ -132,7 +151,7 @@ std::unique_ptr<Executable> Compile(const Module& module, const CompileOptions& 
 std::string Emit(const Module& module, Stage stage, const CompileOptions& options) {
   if (stage == Stage::kPtx) BadInput({}, "--emit=ptx needs --backend=gpu or gpu-sim");
   const Machine machine = MachineFor(options);
-  const Target target = Target::Of(machine, ThreadPool::Shared().size());
+  const Target target = TargetFor(module, machine);
   const Program program = Plan(module, target, options);
   if (stage == Stage::kKernels) return KernelsToString(program);
   if (stage == Stage::kBuffers) return BuffersToString(program);

@@ -8,12 +8,14 @@ namespace hlorun::codegen::cpu {
 // The most elements that are treated as separate scalars.
 inline constexpr int64_t kMostScalars = 8;
 
-// All that the schedules know of the processor. The last two never affect a result's bits.
+// All that the schedules know of the processor. The cache and the threads never affect a result's
+// bits.
 struct Target {
   int64_t vector_bytes = 16;
   int64_t vector_registers = 16;
   int64_t cache_bytes = 256 << 10;  // of one core's second level
   int64_t threads = 1;
+  bool expects_denormals = false;  // see EmitterTarget
 
   static Target Of(const Machine& machine, int64_t threads);
 
