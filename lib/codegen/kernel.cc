@@ -13,6 +13,8 @@ void AddRoots(const Block& block, Exprs& roots) {
         roots.insert(roots.end(), {write.array, write.index, write.value});
     } else if (const auto* let = std::get_if<Let>(&form)) {
       if (let->value) roots.push_back(let->value);
+    } else if (const auto* prefetch = std::get_if<Prefetch>(&form)) {
+      roots.insert(roots.end(), {prefetch->array, prefetch->index});
     } else if (const auto* branch = std::get_if<Branch>(&form)) {
       roots.push_back(branch->condition);
       AddRoots(branch->if_true, roots);
@@ -102,6 +104,10 @@ Expr KernelBuilder::Read(Expr array, Expr index) {
   const Expr variable = VariablesLike({value}, "read")[0];
   kernel_.body.push_back({Let{variable, value}});
   return variable;
+}
+
+void KernelBuilder::Prefetch(Expr array, Expr index) {
+  kernel_.body.push_back({codegen::Prefetch{array, index}});
 }
 
 void KernelBuilder::If(Expr condition, Body if_true, Body if_false) {

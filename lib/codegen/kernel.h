@@ -36,6 +36,11 @@ struct Exchange {
   Expr variable, value, source_lane;
 };
 
+// On a CPU: starts to bring an element's cache line near. Any index is safe.
+struct Prefetch {
+  Expr array, index;
+};
+
 // On a GPU: waits for all threads of the block.
 struct Barrier {};
 
@@ -53,7 +58,7 @@ struct Loop {
 };
 
 struct Statement {
-  std::variant<Store, Let, Exchange, Barrier, Branch, Loop> form;
+  std::variant<Store, Let, Prefetch, Exchange, Barrier, Branch, Loop> form;
 };
 
 struct Kernel {
@@ -102,6 +107,8 @@ class KernelBuilder {
   Expr Now();
   // The array's contents at this point.
   Expr Read(Expr array, Expr index);
+
+  void Prefetch(Expr array, Expr index);
 
   // All threads of the warp, or of the block, must reach these together.
   Expr Exchange(Expr value, Expr source_lane);

@@ -68,6 +68,10 @@ class Printer {
                      Use({exchange.value, exchange.source_lane})));
   }
 
+  void Print(const Prefetch& prefetch) {
+    Line(fmt::format("prefetch {}[{}]", Use(prefetch.array), Use(prefetch.index)));
+  }
+
   void Print(const Barrier&) { Line("barrier"); }
 
   void Print(const Branch& branch) {

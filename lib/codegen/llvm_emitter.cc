@@ -103,6 +103,14 @@ class Emitter {
 
   void Emit(const Let& let) { Bind(let.variable, let.value ? Evaluate(let.value).value : nullptr); }
 
+  void Emit(const Prefetch& prefetch) {
+    constexpr int kRead = 0, kSecondLevel = 2, kData = 1;
+    Value* address = Address(prefetch.array, prefetch.index).value;
+    Here().CreateIntrinsic(
+        llvm::Intrinsic::prefetch, {b_.getPtrTy()},
+        {address, b_.getInt32(kRead), b_.getInt32(kSecondLevel), b_.getInt32(kData)});
+  }
+
   void Emit(const Exchange& exchange) {
     Value *value = Evaluate(exchange.value).value, *lane = Evaluate(exchange.source_lane).value;
     Bind(exchange.variable, Here().CreateIntrinsic(llvm::Intrinsic::nvvm_shfl_sync_idx_i32,

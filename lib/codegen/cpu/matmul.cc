@@ -2,14 +2,19 @@
 // that are read straight through, and then goes down its rows a tile at a time: it packs that
 // sliver of A, multiplies it by every tile of B, and after the last panel runs the epilogue on the
 // finished rows. Packing is a map of the factor's own expression, so whatever is fused into an
-// operand, a convolution's padding included, costs nothing in the inner loop.
+// operand, a convolution's padding included, costs nothing in the inner loop. That loop also
+// prefetches what will be packed next, so memory and arithmetic are busy at once.
 #include "codegen/cpu/matmul_plan.h"
+#include "codegen/cpu/prefetch.h"
 #include "codegen/cpu/schedules.h"
 #include "codegen/cpu/vectors.h"
 #include "codegen/index.h"
 
 namespace hlorun::codegen::cpu {
 namespace {
+
+// The inner loop pauses this often to prefetch.
+constexpr int64_t kStepsPerChunk = 16;
 
 class MatmulScheduler {
  public:
@@ -40,32 +45,71 @@ class MatmulScheduler {
     const Dims grid =
         Join(ExtentsOf(plan_.batch), Dims{CeilDiv(plan_.row_tiles(), plan_.block_row_tiles),
                                           CeilDiv(plan_.column_tiles(), plan_.block_column_tiles)});
-    kernel_.ForTasks(Product(grid), [&](Expr task) { RunBlock(Unflatten(task, grid)); });
+    const auto panel_at = [&](Expr task, Expr number) {
+      const Exprs place = Unflatten(task, grid);
+      return Panel{Substitution().With(VariablesOf(plan_.batch),
+                                       Pick(place, Sequence(std::ssize(plan_.batch)))),
+                   place[place.size() - 2] * plan_.block_row_tiles,
+                   place.back() * plan_.block_column_tiles, number};
+    };
+    kernel_.ForTasks(Product(grid), [&](Expr task) {
+      kernel_.For(panels_, [&](Expr number) {
+        // A thread's next task is most often the next in number.
+        RunPanel(panel_at(task, number),
+                 panel_at(task + FloorDiv(number + 1, panels_), Mod(number + 1, panels_)));
+      });
+    });
   }
 
  private:
-  void RunBlock(const Exprs& task) {
-    const Substitution batch = Substitution().With(VariablesOf(plan_.batch),
-                                                   Pick(task, Sequence(std::ssize(plan_.batch))));
-    const Expr first_row_tile = task[task.size() - 2] * plan_.block_row_tiles,
-               first_column_tile = task.back() * plan_.block_column_tiles;
-    const Expr first_column = first_column_tile * plan_.tile_columns();
+  // One panel of the depth, in one block.
+  struct Panel {
+    Substitution batch;
+    Expr first_row_tile, first_column_tile, number;
+  };
 
-    kernel_.For(panels_, [&](Expr panel) {
-      PackB(batch, panel, first_column);
-      ForUpTo(-first_row_tile + plan_.row_tiles(), plan_.block_row_tiles, [&](Expr row_tile) {
-        const Expr first_row = (first_row_tile + row_tile) * plan_.tile_rows;
-        const Expr sums = row_tile * (panels_ == 1 ? 0 : plan_.tile_rows * block_columns_);
-        PackA(batch, panel, first_row);
-        ForUpTo(-first_column_tile + plan_.column_tiles(), plan_.block_column_tiles,
-                [&](Expr column_tile) {
-                  AddTile(MultiplyTile(column_tile), sums + column_tile * plan_.tile_columns(),
-                          panel);
-                });
-        kernel_.If(Equal(panel, panels_ - 1),
-                   [&] { FinishRows(batch, sums, first_row, first_column); });
+  void RunPanel(const Panel& panel, const Panel& next) {
+    if (!plan_.reads_b_in_place) PackB(panel);
+    ForUpTo(-panel.first_row_tile + plan_.row_tiles(), plan_.block_row_tiles, [&](Expr row_tile) {
+      const Expr sums = row_tile * (panels_ == 1 ? 0 : strip_size());
+      if (!plan_.reads_a_in_place) PackA(panel, row_tile);
+      if (panels_ > 1) kernel_.If(Equal(panel.number, 0), [&] { ClearStrip(sums); });
+      ForUpTo(-panel.first_column_tile + plan_.column_tiles(), plan_.block_column_tiles,
+              [&](Expr column_tile) {
+                const Axis chunk = Axis::Make(pool_, CeilDiv(steps_, kStepsPerChunk));
+                const Expr share = column_tile * chunk.extent + chunk.variable;
+                const Exprs tile = MultiplyTile(panel, row_tile, column_tile, chunk,
+                                                LookAhead(panel, next, row_tile, share,
+                                                          plan_.block_column_tiles * chunk.extent));
+                AddTile(tile, sums + column_tile * plan_.tile_columns());
+              });
+      kernel_.If(Equal(panel.number, panels_ - 1), [&] {
+        FinishRows(panel.batch, sums, (panel.first_row_tile + row_tile) * plan_.tile_rows,
+                   panel.first_column_tile * plan_.tile_columns());
       });
     });
+  }
+
+  // A strip is a row of tiles.
+  int64_t strip_size() const { return plan_.tile_rows * block_columns_; }
+
+  void ClearStrip(Expr sums) {
+    const Axis place = Axis::Make(pool_, strip_size());
+    Pack({place}, {sums_, sums + place.variable, Like(sums_, 0)});
+  }
+
+  // Over the `shares` chunks of a strip: the next strip's A and sums, and a part of the next B.
+  std::vector<Prefetch> LookAhead(const Panel& panel, const Panel& next, Expr row_tile, Expr share,
+                                  int64_t shares) {
+    const Axis row = Axis::Make(pool_, plan_.tile_rows), column = Axis::Make(pool_, block_columns_),
+               place = Axis::Make(pool_, strip_size());
+    const PanelWalk a = WalkA(panel, (row_tile + 1) * plan_.tile_rows + row.variable),
+                    b = WalkB(next, column.variable);
+    return Join(PrefetchesFor(a.value, Join(Axes{row}, a.axes), share, shares),
+                PrefetchesFor(Load(sums_, (row_tile + 1) * strip_size() + place.variable), {place},
+                              share, shares),
+                PrefetchesFor(b.value, Join(b.axes, Axes{column}), row_tile * shares + share,
+                              plan_.block_row_tiles * shares));
   }
 
   struct PanelWalk {
@@ -93,60 +137,105 @@ class MatmulScheduler {
     return walk;
   }
 
+  // Rows and columns are counted from the block's first.
+  PanelWalk WalkA(const Panel& panel, Expr row) {
+    return Walk(plan_.a,
+                Placed(panel.batch, plan_.rows, panel.first_row_tile * plan_.tile_rows + row),
+                panel.number);
+  }
+  PanelWalk WalkB(const Panel& panel, Expr column) {
+    return Walk(
+        plan_.b,
+        Placed(panel.batch, plan_.columns, panel.first_column_tile * plan_.tile_columns() + column),
+        panel.number);
+  }
+
   void Pack(const Axes& axes, const Write& write) {
     Formula map{&pool_, axes, {write}};
     SimplifyAxes(map);
     EmitMap(kernel_, map, target_);
   }
 
-  void PackA(const Substitution& batch, Expr panel, Expr first_row) {
+  void PackA(const Panel& panel, Expr row_tile) {
     const Axis row = Axis::Make(pool_, plan_.tile_rows);
-    const auto [axes, step, value] =
-        Walk(plan_.a, Placed(batch, plan_.rows, first_row + row.variable), panel);
+    const auto [axes, step, value] = WalkA(panel, row_tile * plan_.tile_rows + row.variable);
     Pack(a_row_stride_ == 1 ? Join(axes, Axes{row}) : Join(Axes{row}, axes),
          {packed_a_, row.variable * a_row_stride_ + step * a_step_stride_, value});
   }
 
-  void PackB(const Substitution& batch, Expr panel, Expr first_column) {
+  void PackB(const Panel& panel) {
     const int64_t width = plan_.tile_columns();
     const Axis tile = Axis::Make(pool_, plan_.block_column_tiles),
                column = Axis::Make(pool_, width);
-    const auto [axes, step, value] =
-        Walk(plan_.b,
-             Placed(batch, plan_.columns, first_column + tile.variable * width + column.variable),
-             panel);
+    const auto [axes, step, value] = WalkB(panel, tile.variable * width + column.variable);
     Pack(IsContiguousAlong({plan_.b}, plan_.columns) ? Join(axes, Axes{tile, column})
                                                      : Join(Axes{tile}, axes, Axes{column}),
          {packed_b_, (tile.variable * steps_ + step) * width + column.variable, value});
   }
 
-  // Row by row.
-  Exprs MultiplyTile(Expr column_tile) {
-    const Expr now = kernel_.Now(), lane = pool_.Lane(plan_.lanes);
+  Expr ElementOfA(Expr now, const Panel& panel, Expr row_tile, int64_t row, Expr step) const {
+    if (!plan_.reads_a_in_place)
+      return LoadAfter(now, packed_a_, step * a_step_stride_ + row * a_row_stride_);
+    return InPlace(
+        now, plan_.a,
+        Placed(panel.batch, plan_.rows,
+               Inside(panel.first_row_tile + row_tile, plan_.tile_rows, row, plan_.row_count())),
+        panel, step);
+  }
+
+  Expr VectorOfB(Expr now, const Panel& panel, Expr column_tile, int64_t vector, Expr step) const {
+    const int64_t width = plan_.tile_columns();
+    const Expr lane = pool_.Lane(plan_.lanes);
+    if (!plan_.reads_b_in_place)
+      return LoadAfter(now, packed_b_,
+                       (column_tile * steps_ + step) * width + vector * plan_.lanes + lane);
+    const Expr column = Inside(panel.first_column_tile + column_tile, width, vector * plan_.lanes,
+                               plan_.column_count());
+    return InPlace(now, plan_.b, Placed(panel.batch, plan_.columns, column + lane), panel, step);
+  }
+
+  // A position in a tile. The last tile repeats the last of `count` in place of those that it
+  // lacks.
+  static Expr Inside(Expr tile, int64_t tile_size, int64_t offset, int64_t count) {
+    const Expr position = tile * tile_size + offset;
+    return offset > (count - 1) % tile_size ? Min(position, count - 1) : position;
+  }
+
+  Expr InPlace(Expr now, Expr load, const Substitution& at, const Panel& panel, Expr step) const {
+    return LoadAfter(
+        now, load->operands[0],
+        at.With(plan_.depth[0].variable, panel.number * steps_ + step)(load->operands[1]));
+  }
+
+  // Gives the tile row by row. The prefetches are made at the start of each chunk.
+  Exprs MultiplyTile(const Panel& panel, Expr row_tile, Expr column_tile, const Axis& chunk,
+                     const std::vector<Prefetch>& prefetches) {
+    const Expr now = kernel_.Now();
     const Exprs zeros(plan_.tile_rows * plan_.tile_vectors, Spread(Like(plan_.a, 0), plan_.lanes));
-    return kernel_.Fold(steps_, zeros, [&](Expr step, Exprs sums) {
+    const auto add_step = [&](Expr step, Exprs sums) {
       for (int64_t i = 0; i < std::ssize(sums); ++i) {
-        const Expr a = LoadAfter(now, packed_a_,
-                                 step * a_step_stride_ + i / plan_.tile_vectors * a_row_stride_);
-        const Expr b = LoadAfter(now, packed_b_,
-                                 (column_tile * steps_ + step) * plan_.tile_columns() +
-                                     i % plan_.tile_vectors * plan_.lanes + lane);
+        const Expr a = ElementOfA(now, panel, row_tile, i / plan_.tile_vectors, step);
+        const Expr b = VectorOfB(now, panel, column_tile, i % plan_.tile_vectors, step);
         sums[i] =
             Make(plan_.has_pairs ? Code::kAddPairProducts : Code::kMultiplyAdd, {a, b, sums[i]});
       }
       return sums;
+    };
+    if (prefetches.empty()) return kernel_.Fold(steps_, zeros, add_step);
+    const int64_t length = CeilDiv(steps_, chunk.extent);
+    return kernel_.Fold(chunk.extent, zeros, [&](Expr number, const Exprs& before) {
+      Substitution at = Substitution().With(chunk.variable, number);
+      for (const auto& [array, index] : prefetches) kernel_.Prefetch(array, at(index));
+      return kernel_.Fold(number * length, Min(number * length + length, steps_), before, add_step);
     });
   }
 
-  void AddTile(const Exprs& tile, Expr corner, Expr panel) {
-    const auto store = [&](bool adds) {
-      for (int64_t i = 0; i < std::ssize(tile); ++i) {
-        const Expr place = corner + i / plan_.tile_vectors * block_columns_ +
-                           i % plan_.tile_vectors * plan_.lanes + pool_.Lane(plan_.lanes);
-        kernel_.Store(sums_, place, adds ? tile[i] + kernel_.Read(sums_, place) : tile[i]);
-      }
-    };
-    kernel_.If(panel > 0, [&] { store(true); }, [&] { store(false); });
+  void AddTile(const Exprs& tile, Expr corner) {
+    for (int64_t i = 0; i < std::ssize(tile); ++i) {
+      const Expr place = corner + i / plan_.tile_vectors * block_columns_ +
+                         i % plan_.tile_vectors * plan_.lanes + pool_.Lane(plan_.lanes);
+      kernel_.Store(sums_, place, panels_ > 1 ? tile[i] + kernel_.Read(sums_, place) : tile[i]);
+    }
   }
 
   void FinishRows(const Substitution& batch, Expr sums, Expr first_row, Expr first_column) {

@@ -13,8 +13,8 @@ double Real(int64_t count) { return static_cast<double>(count); }
 
 // For one step along the depth: two multiply-adds and two loads a cycle, with a latency of four.
 double TileCycles(int64_t rows, int64_t vectors) {
-  return Real(std::max<int64_t>({rows * vectors, rows + vectors, 8})) / 2 + 0.25 * Real(vectors) +
-         0.08 * Real(rows);
+  return Real(std::max<int64_t>({rows * vectors, rows + vectors, 8})) / 2 + 0.3 * Real(vectors) +
+         0.2 * Real(rows);
 }
 
 // Returns the cycles that one step along the depth takes over all tiles.
@@ -37,12 +37,31 @@ double ChooseTile(const Target& target, MatmulPlan& plan) {
   return least;
 }
 
+// With few rows to use it on, B takes about as long to arrive as to multiply. Its panels are then
+// kept small, so that the next one fits in the cache beside the current one.
+bool StreamsB(const MatmulPlan& plan) {
+  constexpr int64_t kFewRows = 256, kLargeBytes = 1 << 20;
+  return plan.row_count() <= kFewRows &&
+         plan.column_count() * Product(ExtentsOf(plan.depth)) * ByteWidth(plan.b->rep) >
+             kLargeBytes;
+}
+
+// Up to this many rows, packing B would cost more than it saves.
+constexpr int64_t kMostRowsForPlainB = 36;
+
+int64_t DeepestPanel(const MatmulPlan& plan) {
+  constexpr int64_t kPanelOfABytes = 16 << 10, kDeepestOnlyPanel = 640;
+  const int64_t most = StreamsB(plan) ? (plan.row_count() <= kMostRowsForPlainB ? 32 : 128)
+                       : Product(ExtentsOf(plan.depth)) <= kDeepestOnlyPanel ? kDeepestOnlyPanel
+                                                                             : 256;
+  return std::min(most, kPanelOfABytes / (plan.tile_rows * ByteWidth(plan.a->rep)));
+}
+
 // A panel is whole inner axes and a chunk of the next. A last chunk that is short is filled with
 // zeros.
 void ChoosePanel(MatmulPlan& plan) {
-  constexpr int64_t kPanelOfABytes = 16 << 10, kDeepestPanel = 640, kStepsPerPanelStart = 24;
-  const int64_t deepest =
-      std::min(kDeepestPanel, kPanelOfABytes / (plan.tile_rows * ByteWidth(plan.a->rep)));
+  constexpr int64_t kStepsPerPanelStart = 24;
+  const int64_t deepest = DeepestPanel(plan);
   plan.panel.assign(plan.depth.size(), 1);
   for (int64_t d = std::ssize(plan.depth) - 1, inner = 1; d >= 0; inner *= plan.depth[d--].extent) {
     const int64_t extent = plan.depth[d].extent;
@@ -56,6 +75,18 @@ void ChoosePanel(MatmulPlan& plan) {
   }
 }
 
+// Each row of A takes an address register, and perhaps a way of one cache set.
+void ChooseWhatToPack(MatmulPlan& plan) {
+  constexpr int64_t kMostRowsOfPlainA = 8;
+  if (plan.depth.size() != 1 || plan.depth[0].extent % plan.panel[0] != 0) return;
+  const auto stride = [](Expr factor, const Axis& axis) {
+    return factor->Is(Code::kLoad) ? StrideAlong(factor->operands[1], axis.variable) : std::nullopt;
+  };
+  plan.reads_a_in_place = plan.tile_rows <= kMostRowsOfPlainA && stride(plan.a, plan.depth[0]) == 1;
+  plan.reads_b_in_place = plan.row_count() <= kMostRowsForPlainB && plan.columns.size() == 1 &&
+                          stride(plan.b, plan.columns[0]) == 1 && stride(plan.b, plan.depth[0]);
+}
+
 // Cycles to pack one element.
 double PackingCycles(Expr factor, const Target& target) {
   return (CostOf(Exprs{factor}) + 4) / Real(target.LanesOf(factor->rep));
@@ -64,8 +95,9 @@ double PackingCycles(Expr factor, const Target& target) {
 // Each block packs its own A and B, so the fewest blocks that keep all threads busy are best.
 void ChooseBlocks(const Target& target, MatmulPlan& plan) {
   const int64_t bytes = ByteWidth(plan.a->rep), batch = Product(ExtentsOf(plan.batch));
-  const int64_t widest = std::max<int64_t>(
-      1, target.cache_bytes * 2 / 5 / (Product(plan.panel) * plan.tile_columns() * bytes));
+  const int64_t widest =
+      std::max<int64_t>(1, target.cache_bytes * (StreamsB(plan) ? 1 : 2) / 5 /
+                               (Product(plan.panel) * plan.tile_columns() * bytes));
   const int64_t threads = std::min(target.threads, TaskCountFor(plan.work));
   const double packing_a = PackingCycles(plan.a, target), packing_b = PackingCycles(plan.b, target);
   double least = INFINITY;
@@ -123,6 +155,7 @@ MatmulPlan PlanWith(const Formula& formula, const Target& target, Expr a, Expr b
                       Real(plan.row_count()) * PackingCycles(plan.a, target) +
                       Real(plan.column_count()) * PackingCycles(plan.b, target);
   ChoosePanel(plan);
+  ChooseWhatToPack(plan);
   const bool stores_vectors =
       !plan.columns.empty() &&
       StrideAlong(formula.writes[0].index, plan.columns.back().variable) == 1;

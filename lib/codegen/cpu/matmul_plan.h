@@ -12,6 +12,8 @@ struct MatmulPlan : Contraction {
   int64_t lanes = 1, tile_rows = 1, tile_vectors = 1;
   // The depth is cut into panels, whose extent along each of its axes is this.
   Dims panel;
+  // An operand that lies well in memory need not be packed.
+  bool reads_a_in_place = false, reads_b_in_place = false;
   // A task is a block of this many tiles. Its panel of B stays in the second-level cache.
   int64_t block_row_tiles = 1, block_column_tiles = 1;
   double work = 0;
