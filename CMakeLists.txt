@@ -12,10 +12,14 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=
                     -ffunction-sections -fdata-sections -fno-pie)
 # libstdc++ 12 calls a function of its own that it marks as deprecated, in std::stable_sort.
 add_compile_options(-Wno-deprecated-declarations)
+# GCC cannot see that an inlined vector reads only the elements that it has.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-uninitialized;-Wno-array-bounds;-Wno-stringop-overflow>")
 add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>") # for ccache
 # LLVM's tables need no relocating in a fixed-address binary, which halves the start-up time.
 add_link_options(-no-pie -Wl,--gc-sections -Wl,--as-needed)
 
+option(HLORUN_GPU "Build the gpu and gpu-sim backends, if the CUDA Toolkit is found" ON)
+option(HLORUN_TESTS "Build the tests" ON)
 include(cmake/dependencies.cmake)
 
 # A library is the sources of lib/NAME. Tests beside them go into the test binary instead.
@@ -33,7 +37,10 @@ function(hlorun_library name)
   endif()
 endfunction()
 
-hlorun_library(ir PUBLIC absl::flat_hash_map absl::strings spdlog::spdlog PRIVATE PkgConfig::libdeflate Threads::Threads)
+hlorun_library(ir PUBLIC PkgConfig::abseil fmt::fmt PRIVATE PkgConfig::libdeflate Threads::Threads)
+# Its headers alone, and without its options, which the precompiled header could not share.
+target_include_directories(hlorun_ir SYSTEM PRIVATE $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>)
+set_property(SOURCE lib/ir/stopwatch.cc PROPERTY COMPILE_DEFINITIONS SPDLOG_FMT_EXTERNAL)
 target_precompile_headers(hlorun_ir PRIVATE <absl/container/flat_hash_map.h>
                           <absl/container/inlined_vector.h> <fmt/format.h> <algorithm> <complex>
                           <functional> <memory> <numeric> <ranges> <span> <variant>)
@@ -50,19 +57,30 @@ if(HLORUN_GPU)
 endif()
 set_property(SOURCE lib/harness/backend.cc PROPERTY COMPILE_DEFINITIONS
              HLORUN_GPU=$<BOOL:${HLORUN_GPU}>)
-  
 
-add_executable(hlorun cmd/hlorun/main.cc cmd/hlorun/flags.cc cmd/hlorun/xla_flags.cc)
-target_compile_definitions(hlorun PRIVATE HLORUN_VERSION="${PROJECT_VERSION}")
+add_custom_target(version BYPRODUCTS version.cc
+                  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
+                          -DLLVM=${llvm_version} -P ${PROJECT_SOURCE_DIR}/cmake/version.cmake)
+add_executable(hlorun cmd/hlorun/main.cc cmd/hlorun/flags.cc cmd/hlorun/process.cc
+               cmd/hlorun/xla_flags.cc ${PROJECT_BINARY_DIR}/version.cc)
+add_dependencies(hlorun version)
 target_link_libraries(hlorun PRIVATE hlorun_harness CLI11::CLI11)
+
 hlorun_library(fuzz PUBLIC hlorun_harness)
 add_executable(hlorun-fuzz cmd/fuzz/main.cc)
 target_link_libraries(hlorun-fuzz PRIVATE hlorun_fuzz CLI11::CLI11)
+
+# These link only under the `fuzz` preset.
+foreach(name module literal npy backend_config)
+  add_executable(fuzz-${name} EXCLUDE_FROM_ALL cmd/libfuzzer/${name}.cc)
+  target_link_libraries(fuzz-${name} PRIVATE hlorun_harness -fsanitize=fuzzer)
+endforeach()
+target_sources(fuzz-module PRIVATE cmd/libfuzzer/module_mutator.cc)
+
 add_custom_target(check-includes ALL COMMAND ${CMAKE_COMMAND} -DLIB=${PROJECT_SOURCE_DIR}/lib
                   -P ${PROJECT_SOURCE_DIR}/cmake/check_includes.cmake)
 include(cmake/install.cmake)
 
-option(HLORUN_TESTS "Build the tests" ON)
 if(HLORUN_TESTS)
   include(cmake/tests.cmake)
 endif()

@@ -1,5 +1,4 @@
 enable_testing()
-find_package(GTest REQUIRED)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS lib/*_test.cc)
 if(NOT HLORUN_GPU)
@@ -28,7 +27,12 @@ if(HLORUN_GPU)
 endif()
 
 add_test(NAME fuzzer COMMAND hlorun-fuzz --count=1500)
-add_test(NAME command-line COMMAND python3 -B -m unittest discover -p *_test.py
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/cmd/hlorun/tests)
-set_tests_properties(command-line PROPERTIES ENVIRONMENT
-                     "HLORUN=$<TARGET_FILE:hlorun>;PTXAS=${CUDA_PTXAS};HAS_GPU_BACKEND=${HLORUN_GPU}")
+
+file(GLOB scripts CONFIGURE_DEPENDS cmd/hlorun/tests/*_test.py)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  add_test(NAME ${name} COMMAND python3 -B -m unittest ${name}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/cmd/hlorun/tests)
+  set_property(TEST ${name} PROPERTY ENVIRONMENT "HLORUN=$<TARGET_FILE:hlorun>" "PTXAS=${CUDA_PTXAS}"
+               "HAS_GPU_BACKEND=${HLORUN_GPU}" "CXX_FLAGS=${CMAKE_CXX_FLAGS}")
+endforeach()

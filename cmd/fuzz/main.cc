@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "fuzz/trial.h"
-#include "harness/job.h"
+#include "harness/job_result.h"
 #include "ir/threads.h"
 
 namespace {

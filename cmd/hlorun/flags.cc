@@ -222,7 +222,8 @@ Flags ParseFlags(std::vector<std::string> words) {
                "hlorun");
   app.add_option("FILE", flags.files, "HLO text; - is standard input");
   app.add_flag_callback(
-      "--version", [&] { flags.answer = "hlorun " HLORUN_VERSION "\n"; }, "Print the version");
+      "--version", [&] { flags.answer = fmt::format("hlorun {}\n", Version()); },
+      "Print the version");
   app.add_flag_callback("--list-passes", [&] { flags.answer = PassList(); }, "List the passes");
   app.add_flag_callback(
       "--list-ops", [&] { flags.answer = OpSupportTable(); },

@@ -17,6 +17,9 @@ struct Flags {
   std::string answer;  // to --help, --version and the lists: print this and do nothing else
 };
 
+// The release, the commit and LLVM's version. cmake/version.cmake writes its definition.
+const char* Version();
+
 // Fails with status 2. `words` leaves out the program's name.
 Flags ParseFlags(std::vector<std::string> words);
 

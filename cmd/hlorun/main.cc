@@ -1,7 +1,4 @@
-#include <absl/strings/str_replace.h>
 #include <unistd.h>
-
-#include <csignal>
 
 #include "flags.h"
 #include "harness/golden_suite.h"
@@ -10,36 +7,10 @@
 #include "ir/file.h"
 #include "ir/stopwatch.h"
 #include "ir/threads.h"
+#include "process.h"
 
 namespace hlorun {
 namespace {
-
-// Made before anything runs, since a signal handler cannot.
-std::string& RepeatingCommand() {
-  static std::string command = "This repeats it:";
-  return command;
-}
-
-void RememberCommand(const std::vector<std::string>& words) {
-  for (const std::string& word : words)
-    RepeatingCommand() += " '" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
-  RepeatingCommand() += "\n";
-}
-
-void SetUpProcess(const Flags& flags) {
-  if (flags.is_verbose) Stopwatch::StartLogging();
-  if (flags.threads > 0) SetThreadCount(flags.threads);
-  // A closed pipe is reported like any other failure to write.
-  std::signal(SIGPIPE, SIG_IGN);
-  for (const int crash : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) {
-    std::signal(crash, [](int) {
-      constexpr std::string_view kMessage = "error: bug in hlorun: it crashed\n";
-      std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
-      std::ignore = write(STDERR_FILENO, RepeatingCommand().data(), RepeatingCommand().size());
-      _exit(static_cast<int>(ExitStatus::kBug));
-    });
-  }
-}
 
 // The reducer times each of its candidates instead.
 JobResult RunInTime(const std::string& file, const JobOptions& options) {
@@ -59,7 +30,8 @@ ExitStatus Run(Flags flags) {
     WriteFile("-", flags.answer);
     return ExitStatus::kOk;
   }
-  SetUpProcess(flags);
+  if (flags.is_verbose) Stopwatch::StartLogging();
+  if (flags.threads > 0) SetThreadCount(flags.threads);
   flags.job.abridges = isatty(STDOUT_FILENO) != 0;
   std::vector<JobResult> results;
   if (flags.checks) {
@@ -82,7 +54,8 @@ ExitStatus Run(Flags flags) {
 int main(int argc, char** argv) {
   hlorun::JobResult result;
   hlorun::CatchFailures(result, [&] {
-    hlorun::RememberCommand({argv, argv + argc});
+    hlorun::PrepareHeap();
+    hlorun::HandleSignals({argv, argv + argc});
     result.status = hlorun::Run(hlorun::ParseFlags({argv + 1, argv + argc}));
   });
   std::fputs(result.messages.c_str(), stderr);

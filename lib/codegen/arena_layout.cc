@@ -20,6 +20,7 @@ class Allocator {
     }
     const int64_t offset = AbsorbHoleBefore(size_);
     size_ = offset + bytes;
+    if (size_ > INT64_MAX / 2) MachineFailure("the module needs more memory than any machine has");
     return offset;
   }
 

@@ -1,6 +1,8 @@
 // Gives each value a buffer, and lists the steps of a run. A result takes over the buffer of an
 // operand that dies there; where an update in place cannot, the operand is copied first. A loop
 // body or a branch must end with its results in given buffers, and aims to produce them there.
+#include "codegen/buffer_assignment.h"
+
 #include "codegen/arena_layout.h"
 #include "codegen/dataflow.h"
 #include "codegen/program.h"

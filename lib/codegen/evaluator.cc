@@ -29,7 +29,14 @@ Element Evaluator::At(const Instruction& x, const Exprs& index) {
     if (x.dims()[d] == 1) key.second[d] = pool_.Index(0);
   }
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
+  // Kernels are smaller than this, and Apply goes through scalars in order.
+  if (++depth_ > 4 * kLargestKernel + 1) {
+    Unsupported(x.location,
+                "so long a chain of array ops inside a combiner or comparator is supported only by "
+                "--backend=interpreter");
+  }
   const Element value = Compute(x, key.second);
+  --depth_;
   return known_[key] = value;
 }
 
@@ -133,6 +140,9 @@ Elements Apply(Pool& pool, const Computation& computation, const Elements& argum
   Evaluator evaluator(pool, [&](const Instruction& parameter, const Exprs&) {
     return arguments[parameter.parameter_number()];
   });
+  for (const Instruction* x : computation.instructions()) {
+    if (x->shape.is_scalar() && IsElementalOp(*x)) evaluator.At(*x, {});
+  }
   Instruction* root = computation.root;
   if (root->Is(Op::kFusion) && root->shape.is_tuple()) {
     Elements operands;

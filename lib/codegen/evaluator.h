@@ -36,6 +36,7 @@ class Evaluator {
 
   Pool& pool_;
   ReadParameter read_;
+  int64_t depth_ = 0;
   absl::flat_hash_map<const Instruction*, Element> defined_;
   absl::flat_hash_map<std::pair<const Instruction*, Exprs>, Element> known_;
 };

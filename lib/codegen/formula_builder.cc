@@ -8,9 +8,6 @@
 namespace hlorun::codegen {
 namespace {
 
-// Sums of narrow floats are taken in f32.
-Type SumType(Type type) { return IsNarrowFloat(type) ? Type::kF32 : type; }
-
 Exprs Flattened(const Elements& elements) {
   Exprs parts;
   for (const Element& element : elements) parts = Join(std::move(parts), ValueParts(element));
@@ -158,7 +155,7 @@ class FormulaBuilder {
     const std::optional<Op> op = CombinerOp(combiner);
     Elements terms, initial;
     for (int64_t i = 0; i < count; ++i) {
-      const Type type = op == Op::kAdd ? SumType(hero.type()) : hero.operand(i)->type();
+      const Type type = op == Op::kAdd ? WorkingType(hero.type()) : hero.operand(i)->type();
       terms.push_back(Convert(evaluator_.At(*hero.operand(i), source), type));
       initial.push_back(Convert(evaluator_.At(*hero.operand(count + i), {}), type));
     }
@@ -192,7 +189,7 @@ class FormulaBuilder {
   Element SumOfProducts(const Instruction& hero, Element lhs, Element rhs) {
     const Type result = hero.type();
     Type type = IsInteger(result) && BitWidth(result) < 8 ? IntegerType(8, IsSigned(result))
-                                                          : SumType(result);
+                                                          : WorkingType(result);
     if (IsInexact(result) &&
         (PartType(lhs.type) == Type::kF64 || PartType(rhs.type) == Type::kF64)) {
       type = IsComplex(result) ? Type::kC128 : Type::kF64;
@@ -245,7 +242,7 @@ class FormulaBuilder {
     Exprs input_index(input.rank()), filter_index(filter.rank());
     Place(input_index, labels.input, Join(Exprs{image, feature}, pixel));
     Place(filter_index, labels.filter, Join(Exprs{output[1], channel}, taps));
-    const Type type = SumType(input.type());
+    const Type type = WorkingType(input.type());
     const Element x = Select(is_element, Convert(evaluator_.At(input, input_index), type),
                              ConstantElement(pool_, type, {}));
     return SumOfProducts(convolution, x, evaluator_.At(filter, filter_index));

@@ -322,8 +322,7 @@ class Emitter {
       const size_t place = std::max(depth, earliest);
       return {At(place).CreateMaskedGather(TypeOf(load), addresses, alignment), place};
     }
-    const auto span =
-        static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(std::abs(*stride) * lanes)));
+    const auto span = CeilPowerOfTwo(std::abs(*stride) * lanes);
     const bool is_one_access =
         target_.is_gpu ? std::abs(*stride) == 1 && index->range.Within(0, SizeOf(array) - 1)
                        : std::abs(*stride) <= kLargestShuffledStride &&

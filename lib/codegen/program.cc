@@ -67,6 +67,14 @@ const Instruction* InstructionOf(const Step& step) {
   return choice != nullptr ? choice->conditional : nullptr;
 }
 
+int64_t ScratchBytes(const Program& program) {
+  int64_t bytes = 0;
+  for (const Routine& routine : program.routines) {
+    for (const Kernel& kernel : routine.kernels) bytes = std::max(bytes, kernel.scratch_bytes);
+  }
+  return bytes;
+}
+
 std::vector<BufferLife> LivesOf(const Program& program) {
   std::vector<BufferLife> lives;
   for (const Buffer& buffer : program.buffers) {
@@ -75,18 +83,6 @@ std::vector<BufferLife> LivesOf(const Program& program) {
           {buffer.origin->name, buffer.place, buffer.bytes(), buffer.first_use, buffer.last_use});
   }
   return lives;
-}
-
-std::string LargestBuffers(const Program& program) {
-  constexpr size_t kShown = 5;
-  std::vector<Buffer> largest(std::min(kShown, program.buffers.size()));
-  std::ranges::partial_sort_copy(program.buffers, largest, std::greater(), &Buffer::bytes,
-                                 &Buffer::bytes);
-  std::string text = "The largest buffers are:";
-  for (const Buffer& buffer : largest)
-    text += fmt::format("\n  {} bytes: {} {}", buffer.bytes(), ToString(buffer.shape),
-                        buffer.origin->name);
-  return text;
 }
 
 std::string KernelsToString(const Program& program) {

@@ -81,9 +81,6 @@ struct ProgramOptions {
   bool reuses_buffers = true;
 };
 
-// The module must have been through LowerToKernels, and outlive the program.
-Program PlanProgram(const Module& module, const ProgramOptions& options);
-
 // Calls `visit` on every step, also those inside loops and branches, after the one that holds them.
 void ForEachStep(std::span<const Step> steps, const std::function<void(const Step&)>& visit);
 
@@ -95,10 +92,10 @@ inline bool IsControl(const Step& step) {
   return std::holds_alternative<Repeat>(step.form) || std::holds_alternative<Choice>(step.form);
 }
 
-std::vector<BufferLife> LivesOf(const Program& program);
+// The most that any kernel needs.
+int64_t ScratchBytes(const Program& program);
 
-// For a message that there is not enough memory.
-std::string LargestBuffers(const Program& program);
+std::vector<BufferLife> LivesOf(const Program& program);
 
 // The texts of --emit=kernels and --emit=buffers.
 std::string KernelsToString(const Program& program);

@@ -6,7 +6,8 @@
 #include "fuzz/dice.h"
 #include "fuzz/generator.h"
 #include "harness/comparison.h"
-#include "harness/job.h"
+#include "harness/experiment.h"
+#include "harness/job_result.h"
 #include "ir/file.h"
 #include "ir/literal_file.h"
 #include "ir/parser.h"
@@ -14,17 +15,6 @@
 
 namespace hlorun::fuzz {
 namespace {
-
-Literal Run(std::unique_ptr<Module> module, std::span<const Literal> arguments, Backend backend,
-            const Pipeline& passes, CompileOptions options = {}) {
-  options.uses_cache = false;
-  const std::unique_ptr<Executable> executable =
-      Compile(std::move(module), passes, backend, options);
-  executable->Load(arguments);
-  HostState host;
-  executable->Run(host);
-  return executable->Result();
-}
 
 Pipeline ChoosePasses(Dice& dice, Backend backend) {
   Pipeline passes = dice.OneIn(6) ? Pipeline() : DefaultPasses(backend);
@@ -67,20 +57,20 @@ std::string RunTrial(uint64_t seed, bool is_portable) {
     const std::unique_ptr<Module> reread = ParseModule({"sample", text});
     Check(ToString(*reread) == text, "a printed module reads back as itself");
     const Literal expected =
-        Run(sample.module->Clone(), sample.arguments, Backend::kInterpreter, {});
+        Experiment{Backend::kInterpreter}.Run(*sample.module, sample.arguments);
 
     Dice dice(~seed, is_portable);
     for (const Backend backend : {Backend::kCpu, Backend::kGpuSim}) {
       if (!IsBuiltIn(backend)) continue;
       const Pipeline passes = ChoosePasses(dice, backend);
-      CompileOptions options{.cpu_arch = dice.Of({"", "", "avx2", "sse2"})};
+      CompileOptions options{.cpu_arch = dice.Of({"", "", "avx2", "sse2"}), .uses_cache = false};
       if (!options.cpu_arch.empty() && !codegen::Machine::Named(options.cpu_arch).RunsHere())
         options.cpu_arch = "";
       flags = fmt::format("--backend={} --passes={},{}", Name(backend),
                           fmt::join(passes | std::views::transform(&Pass::name), ","),
                           options.cpu_arch.empty() ? "" : " --cpu-arch=" + options.cpu_arch);
       result.messages = Mismatch(
-          sample, Run(reread->Clone(), sample.arguments, backend, passes, options), expected);
+          sample, Experiment{backend, passes, options}.Run(*reread, sample.arguments), expected);
       if (!result.messages.empty()) return;
     }
   });
@@ -90,13 +80,13 @@ std::string RunTrial(uint64_t seed, bool is_portable) {
 }
 
 void SaveSample(uint64_t seed, bool is_portable, const std::string& folder) {
-  Sample sample = Generate(seed, is_portable);
+  const Sample sample = Generate(seed, is_portable);
   const std::string stem = fmt::format("{}/{}", folder, seed);
   WriteFile(stem + ".hlo", fmt::format("// exact results: {}\n{}", sample.exact_results,
                                        ToString(*sample.module)));
   WriteLiteral(stem + ".in.npz", Literal::Tuple(sample.arguments));
-  WriteLiteral(stem + ".out.npz", Run(std::move(sample.module), sample.arguments, Backend::kCpu,
-                                      DefaultPasses(Backend::kCpu)));
+  const Experiment cpu{Backend::kCpu, DefaultPasses(Backend::kCpu), {.uses_cache = false}};
+  WriteLiteral(stem + ".out.npz", cpu.Run(*sample.module, sample.arguments));
 }
 
 }  // namespace hlorun::fuzz

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "codegen/cpu/backend.h"
+#include "codegen/footprint.h"
 #include "codegen/gpu/backend.h"
 #include "harness/dynamic_shapes.h"
 #include "harness/graph.h"
@@ -82,6 +83,7 @@ class Compiled : public Executable {
     Optimize(*module_, passes, options);
     if (backend == Backend::kInterpreter) {
       LowerForInterpreter(*module_);
+      codegen::Footprint::OfInterpreting(*module_).RequireWithin(options.most_bytes);
       code_ = std::make_unique<Interpreted>(*module_);
     } else {
       LowerToKernels(*module_, ProcessorOf(backend));

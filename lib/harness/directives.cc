@@ -9,7 +9,6 @@
 #include "ir/file.h"
 #include "ir/literal_file.h"
 #include "ir/literal_text.h"
-#include "passes/row_kernel.h"
 
 namespace hlorun {
 namespace {
@@ -72,7 +71,7 @@ std::string DirectivesFor(std::string_view name, const std::vector<Literal>& val
                           const std::string& overflow, bool must_overflow) {
   constexpr int64_t kMostBytesInline = 16 << 10;
   const Literal all = Literal::TupleUnlessSingle(values);
-  if (must_overflow || BytesOf(all.shape()) > kMostBytesInline) {
+  if (must_overflow || all.shape().TotalBytes() > kMostBytesInline) {
     WriteLiteral(overflow, all);
     return fmt::format("// {}: @{}\n", name, fs::path(overflow).filename().string());
   }

@@ -38,8 +38,7 @@ std::vector<Literal> PadArguments(std::span<const Shape> declared,
       }
       if (leaf.dims() != bounds->dims) leaf = Padded(leaf, *bounds);
     }
-    std::span<const Literal> remaining = leaves;
-    padded.push_back(Literal::FromLeaves(shape, remaining));
+    padded.push_back(Literal::FromLeaves(shape, leaves));
   }
   return Join(std::move(padded), sizes);
 }
@@ -56,8 +55,7 @@ Literal TrimResult(const Shape& declared, const Literal& result) {
     Literal& leaf = leaves[i++];
     if (dims != bounds->dims) leaf = CopyStrided(leaf, dims, RowMajorStrides(bounds->dims), 0);
   }
-  std::span<const Literal> remaining = leaves;
-  return Literal::FromLeaves(declared, remaining);
+  return Literal::FromLeaves(declared, leaves);
 }
 
 }  // namespace hlorun

@@ -12,6 +12,7 @@
 #include "harness/isolation.h"
 #include "ir/file.h"
 #include "ir/literal_file.h"
+#include "ir/parser.h"
 
 namespace hlorun {
 namespace {
@@ -73,7 +74,10 @@ JobResult RunCase(const Case& test, const SuiteOptions& suite) {
       !options.emit && (!options.expected.empty() || options.reference || options.finds_nan);
   if (suite.updates_goldens && !test.checks_text() && (!test.expected.empty() || !compares))
     return UpdateCase(test, options);
-  if (!compares && !test.checks_text()) BadInput({}, "this case checks nothing");
+  if (!compares && !test.checks_text()) {
+    ParseModule({test.file, test.Text()});  // which knows better if the file is of another kind
+    BadInput({}, "this case checks nothing");
+  }
   JobResult result = RunJob({test.file, test.Text()}, options);
   Judge(test, result);
   result.output.clear();

@@ -1,8 +1,8 @@
 #include "harness/graph.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/strings/str_replace.h>
 
+#include "harness/markup.h"
 #include "passes/kernel_shape.h"
 
 namespace hlorun {
@@ -33,14 +33,6 @@ std::string TooltipOf(const Instruction& x, int depth) {
 }
 
 }  // namespace
-
-std::string Escaped(std::string_view text) {
-  std::string escaped = absl::StrReplaceAll(
-      std::string(text), {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
-  std::ranges::replace_if(
-      escaped, [](char c) { return c >= 0 && c < ' ' && c != '\n' && c != '\t'; }, '?');
-  return escaped;
-}
 
 std::string DotOf(const Module& module) {
   absl::flat_hash_map<const Computation*, size_t> numbers;

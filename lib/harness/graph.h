@@ -13,7 +13,4 @@ std::string DotOf(const Module& module);
 // A drawing of one computation, in layers from its parameters down. A fusion's tooltip is its text.
 std::string SvgOf(const Computation& computation);
 
-// Text that stays text inside XML or HTML.
-std::string Escaped(std::string_view text);
-
 }  // namespace hlorun

@@ -54,8 +54,7 @@ Literal AssembleGolden(const std::vector<Literal>& values, const Shape& result) 
   std::vector<Literal> leaves;
   for (auto next = values.begin(); const Shape* shape : shapes)
     leaves.push_back(shape->is_array() ? *next++ : Literal(*shape));
-  std::span<const Literal> remaining = leaves;
-  return Literal::FromLeaves(result, remaining);
+  return Literal::FromLeaves(result, leaves);
 }
 
 // What the infeeds ask for, if each runs once.
@@ -132,7 +131,7 @@ std::vector<Literal> ReadValues(const std::vector<std::string>& texts, std::stri
 }  // namespace
 
 std::vector<Literal> ReadInfeed(const Module& module, const std::vector<std::string>& texts) {
-  return Literal::Tuple(ReadValues(texts, "--infeed", InfeedShape(module))).Leaves();
+  return Literal::LeavesOf(ReadValues(texts, "--infeed", InfeedShape(module)));
 }
 
 Literal ReadGolden(const Module& module, const std::vector<std::string>& texts) {
@@ -167,7 +166,7 @@ std::vector<Literal> ReadArguments(const Module& module, const std::vector<std::
                arguments.size(), parameter->name, ToString(parameter->shape), all.elements.size());
     }
     arguments.push_back(is_whole ? std::exchange(left, left.subspan(1))[0]
-                                 : Literal::FromLeaves(parameter->shape, left));
+                                 : Literal::TakeLeaves(parameter->shape, left));
     if (!FitsShape(arguments.back().shape(), parameter->shape)) {
       BadInput(parameter->location, "parameter {} ({}) is {}, but its input is {}",
                arguments.size() - 1, parameter->name, ToString(parameter->shape),
@@ -175,8 +174,14 @@ std::vector<Literal> ReadArguments(const Module& module, const std::vector<std::
     }
   }
   if (!left.empty()) {
-    BadInput({}, "the module has {} parameters, which leaves {} of the {} inputs unused",
-             arguments.size(), left.size(), values.size());
+    const std::string last =
+        arguments.empty()
+            ? ""
+            : fmt::format(" (the last, {}, is {})", module.entry->parameters().back()->name,
+                          ToString(all.elements.back()));
+    BadInput(
+        {}, "the module has {} parameters{}, which leaves {} of the {} inputs unused, from a {} on",
+        arguments.size(), last, left.size(), values.size(), ToString(left[0].shape()));
   }
   return arguments;
 }

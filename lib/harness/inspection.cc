@@ -15,7 +15,7 @@ enum class Finiteness : uint8_t { kFinite, kInfinite, kNan };
 // The worst kind of element, and the position of the first of that kind in its array.
 std::pair<Finiteness, int64_t> WorstOf(std::span<const Literal> values) {
   std::pair worst(Finiteness::kFinite, int64_t{0});
-  for (const Literal& array : Literal::Tuple({values.begin(), values.end()}).Leaves()) {
+  for (const Literal& array : Literal::LeavesOf(values)) {
     for (int64_t i = 0, size = IsInexact(array.type()) ? array.size() : 0; i < size; ++i) {
       const std::complex<double> z = ToComplex(array.type(), array.Get(i));
       if (std::isnan(z.real()) || std::isnan(z.imag())) return {Finiteness::kNan, i};

@@ -18,6 +18,8 @@ namespace {
 
 using Json = nlohmann::json;
 
+constexpr int kCannotReport = static_cast<int>(ExitStatus::kMachine);
+
 // As CBOR, which takes any bytes as a string.
 std::string Packed(const JobResult& result) {
   const auto time = [](std::optional<double> milliseconds) { return milliseconds.value_or(-1); };
@@ -48,12 +50,16 @@ std::string PathOf(int descriptor) { return fmt::format("/proc/self/fd/{}", desc
   CatchFailures(result, [&] { result = work(); });
   const std::string bytes = Packed(result);
   std::FILE* file = fdopen(channel, "wb");
-  _exit(std::fwrite(bytes.data(), bytes.size(), 1, file) == 1 && std::fflush(file) == 0 ? 0 : 1);
+  _exit(std::fwrite(bytes.data(), bytes.size(), 1, file) == 1 && std::fflush(file) == 0
+            ? 0
+            : kCannotReport);
 }
 
 JobResult ResultOf(int status, int channel, double timeout_seconds) {
   if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
     return Unpacked(ReadFile(PathOf(channel)).text);
+  if (WIFEXITED(status) && WEXITSTATUS(status) == kCannotReport)
+    return {.status = ExitStatus::kMachine, .messages = "error: cannot write the outcome\n"};
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   if (signal == SIGALRM)
     return {.status = ExitStatus::kMachine,

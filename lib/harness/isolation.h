@@ -1,6 +1,6 @@
 #pragma once
 
-#include "harness/job.h"
+#include "harness/job_result.h"
 
 namespace hlorun {
 

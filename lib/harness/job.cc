@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "codegen/footprint.h"
 #include "harness/comparison.h"
 #include "harness/explanation.h"
 #include "harness/inputs.h"
@@ -19,6 +20,8 @@
 
 namespace hlorun {
 namespace {
+
+using codegen::Footprint;
 
 Pipeline SelectedPasses(const JobOptions& options) {
   Pipeline passes = options.passes ? PassesNamed(*options.passes) : DefaultPasses(options.backend);
@@ -57,7 +60,10 @@ class Job {
     Stopwatch stopwatch;
     std::unique_ptr<Module> module = ParseModule(std::move(source));
     result_.parse_ms = stopwatch.Lap("parsing and verifying");
-    if (options_.fills_elided_constants) FillElidedConstants(*module, options_.seed);
+    if (options_.fills_elided_constants) {
+      RequireRoom(Footprint::OfElidedConstants(*module));
+      FillElidedConstants(*module, options_.seed);
+    }
     if (options_.emit) return Emit(*module, *options_.emit);
     original_ = module->Clone();
     if (!options_.reduce_to.empty() || options_.finds_nan || options_.print_values)
@@ -98,6 +104,10 @@ class Job {
   }
   bool compares() const { return !options_.expected.empty() || options_.reference; }
 
+  void RequireRoom(const Footprint& footprint) const {
+    footprint.RequireWithin(options_.compile.most_bytes);
+  }
+
   void Emit(Module& module, Stage stage) {
     const std::string text =
         hlorun::Emit(module, experiment_.passes, experiment_.backend, stage, experiment_.options);
@@ -106,6 +116,7 @@ class Job {
   }
 
   void ReadInputs(uint64_t seed) {
+    RequireRoom(Footprint::OfArguments(*original_));
     arguments_ = options_.inputs.empty() ? GenerateArguments(*original_, seed, options_.input_mode)
                                          : ReadArguments(*original_, options_.inputs);
     infeed_ = ReadInfeed(*original_, options_.infeed);
@@ -115,6 +126,7 @@ class Job {
 
   // These take the place of a run.
   void Investigate() {
+    RequireRoom(Footprint::OfInterpreting(*original_));
     ReadInputs(options_.seed);
     if (options_.print_values) {
       result_.output = ValuesMatching(*options_.print_values, experiment_, *original_, arguments_,
@@ -258,24 +270,6 @@ class Job {
 };
 
 }  // namespace
-
-void CatchFailures(JobResult& result, const std::function<void()>& work) {
-  const auto fail = [&](ExitStatus status, std::string_view message) {
-    result.status = status;
-    result.messages += fmt::format("{}\n", message);
-  };
-  try {
-    work();
-  } catch (const Error& error) {
-    fail(error.status(), error.what());
-  } catch (const std::bad_alloc&) {
-    fail(ExitStatus::kMachine, "error: not enough memory");
-  } catch (const std::system_error& error) {
-    fail(ExitStatus::kMachine, fmt::format("error: {}", error.what()));
-  } catch (const std::exception& error) {
-    fail(ExitStatus::kBug, fmt::format("error: bug in hlorun: {}", error.what()));
-  }
-}
 
 JobResult RunJob(Source source, const JobOptions& options) {
   JobResult result{.file = source.name};

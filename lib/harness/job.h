@@ -5,6 +5,7 @@
 
 #include "harness/backend.h"
 #include "harness/inputs.h"
+#include "harness/job_result.h"
 #include "harness/tolerance.h"
 
 namespace hlorun {
@@ -39,20 +40,8 @@ struct JobOptions {
   bool abridges = false;       // a large result that is printed
 };
 
-struct JobResult {
-  std::string file;
-  ExitStatus status = ExitStatus::kOk;
-  std::string output;    // for standard output
-  std::string messages;  // for standard error
-  std::optional<double> parse_ms, compile_ms, run_ms;
-  int64_t runs = 0;
-};
-
 // Neither throws: a failure is a status and a message.
 JobResult RunJob(Source source, const JobOptions& options);
 JobResult RunFile(const std::string& path, const JobOptions& options);
-
-// The same treatment for any other work.
-void CatchFailures(JobResult& result, const std::function<void()>& work);
 
 }  // namespace hlorun

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "harness/graph.h"
+#include "harness/markup.h"
 #include "harness/profile.h"
 #include "passes/kernel_shape.h"
 

@@ -6,8 +6,6 @@
 #include <map>
 #include <set>
 
-#include "passes/row_kernel.h"
-
 namespace hlorun {
 namespace {
 
@@ -97,8 +95,8 @@ std::string ProfileTable(std::span<const KernelRun> runs) {
                                   "ms", "share", "runs", "GFLOP/s", "GB/s");
   for (const auto& [x, milliseconds, count] : rows) {
     const Contents contents = describer.Of(*x);
-    int64_t bytes = BytesOf(x->shape);
-    for (const Instruction* operand : x->operands) bytes += BytesOf(operand->shape);
+    int64_t bytes = x->shape.TotalBytes();
+    for (const Instruction* operand : x->operands) bytes += operand->shape.TotalBytes();
     const double billions_per_second = x->Is(Op::kFusion) ? count / milliseconds / 1e6 : 0;
     table +=
         fmt::format("{:9.3f} {:5.1f}% {:6} {:8.1f} {:7.1f}  {}: {} ({})\n", milliseconds,

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "harness/graph.h"
+#include "harness/markup.h"
 
 namespace hlorun {
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "harness/job.h"
+#include "harness/job_result.h"
 
 namespace hlorun {
 

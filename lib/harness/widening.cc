@@ -20,8 +20,7 @@ Literal Widened(const Literal& value) {
       wide.Set(i, MakeScalar(wide.type(), ToComplex(leaf.type(), leaf.Get(i))));
     leaf = wide;
   }
-  std::span<const Literal> remaining = leaves;
-  return Literal::FromLeaves(value.shape(), remaining);
+  return Literal::FromLeaves(value.shape(), leaves);
 }
 
 bool DependsOnBits(const Instruction& x) {

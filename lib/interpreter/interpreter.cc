@@ -141,12 +141,7 @@ Literal Evaluate(const Instruction& x, Values operands, HostState& host) {
 
 Literal Interpret(const Computation& computation, std::span<const Literal> arguments,
                   HostState& host) {
-  std::vector<int64_t> last_use(computation.size());
-  for (const Instruction* x : computation.instructions()) {
-    for (const Instruction* operand : x->operands) last_use[operand->id] = x->id;
-  }
-  last_use[computation.root->id] = computation.size();
-
+  const std::vector<int64_t> last_use = computation.LastUses();
   std::vector<Literal> values(computation.size()), operands;
   for (const Instruction* x : computation.instructions()) {
     if (x->Is(Op::kParameter)) {

@@ -6,7 +6,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
-#include "ir/shape_text.h"
+#include "ir/limits.h"
 
 namespace hlorun {
 namespace {

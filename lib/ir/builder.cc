@@ -41,7 +41,8 @@ void Builder::Connect(Instruction& user, int64_t i, Value operand) {
   user.operands[i] = operand;
 }
 
-Value Builder::Inline(const Computation& callee, const Operands& arguments) {
+Value Builder::Inline(const Computation& callee, const Operands& arguments,
+                      std::optional<Op> nested) {
   std::vector<Value> twins;
   for (const Instruction* instruction : callee.instructions()) {
     if (instruction->Is(Op::kParameter)) {
@@ -50,6 +51,10 @@ Value Builder::Inline(const Computation& callee, const Operands& arguments) {
     }
     Operands operands;
     for (const Instruction* operand : instruction->operands) operands.push_back(twins[operand->id]);
+    if (instruction->op == nested) {
+      twins.push_back(Inline(*instruction->called[0], operands, nested));
+      continue;
+    }
     Value twin = twins.emplace_back(Clone(*instruction, std::move(operands)));
     for (const Instruction* earlier : instruction->control_predecessors) {
       twin->control_predecessors.push_back(twins[earlier->id]);
@@ -130,6 +135,11 @@ Value Builder::Select(Value condition, Value if_true, Value if_false) {
                          ->dims();
   return Make(Op::kSelect,
               {Spread(condition, dims), Spread(if_true, dims), Spread(if_false, dims)});
+}
+
+Value Builder::Conjugate(Value z) {
+  if (!IsComplex(z->type())) return z;
+  return Binary(Op::kComplex, Unary(Op::kReal, z), Unary(Op::kNegate, Unary(Op::kImag, z)));
 }
 
 Value Builder::Convert(Value x, Type type) {

@@ -26,8 +26,9 @@ class Builder {
   Value Clone(const Instruction& original, Operands operands) {
     return Clone(original, std::move(operands), original.shape);
   }
-  // Copies `callee` here with `arguments` for its parameters, and returns its root.
-  Value Inline(const Computation& callee, const Operands& arguments);
+  // Copies `callee` here with `arguments` for its parameters, and returns its root. Its own
+  // instructions of the op `nested` are inlined in turn.
+  Value Inline(const Computation& callee, const Operands& arguments, std::optional<Op> nested = {});
   // A new computation whose root is what `body` returns.
   Computation* Subcomputation(std::string name, const std::vector<Shape>& parameters,
                               const std::function<Value(Builder&, const Operands&)>& body);
@@ -63,6 +64,8 @@ class Builder {
   Value Divide(Value x, Value y) { return Binary(Op::kDivide, x, y); }
   Value Compare(Direction direction, Value x, Value y, Ordering ordering = Ordering::kOfType);
   Value Select(Value condition, Value if_true, Value if_false);
+  // A real number is its own.
+  Value Conjugate(Value z);
   Value Convert(Value x, Type type);
   Value BitcastConvert(Value x, Type type);
 

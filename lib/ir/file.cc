@@ -11,6 +11,8 @@
 #include <filesystem>
 #include <memory>
 
+#include "ir/limits.h"
+
 namespace hlorun {
 namespace {
 
@@ -25,14 +27,25 @@ bool WriteAll(std::FILE* file, const Pieces& contents) {
   return std::ranges::all_of(contents, write) && std::fflush(file) == 0;
 }
 
+// Such a name may lead to a regular file, which the shell has opened and must not be replaced.
+bool NamesDescriptor(const std::string& path) {
+  return path == "/dev/stdout" || path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/");
+}
+
 bool WriteInPlace(const fs::path& path, const Pieces& contents) {
-  std::FILE* file = std::fopen(path.c_str(), "wb");
+  std::FILE* file = std::fopen(path.c_str(), NamesDescriptor(path) ? "ab" : "wb");
   if (file == nullptr) return false;
   const bool written = WriteAll(file, contents);
   return std::fclose(file) == 0 && written;
 }
 
 }  // namespace
+
+void RequireTextSize(std::string_view name, size_t bytes) {
+  if (bytes > kMaxTextBytes)
+    BadInput({}, "{} is larger than the limit of {} GiB", name, kMaxTextBytes >> 30);
+}
 
 Source ReadFile(const std::string& path) {
   const bool is_stdin = path == "-";
@@ -41,10 +54,15 @@ Source ReadFile(const std::string& path) {
       is_stdin ? nullptr : std::fopen(path.c_str(), "rb"), std::fclose);
   std::FILE* file = is_stdin ? stdin : owned.get();
   std::error_code no_size;  // a pipe has none
-  if (const auto size = fs::file_size(path, no_size); !no_size) source.text.reserve(size);
+  if (const auto size = fs::file_size(path, no_size); !no_size) {
+    RequireTextSize(source.name, size);
+    source.text.reserve(size);
+  }
   std::string chunk(1 << 16, 0);
   while (file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0) {
-    source.text.append(chunk, 0, std::fread(chunk.data(), 1, chunk.size(), file));
+    const size_t count = std::fread(chunk.data(), 1, chunk.size(), file);
+    RequireTextSize(source.name, source.text.size() + count);
+    source.text.append(chunk, 0, count);
   }
   if (file == nullptr || std::ferror(file) != 0) {
     BadInput({}, "cannot read {}: {}", source.name, std::strerror(errno));
@@ -79,7 +97,8 @@ void WriteFile(const std::string& path, const Pieces& contents) {
   };
   std::error_code unused;
   const fs::file_status existing = fs::status(path, unused);
-  if (path == "-" || (fs::exists(existing) && !fs::is_regular_file(existing))) {
+  if (path == "-" || NamesDescriptor(path) ||
+      (fs::exists(existing) && !fs::is_regular_file(existing))) {
     if (!(path == "-" ? WriteAll(stdout, contents) : WriteInPlace(path, contents))) fail(errno);
     return;
   }

@@ -9,6 +9,9 @@
 
 namespace hlorun {
 
+// Fails with status 2 past kMaxTextBytes.
+void RequireTextSize(std::string_view name, size_t bytes);
+
 // "-" is standard input. A file that cannot be read is bad input.
 Source ReadFile(const std::string& path);
 

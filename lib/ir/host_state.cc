@@ -27,8 +27,7 @@ Literal HostState::Perform(const Instruction& effect, const Literal& data) {
     leaves.push_back(infeed[0]);
     infeed = infeed.subspan(1);
   }
-  std::span<const Literal> remaining = leaves;
-  return Literal::FromLeaves(effect.shape, remaining);
+  return Literal::FromLeaves(effect.shape, leaves);
 }
 
 }  // namespace hlorun

@@ -64,21 +64,24 @@ Literal Literal::Filled(const Shape& shape, Scalar value) {
   return literal;
 }
 
-Literal Literal::FromLeaves(const Shape& shape, std::span<const Literal>& leaves) {
+Literal Literal::TakeLeaves(const Shape& shape, std::span<const Literal>& leaves) {
   if (!shape.is_tuple()) {
     Literal leaf = leaves.front();
     leaves = leaves.subspan(1);
     return leaf;
   }
   std::vector<Literal> elements;
-  for (const Shape& element : shape.elements) elements.push_back(FromLeaves(element, leaves));
+  for (const Shape& element : shape.elements) elements.push_back(TakeLeaves(element, leaves));
   return Tuple(std::move(elements));
 }
 
 std::vector<Literal> Literal::Leaves() const {
-  if (!shape_.is_tuple()) return {*this};
+  return shape_.is_tuple() ? LeavesOf(elements_) : std::vector{*this};
+}
+
+std::vector<Literal> Literal::LeavesOf(std::span<const Literal> values) {
   std::vector<Literal> leaves;
-  for (const Literal& element : elements_) leaves = Join(std::move(leaves), element.Leaves());
+  for (const Literal& value : values) leaves = Join(std::move(leaves), value.Leaves());
   return leaves;
 }
 

@@ -36,8 +36,11 @@ class Literal {
   static Literal Tuple(std::vector<Literal> elements);
   static Literal TupleUnlessSingle(std::vector<Literal> elements);
   static Literal Filled(const Shape& shape, Scalar value);
-  // Takes its leaves from the front of `leaves`, which is advanced.
-  static Literal FromLeaves(const Shape& shape, std::span<const Literal>& leaves);
+  static Literal FromLeaves(const Shape& shape, std::span<const Literal> leaves) {
+    return TakeLeaves(shape, leaves);
+  }
+  // The same from the front of `leaves`, which is advanced.
+  static Literal TakeLeaves(const Shape& shape, std::span<const Literal>& leaves);
 
   const Shape& shape() const { return shape_; }
   Type type() const { return shape_.type; }
@@ -45,6 +48,7 @@ class Literal {
   int64_t size() const { return shape_.size(); }
   const std::vector<Literal>& elements() const { return elements_; }
   std::vector<Literal> Leaves() const;
+  static std::vector<Literal> LeavesOf(std::span<const Literal> values);
 
   std::byte* data() const { return data_.get(); }
   Scalar Get(int64_t position) const;

@@ -11,8 +11,10 @@ std::vector<Literal> ReadLiterals(const std::string& path, std::span<const Type>
   const MappedFile file(path);
   const auto type_of = [&](size_t i) { return i < expected.size() ? expected[i] : Type::kOpaque; };
   if (file.contents().starts_with(kNpyMagic)) return {ReadNpy(path, file.contents(), type_of(0))};
-  if (!file.contents().starts_with("PK"))
+  if (!file.contents().starts_with("PK")) {
+    RequireTextSize(path, file.contents().size());
     return ParseLiterals({path, std::string(file.contents())});
+  }
   std::vector<Literal> arrays;
   for (const ZipEntry& entry : ReadZip(path, file.contents())) {
     arrays.push_back(

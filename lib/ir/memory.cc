@@ -1,6 +1,7 @@
 #include "ir/memory.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <cstdlib>
 #include <fstream>
@@ -11,13 +12,18 @@
 namespace hlorun {
 
 int64_t AvailableMemory() {
-  int64_t kibibytes = INT64_MAX / 1024, group_limit = 0;
-  std::ifstream summary("/proc/meminfo");
-  for (std::string word; summary >> word && !(word == "MemAvailable:" && summary >> kibibytes);) {
-  }
-  return std::ifstream("/sys/fs/cgroup/memory.max") >> group_limit
-             ? std::min(group_limit, 1024 * kibibytes)
-             : 1024 * kibibytes;
+  static const int64_t bytes = [] {
+    int64_t kibibytes = INT64_MAX / 1024, group_limit = 0;
+    std::ifstream summary("/proc/meminfo");
+    for (std::string word; summary >> word && !(word == "MemAvailable:" && summary >> kibibytes);) {
+    }
+    if (!(std::ifstream("/sys/fs/cgroup/memory.max") >> group_limit)) group_limit = INT64_MAX;
+    rlimit own{};
+    getrlimit(RLIMIT_AS, &own);
+    return static_cast<int64_t>(
+        std::min<uint64_t>(std::min(group_limit, 1024 * kibibytes), own.rlim_cur));
+  }();
+  return bytes;
 }
 
 std::shared_ptr<std::byte> AllocateBytes(int64_t size) {

@@ -24,8 +24,8 @@ void AppendPostOrder(Computation* computation, absl::flat_hash_set<Computation*>
 
 Instruction::Instruction(Op op, Shape shape, Operands operands, Attributes attributes)
     : op(op),
-      shape(std::move(shape)),
       operands(std::move(operands)),
+      shape(std::move(shape)),
       attributes(std::move(attributes)) {}
 Instruction::Instruction(const Instruction&) = default;
 Instruction::~Instruction() = default;
@@ -84,6 +84,15 @@ std::vector<Operands> Computation::Users() const {
     }
   }
   return users;
+}
+
+std::vector<int64_t> Computation::LastUses() const {
+  std::vector<int64_t> last(size());
+  for (const Instruction* x : instructions()) {
+    for (const Instruction* operand : x->operands) last[operand->id] = x->id;
+  }
+  last[root->id] = size();
+  return last;
 }
 
 Computation* Module::AddComputation(std::string computation_name) {

@@ -63,16 +63,17 @@ struct Instruction {
   // mixed-precision passes leave it. It means: compute in f32, and round to the result's type.
   bool MixesPrecision() const;
 
+  // What every sweep reads comes first, since a large module does not fit in the cache.
   Op op;
-  Shape shape;
+  int64_t id = -1;  // the position in its computation, to index side tables
   Operands operands;
-  Attributes attributes;
   absl::InlinedVector<Computation*, 2> called;
   std::vector<Instruction*> control_predecessors;
+  Shape shape;
+  Attributes attributes;
   absl::InlinedVector<Annotation, 1> annotations;
   std::string name;  // a hint: the printer makes names unique
   Location location;
-  int64_t id = -1;  // the position in its computation, to index side tables
 };
 
 class Computation {
@@ -95,6 +96,8 @@ class Computation {
   std::vector<std::unique_ptr<Instruction>> TakeInstructions();
   // For each instruction, the distinct instructions that read it, in order.
   std::vector<Operands> Users() const;
+  // For each instruction, the last one that reads it. The root is read at size().
+  std::vector<int64_t> LastUses() const;
 
   std::string name;
   Instruction* root = nullptr;

@@ -59,13 +59,9 @@ Header ParseHeader(std::string_view name, std::string text) {
       header.fortran_order = scanner.Word() == "True";
     }
   });
-  int64_t elements = 1;
-  for (const int64_t size : header.dims) {
-    if (size < 0 || size > kMaxElements / elements || std::ssize(header.dims) > kMaxRank) {
-      BadInput({}, "{} has the impossible shape {}", name, ToString(header.dims));
-    }
-    elements *= std::max<int64_t>(size, 1);
-  }
+  if (std::ranges::any_of(header.dims, [](int64_t size) { return size < 0; }))
+    BadInput({}, "{} has the impossible shape {}", name, ToString(header.dims));
+  RequireWithinLimits(header.dims, {&source, 0});
   if (header.descriptor.empty()) BadInput({}, "{} does not say what type it holds", name);
   return header;
 }
@@ -79,7 +75,10 @@ Literal ReadNpy(std::string_view name, std::string_view file, Type expected) {
   };
   const std::string start = take(kNpyMagic.size() + 2);
   if (!start.starts_with(kNpyMagic)) BadInput({}, "{} is not a .npy file", name);
-  const std::string length = take(start[kNpyMagic.size()] == 1 ? 2 : 4);
+  const int version = static_cast<uint8_t>(start[kNpyMagic.size()]);
+  if (version < 1 || version > 3)
+    BadInput({}, "{} is of .npy version {}, and hlorun reads 1 to 3", name, version);
+  const std::string length = take(version == 1 ? 2 : 4);
   int64_t header_size = 0;
   for (size_t i = 0; i < length.size(); ++i) {
     header_size |= int64_t{static_cast<uint8_t>(length[i])} << (8 * i);

@@ -4,16 +4,15 @@
 #include <absl/strings/ascii.h>
 
 #include "ir/attribute_text.h"
+#include "ir/growth_guard.h"
 #include "ir/literal_text.h"
+#include "ir/other_formats.h"
 #include "ir/scanner.h"
 #include "ir/shape_text.h"
 #include "ir/verifier.h"
 
 namespace hlorun {
 namespace {
-
-// Passes and backends recurse from caller to callee.
-constexpr int kMaxCallDepth = 1000;
 
 template <typename Value>
 using NameMap = absl::flat_hash_map<std::string_view, Value, std::hash<std::string_view>>;
@@ -29,7 +28,6 @@ class Parser {
   explicit Parser(Module& module) : module_(module), scanner_(*module.source) {}
 
   void Parse() {
-    RefuseOtherFormats();
     if (scanner_.TryWord("HloModule")) {
       module_.name = scanner_.Name("the module's name");
       scanner_.Try(':');
@@ -55,16 +53,6 @@ class Parser {
     Computation* computation;
     NameMap<Instruction*> names = {};
   };
-
-  void RefuseOtherFormats() {
-    const Location start = scanner_.location();
-    if (scanner_.Try("module @") || scanner_.Try("module attributes") ||
-        scanner_.TryWord("func.func") || scanner_.Try("#loc")) {
-      BadInput(start,
-               "this is MLIR (StableHLO), not HLO text; in JAX, write "
-               "`lowered.as_text(dialect='hlo')`");
-    }
-  }
 
   void ParseAnnotations(std::vector<Annotation>& annotations) {
     while (scanner_.Try(',')) {
@@ -188,12 +176,8 @@ class Parser {
     }
     ParseAttributes(scope, *instruction, is_operand);
     if (opcode.wrapped) instruction = WrapInAsyncStart(std::move(instruction));
-    if (!has_shape) instruction->shape = InferShape(*instruction);
-    for (const Computation* callee : instruction->called) {
-      const int depth = call_depth_[callee] + 1;
-      if (depth > kMaxCallDepth) BadInput(where, "calls nest more than {} deep", kMaxCallDepth);
-      call_depth_[scope.computation] = std::max(call_depth_[scope.computation], depth);
-    }
+    if (!has_shape) instruction->shape = growth_.InferWithinLimits(*instruction);
+    growth_.Count(*scope.computation, *instruction);
     return scope.computation->Append(std::move(instruction));
   }
 
@@ -347,6 +331,7 @@ class Parser {
           Op::kParameter, operand->shape, Operands(), ParameterAttrs{body->size()}));
     }
     inner->shape = start->shape.elements[1];
+    growth_.Count(*body, *inner);
     body->root = body->Append(std::move(inner));
     return start;
   }
@@ -354,7 +339,7 @@ class Parser {
   Module& module_;
   Scanner scanner_;
   NameMap<Computation*> computations_;
-  absl::flat_hash_map<const Computation*, int> call_depth_;
+  GrowthGuard growth_;
 };
 
 }  // namespace
@@ -362,7 +347,12 @@ class Parser {
 std::unique_ptr<Module> ParseModule(Source source) {
   auto module = std::make_unique<Module>();
   module->source = std::make_shared<const Source>(std::move(source));
-  Parser(*module).Parse();
+  try {
+    Parser(*module).Parse();
+  } catch (const Error&) {
+    RefuseOtherFormats(*module->source);
+    throw;
+  }
   Verify(*module);
   return module;
 }

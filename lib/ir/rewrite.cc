@@ -1,6 +1,7 @@
 #include "ir/rewrite.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 namespace hlorun {
 
@@ -38,6 +39,29 @@ bool Rewrite(Module& module, RewriteRule rule) {
     changed |= Rewrite(*computation, rule);
   if (changed) module.RemoveUncalledComputations();
   return changed;
+}
+
+// Only computations that will remain are rewritten. Otherwise a chain of calls would be copied once
+// for each of its links.
+bool InlineEvery(Op op, Module& module) {
+  const std::vector<Computation*> computations = module.CalledComputations();
+  absl::flat_hash_set<const Computation*> remaining = {module.entry};
+  bool is_present = false;
+  for (const Computation* computation : computations) {
+    for (const Instruction* x : computation->instructions()) {
+      is_present = is_present || x->Is(op);
+      if (!x->Is(op)) remaining.insert(x->called.begin(), x->called.end());
+    }
+  }
+  if (!is_present) return false;
+  for (Computation* computation : computations) {
+    if (!remaining.contains(computation)) continue;
+    Rewrite(*computation, [&](Builder& b, Instruction& x) {
+      return x.Is(op) ? b.Inline(*x.called[0], x.operands, op) : nullptr;
+    });
+  }
+  module.RemoveUncalledComputations();
+  return true;
 }
 
 bool RemoveDeadInstructions(Computation& computation) {

@@ -19,6 +19,9 @@ bool Rewrite(Computation& computation, RewriteRule rule);
 // Callees are rewritten before their callers.
 bool Rewrite(Module& module, RewriteRule rule);
 
+// Replaces each instruction of `op`, a call or a fusion, with the instructions that it calls.
+bool InlineEvery(Op op, Module& module);
+
 // Removes what neither the root nor a side effect needs. Parameters stay.
 bool RemoveDeadInstructions(Computation& computation);
 

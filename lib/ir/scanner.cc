@@ -5,8 +5,17 @@
 #include <charconv>
 #include <cstring>
 
+#include "ir/limits.h"
+
 namespace hlorun {
 namespace {
+
+// As iconv spells it, or empty for other text. With no byte-order mark, every other byte is 0.
+std::string_view Utf16Name(std::string_view text) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return "UTF-16";
+  if (text.size() < 4 || (text[0] == 0) == (text[1] == 0)) return "";
+  return text[1] == 0 && text[3] == 0 ? "UTF-16LE" : text[0] == 0 && text[2] == 0 ? "UTF-16BE" : "";
+}
 
 bool IsWordCharacter(char c) {
   return absl::ascii_isalnum(c) || c == '_' || c == '.' || c == '-' || c == '+';
@@ -23,8 +32,8 @@ Scanner::Nested::Nested(Scanner& scanner) : scanner_(scanner) {
 
 Scanner::Scanner(const Source& source)
     : source_(source), at_(source.text.data()), end_(at_ + source.text.size()) {
-  if (source.text.starts_with("\xFF\xFE") || source.text.starts_with("\xFE\xFF")) {
-    BadInput({}, "{} is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`", source.name);
+  if (const std::string_view encoding = Utf16Name(source.text); !encoding.empty()) {
+    BadInput({}, "{} is UTF-16; convert it with `iconv -f {} -t UTF-8`", source.name, encoding);
   }
   if (source.text.starts_with("\xEF\xBB\xBF")) at_ += 3;
 }

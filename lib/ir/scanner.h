@@ -12,9 +12,6 @@ namespace hlorun {
 
 class Scanner {
  public:
-  // Limits the recursion of the parsers, and so of everything that walks a shape.
-  static constexpr int kMaxNesting = 200;
-
   // Counts one level of nesting while it lives.
   class Nested {
    public:

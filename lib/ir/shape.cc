@@ -86,6 +86,12 @@ std::vector<const Shape*> Shape::Leaves() const {
   return leaves;
 }
 
+int64_t Shape::TotalBytes() const {
+  int64_t total = 0;
+  for (const Shape* leaf : Leaves()) total += leaf->bytes();
+  return total;
+}
+
 int64_t Shape::LeafCount() const { return is_tuple() ? FirstLeafOf(std::ssize(elements)) : 1; }
 
 int64_t Shape::FirstLeafOf(int64_t element) const {

@@ -35,6 +35,9 @@ struct Shape {
   int64_t size() const { return Product(dims); }
   int64_t bytes() const { return size() * ByteWidth(type); }
 
+  // Of all leaves.
+  int64_t TotalBytes() const;
+
   // The same dimensions and layout.
   Shape WithType(Type element_type) const;
   // Dimension numbers from the slowest-varying in memory to the fastest.

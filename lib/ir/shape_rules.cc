@@ -1,7 +1,7 @@
 // What the shape rules share, and the rules of structure and control.
 #include "ir/shape_rules.h"
 
-#include "ir/shape_text.h"
+#include "ir/limits.h"
 
 namespace hlorun {
 namespace {

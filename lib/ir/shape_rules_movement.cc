@@ -1,5 +1,5 @@
+#include "ir/limits.h"
 #include "ir/shape_rules.h"
-#include "ir/shape_text.h"
 
 namespace hlorun {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <absl/strings/ascii.h>
 
+#include "ir/limits.h"
+
 namespace hlorun {
 namespace {
 
@@ -25,6 +27,15 @@ int64_t ParseDimension(Scanner& scanner) {
 
 }  // namespace
 
+void RequireWithinLimits(const Dims& dims, Location where) {
+  if (std::ssize(dims) > kMaxRank) BadInput(where, "more than {} dimensions", kMaxRank);
+  int64_t elements = 1;
+  for (const int64_t size : dims) {
+    if (size > kMaxElements / elements) BadInput(where, "more than 2^52 elements");
+    elements *= std::max<int64_t>(size, 1);
+  }
+}
+
 bool AtShape(Scanner& scanner) {
   if (scanner.Peek() == '%') return false;
   if (scanner.Peek() == '(') return true;
@@ -43,15 +54,12 @@ Shape ParseTypeAndDims(Scanner& scanner) {
   if (!type) BadInput(where, "expected a shape, but '{}' is not an element type", name);
 
   Shape shape(*type);
-  int64_t elements = 1;
   scanner.Expect('[');
   scanner.List(']', [&] {
-    if (shape.rank() == kMaxRank) BadInput(where, "more than {} dimensions", kMaxRank);
-    if (scanner.Try("<=")) shape.bounded_dims |= uint64_t{1} << shape.rank();
-    const int64_t size = std::max<int64_t>(shape.dims.emplace_back(ParseDimension(scanner)), 1);
-    if (size > kMaxElements / elements) BadInput(where, "more than 2^52 elements");
-    elements *= size;
+    if (scanner.Try("<=")) shape.bounded_dims |= uint64_t{1} << shape.rank() % kMaxRank;
+    shape.dims.push_back(ParseDimension(scanner));
   });
+  RequireWithinLimits(shape.dims, where);
   if (!shape.is_array() && shape.rank() > 0) BadInput(where, "{} has no dimensions", name);
   return shape;
 }

@@ -5,9 +5,8 @@
 
 namespace hlorun {
 
-inline constexpr int64_t kMaxRank = 64;
-// Leaves room for offsets in bytes, and for sums of them, in 64 bits.
-inline constexpr int64_t kMaxElements = int64_t{1} << 52;
+// Fails with status 2 for too many dimensions or elements.
+void RequireWithinLimits(const Dims& dims, Location where);
 
 // Whether a shape, rather than a name, comes next.
 bool AtShape(Scanner& scanner);

@@ -32,6 +32,8 @@ constexpr bool IsNarrowFloat(Type type) {
   return IsFloat(type) && type != Type::kF32 && type != Type::kF64;
 }
 
+// The type that sums and solves of this one are carried out in.
+constexpr Type WorkingType(Type type) { return IsNarrowFloat(type) ? Type::kF32 : type; }
 // The type of a complex number's parts; any other type is its own.
 constexpr Type PartType(Type type) {
   return type == Type::kC64 ? Type::kF32 : type == Type::kC128 ? Type::kF64 : type;

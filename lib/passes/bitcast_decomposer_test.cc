@@ -3,6 +3,7 @@
 #include <random>
 
 #include "harness/backend.h"
+#include "harness/experiment.h"
 #include "harness/inputs.h"
 #include "ir/parser.h"
 
@@ -54,11 +55,7 @@ void SkipOver(Op op, const Instruction*& x) {
 }
 
 Literal Result(const Module& module, Backend backend) {
-  const auto executable = Compile(module.Clone(), {}, backend, {});
-  executable->Load(GenerateArguments(module, 0));
-  HostState host;
-  executable->Run(host);
-  return executable->Result();
+  return Experiment{backend}.Run(module, GenerateArguments(module, 0));
 }
 
 TEST(BitcastDecomposer, LeavesOnlyStepsThatAreBitcasts) {

@@ -3,10 +3,6 @@
 
 namespace hlorun {
 
-bool InlineCalls(Module& module) {
-  return Rewrite(module, [](Builder& b, Instruction& x) {
-    return x.Is(Op::kCall) ? b.Inline(*x.called[0], x.operands) : nullptr;
-  });
-}
+bool InlineCalls(Module& module) { return InlineEvery(Op::kCall, module); }
 
 }  // namespace hlorun

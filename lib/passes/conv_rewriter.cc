@@ -5,6 +5,7 @@
 
 #include "ir/custom_call.h"
 #include "ir/rewrite.h"
+#include "passes/convolution_gradients.h"
 #include "passes/kernel_shape.h"
 #include "passes/library_calls.h"
 #include "passes/passes.h"
@@ -33,20 +34,10 @@ struct Problem {
   }
 };
 
-Dims Swapped(Dims labels) {
-  std::swap(labels[0], labels[1]);
-  return labels;
-}
-
 // A dilated input is the output's gradient under that stride.
 Problem AsInputGradient(Builder& b, const Instruction& x) {
   const auto& [window, labels, groups, unused] = x.attrs<ConvolutionAttrs>();
-  const Dims taps = Pick(x.operand(1)->dims(), labels.filter),
-             spatial(taps.begin() + 2, taps.end());
-  Value w = b.Reshape(b.Transpose(x.operand(1), labels.filter),
-                      Join(Dims{groups, taps[0] / groups, taps[1]}, spatial));
-  w = b.Transpose(w, Join(Dims{0, 2, 1}, Sequence(std::ssize(spatial), 3)));
-  w = b.Reshape(w, Join(Dims{groups * taps[1], taps[0] / groups}, spatial));
+  Value w = ExchangeFeatures(b, x.operand(1), labels.filter, groups);
   Problem problem{{{}, {labels.output, Sequence(x.rank()), labels.input}, groups},
                   {nullptr, w, x.operand(0)},
                   x.shape};
@@ -62,10 +53,7 @@ Problem AsInputGradient(Builder& b, const Instruction& x) {
 // A window that is larger than the result is the output's gradient, sliding over the input.
 Problem AsFilterGradient(Builder& b, const Instruction& x) {
   const auto& [window, labels, unused, groups] = x.attrs<ConvolutionAttrs>();
-  Problem problem{
-      {{}, {Swapped(labels.input), Swapped(labels.output), Swapped(labels.filter)}, groups},
-      {x.operand(0)},
-      x.shape};
+  Problem problem{{{}, FilterGradientLabels(labels), groups}, {x.operand(0)}, x.shape};
   Dims reversed;
   for (size_t d = 0; d < window.size(); ++d) {
     const WindowDim& dim = window[d];

@@ -3,10 +3,6 @@
 
 namespace hlorun {
 
-bool UndoFusion(Module& module) {
-  return Rewrite(module, [](Builder& b, Instruction& x) {
-    return x.Is(Op::kFusion) ? b.Inline(*x.called[0], x.operands) : nullptr;
-  });
-}
+bool UndoFusion(Module& module) { return InlineEvery(Op::kFusion, module); }
 
 }  // namespace hlorun

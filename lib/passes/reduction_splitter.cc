@@ -24,7 +24,7 @@ Instruction* Split(Builder& b, Instruction& x) {
   const std::optional<Op> op = CombinerOp(*x.called[0]);
   Instruction* array = x.operand(0);
   if (!op || array->shape.size() / x.shape.size() < 4 * kBlockTerms) return nullptr;
-  const Type type = op == Op::kAdd && IsNarrowFloat(x.type()) ? Type::kF32 : x.type();
+  const Type type = op == Op::kAdd ? WorkingType(x.type()) : x.type();
   const std::optional<Scalar> identity = IdentityOf(*op, type);
   if (!identity) return nullptr;
 

@@ -58,7 +58,7 @@ class RowGrouper {
       return groups_[group_of_[x.id] = sources[0]].members.push_back(&x);
 
     const auto alone = [&] {
-      return Group{{&x}, 1, RowsOfStage(x, is_inside, limits_), BytesOf(x.shape), bytes_read};
+      return Group{{&x}, 1, RowsOfStage(x, is_inside, limits_), x.shape.TotalBytes(), bytes_read};
     };
     Group joined = x.Is(Op::kFusion) ? alone() : Group{.rows = 1};
     for (const int64_t source : sources) {

@@ -56,12 +56,6 @@ int64_t RowsOfDot(const Instruction& dot) {
 
 }  // namespace
 
-int64_t BytesOf(const Shape& shape) {
-  int64_t bytes = 0;
-  for (const Shape* leaf : shape.Leaves()) bytes += leaf->bytes();
-  return bytes;
-}
-
 int64_t RowsOfStage(const Instruction& stage, const std::vector<bool>& is_made_inside,
                     const RowLimits& limits) {
   const std::optional<KernelShape> kernel =
@@ -99,7 +93,7 @@ int64_t RowsOfKernel(const Computation& fused, const RowLimits& limits) {
       if (std::ranges::count(operands, false) > 0) return 1;
     } else {
       rows = std::gcd(rows, RowsOfStage(*x, operands, limits));
-      bytes += BytesOf(x->shape);
+      bytes += x->shape.TotalBytes();
     }
     is_inside[x->id] = !x->Is(Op::kParameter);
   }

@@ -21,7 +21,6 @@ inline constexpr RowLimits kGpuRowLimits = {2, 40 << 10, 0, false};
 int64_t RowsOfStage(const Instruction& stage, const std::vector<bool>& is_made_inside,
                     const RowLimits& limits);
 
-int64_t BytesOf(const Shape& shape);
 inline bool IsRenaming(const Instruction& x) {
   return x.Is(Op::kGetTupleElement) || x.Is(Op::kReshape);
 }

@@ -4,7 +4,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from command import ADD, CONVOLUTION, HAS_GPU_BACKEND, INPUTS, SUM, CommandTest, cases
+from command import ADD, CONVOLUTION, HAS_GPU_BACKEND, HLORUN, INPUTS, SUM, CommandTest, cases
 
 
 class Emitting(CommandTest):
@@ -67,6 +67,8 @@ class Measuring(CommandTest):
         entry.write_bytes(entry.read_bytes()[:-9])
         self.assertEqual([compiles(), compiles()], [True, False])
 
-    def test_memory_limit(self):
-        message = self.hlorun(CONVOLUTION, "--max-memory=100KB", status=4).stderr
-        self.assertIn("401408 bytes: f32[2,28,28,64] activations", message)
+    def test_concurrent_runs_share_the_cache(self):
+        command = [HLORUN, ADD, *INPUTS]
+        runs = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(8)]
+        self.assertEqual({run.communicate()[0] for run in runs}, {SUM})
+        self.assertEqual(len(list((self.folder / "cache/hlorun").iterdir())), 1)

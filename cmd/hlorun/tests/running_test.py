@@ -1,7 +1,6 @@
 import json
 import re
 import unittest
-import zipfile
 from pathlib import Path
 
 from command import ADD, INPUTS, SUM, CommandTest, cases
@@ -12,9 +11,8 @@ class Running(CommandTest):
         done = self.hlorun(ADD, *INPUTS)
         self.assertEqual((done.stdout, done.stderr), (SUM, ""))
 
-    def test_reads_standard_input_as_people_save_it(self):
-        text = "\ufeff// naïve\r\n" + ADD.read_text().replace("\n", "\r\n").rstrip()
-        self.assertEqual(self.hlorun(*INPUTS, "-", text=text).stdout, SUM)
+    def test_version_names_the_commit_and_llvm(self):
+        self.assertRegex(self.hlorun("--version").stdout, r"^hlorun \d.* \(commit \w+, LLVM 22\.")
 
     def test_results_read_back_from_each_format(self):
         for name in ("out.txt", "out.npy", "out.npz"):
@@ -102,22 +100,3 @@ class Comparing(CommandTest):
         )
         self.assertIn("warning", self.hlorun(ADD, "--reference=cpu", "--no-passes").stderr)
         self.assertIn("warning", self.hlorun(ADD, "--reference=cpu", "--emit=hlo").stderr)
-
-
-class Archives(CommandTest):
-    def test_python_reads_ours_and_we_read_deflated_ones(self):
-        self.hlorun(ADD, *INPUTS, "--output=out.npz")
-        with zipfile.ZipFile(self.folder / "out.npz") as ours:
-            array = ours.read("arr_0.npy")
-        with zipfile.ZipFile(self.folder / "in.npz", "w", zipfile.ZIP_DEFLATED) as theirs:
-            theirs.writestr("x.npy", array)
-            with theirs.open("y.npy", "w", force_zip64=True) as entry:
-                entry.write(array)
-        self.assertEqual(self.hlorun(ADD, "--input=@in.npz").stdout, "f32[3] {2.2, 0, inf}\n")
-
-    def test_damage_is_refused(self):
-        self.hlorun(ADD, *INPUTS, "--output=out.npz")
-        whole = (self.folder / "out.npz").read_bytes()
-        for damaged in (whole[:-9], whole[:150], whole[:190] + b"\1" + whole[191:]):
-            (self.folder / "bad.npz").write_bytes(damaged)
-            self.assertIn("bad.npz", self.hlorun(ADD, "--expected=@bad.npz", status=2).stderr)

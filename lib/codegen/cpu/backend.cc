@@ -2,9 +2,11 @@
 
 #include <thread>
 
+#include "codegen/buffer_assignment.h"
 #include "codegen/cpu/executable.h"
 #include "codegen/cpu/schedules.h"
 #include "codegen/disk_cache.h"
+#include "codegen/footprint.h"
 #include "ir/memory.h"
 #include "ir/patterns.h"
 #include "ir/printer.h"
@@ -25,16 +27,6 @@ Program Plan(const Module& module, const Target& target, const CompileOptions& o
                                 Schedule(routine, fused, target);
                               },
                               kBufferAlignment, options.reuses_buffers});
-}
-
-void RequireMemory(const Program& program, const CompileOptions& options) {
-  int64_t bytes = program.arena_bytes;
-  for (const Buffer& buffer : program.buffers)
-    bytes += buffer.kind == Buffer::Kind::kArgument ? buffer.bytes() : 0;
-  const int64_t limit = options.most_bytes.value_or(AvailableMemory());
-  if (bytes > limit)
-    MachineFailure("the module needs {} bytes of memory, and {} are available. {}", bytes, limit,
-                   LargestBuffers(program));
 }
 
 bool HasDenormals(const Literal& array) {
@@ -125,7 +117,7 @@ std::unique_ptr<Executable> Compile(const Module& module, const CompileOptions& 
   Program program = Plan(module, target, options);
   Functions functions(program);
   stopwatch.Lap("schedules and buffers");
-  RequireMemory(program, options);
+  Footprint::Of(program, ScratchBytes(program) * pool.size()).RequireWithin(options.most_bytes);
   // A first run's page faults can take longer than its work, so an idle core takes them now.
   const std::shared_ptr<std::byte> arena = AllocateBytes(program.arena_bytes);
   const std::jthread toucher = program.arena_bytes >= kHugePage && pool.size() > 1

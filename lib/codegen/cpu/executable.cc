@@ -26,16 +26,11 @@ class CpuExecutable : public Executable {
       if (function.control != nullptr)
         controls_[function.control] = code_.Find<ControlFunction>(function.name);
     }
-    for (const Routine& routine : program_.routines) {
-      for (const Kernel& kernel : routine.kernels)
-        scratch_bytes_ = std::max(scratch_bytes_, kernel.scratch_bytes);
-    }
   }
 
   void Load(std::span<const Literal> arguments) override {
     scratch_ = AllocateBytes(scratch_bytes_ * pool_.size());
-    const std::vector<Literal> leaves =
-        Literal::Tuple({arguments.begin(), arguments.end()}).Leaves();
+    const std::vector<Literal> leaves = Literal::LeavesOf(arguments);
     values_.clear();
     addresses_.clear();
     for (const Buffer& buffer : program_.buffers) {
@@ -94,8 +89,7 @@ class CpuExecutable : public Executable {
     std::vector<Literal> leaves;
     for (const Shape* leaf : shape.Leaves())
       leaves.push_back(values_[buffers[leaves.size()]].ViewAs(*leaf));
-    std::span<const Literal> remaining = leaves;
-    return Literal::FromLeaves(shape, remaining);
+    return Literal::FromLeaves(shape, leaves);
   }
 
   Action Bind(const Step& step) {
@@ -170,7 +164,7 @@ class CpuExecutable : public Executable {
   LoadedCode code_;
   absl::flat_hash_map<const Kernel*, KernelFunction*> kernels_;
   absl::flat_hash_map<const Step*, ControlFunction*> controls_;
-  int64_t scratch_bytes_ = 0;  // for each thread
+  int64_t scratch_bytes_ = ScratchBytes(program_);  // for each thread
 
   std::shared_ptr<std::byte> arena_, scratch_;
   std::vector<Literal> values_;  // by buffer

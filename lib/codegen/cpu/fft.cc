@@ -74,16 +74,22 @@ class FftScheduler {
     const int64_t tasks = CeilDiv(lines_, lanes_);
     // The last task repeats some lines of the one before.
     const Expr first_line = Min(kernel_.Tasks(tasks) * lanes_, lines_ - lanes_);
-    Expr from = kernel_.Scratch(rep_, 2 * length_ * lanes_),
-         to = kernel_.Scratch(rep_, 2 * length_ * lanes_);
-    Unpack(first_line, from);
-    int64_t done = 1;
-    for (const int64_t radix : KernelRadices(length_)) {
-      Pass(from, to, radix, done);
-      std::swap(from, to);
-      done *= radix;
+    scratch_ = kernel_.Scratch(rep_, 4 * length_ * lanes_);
+    Unpack(first_line);
+    // Passes of one radix share their code, but for the last, which has no roots to multiply by.
+    const Dims radices = KernelRadices(length_);
+    const int64_t passes = std::ssize(radices);
+    for (int64_t first = 0, end = 0; first < passes; first = end) {
+      for (end = first + 1; end + 1 < passes && radices[end] == radices[first];) ++end;
+      const int64_t radix = radices[first], done = Product(Pick(radices, Sequence(first)));
+      kernel_.Fold(pool_.Index(first), pool_.Index(end),
+                   {pool_.Index(done), pool_.Index(length_ / done / radix)},
+                   [&](Expr pass, const Exprs& sizes) {
+                     Pass(pass, radix, sizes[0], sizes[1]);
+                     return Exprs{sizes[0] * radix, FloorDiv(sizes[1], radix)};
+                   });
     }
-    Pack(first_line, from);
+    Pack(first_line, passes % 2 * length_);
     routine_.kernels.push_back(
         std::move(kernel_).Finish(40.0 * static_cast<double>(tasks * length_)));
   }
@@ -111,7 +117,7 @@ class FftScheduler {
 
   // Both directions go through the parts of the elements as plain numbers, which transposes well.
   // An inverse is the conjugate of the forward transform of the conjugate.
-  void Unpack(Expr first_line, Expr scratch) {
+  void Unpack(Expr first_line) {
     const Shape& input = fft_.operand(0)->shape;
     const int64_t given = input.dims.back(), parts = PartCount(input.type);
     const Axis lane = Axis::Make(pool_, lanes_), number = Axis::Make(pool_, given * parts);
@@ -119,26 +125,28 @@ class FftScheduler {
                             (first_line + lane.variable) * number.extent + number.variable);
     Formula copy{&pool_, {number, lane}};
     if (parts == 1) {
-      copy.writes = {{scratch, Place(number.variable, 0, lane.variable), value},
-                     {scratch, Place(number.variable, 1, lane.variable), Like(value, 0)}};
+      copy.writes = {{scratch_, Place(number.variable, 0, lane.variable), value},
+                     {scratch_, Place(number.variable, 1, lane.variable), Like(value, 0)}};
     } else {
       copy.writes = {
-          {scratch, number.variable * lanes_ + lane.variable,
+          {scratch_, number.variable * lanes_ + lane.variable,
            is_inverse() ? Select(Equal(Mod(number.variable, 2), 0), value, -value) : value}};
     }
     EmitMap(kernel_, copy, target_);
     kernel_.For(pool_.Index(given), pool_.Index(length_), [&](Expr k) {
-      const Complex mirror = Read(scratch, kernel_.Now(), -k + length_);
-      Store(scratch, k, {mirror.re, -mirror.im});
+      const Complex mirror = Read(kernel_.Now(), -k + length_);
+      Store(k, {mirror.re, -mirror.im});
     });
   }
 
-  void Pack(Expr first_line, Expr scratch) {
+  void Pack(Expr first_line, int64_t first_position) {
     const int64_t parts = PartCount(fft_.type());
     const Axis lane = Axis::Make(pool_, lanes_),
                number = Axis::Make(pool_, fft_.dims().back() * parts);
     Expr value =
-        Load(scratch, number.variable * (2 / parts * lanes_) + lane.variable, kernel_.Now());
+        Load(scratch_,
+             number.variable * (2 / parts * lanes_) + lane.variable + first_position * 2 * lanes_,
+             kernel_.Now());
     if (is_inverse())
       value = Select(Equal(Mod(number.variable, parts), 0), value, -value) /
               static_cast<double>(length_);
@@ -150,30 +158,33 @@ class FftScheduler {
             target_);
   }
 
-  Complex Read(Expr scratch, Expr moment, Expr position) const {
-    return {LoadAfter(moment, scratch, Place(position, 0, pool_.Lane(lanes_))),
-            LoadAfter(moment, scratch, Place(position, 1, pool_.Lane(lanes_)))};
+  Complex Read(Expr moment, Expr position) const {
+    return {LoadAfter(moment, scratch_, Place(position, 0, pool_.Lane(lanes_))),
+            LoadAfter(moment, scratch_, Place(position, 1, pool_.Lane(lanes_)))};
   }
 
-  void Store(Expr scratch, Expr position, Complex value) {
-    kernel_.Store({{scratch, Place(position, 0, pool_.Lane(lanes_)), value.re},
-                   {scratch, Place(position, 1, pool_.Lane(lanes_)), value.im}},
+  void Store(Expr position, Complex value) {
+    kernel_.Store({{scratch_, Place(position, 0, pool_.Lane(lanes_)), value.re},
+                   {scratch_, Place(position, 1, pool_.Lane(lanes_)), value.im}},
                   lanes_);
   }
 
-  // The passes before this one have `done` as the product of their radices.
-  void Pass(Expr from, Expr to, int64_t radix, int64_t done) {
-    const Expr now = kernel_.Now();
-    const int64_t rest = length_ / done / radix;
-    kernel_.For(rest, [&](Expr p) {
-      kernel_.For(done, [&](Expr q) {
+  // The passes before this one have `done` as the product of their radices, and those after `rest`.
+  void Pass(Expr number, int64_t radix, Expr done, Expr rest) {
+    const Expr now = kernel_.Now(), zero = pool_.Index(0);
+    const Expr from = Mod(number, 2) * length_, to = -from + length_;
+    kernel_.For(zero, rest, [&](Expr p) {
+      const Expr group = p * done;
+      kernel_.For(zero, done, [&](Expr q) {
         Complexes values;
         for (int64_t j = 0; j < radix; ++j)
-          values.push_back(Read(from, now, (p + j * rest) * done + q));
+          values.push_back(Read(now, from + group + q + j * (length_ / radix)));
         for (int64_t k = 0; const Complex value : Butterfly(values)) {
-          const Element root = roots_.Load(p * (k * done));
-          Store(to, (p * radix + k) * done + q,
-                k == 0 || rest == 1 ? value : Times(value, {root.value, root.imag}));
+          const auto root = [&](int64_t part) {
+            return LoadAfter(now, roots_.array, roots_.IndexOf(group * k, part));
+          };
+          Store(to + group * radix + done * k + q,
+                k == 0 || rest->IsConstant(1) ? value : Times(value, {root(0), root(1)}));
           ++k;
         }
       });
@@ -191,6 +202,7 @@ class FftScheduler {
   Type complex_;
   Storage roots_;
   KernelBuilder kernel_{pool_};
+  Expr scratch_;  // two copies of the lines, between which the passes go back and forth
 };
 
 }  // namespace

@@ -21,9 +21,7 @@ double TileCycles(int64_t rows, int64_t vectors) {
 double ChooseTile(const Target& target, MatmulPlan& plan) {
   constexpr int64_t kMostRows = 14, kMostVectors = 6;
   const int64_t registers = target.vector_registers - (IsFloat(plan.a->rep) ? 1 : 2);
-  plan.lanes =
-      std::min(target.LanesOf(plan.a->rep),
-               static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(plan.column_count()))));
+  plan.lanes = std::min(target.LanesOf(plan.a->rep), CeilPowerOfTwo(plan.column_count()));
   double least = INFINITY;
   for (int64_t vectors = 1; vectors <= kMostVectors; ++vectors) {
     for (int64_t rows = 1; rows <= kMostRows && (rows + 1) * vectors <= registers; ++rows) {

@@ -31,7 +31,7 @@ Kernel ScheduleRows(Pool& pool, const Computation& fused, Target target) {
   const int64_t rows = RowsOfKernel(fused, kCpuRowLimits);
   int64_t bytes = 0;
   for (const Instruction* x : fused.instructions())
-    bytes += IsRenaming(*x) || x->Is(Op::kTuple) ? 0 : BytesOf(x->shape);
+    bytes += IsRenaming(*x) || x->Is(Op::kTuple) ? 0 : x->shape.TotalBytes();
   int64_t block_rows =
       std::clamp<int64_t>(kBlockBytes / CeilDiv(bytes, rows), 1, rows / kCpuRowLimits.fewest_rows);
   while (rows % block_rows != 0) --block_rows;

@@ -90,8 +90,7 @@ VectorAxis ChooseVectorAxis(const Formula& formula, const Target& target,
   const int64_t native = NativeLanes(formula, target);
   for (const Axis& axis : formula.axes | std::views::reverse) {
     if (axis.extent == 1 || !allows(axis)) continue;
-    const int64_t lanes =
-        std::min(native, static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(axis.extent))));
+    const int64_t lanes = std::min(native, CeilPowerOfTwo(axis.extent));
     if (const double work = WorkAlong(formula, axis, lanes); work < kWorthwhileGain * best.work)
       best = {axis, lanes, work};
   }

@@ -1,5 +1,7 @@
 #include "codegen/gpu/backend.h"
 
+#include "codegen/buffer_assignment.h"
+#include "codegen/footprint.h"
 #include "codegen/gpu/executable.h"
 #include "codegen/gpu/ptxas.h"
 #include "codegen/gpu/schedules.h"
@@ -56,6 +58,17 @@ std::string Translate(const Program& program, const std::vector<Entry>& entries,
   if (stage == Stage::kLlvm) return compiler.IrText();
   LinkLibdevice(compiler.module());
   return compiler.Assembly();
+}
+
+Program PlanToRun(Module& module, Libraries& libraries, const CompileOptions& options) {
+  Stopwatch stopwatch;
+  ExpandRefusedCalls(module, libraries, options);
+  stopwatch.Lap("the libraries' plans");
+  Program program = Plan(module, options);
+  stopwatch.Lap("schedules and buffers");
+  Footprint::Of(program, libraries.workspace_bytes())
+      .RequireWithin(options.most_bytes.value_or(libraries.device().MemoryBytes()));
+  return program;
 }
 
 Effort EffortToSimulate(const std::vector<Entry>& entries) {
@@ -119,11 +132,10 @@ std::unique_ptr<Executable> Compile(Module& module, const CompileOptions& option
   if (NumberOf(device.Architecture()) < kGpuArchitectures[0])
     MachineFailure("this GPU is {}, and hlorun needs sm_{} or later", device.Architecture(),
                    kGpuArchitectures[0]);
-  ExpandRefusedCalls(module, *libraries, options);
-  stopwatch.Lap("opening the GPU, and its libraries' plans");
-  Program program = Plan(module, options);
+  stopwatch.Lap("opening the GPU");
+  Program program = PlanToRun(module, *libraries, options);
   std::vector<Entry> entries = EntriesOf(program);
-  stopwatch.Lap("schedules and buffers");
+  stopwatch = {};
   if (!entries.empty()) {
     const std::string ptx =
         Translate(program, entries,
@@ -142,8 +154,8 @@ std::unique_ptr<Executable> Compile(Module& module, const CompileOptions& option
 std::unique_ptr<Executable> CompileForSimulator(Module& module, const CompileOptions& options) {
   auto libraries = std::make_unique<Libraries>(
       simulator::Start(NumberOf(options.gpu_arch), options.fault, options.cuda_dir), options);
-  ExpandRefusedCalls(module, *libraries, options);
-  return std::make_unique<Simulated>(module.entry->root->shape, Plan(module, options),
+  Program program = PlanToRun(module, *libraries, options);
+  return std::make_unique<Simulated>(module.entry->root->shape, std::move(program),
                                      std::move(libraries), options.fault);
 }
 

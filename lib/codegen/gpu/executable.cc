@@ -3,6 +3,7 @@
 // recorded as a graph the second time, and is then replayed.
 #include "codegen/gpu/executable.h"
 
+#include "codegen/footprint.h"
 #include "ir/stopwatch.h"
 
 namespace hlorun::codegen::gpu {
@@ -27,8 +28,7 @@ class GpuExecutable : public Executable {
   }
 
   void Load(std::span<const Literal> arguments) override {
-    const std::vector<Literal> leaves =
-        Literal::Tuple({arguments.begin(), arguments.end()}).Leaves();
+    const std::vector<Literal> leaves = Literal::LeavesOf(arguments);
     int64_t given_bytes = 0;
     for (const Buffer& buffer : program_.buffers)
       given_bytes +=
@@ -38,8 +38,8 @@ class GpuExecutable : public Executable {
       given_ = device_.Allocate(given_bytes);
       workspace_ = device_.Allocate(libraries_->workspace_bytes());
     } catch (const Error& error) {
-      MachineFailure("the module does not fit on the GPU. {}\n{}", LargestBuffers(program_),
-                     error.what());
+      MachineFailure("the module does not fit on the GPU. {}\n{}",
+                     Footprint::Of(program_).LargestBuffers(), error.what());
     }
     addresses_.clear();
     for (CUdeviceptr next = *given_; const Buffer& buffer : program_.buffers) {

@@ -12,9 +12,6 @@ namespace {
 constexpr int64_t kThreadsWanted = 1 << 17;
 constexpr int64_t kLeastSharedTerms = 32;
 
-int64_t PowerOfTwoFor(int64_t count) {
-  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(count, 1))));
-}
 int64_t TermCount(const Formula& formula) {
   return Product(ExtentsOf(formula.AxesOf(Role::kReduced)));
 }
@@ -79,8 +76,8 @@ void EmitRowReduction(KernelBuilder& kernel, const Formula& formula) {
   const Axes parallel = formula.AxesOf(Role::kParallel);
   const int64_t results = Product(ExtentsOf(parallel));
   const int64_t size =
-      PowerOfTwoFor(std::min(TermCount(formula) / kTermsPerThread,
-                             std::clamp(kThreadsWanted / results, kWarpSize, kLargestBlock)));
+      FloorPowerOfTwo(std::min(TermCount(formula) / kTermsPerThread,
+                               std::clamp(kThreadsWanted / results, kWarpSize, kLargestBlock)));
   const int64_t teams = size > kWarpSize ? 1 : kUsualBlockSize / size;
   const auto [block, thread] = kernel.Blocks(CeilDiv(results, teams), teams * size);
   const Team team{kernel, thread, size};
@@ -201,7 +198,7 @@ void EmitReduction(KernelBuilder& kernel, const Formula& formula) {
       if (is_by_row) return EmitRunningTotals(kernel, formula);
     } else if (is_by_row) {
       return EmitRowReduction(kernel, formula);
-    } else if (const int64_t warps = PowerOfTwoFor(
+    } else if (const int64_t warps = FloorPowerOfTwo(
                    std::min({kThreadsWanted / results, TermCount(formula) / 8, kWarpSize}));
                warps > 1) {
       return EmitColumnReduction(kernel, formula, warps);

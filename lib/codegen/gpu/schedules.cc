@@ -18,8 +18,7 @@ Kernel ScheduleRows(Pool& pool, const Computation& fused) {
   int64_t longest = 1;
   for (const Instruction* x : fused.instructions())
     longest = std::max(longest, x->shape.Leaves()[0]->size() / rows);
-  const auto wanted =
-      static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(longest / kElementsPerThread)));
+  const auto wanted = CeilPowerOfTwo(longest / kElementsPerThread);
   const int64_t size = std::clamp(wanted, kWarpSize, 2 * kUsualBlockSize);
 
   KernelBuilder kernel(pool);

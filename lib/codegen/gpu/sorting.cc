@@ -84,9 +84,8 @@ void AddTopK(Routine& routine, const Computation& fused) {
   SortedLines lines(pool, fused);
   const TopKAttrs& attrs = fused.root->attrs<TopKAttrs>();
   const int64_t length = lines.length();
-  const int64_t size = std::clamp(
-      static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(length / kElementsPerThread))),
-      kWarpSize, kLargestBlock);
+  const int64_t size =
+      std::clamp(FloorPowerOfTwo(length / kElementsPerThread), kWarpSize, kLargestBlock);
   KernelBuilder kernel(pool);
   const auto [line, thread] = kernel.Blocks(lines.count(), size);
   const Expr none = pool.Bits(Rep::kS32, -1);

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "ir/custom_call.h"
+#include "passes/convolution_gradients.h"
 #include "passes/expanders/expanders.h"
 
 namespace hlorun::expanders {
@@ -46,22 +47,11 @@ Value Results(Builder& b, const Instruction& x, const Operands& computed) {
   return x.shape.is_tuple() ? b.Tuple(results) : results[0];
 }
 
-Dims SwapFirstTwo(Dims labels) {
-  std::swap(labels[0], labels[1]);
-  return labels;
-}
-
 // The output's gradient, dilated by the stride and convolved with the flipped filter.
 Value InputGradient(Builder& b, const ConvolutionAttrs& forward, Value dy, Value w,
                     const Shape& dx) {
   const auto& [window, labels, groups, unused] = forward;
-  // Each group's block of the filter exchanges its input and output features.
-  const Dims taps = Pick(w->dims(), labels.filter), spatial(taps.begin() + 2, taps.end());
-  w = b.Reshape(b.Transpose(w, labels.filter),
-                Join(Dims{groups, taps[0] / groups, taps[1]}, spatial));
-  w = b.Transpose(w, Join(Dims{0, 2, 1}, Sequence(std::ssize(spatial), 3)));
-  w = b.Reshape(w, Join(Dims{groups * taps[1], taps[0] / groups}, spatial));
-
+  w = ExchangeFeatures(b, w, labels.filter, groups);
   ConvolutionAttrs attrs{{}, {labels.output, Sequence(w->rank()), labels.input}, groups};
   for (size_t d = 0; d < window.size(); ++d) {
     const WindowDim& dim = window[d];
@@ -82,11 +72,7 @@ Value InputGradient(Builder& b, const ConvolutionAttrs& forward, Value dy, Value
 Value FilterGradient(Builder& b, const ConvolutionAttrs& forward, Value x, Value dy,
                      const Shape& dw) {
   const auto& [window, labels, groups, unused] = forward;
-  ConvolutionAttrs attrs{
-      {},
-      {SwapFirstTwo(labels.input), SwapFirstTwo(labels.output), SwapFirstTwo(labels.filter)},
-      1,
-      groups};
+  ConvolutionAttrs attrs{{}, FilterGradientLabels(labels), 1, groups};
   Dims reversed;
   for (size_t d = 0; d < window.size(); ++d) {
     const WindowDim& dim = window[d];

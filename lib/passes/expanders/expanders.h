@@ -9,9 +9,6 @@ namespace hlorun::expanders {
 
 using Value = Builder::Value;
 
-// Sums and solves on f16 and narrower types are carried out in f32.
-inline Type WorkingType(Type type) { return IsNarrowFloat(type) ? Type::kF32 : type; }
-
 // bits.cc
 Value Bitcast(Builder& b, const Instruction& x);
 Value BitcastConvert(Builder& b, const Instruction& x);

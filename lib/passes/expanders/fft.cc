@@ -82,7 +82,7 @@ Value TransformColumns(Builder& b, Value z, int sign) {
     return b.Reshape(b.Binary(Op::kComplex, b.Slice(parts, 0, 0, 1), b.Slice(parts, 0, 1, 2)),
                      z->dims());
   }
-  const auto padded = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(2 * n - 1)));
+  const auto padded = CeilPowerOfTwo(2 * n - 1);
   const auto chirp = [&](int64_t k) { return Root(k * k, 2 * n, sign); };
   const auto scale_rows = [&](Value matrix, Value factors) {
     return b.Multiply(matrix,
@@ -106,13 +106,9 @@ Value TransformAlong(Builder& b, Value z, int64_t d, int sign) {
                      InversePermutation(order));
 }
 
-Value Conjugate(Builder& b, Value z) {
-  return b.Binary(Op::kComplex, b.Unary(Op::kReal, z), b.Unary(Op::kNegate, b.Unary(Op::kImag, z)));
-}
-
 // By an fft op of the simplest kind: forward, complex, and along the last dimension.
 Value TransformLines(Builder& b, Value z, int64_t d, int sign) {
-  if (sign > 0) return Conjugate(b, TransformLines(b, Conjugate(b, z), d, -1));
+  if (sign > 0) return b.Conjugate(TransformLines(b, b.Conjugate(z), d, -1));
   const Dims order = Join(OtherDims(z->rank(), {d}), Dims{d});
   return b.Transpose(
       b.Make(Op::kFft, {b.Transpose(z, order)}, FftAttrs{FftKind::kFft, {z->dims()[d]}}),
@@ -123,7 +119,7 @@ Value TransformLines(Builder& b, Value z, int64_t d, int sign) {
 Value MirrorSpectrum(Builder& b, Value half, int64_t n) {
   const int64_t last = half->rank() - 1;
   Value mirrored = b.Reverse(b.Slice(half, last, 1, n - half->dims()[last] + 1), {last});
-  return b.Concatenate({half, Conjugate(b, mirrored)}, last);
+  return b.Concatenate({half, b.Conjugate(mirrored)}, last);
 }
 
 Value Transform(Builder& b, const Instruction& x, Value (*along)(Builder&, Value, int64_t, int)) {

@@ -5,11 +5,6 @@
 namespace hlorun::expanders {
 namespace {
 
-Value Conjugate(Builder& b, Value z) {
-  if (!IsComplex(z->type())) return z;
-  return b.Binary(Op::kComplex, b.Unary(Op::kReal, z), b.Unary(Op::kNegate, b.Unary(Op::kImag, z)));
-}
-
 // Folds the leading dimensions into one batch dimension.
 Value AsBatch(Builder& b, Value matrices, bool transposed) {
   const Dims& dims = matrices->dims();
@@ -46,8 +41,7 @@ Value Cholesky(Builder& outer, const Instruction& x) {
   const Operands final =
       outer.CountedLoop(a->dims()[1], initial, [&](Builder& b, Value j, const Operands& state) {
         Value l = state[1];
-        Value known =
-            b.Dot(l, Conjugate(b, b.DynamicSlice(l, 1, j, 1)), {{0}, {2}, {0}, {2}}, type);
+        Value known = b.Dot(l, b.Conjugate(b.DynamicSlice(l, 1, j, 1)), {{0}, {2}, {0}, {2}}, type);
         Value rest = b.Subtract(b.DynamicSlice(state[0], 2, j, 1), known);
         Value pivot = b.Unary(Op::kReal, b.DynamicSlice(rest, 1, j, 1));
         Value root = PerMatrix(b, b.Convert(b.Unary(Op::kSqrt, pivot), type), rest);
@@ -70,7 +64,7 @@ Value TriangularSolve(Builder& outer, const Instruction& x) {
   const bool is_upper = attrs.lower == transposes_a;
   Value a =
       outer.Reverse(AsBatch(outer, x.operand(0), transposes_a), is_upper ? Dims{1, 2} : Dims{});
-  if (attrs.transpose_a == MatrixTranspose::kAdjoint) a = Conjugate(outer, a);
+  if (attrs.transpose_a == MatrixTranspose::kAdjoint) a = outer.Conjugate(a);
   const Dims flipped_rows = is_upper ? Dims{1} : Dims{};
   Value rhs = outer.Reverse(AsBatch(outer, x.operand(1), !attrs.left_side), flipped_rows);
 

@@ -39,7 +39,7 @@ class Matmul : public Operation {
          bool allows_tf32)
       : api_(api), handle_(handle), stream_(stream), call_(ReadGemmCall(x)) {
     const Shape& result = MainResult(x);
-    const Type scale = IsNarrowFloat(result.type) ? Type::kF32 : result.type;
+    const Type scale = WorkingType(result.type);
     const bool takes_tf32 = allows_tf32 && PartType(x.operand(0)->type()) == Type::kF32;
     const cublasComputeType_t compute = PartType(scale) == Type::kF64 ? CUBLAS_COMPUTE_64F
                                         : takes_tf32                  ? CUBLAS_COMPUTE_32F_FAST_TF32

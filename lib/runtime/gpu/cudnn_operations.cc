@@ -39,7 +39,7 @@ class GraphBuilder {
         call_(call),
         attrs_(call.attrs<CustomCallAttrs>().convolution),
         result_(MainResult(call)),
-        compute_(result_.type == Type::kF64 ? Type::kF64 : Type::kF32),
+        compute_(WorkingType(result_.type)),
         next_id_(call.operand_count() + 2) {}
 
   std::vector<Descriptor> Build() && {

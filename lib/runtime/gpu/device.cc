@@ -65,6 +65,12 @@ std::string Device::Architecture() const {
   return fmt::format("sm_{}{}", major, minor);
 }
 
+int64_t Device::MemoryBytes() const {
+  size_t bytes = 0;
+  Require(driver_.cuDeviceTotalMem(&bytes, device_), "query the GPU");
+  return static_cast<int64_t>(bytes);
+}
+
 void Device::LoadModule(const void* image) {
   Require(driver_.cuModuleLoadData(&module_, image), "load the kernels");
 }

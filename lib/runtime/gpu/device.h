@@ -27,6 +27,7 @@ class Device {
   std::string Name() const;
   // Such as "sm_90".
   std::string Architecture() const;
+  int64_t MemoryBytes() const;
   // The device holds one module, of PTX or of whatever else its driver takes.
   void LoadModule(const void* image);
   bool TryLoadModule(const void* image);

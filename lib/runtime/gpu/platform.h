@@ -16,7 +16,7 @@ namespace hlorun {
 // clang-format off
 #define HLORUN_DRIVER(F)                                                                         \
   F(cuInit) F(cuDriverGetVersion) F(cuGetErrorString)                                            \
-  F(cuDeviceGet) F(cuDeviceGetAttribute) F(cuDeviceGetName)                                      \
+  F(cuDeviceGet) F(cuDeviceGetAttribute) F(cuDeviceGetName) F(cuDeviceTotalMem)                  \
   F(cuDevicePrimaryCtxRetain) F(cuDevicePrimaryCtxRelease) F(cuCtxSetCurrent)                    \
   F(cuStreamCreate) F(cuStreamDestroy) F(cuStreamSynchronize)                                    \
   F(cuStreamBeginCapture) F(cuStreamEndCapture)                                                  \

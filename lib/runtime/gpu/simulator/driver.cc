@@ -1,6 +1,7 @@
 // Work on the one stream happens at once, unless a graph is being recorded.
 #include <cstring>
 
+#include "ir/memory.h"
 #include "runtime/gpu/operation.h"
 #include "runtime/gpu/simulator/machine.h"
 
@@ -154,6 +155,8 @@ DriverApi Driver() {
           [](char* name, int size, CUdevice) {
             return std::snprintf(name, size, "gpu-sim") > 0 ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
           },
+      .cuDeviceTotalMem = [](size_t* bytes,
+                             CUdevice) { return Give<size_t>(bytes, AvailableMemory()); },
       .cuDevicePrimaryCtxRetain = kSucceed,
       .cuDevicePrimaryCtxRelease = kSucceed,
       .cuCtxSetCurrent = kSucceed,

@@ -1,0 +1,70 @@
+#include "process.h"
+
+#include <absl/strings/str_replace.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <bit>
+#include <csignal>
+#include <tuple>
+
+#include "ir/dims.h"
+#include "ir/error.h"
+#include "ir/memory.h"
+
+namespace hlorun {
+namespace {
+
+// Made before anything runs, since a signal handler cannot.
+std::string& Command() {
+  static std::string command = "This repeats it:";
+  return command;
+}
+
+void ReportCrash(int) {
+  constexpr std::string_view kMessage = "error: bug in hlorun: it crashed\n";
+  std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
+  std::ignore = write(STDERR_FILENO, Command().data(), Command().size());
+  _exit(static_cast<int>(ExitStatus::kBug));
+}
+
+}  // namespace
+
+void HandleSignals(std::span<char* const> words) {
+  for (const char* word : words)
+    Command() += " '" + absl::StrReplaceAll(word, {{"'", R"('\'')"}}) + "'";
+  Command() += "\n";
+
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  // Time limits rely on these two, which the parent may have left ignored.
+  std::signal(SIGCHLD, SIG_DFL);
+  std::signal(SIGALRM, SIG_DFL);
+
+  // The handler has a stack of its own, in case the crash is that the usual one is full.
+  static std::array<char, 64 << 10> spare;
+  const stack_t stack{.ss_sp = spare.data(), .ss_size = spare.size()};
+  sigaltstack(&stack, nullptr);
+  struct sigaction action{};
+  action.sa_handler = ReportCrash;
+  action.sa_flags = SA_ONSTACK;
+  for (const int crash : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT})
+    sigaction(crash, &action, nullptr);
+}
+
+const std::string& RepeatingCommand() { return Command(); }
+
+void PrepareHeap() {
+  constexpr int kBytes = 16 << 20;
+  const auto start = RoundUp(std::bit_cast<int64_t>(sbrk(0)), kHugePage);
+  // The heap grows by this much for a block that is below the threshold, and keeps it afterwards.
+  mallopt(M_MMAP_THRESHOLD, 2 * kBytes);
+  mallopt(M_TRIM_THRESHOLD, 4 * kBytes);
+  void* volatile block = std::malloc(kBytes);
+  madvise(std::bit_cast<void*>(start), kBytes - 2 * kHugePage, MADV_HUGEPAGE);
+  std::free(block);
+}
+
+}  // namespace hlorun

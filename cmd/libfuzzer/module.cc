@@ -1,0 +1,54 @@
+// The parser and the verifier. A module that they accept must print, and break no backend.
+#include "harness/experiment.h"
+#include "harness/inputs.h"
+#include "ir/parser.h"
+#include "ir/patterns.h"
+#include "ir/printer.h"
+#include "ir/threads.h"
+#include "passes/trip_count.h"
+#include "target.h"
+
+namespace hlorun {
+namespace {
+
+// Such a module is compiled, and not run.
+bool MayTakeLong(const Instruction& x) {
+  constexpr int64_t kMostElements = 5000, kMostTrips = 20;
+  if (x.Is(Op::kWhile)) return TripCount(x).value_or(INT64_MAX) > kMostTrips;
+  const auto is_large = [](const Dims& sizes) {
+    double elements = 1;  // as if it were not empty
+    for (const int64_t size : sizes) elements *= static_cast<double>(std::max<int64_t>(size, 1));
+    return elements > kMostElements;
+  };
+  const auto* windowed = std::get_if<WindowAttrs>(&x.attributes);
+  return x.shape.AnyPart([&](const Shape& part) { return is_large(part.dims); }) ||
+         (windowed != nullptr && is_large(WindowSizes(windowed->window)));
+}
+
+void TryBackend(const Module& module, Backend backend) {
+  constexpr int64_t kMostBytes = 64 << 20;
+  const Experiment experiment{
+      backend, DefaultPasses(backend), {.uses_cache = false, .most_bytes = kMostBytes}};
+  if (AnyInstruction(module, MayTakeLong)) {
+    Compile(module.Clone(), experiment.passes, backend, experiment.options);
+  } else {
+    experiment.Run(module, GenerateArguments(module, 0, InputMode::kEdge));
+  }
+}
+
+}  // namespace
+}  // namespace hlorun
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace hlorun;
+  SetThreadCount(1);
+  fuzz::MustNotBreak([&] {
+    const std::unique_ptr<Module> module = ParseModule({"given", fuzz::TextOf(data, size)});
+    const std::string text = ToString(*module);
+    Check(fuzz::Succeeds([&] { return ToString(*ParseModule({"printed", text})) == text; }),
+          "a printed module reads back as itself");
+    for (const Backend backend : {Backend::kInterpreter, Backend::kCpu, Backend::kGpuSim})
+      fuzz::MustNotBreak([&] { TryBackend(*module, backend); });
+  });
+  return 0;
+}

@@ -1,0 +1,34 @@
+// What the libFuzzer targets share. scripts/fuzz.py builds, seeds and runs them.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <string>
+
+#include "harness/job_result.h"
+
+namespace hlorun::fuzz {
+
+// Any refusal is a fine answer to arbitrary bytes, but an internal error is not.
+inline void MustNotBreak(const std::function<void()>& work) {
+  JobResult result;
+  CatchFailures(result, work);
+  if (result.status != ExitStatus::kBug) return;
+  std::fputs(result.messages.c_str(), stderr);
+  std::abort();
+}
+
+// For a step that may not even refuse.
+inline bool Succeeds(const std::function<bool()>& step) {
+  JobResult result;
+  bool holds = false;
+  CatchFailures(result, [&] { holds = step(); });
+  std::fputs(result.messages.c_str(), stderr);
+  return holds;
+}
+
+inline std::string TextOf(const uint8_t* data, size_t size) { return {data, data + size}; }
+
+}  // namespace hlorun::fuzz

@@ -1,0 +1,24 @@
+// What became of one module, or of one test case.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "ir/error.h"
+
+namespace hlorun {
+
+struct JobResult {
+  std::string file;
+  ExitStatus status = ExitStatus::kOk;
+  std::string output;    // for standard output
+  std::string messages;  // for standard error
+  std::optional<double> parse_ms, compile_ms, run_ms;
+  int64_t runs = 0;
+};
+
+// Turns whatever `work` throws into a status and a message.
+void CatchFailures(JobResult& result, const std::function<void()>& work);
+
+}  // namespace hlorun
