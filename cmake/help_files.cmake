@@ -18,5 +18,8 @@ The manual, in share/doc/hlorun.
 
 string(REGEX MATCHALL "--[a-z0-9-]+" flags "${help}")
 list(REMOVE_DUPLICATES flags)
-list(JOIN flags " " flags)
-file(WRITE hlorun.bash "complete -o default -W '${flags}' hlorun\n")
+list(JOIN flags " " words)
+file(WRITE hlorun.bash "complete -o default -W '${words}' hlorun\n")
+string(REPLACE "--" "-l " words "${words}")
+file(WRITE hlorun.fish "complete -c hlorun ${words}\n")
+file(WRITE _hlorun "#compdef hlorun\n_gnu_generic\n") # which reads --help itself

@@ -2,7 +2,8 @@
 include(GNUInstallDirs)
 
 # The few shared libraries that a bare system lacks travel in a folder of their own.
-set_target_properties(hlorun PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/hlorun")
+# The built binary has that path too: CMake would pad it with empty ones, which mean the current folder.
+set_target_properties(hlorun PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/hlorun" BUILD_WITH_INSTALL_RPATH ON)
 target_link_options(hlorun PRIVATE -Wl,--disable-new-dtags) # so that it serves their libraries too
 install(TARGETS hlorun RUNTIME_DEPENDENCY_SET libraries)
 install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/hlorun
@@ -11,16 +12,19 @@ install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/hlorun
 add_custom_command(TARGET hlorun POST_BUILD
                    COMMAND ${CMAKE_COMMAND} -DHLORUN=$<TARGET_FILE:hlorun>
                            -P ${PROJECT_SOURCE_DIR}/cmake/help_files.cmake
-                   BYPRODUCTS hlorun.1 hlorun.bash)
+                   BYPRODUCTS hlorun.1 hlorun.bash hlorun.fish _hlorun)
 install(FILES ${PROJECT_BINARY_DIR}/hlorun.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${PROJECT_BINARY_DIR}/hlorun.bash RENAME hlorun
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES ${PROJECT_BINARY_DIR}/hlorun.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+install(FILES ${PROJECT_BINARY_DIR}/_hlorun DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
 install(DIRECTORY docs/ testdata/examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Compiles and runs XLA HLO modules")
 set(CPACK_PACKAGE_CONTACT "The hlorun project")
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6, libstdc++6")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_STRIP_FILES ON)
 include(CPack)

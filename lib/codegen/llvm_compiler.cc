@@ -13,6 +13,7 @@
 #include <llvm/Transforms/IPO/AlwaysInliner.h>
 #include <llvm/Transforms/Scalar.h>
 
+#include <map>
 #include <mutex>
 
 #include "ir/error.h"
@@ -35,6 +36,26 @@ void InitializeTarget(const llvm::Triple& triple) {
   if (triple.isAArch64()) std::call_once(arm, [] { HLORUN_INITIALIZE(AArch64); });
   if (triple.isNVPTX()) std::call_once(nvptx, [] { HLORUN_INITIALIZE(NVPTX); });
 #undef HLORUN_INITIALIZE
+}
+
+// One takes a millisecond to set up, which is half the time of a small kernel, and threads cannot
+// share it.
+llvm::TargetMachine& TargetMachineOfThisThread(const Machine& machine, Effort effort) {
+  const auto level =
+      effort == Effort::kLeast ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default;
+  static thread_local std::map<std::pair<std::string, llvm::CodeGenOptLevel>,
+                               std::unique_ptr<llvm::TargetMachine>>
+      made;
+  std::unique_ptr<llvm::TargetMachine>& own = made[{machine.processor + machine.features, level}];
+  if (own) return *own;
+  const llvm::Triple triple(machine.triple);
+  InitializeTarget(triple);
+  std::string error;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
+  if (target == nullptr) Bug(error);
+  own.reset(target->createTargetMachine(triple, machine.processor, machine.features, {},
+                                        llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
+  return *own;
 }
 
 }  // namespace
@@ -66,20 +87,14 @@ bool Machine::RunsHere() const {
   });
 }
 
-LlvmCompiler::LlvmCompiler(const Machine& machine, Effort effort)
-    : effort_(effort),
+LlvmCompiler::LlvmCompiler(Machine machine, Effort effort)
+    : machine_(std::move(machine)),
+      effort_(effort),
       context_(std::make_unique<llvm::LLVMContext>()),
       module_(std::make_unique<llvm::Module>("hlorun", *context_)) {
-  const llvm::Triple triple(machine.triple);
-  InitializeTarget(triple);
-  std::string error;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (target == nullptr) Bug(error);
-  target_.reset(target->createTargetMachine(
-      triple, machine.processor, machine.features, {}, llvm::Reloc::PIC_, llvm::CodeModel::Small,
-      effort == Effort::kLeast ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default));
-  module_->setTargetTriple(triple);
-  module_->setDataLayout(target_->createDataLayout());
+  const llvm::TargetMachine& target = TargetMachineOfThisThread(machine_, effort_);
+  module_->setTargetTriple(target.getTargetTriple());
+  module_->setDataLayout(target.createDataLayout());
 }
 
 LlvmCompiler::~LlvmCompiler() = default;
@@ -94,8 +109,9 @@ std::string LlvmCompiler::Compile(bool as_text) {
   std::string faults;
   if (llvm::raw_string_ostream stream(faults); llvm::verifyModule(*module_, &stream)) Bug(faults);
 
+  llvm::TargetMachine& target = TargetMachineOfThisThread(machine_, effort_);
   llvm::legacy::PassManager passes;
-  passes.add(llvm::createTargetTransformInfoWrapperPass(target_->getTargetIRAnalysis()));
+  passes.add(llvm::createTargetTransformInfoWrapperPass(target.getTargetIRAnalysis()));
   if (effort_ == Effort::kCombined) {
     passes.add(llvm::createAlwaysInlinerLegacyPass());
     passes.add(llvm::createSROAPass());
@@ -106,7 +122,7 @@ std::string LlvmCompiler::Compile(bool as_text) {
   llvm::raw_svector_ostream stream(output);
   const auto kind =
       as_text ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
-  Check(!target_->addPassesToEmitFile(passes, stream, nullptr, kind),
+  Check(!target.addPassesToEmitFile(passes, stream, nullptr, kind),
         "the target can write this kind of file");
   passes.run(*module_);
   return std::string(output);

@@ -7,7 +7,7 @@
 namespace llvm {
 class LLVMContext;
 class Module;
-class TargetMachine;
+
 }  // namespace llvm
 
 namespace hlorun::codegen {
@@ -29,7 +29,7 @@ enum class Effort : uint8_t {
 
 class LlvmCompiler {
  public:
-  LlvmCompiler(const Machine& machine, Effort effort);
+  LlvmCompiler(Machine machine, Effort effort);
   LlvmCompiler(const LlvmCompiler&) = delete;
   LlvmCompiler& operator=(const LlvmCompiler&) = delete;
   ~LlvmCompiler();
@@ -43,8 +43,8 @@ class LlvmCompiler {
  private:
   std::string Compile(bool as_text);
 
+  Machine machine_;
   Effort effort_;
-  std::unique_ptr<llvm::TargetMachine> target_;
   std::unique_ptr<llvm::LLVMContext> context_;
   std::unique_ptr<llvm::Module> module_;
 };

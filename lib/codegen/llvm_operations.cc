@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/Module.h>
 
 #include <bit>
@@ -128,13 +129,21 @@ Value* ByWayOfF64(llvm::IRBuilderBase& b, Code code, Values operands) {
   return b.CreateFPTrunc(FloatArithmetic(b, code, wide), b.getFloatTy());
 }
 
-// In the form that LLVM knows as one instruction.
+// LLVM would find x86's instruction in the general form too, but that doubles a kernel's compile
+// time.
 Value* PairProducts(llvm::IRBuilderBase& b, Value* x, Value* y) {
   const int64_t lanes = llvm::cast<llvm::FixedVectorType>(x->getType())->getNumElements();
+  const auto halves = [&](Value* pairs) {
+    return b.CreateBitCast(pairs, llvm::FixedVectorType::get(b.getInt16Ty(), 2 * lanes));
+  };
+  if (b.GetInsertBlock()->getModule()->getTargetTriple().isX86() && lanes >= 4) {
+    return b.CreateIntrinsic(lanes == 4   ? Intrinsic::x86_sse2_pmadd_wd
+                             : lanes == 8 ? Intrinsic::x86_avx2_pmadd_wd
+                                          : Intrinsic::x86_avx512_pmaddw_d_512,
+                             {halves(x), halves(y)});
+  }
   const auto widened = [&](Value* pairs) {
-    return b.CreateSExt(
-        b.CreateBitCast(pairs, llvm::FixedVectorType::get(b.getInt16Ty(), 2 * lanes)),
-        llvm::FixedVectorType::get(b.getInt32Ty(), 2 * lanes));
+    return b.CreateSExt(halves(pairs), llvm::FixedVectorType::get(b.getInt32Ty(), 2 * lanes));
   };
   Value* products = b.CreateMul(widened(x), widened(y));
   return b.CreateAdd(b.CreateShuffleVector(products, Picks(lanes, 0, 2)),
