@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "ir/leaf_index.h"
 #include "passes/kernel_shape.h"
 
 namespace hlorun::codegen {
@@ -12,7 +13,7 @@ using Action = Dataflow::Action;
 class Tracer {
  public:
   Tracer(const Computation& computation, DataflowCache& cache)
-      : cache_(cache), leaves_(computation.size()), first_leaves_(computation.size()) {
+      : cache_(cache), leaves_(computation.size()) {
     for (const Instruction* x : computation.instructions()) leaves_[x->id] = Trace(*x);
     for (const Instruction* parameter : computation.parameters())
       flow.parameters = Join(std::move(flow.parameters), leaves_[parameter->id]);
@@ -66,13 +67,9 @@ class Tracer {
   }
 
   Dims Element(const Instruction& tuple, int64_t index) {
-    std::vector<int64_t>& first = first_leaves_[tuple.id];
-    if (first.empty()) {
-      first.push_back(0);
-      for (const Shape& element : tuple.shape.elements)
-        first.push_back(first.back() + element.LeafCount());
-    }
-    return Pick(leaves_[tuple.id], Sequence(first[index + 1] - first[index], first[index]));
+    const int64_t first = index_.FirstLeafOf(tuple.shape, index);
+    return Pick(leaves_[tuple.id],
+                Sequence(index_.FirstLeafOf(tuple.shape, index + 1) - first, first));
   }
 
   Dims AddAction(const Instruction& x) {
@@ -96,9 +93,8 @@ class Tracer {
   }
 
   DataflowCache& cache_;
-  // By instruction:
-  std::vector<Dims> leaves_;
-  std::vector<std::vector<int64_t>> first_leaves_;
+  std::vector<Dims> leaves_;  // by instruction
+  LeafIndex index_;
 };
 
 // Keeps the written order, except that an action which could overwrite a value waits, if it can,

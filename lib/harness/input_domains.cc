@@ -3,6 +3,7 @@
 
 #include <absl/container/node_hash_map.h>
 
+#include "ir/leaf_index.h"
 #include "ir/patterns.h"
 
 namespace hlorun {
@@ -48,7 +49,7 @@ class Sweep {
   void PassThrough(const Instruction& x) {
     const Domains& own = Of(x);
     if (x.Is(Op::kGetTupleElement))
-      return Narrow(*x.operand(0), own, x.operand(0)->shape.FirstLeafOf(x.tuple_index()));
+      return Narrow(*x.operand(0), own, index_.FirstLeafOf(x.operand(0)->shape, x.tuple_index()));
     if (x.Is(Op::kTuple)) {
       for (std::span<const Domain> rest = own; const Instruction* element : x.operands) {
         Narrow(*element, rest);
@@ -140,6 +141,7 @@ class Sweep {
   }
 
   const ParameterDomains& callees_;
+  LeafIndex index_;
   std::vector<Domains> domains_;  // by instruction
 };
 

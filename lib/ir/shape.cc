@@ -92,11 +92,10 @@ int64_t Shape::TotalBytes() const {
   return total;
 }
 
-int64_t Shape::LeafCount() const { return is_tuple() ? FirstLeafOf(std::ssize(elements)) : 1; }
-
-int64_t Shape::FirstLeafOf(int64_t element) const {
+int64_t Shape::LeafCount() const {
+  if (!is_tuple()) return 1;
   int64_t count = 0;
-  for (int64_t i = 0; i < element; ++i) count += elements[i].LeafCount();
+  for (const Shape& element : elements) count += element.LeafCount();
   return count;
 }
 

@@ -46,8 +46,6 @@ struct Shape {
   // Everything that is not a tuple, in order.
   std::vector<const Shape*> Leaves() const;
   int64_t LeafCount() const;
-  // How many leaves come before tuple element `element`.
-  int64_t FirstLeafOf(int64_t element) const;
 
   template <typename Predicate>
   bool AnyPart(const Predicate& predicate) const {

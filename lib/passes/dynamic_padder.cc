@@ -2,6 +2,7 @@
 // Sizes cross a loop's or branch's boundary in a tuple after the value. The entry takes its
 // parameters' sizes as further parameters, and returns such a tuple if its result is dynamic.
 #include "ir/custom_call.h"
+#include "ir/leaf_index.h"
 #include "ir/patterns.h"
 #include "ir/rewrite.h"
 #include "passes/dynamic_sizes.h"
@@ -134,7 +135,7 @@ PaddedValue TranslateOne(Computation& into, const Instruction& x,
   PaddedValue result = PaddedValue::Static(b.Clone(x, values, WithoutBounds(x.shape)));
   if (regroups && !x.Is(Op::kAfterAll)) {
     const int64_t first =
-        x.Is(Op::kGetTupleElement) ? values[0]->shape.FirstLeafOf(x.tuple_index()) : 0;
+        x.Is(Op::kGetTupleElement) ? LeafIndex().FirstLeafOf(values[0]->shape, x.tuple_index()) : 0;
     std::copy_n(sizes.begin() + first, result.sizes.size(), result.sizes.begin());
   }
   return result;

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "ir/leaf_index.h"
 #include "ir/patterns.h"
 #include "ir/rewrite.h"
 #include "passes/passes.h"
@@ -30,8 +31,8 @@ class Liveness {
     }
   }
 
-  bool IsLive(const Instruction& tuple, int64_t element) const {
-    const int64_t first = tuple.shape.FirstLeafOf(element);
+  bool IsLive(const Instruction& tuple, int64_t element) {
+    const int64_t first = index_.FirstLeafOf(tuple.shape, element);
     for (int64_t i = 0; i < tuple.shape.elements[element].LeafCount(); ++i) {
       if (live_.contains(Leaf(&tuple, first + i))) return true;
     }
@@ -61,13 +62,11 @@ class Liveness {
   void Propagate(const Instruction& x, int64_t leaf) {
     switch (x.op) {
       case Op::kGetTupleElement:
-        return Mark(x.operand(0), x.operand(0)->shape.FirstLeafOf(x.tuple_index()) + leaf);
-      case Op::kTuple:
-        for (const Instruction* element : x.operands) {
-          if (leaf < element->shape.LeafCount()) return Mark(element, leaf);
-          leaf -= element->shape.LeafCount();
-        }
-        return;
+        return Mark(x.operand(0), index_.FirstLeafOf(x.operand(0)->shape, x.tuple_index()) + leaf);
+      case Op::kTuple: {
+        const int64_t element = index_.ElementOf(x.shape, leaf);
+        return Mark(x.operand(element), leaf - index_.FirstLeafOf(x.shape, element));
+      }
       case Op::kParameter:
         for (const auto& [caller, callee] : callers_[&x]) {
           if (caller->Is(Op::kWhile)) Mark(caller, leaf);
@@ -96,6 +95,7 @@ class Liveness {
   absl::flat_hash_set<Leaf> live_;
   absl::flat_hash_set<const Instruction*> executed_;
   std::vector<Leaf> pending_;
+  LeafIndex index_;
 };
 
 // The same loop over only the `kept` elements. Zeros stand in for the others, which no one reads.
@@ -126,7 +126,7 @@ bool EliminateDeadLoopState(Module& module) {
   const bool removed_instructions = EliminateDeadCode(module);
   if (!AnyInstruction(module, [](const Instruction& x) { return x.Is(Op::kWhile); }))
     return removed_instructions;
-  const Liveness liveness(module);
+  Liveness liveness(module);
   const bool narrowed = Rewrite(module, [&](Builder& b, Instruction& x) -> Instruction* {
     const auto has_no_zero = [](const Shape& s) {
       return s.type == Type::kOpaque || s.type == Type::kBuffer || s.bounded_dims != 0 ||

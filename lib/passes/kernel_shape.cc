@@ -28,7 +28,8 @@ bool IsEvaluatedTooOften(const Computation& fused) {
   indices[fused.root->id] = {0};
   size_t evaluations = 0;
   for (const Instruction* x : fused.instructions() | std::views::reverse) {
-    evaluations += indices[x->id].size();
+    // An op by itself is a kernel, however many operands it has.
+    if (!x->Is(Op::kParameter) || indices[x->id].size() > 1) evaluations += indices[x->id].size();
     if (evaluations > kMostEvaluations) return true;
     for (const Instruction* operand : x->operands) {
       for (const size_t index : indices[x->id]) {

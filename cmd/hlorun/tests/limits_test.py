@@ -119,6 +119,30 @@ class WithinTheLimits(CappedTest):
         inputs = self.save("in.txt", "\n".join(f"s32[] {i}" for i in range(count)).encode())
         self.on_each_backend(text, f"s32[] {sum(range(count))}\n", f"--input=@{inputs}", seconds=30)
 
+    def test_ten_thousand_operands(self):
+        pieces = [f"p{i} = s32[1] negate(s32[1] constant({{{i}}}))" for i in range(10_000)]
+        text = entry(
+            *pieces,
+            f"c = concatenate({', '.join(f'p{i}' for i in range(10_000))}), dimensions={{0}}",
+            "r = slice(c), slice={[1:10000:9998]}",
+        )
+        self.on_each_backend(text, "s32[2] {-1, -9999}\n", "--no-passes", seconds=60)
+
+    def test_ten_thousand_values_in_a_loop(self):
+        count = 10_000
+        state = f"({', '.join(['s32[]'] * count)})"
+        steps = "\n".join(f"v{i} = add(get-tuple-element(s), index={i}, one)" for i in range(count))
+        names = ", ".join(f"v{i}" for i in range(count))
+        text = f"""more {{ i = get-tuple-element({state} parameter(0)), index=0
+            r = compare(i, s32[] constant(20)), direction=LT }}
+        step {{ s = {state} parameter(0)  one = s32[] constant(1)  {steps}  r = tuple({names}) }}
+        """ + entry(
+            "x = s32[] parameter(0)",
+            f"w = while(tuple({', '.join('x' * count)})), condition=more, body=step",
+        )
+        result = "(\n" + ",\n".join(["s32[] 20"] * count) + "\n)\n"
+        self.on_each_backend(text, result, "--input=s32[] 3", seconds=60)
+
     def test_a_constant_of_100_megabytes(self):
         count = 25_000_000
         text = "sum { r = add(s32[] parameter(0), s32[] parameter(1)) }\n" + entry(

@@ -147,10 +147,11 @@ class CpuExecutable : public Executable {
     function(addresses_.data(), arena_.get(), scratch_.get(), CallBack, this);
   }
 
-  static void CallBack(void* runner, int64_t number) {
+  static void CallBack(void* runner, int64_t first, int64_t end) {
     auto& self = *static_cast<CpuExecutable*>(runner);
     try {
-      return self.callbacks_[number]();
+      for (int64_t number = first; number < end; ++number) self.callbacks_[number]();
+      return;
     } catch (...) {
       self.failure_ = std::current_exception();
     }

@@ -52,7 +52,7 @@ class ControlEmitter {
     const auto* repeat = std::get_if<Repeat>(&control.form);
     for (const int64_t buffer :
          repeat != nullptr ? repeat->outputs : std::get<Choice>(control.form).outputs) {
-      if (IsInRegister(buffer)) Move(b_, Address(buffer), MemoryOf(b_, buffer), buffer);
+      if (in_registers_.contains(buffer)) Move(b_, Address(buffer), MemoryOf(b_, buffer), buffer);
     }
     b_.CreateRetVoid();
   }
@@ -74,10 +74,12 @@ class ControlEmitter {
     return buffers;
   }
 
-  bool IsInRegister(int64_t buffer) const {
+  bool FitsInRegisters(int64_t buffer) const {
+    // The time that LLVM takes grows with the square of their number.
+    constexpr size_t kMostBuffers = 256;
     const Shape& shape = program_.buffers[buffer].shape;
     return shape.is_array() && shape.size() > 0 && shape.size() <= kMostScalars &&
-           !in_memory_.contains(buffer);
+           !in_memory_.contains(buffer) && in_registers_.size() < kMostBuffers;
   }
 
   Value* MemoryOf(llvm::IRBuilder<>& b, int64_t id) {
@@ -97,7 +99,8 @@ class ControlEmitter {
     if (address != nullptr) return address;
     llvm::IRBuilder<> entry(set_up_);
     address = MemoryOf(entry, buffer);
-    if (IsInRegister(buffer)) {
+    if (FitsInRegisters(buffer)) {
+      in_registers_.insert(buffer);
       Value* memory =
           std::exchange(address, entry.CreateAlloca(llvm::ArrayType::get(
                                      entry.getInt8Ty(), program_.buffers[buffer].bytes())));
@@ -110,14 +113,24 @@ class ControlEmitter {
   void Emit(const Step& step) {
     if (const auto callback = functions_.callback_numbers.find(&step);
         callback != functions_.callback_numbers.end()) {
-      b_.CreateCall(
-          llvm::FunctionType::get(b_.getVoidTy(), {b_.getPtrTy(), b_.getInt64Ty()}, false),
-          function_->getArg(kPerform), {function_->getArg(kRunner), b_.getInt64(callback->second)});
+      CallBack(callback->second);
     } else if (const auto* copy = std::get_if<Copy>(&step.form)) {
       Move(b_, Address(copy->from), Address(copy->to), copy->to);
     } else {
       Emit(std::get<Launch>(step.form));
     }
+  }
+
+  // Steps that follow one another share a call, so that a long body stays a short function.
+  void CallBack(int64_t number) {
+    llvm::BasicBlock* block = b_.GetInsertBlock();
+    if (!block->empty() && &block->back() == last_callback_)
+      return last_callback_->setArgOperand(2, b_.getInt64(number + 1));
+    last_callback_ =
+        b_.CreateCall(llvm::FunctionType::get(
+                          b_.getVoidTy(), {b_.getPtrTy(), b_.getInt64Ty(), b_.getInt64Ty()}, false),
+                      function_->getArg(kPerform),
+                      {function_->getArg(kRunner), b_.getInt64(number), b_.getInt64(number + 1)});
   }
 
   void Emit(const Launch& launch) {
@@ -137,7 +150,8 @@ class ControlEmitter {
   llvm::IRBuilder<> b_;
   llvm::Function* function_;
   llvm::Instruction* set_up_ = nullptr;  // ends the entry block
-  absl::flat_hash_set<int64_t> in_memory_;
+  llvm::CallInst* last_callback_ = nullptr;
+  absl::flat_hash_set<int64_t> in_memory_, in_registers_;
   absl::flat_hash_map<int64_t, Value*> addresses_;
 };
 

@@ -12,7 +12,8 @@ namespace {
 constexpr double kMostInlinedWork = 600;
 constexpr int64_t kMostInlinedBytes = 4096;
 // LLVM's time grows faster than a function's size.
-constexpr int64_t kLargestFunction = 30000;
+constexpr int64_t kLargestFunction = 4000;
+constexpr int64_t kNodesInACopy = 4;
 // Below this, a kernel that runs once is not worth optimizing.
 constexpr double kLeastOptimizedWork = 100;
 
@@ -25,10 +26,13 @@ Functions::Functions(const Program& program) {
     if (const auto* launch = std::get_if<Launch>(&step.form)) runs[launch->routine] += times;
   };
   const auto inline_into = [&](Function& function, const Step& step) {
-    if (const auto* copy = std::get_if<Copy>(&step.form))
+    if (IsControl(step) || function.size > kLargestFunction) return IsControl(step);
+    if (const auto* copy = std::get_if<Copy>(&step.form)) {
+      function.size += kNodesInACopy;
       return program.buffers[copy->to].bytes() <= kMostInlinedBytes;
+    }
     const auto* launch = std::get_if<Launch>(&step.form);
-    if (launch == nullptr || function.size > kLargestFunction) return IsControl(step);
+    if (launch == nullptr) return false;
     const std::vector<Kernel>& kernels = program.routines[launch->routine].kernels;
     if (std::ranges::any_of(kernels,
                             [](const Kernel& kernel) { return kernel.work > kMostInlinedWork; }))

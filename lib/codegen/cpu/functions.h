@@ -13,10 +13,10 @@ namespace hlorun::codegen::cpu {
 
 using KernelFunction = void(std::byte* const* arguments, int64_t first_task, int64_t end_task,
                             std::byte* scratch);
-// `perform(runner, n)` carries out step n of Function::callbacks. `addresses` has one for each
-// buffer.
+// `perform(runner, first, end)` carries out those steps of Functions::callbacks. `addresses` has
+// one for each buffer.
 using ControlFunction = void(std::byte* const* addresses, std::byte* arena, std::byte* scratch,
-                             void (*perform)(void*, int64_t), void* runner);
+                             void (*perform)(void*, int64_t, int64_t), void* runner);
 
 struct Function {
   std::string name;
