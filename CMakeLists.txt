@@ -79,6 +79,8 @@ target_sources(fuzz-module PRIVATE cmd/libfuzzer/module_mutator.cc)
 
 add_custom_target(check-includes ALL COMMAND ${CMAKE_COMMAND} -DLIB=${PROJECT_SOURCE_DIR}/lib
                   -P ${PROJECT_SOURCE_DIR}/cmake/check_includes.cmake)
+add_custom_target(ops-table COMMAND ${CMAKE_COMMAND} -DHLORUN=$<TARGET_FILE:hlorun>
+                  -DPAGE=${PROJECT_SOURCE_DIR}/docs/ops.md -P ${PROJECT_SOURCE_DIR}/cmake/ops_table.cmake)
 include(cmake/install.cmake)
 
 if(HLORUN_TESTS)

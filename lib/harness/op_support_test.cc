@@ -12,7 +12,7 @@ namespace {
 
 TEST(OpSupport, TheManualHasTheCurrentTable) {
   EXPECT_TRUE(ReadFile(HLORUN_SOURCE_DIR "/docs/ops.md").text.ends_with(OpSupportTable()))
-      << "end it with the output of hlorun --list-ops";
+      << "run scripts/build ops-table";
 }
 
 TEST(OpSupport, EveryOpThatRunsHasAGolden) {
