@@ -7,6 +7,7 @@ file to build-fuzz/fuzz-NAME.
 
 import argparse
 import hashlib
+import os
 import re
 import subprocess
 import sys
@@ -68,7 +69,8 @@ def fuzz(name: str, seconds: int) -> bool:
             (corpus / hashlib.sha256(seed).hexdigest()).write_bytes(seed)
     limits = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", "-timeout=60"]
     command = [str(BUILD / f"fuzz-{name}"), str(corpus), *limits]
-    return subprocess.run(command, cwd=corpus.parent, check=False).returncode == 0
+    leaks = os.environ | {"LSAN_OPTIONS": f"suppressions={ROOT}/cmake/leaks.supp"}
+    return subprocess.run(command, cwd=corpus.parent, env=leaks, check=False).returncode == 0
 
 
 def main() -> int:

@@ -1,6 +1,5 @@
 // The parser and the verifier. A module that they accept must print, and break no backend.
-#include "harness/experiment.h"
-#include "harness/inputs.h"
+#include "harness/job.h"
 #include "ir/parser.h"
 #include "ir/patterns.h"
 #include "ir/printer.h"
@@ -27,13 +26,17 @@ bool MayTakeLong(const Instruction& x) {
 
 void TryBackend(const Module& module, Backend backend) {
   constexpr int64_t kMostBytes = 64 << 20;
-  const Experiment experiment{
-      backend, DefaultPasses(backend), {.uses_cache = false, .most_bytes = kMostBytes}};
-  if (AnyInstruction(module, MayTakeLong)) {
-    Compile(module.Clone(), experiment.passes, backend, experiment.options);
-  } else {
-    experiment.Run(module, GenerateArguments(module, 0, InputMode::kEdge));
-  }
+  JobOptions options{.backend = backend,
+                     .compile = {.uses_cache = false, .most_bytes = kMostBytes},
+                     .input_mode = InputMode::kEdge,
+                     .fills_elided_constants = true};
+  if (AnyInstruction(module, MayTakeLong))
+    options.emit = backend == Backend::kInterpreter ? Stage::kDot : Stage::kAsm;
+  // Half of the modules get just one pass, since the usual ones remove much that another would trip
+  // over.
+  const size_t choice = module.source->text.size() % (2 * AllPasses().size());
+  if (choice < AllPasses().size()) options.passes = {std::string(AllPasses()[choice].name)};
+  fuzz::MustNotBeBug(RunJob(*module.source, options));
 }
 
 }  // namespace
@@ -48,7 +51,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     Check(fuzz::Succeeds([&] { return ToString(*ParseModule({"printed", text})) == text; }),
           "a printed module reads back as itself");
     for (const Backend backend : {Backend::kInterpreter, Backend::kCpu, Backend::kGpuSim})
-      fuzz::MustNotBreak([&] { TryBackend(*module, backend); });
+      TryBackend(*module, backend);
   });
   return 0;
 }

@@ -12,12 +12,16 @@
 namespace hlorun::fuzz {
 
 // Any refusal is a fine answer to arbitrary bytes, but an internal error is not.
-inline void MustNotBreak(const std::function<void()>& work) {
-  JobResult result;
-  CatchFailures(result, work);
+inline void MustNotBeBug(const JobResult& result) {
   if (result.status != ExitStatus::kBug) return;
   std::fputs(result.messages.c_str(), stderr);
   std::abort();
+}
+
+inline void MustNotBreak(const std::function<void()>& work) {
+  JobResult result;
+  CatchFailures(result, work);
+  MustNotBeBug(result);
 }
 
 // For a step that may not even refuse.

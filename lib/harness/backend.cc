@@ -9,6 +9,7 @@
 #include "harness/graph.h"
 #include "interpreter/interpreter.h"
 #include "ir/file.h"
+#include "ir/patterns.h"
 #include "ir/printer.h"
 
 namespace hlorun {
@@ -80,6 +81,12 @@ class Compiled : public Executable {
       : result_(module->entry->root->shape), module_(std::move(module)) {
     for (const Instruction* parameter : module_->entry->parameters())
       parameters_.push_back(parameter->shape);
+    // Any pass may give the root other bounds, so the sizes that are returned are settled first.
+    if (AnyInstruction(*module_, [](const Instruction& x) { return x.shape.HasBoundedDims(); })) {
+      RunPasses(PassesNamed({"collective-remover", "bf16-mixed-precision-removal"}), *module_);
+      result_ = module_->entry->root->shape;
+      RunPasses(PassesNamed({"dynamic-padder"}), *module_);
+    }
     Optimize(*module_, passes, options);
     if (backend == Backend::kInterpreter) {
       LowerForInterpreter(*module_);

@@ -17,6 +17,7 @@
 #include "ir/literal_text.h"
 #include "ir/parser.h"
 #include "ir/stopwatch.h"
+#include "ir/verifier.h"
 
 namespace hlorun {
 namespace {
@@ -60,6 +61,7 @@ class Job {
     Stopwatch stopwatch;
     std::unique_ptr<Module> module = ParseModule(std::move(source));
     result_.parse_ms = stopwatch.Lap("parsing and verifying");
+    if (options_.emit != Stage::kHlo || !experiment_.passes.empty()) RequireUnderstood(*module);
     if (options_.fills_elided_constants) {
       RequireRoom(Footprint::OfElidedConstants(*module));
       FillElidedConstants(*module, options_.seed);

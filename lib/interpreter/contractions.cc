@@ -49,10 +49,10 @@ int64_t GroupOf(const RaggedDotAttrs& attrs, const Literal& sizes, const Dims& i
                                                       : attrs.dot.LhsFree(std::ssize(index))));
   at.resize(sizes.shape().rank());
   at.back() = 0;
-  int64_t end = 0;
+  uint64_t end = 0;  // which wraps, as any integer does
   for (int64_t group = 0; group < groups; ++group) {
     end += IndexValue(sizes.type(), sizes.Get(Flatten(at, sizes.dims()) + group));
-    if (index[ragged] < end) return group;
+    if (index[ragged] < static_cast<int64_t>(end)) return group;
   }
   return -1;
 }

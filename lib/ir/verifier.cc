@@ -50,6 +50,13 @@ bool HasOpaqueShapes(const Instruction& instruction) {
   return is_opaque(&instruction) || std::ranges::any_of(instruction.operands, is_opaque);
 }
 
+// Taking each unknown size to be one and the same.
+bool FollowsItsRule(const Instruction& instruction) try {
+  return Compatible(InferShape(instruction), instruction.shape);
+} catch (const Error&) {
+  return false;
+}
+
 void VerifyInstruction(const Computation& computation, const Instruction& instruction) {
   for (const Instruction* operand : instruction.operands) {
     Check(operand->id < instruction.id && computation.at(operand->id) == operand,
@@ -87,6 +94,19 @@ bool NeedsDeclaredShape(Op op) {
                                            InferRngBitGenerator,
                                            InferStochasticConvert};
   return std::ranges::count(kRulesThatReadIt, RuleOf(op)) > 0;
+}
+
+void RequireUnderstood(const Module& module) {
+  for (const Computation* computation : module.Computations()) {
+    for (const Instruction* x : computation->instructions()) {
+      if (HasOpaqueShapes(*x) && !FollowsItsRule(*x)) {
+        Unsupported(x->location,
+                    "{} of shape {} is not supported, except to print it with --no-passes: its "
+                    "sizes are not known",
+                    Name(x->op), ToString(x->shape));
+      }
+    }
+  }
 }
 
 void Verify(const Module& module) {

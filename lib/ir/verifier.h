@@ -12,6 +12,10 @@ bool NeedsDeclaredShape(Op op);
 // Fails with status 2 at the first instruction that is not valid.
 void Verify(const Module& module);
 
+// Verify cannot judge an instruction with unbounded or buffer shapes. This fails with status 3
+// unless each one is well enough formed for a pass to look at.
+void RequireUnderstood(const Module& module);
+
 // Custom calls are opaque to Verify, as they are to XLA, so that any dump can be read and printed.
 // This checks one that is about to run; an unknown target fails with status 3.
 void VerifyCustomCall(const Instruction& x);

@@ -34,7 +34,8 @@ Instruction* AsResult(Builder& b, const Operands& values, const Shape& shape) {
   const auto fits = [](const Instruction* value, const Shape& s) {
     return Compatible(value->shape, s);
   };
-  return std::ranges::equal(values, shape.elements, fits) ? b.Tuple(values) : nullptr;
+  return shape.is_tuple() && std::ranges::equal(values, shape.elements, fits) ? b.Tuple(values)
+                                                                              : nullptr;
 }
 
 // What a collective computes, given the shape of that value.

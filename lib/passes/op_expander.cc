@@ -40,6 +40,7 @@ Instruction* ExpandComputation(Builder& b, const Instruction& x) {
   }();
   if (expander == nullptr) return nullptr;
   RequireRunnable(x);
+  for (const Instruction* operand : x.operands) RequireKnownSize(*operand);
   return expander(b, x);
 }
 
@@ -55,7 +56,7 @@ Instruction* Expand(Builder& b, Instruction& x) {
     case Op::kAsyncDone: return b.Element(x.operand(0), 1);
     case Op::kCopyStart: return b.Tuple({x.operand(0), x.operand(0), b.Zeros(Shape(Type::kU32))});
     case Op::kCopyDone: return b.Element(x.operand(0), 0);
-    case Op::kAsyncUpdate:
+    case Op::kAsyncUpdate: RequireRunnable(x); [[fallthrough]];
     case Op::kCopy:
     case Op::kDomain: return x.operand(0);
     case Op::kFusion:

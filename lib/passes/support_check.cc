@@ -21,7 +21,7 @@ void RequireGeneratorShapes(const Instruction& x) {
 
 }  // namespace
 
-void RequireRunnable(const Instruction& x) {
+void RequireKnownSize(const Instruction& x) {
   const auto cannot_be_held = [](const Shape& part) {
     return part.type == Type::kBuffer || part.type == Type::kOpaque ||
            Contains(part.dims, Shape::kUnbounded);
@@ -30,12 +30,20 @@ void RequireRunnable(const Instruction& x) {
     Unsupported(x.location, "{} of shape {} is not supported: its size is not known", Name(x.op),
                 ToString(x.shape));
   }
+}
+
+void RequireRunnable(const Instruction& x) {
+  RequireKnownSize(x);
   if (x.Has(kCollective)) {
     Unsupported(x.location, "{} across devices is not supported: hlorun runs on one", Name(x.op));
   }
   if (x.Is(Op::kConstant)) ValueOfConstant(x);
   if (x.Is(Op::kCustomCall)) VerifyCustomCall(x);
   if (x.Is(Op::kRngBitGenerator)) RequireGeneratorShapes(x);
+  if (x.Is(Op::kAsyncUpdate) && (x.operands.empty() || !Compatible(x.operand(0)->shape, x.shape))) {
+    Unsupported(x.location,
+                "async-update is supported only where it has the shape of its first operand");
+  }
   const bool runs_callees_in_order = !x.Has(kApplies) || x.Is(Op::kCall) || x.Is(Op::kScan);
   if (!runs_callees_in_order && x.HasSideEffect()) {
     Unsupported(x.location, "{} with a side effect in its computation is not supported",

@@ -10,5 +10,7 @@ void RequireRunnable(const Module& module);
 
 // The same for one instruction, for passes that are about to rely on it.
 void RequireRunnable(const Instruction& x);
+// Just that its value can be held in memory.
+void RequireKnownSize(const Instruction& x);
 
 }  // namespace hlorun

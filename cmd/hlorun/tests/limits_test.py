@@ -195,6 +195,15 @@ class TooLargeForMemory(CappedTest):
                 message = self.capped(entry(line), f"--backend={backend}", *words, status=4)
                 self.assertIn("4000000000000 bytes: f32[100000,100000,100] weights", message)
 
+    def test_a_transform_builds_no_tables_first(self):
+        for length in (2**31, 2**31 - 1):
+            text = entry(
+                f"r = fft(c64[{length}] parameter(0)), fft_type=FFT, fft_length={{{length}}}"
+            )
+            for backend in BACKENDS:
+                message = self.capped(text, f"--backend={backend}", "--max-memory=1GB", status=4)
+                self.assertIn("the module needs", message)
+
     def test_a_total_that_overflows(self):
         arrays = [
             f"a{i} = c128[4503599627370496] broadcast(c128[] parameter({i}))" for i in range(300)

@@ -32,6 +32,24 @@ Value Table(Builder& b, const Shape& shape, const auto& entry) {
   return b.Constant(std::move(table));
 }
 
+// The real or the imaginary part of Root for each of the s64 `k`. These are as many as the
+// transform is long, which is too many to work out while compiling.
+Value RootPart(Builder& b, Op cosine_or_sine, Value k, int64_t n, int sign, Type type) {
+  Value steps =
+      b.Convert(b.Binary(Op::kRemainder, k, b.Like(k, static_cast<double>(n))), Type::kF64);
+  Value angle =
+      b.Multiply(steps, b.Like(steps, sign * 2 * std::numbers::pi / static_cast<double>(n)));
+  return b.Convert(b.Unary(cosine_or_sine, angle), type);
+}
+
+// e^(pi i sign k^2 / n)
+Value Chirp(Builder& b, Value k, int64_t n, int sign, Type type) {
+  const auto part = [&](Op op) {
+    return RootPart(b, op, b.Multiply(k, k), 2 * n, sign, PartType(type));
+  };
+  return b.Binary(Op::kComplex, part(Op::kCosine), part(Op::kSine));
+}
+
 // The radix of each stage. Empty if `n` has a prime factor that is too large.
 Dims Radices(int64_t n) {
   Dims radices;
@@ -60,11 +78,11 @@ Value Stage(Builder& b, Value parts, int64_t radix, int sign) {
       b.Dot(matrix, b.Reshape(parts, {2, radix, m, lines}), {{}, {2, 3}, {}, {0, 1}}, type);
   if (m > 1) {
     // (re, im) (c, s) is (re, im) c + (im, re) (-s, s).
-    Value cosines = Table(b, Shape(type, {radix, m}),
-                          [&](const Dims& at) { return Root(at[0] * at[1], n, sign).real(); });
-    Value sines = Table(b, Shape(type, {2, radix, m}), [&](const Dims& at) {
-      return Root(at[1] * at[2], n, at[0] == 0 ? -sign : sign).imag();
-    });
+    const Shape turns(Type::kS64, {radix, m});
+    Value k = b.Multiply(b.Iota(turns, 0), b.Iota(turns, 1));
+    Value cosines = RootPart(b, Op::kCosine, k, n, sign, type);
+    Value sine = b.Reshape(RootPart(b, Op::kSine, k, n, sign, type), {1, radix, m});
+    Value sines = b.Concatenate({b.Unary(Op::kNegate, sine), sine}, 0);
     mixed = b.Add(b.Multiply(mixed, b.Broadcast(cosines, mixed->dims(), {1, 2})),
                   b.Multiply(b.Reverse(mixed, {0}), b.Broadcast(sines, mixed->dims(), {0, 1, 2})));
   }
@@ -83,16 +101,19 @@ Value TransformColumns(Builder& b, Value z, int sign) {
                      z->dims());
   }
   const auto padded = CeilPowerOfTwo(2 * n - 1);
-  const auto chirp = [&](int64_t k) { return Root(k * k, 2 * n, sign); };
+
   const auto scale_rows = [&](Value matrix, Value factors) {
     return b.Multiply(matrix,
                       b.Broadcast(b.Reshape(factors, {matrix->dims()[0]}), matrix->dims(), {0}));
   };
-  Value chirps = Table(b, Shape(z->type(), {n}), [&](const Dims& at) { return chirp(at[0]); });
-  Value filter = Table(b, Shape(z->type(), {padded, 1}), [&](const Dims& at) {
-    const int64_t distance = std::min(at[0], padded - at[0]);
-    return distance < n ? std::conj(chirp(distance)) / static_cast<double>(padded) : 0;
-  });
+  Value chirps = Chirp(b, b.Iota(Shape(Type::kS64, {n}), 0), n, sign, z->type());
+  Value place = b.Iota(Shape(Type::kS64, {padded, 1}), 0);
+  Value distance =
+      b.Binary(Op::kMinimum, place, b.Subtract(b.Like(place, static_cast<double>(padded)), place));
+  Value taps = Chirp(b, distance, n, -sign, z->type());
+  Value filter =
+      b.Select(b.Compare(Direction::kLt, distance, b.Like(distance, static_cast<double>(n))),
+               b.Multiply(taps, b.Like(taps, 1 / static_cast<double>(padded))), b.Like(taps, 0));
   Value signal = b.Pad(scale_rows(z, chirps), b.Zeros(Shape(z->type())), 0, {.high = padded - n});
   Value product = scale_rows(TransformColumns(b, signal, -1), TransformColumns(b, filter, -1));
   return scale_rows(b.Slice(TransformColumns(b, product, 1), 0, 0, n), chirps);
