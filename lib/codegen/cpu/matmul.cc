@@ -13,8 +13,8 @@
 namespace hlorun::codegen::cpu {
 namespace {
 
-// The inner loop pauses this often to prefetch.
-constexpr int64_t kStepsPerChunk = 16;
+// The inner loop pauses to prefetch after about this many vector multiply-adds.
+constexpr int64_t kProductsPerChunk = 384;
 
 class MatmulScheduler {
  public:
@@ -74,15 +74,17 @@ class MatmulScheduler {
       const Expr sums = row_tile * (panels_ == 1 ? 0 : strip_size());
       if (!plan_.reads_a_in_place) PackA(panel, row_tile);
       if (panels_ > 1) kernel_.If(Equal(panel.number, 0), [&] { ClearStrip(sums); });
-      ForUpTo(-panel.first_column_tile + plan_.column_tiles(), plan_.block_column_tiles,
-              [&](Expr column_tile) {
-                const Axis chunk = Axis::Make(pool_, CeilDiv(steps_, kStepsPerChunk));
-                const Expr share = column_tile * chunk.extent + chunk.variable;
-                const Exprs tile = MultiplyTile(panel, row_tile, column_tile, chunk,
-                                                LookAhead(panel, next, row_tile, share,
-                                                          plan_.block_column_tiles * chunk.extent));
-                AddTile(tile, sums + column_tile * plan_.tile_columns());
-              });
+      ForUpTo(
+          -panel.first_column_tile + plan_.column_tiles(), plan_.block_column_tiles,
+          [&](Expr column_tile) {
+            const Axis chunk = Axis::Make(
+                pool_, CeilDiv(steps_ * plan_.tile_rows * plan_.tile_vectors, kProductsPerChunk));
+            const Expr share = column_tile * chunk.extent + chunk.variable;
+            const Exprs tile = MultiplyTile(
+                panel, row_tile, column_tile, chunk,
+                LookAhead(panel, next, row_tile, share, plan_.block_column_tiles * chunk.extent));
+            AddTile(tile, sums + column_tile * plan_.tile_columns());
+          });
       kernel_.If(Equal(panel.number, panels_ - 1), [&] {
         FinishRows(panel.batch, sums, (panel.first_row_tile + row_tile) * plan_.tile_rows,
                    panel.first_column_tile * plan_.tile_columns());
