@@ -88,7 +88,7 @@ std::vector<const Shape*> Shape::Leaves() const {
 
 int64_t Shape::TotalBytes() const {
   int64_t total = 0;
-  for (const Shape* leaf : Leaves()) total += leaf->bytes();
+  for (const Shape* leaf : Leaves()) total = CappedSum(total, leaf->bytes());
   return total;
 }
 

@@ -35,7 +35,7 @@ struct Shape {
   int64_t size() const { return Product(dims); }
   int64_t bytes() const { return size() * ByteWidth(type); }
 
-  // Of all leaves.
+  // Of all leaves, as a CappedSum.
   int64_t TotalBytes() const;
 
   // The same dimensions and layout.

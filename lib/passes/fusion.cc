@@ -102,9 +102,10 @@ class Planner {
       for (const Instruction* operand : x->operands) {
         if (operand->shape.size() < x->shape.size()) continue;  // a broadcast reads next to nothing
         cost.ops += recomputation_[operand->id].ops;
-        cost.bytes_read +=
-            recomputation_[operand->id].bytes_read /
-            std::max<int64_t>(1, operand->shape.size() / std::max<int64_t>(x->shape.size(), 1));
+        cost.bytes_read = CappedSum(
+            cost.bytes_read, recomputation_[operand->id].bytes_read /
+                                 std::max<int64_t>(1, operand->shape.size() /
+                                                          std::max<int64_t>(x->shape.size(), 1)));
       }
       // What follows a hero's only use is better done there, once, as its epilogue.
       const bool starts_epilogue = TakesEpilogue(*x) && users[x->id].size() == 1;

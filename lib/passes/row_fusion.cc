@@ -52,7 +52,8 @@ class RowGrouper {
       const int64_t group = group_of_[operand->id];
       is_inside.push_back(group != kNone && groups_[group].is_open);
       if (is_inside.back() && !Contains(sources, group)) sources.push_back(group);
-      if (!is_inside.back() && x.Is(Op::kFusion)) bytes_read += operand->shape.bytes();
+      if (!is_inside.back() && x.Is(Op::kFusion))
+        bytes_read = CappedSum(bytes_read, operand->shape.bytes());
     }
     if (IsRenaming(x) && !sources.empty())
       return groups_[group_of_[x.id] = sources[0]].members.push_back(&x);
@@ -65,8 +66,8 @@ class RowGrouper {
       Group& group = groups_[source];
       group.is_open = false;
       joined = {Join(std::move(joined.members), group.members), joined.stages + group.stages,
-                std::gcd(joined.rows, group.rows), joined.bytes + group.bytes,
-                joined.bytes_read + group.bytes_read};
+                std::gcd(joined.rows, group.rows), CappedSum(joined.bytes, group.bytes),
+                CappedSum(joined.bytes_read, group.bytes_read)};
     }
     if (Fits(joined)) {
       for (const int64_t source : sources) groups_[source] = {};

@@ -93,7 +93,7 @@ int64_t RowsOfKernel(const Computation& fused, const RowLimits& limits) {
       if (std::ranges::count(operands, false) > 0) return 1;
     } else {
       rows = std::gcd(rows, RowsOfStage(*x, operands, limits));
-      bytes += x->shape.TotalBytes();
+      bytes = CappedSum(bytes, x->shape.TotalBytes());
     }
     is_inside[x->id] = !x->Is(Op::kParameter);
   }

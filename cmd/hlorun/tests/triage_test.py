@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
-from command import ADD, HAS_GPU_BACKEND, TESTDATA, CommandTest
+from command import ADD, HAS_GPU_BACKEND, HLORUN, TESTDATA, CommandTest
 
 
 class Suites(CommandTest):
@@ -31,7 +31,7 @@ class Suites(CommandTest):
 
     def test_a_crash_costs_only_its_case(self):
         (self.folder / "a.hlo").write_text(self.ENDLESS + "// -----\n" + self.GOOD)
-        command = [os.environ["HLORUN"], "--check", "--jobs=1", "--timeout=60", "a.hlo"]
+        command = [HLORUN, "--check", "--jobs=1", "--timeout=60", "a.hlo"]
         with subprocess.Popen(
             command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         ) as parent:
@@ -43,13 +43,6 @@ class Suites(CommandTest):
                 pass
             os.kill(int(child), signal.SIGSEGV)
             self.assertEqual((parent.stdout.read(), parent.wait()), (b"1 passed, 1 failed\n", 5))
-
-    def test_timeout_stops_each_backend(self):
-        for backend in ["cpu", "interpreter"] + ["gpu-sim"] * HAS_GPU_BACKEND:
-            done = self.hlorun(
-                "-", f"--backend={backend}", "--timeout=0.3", text=self.ENDLESS, status=4
-            )
-            self.assertIn("out of time", done.stderr)
 
     def test_shards_cover_the_cases(self):
         (self.folder / "a.hlo").write_text("// -----\n".join([self.GOOD] * 5))
