@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <future>
-
 #include "codegen/footprint.h"
 #include "harness/comparison.h"
 #include "harness/explanation.h"
@@ -17,6 +15,7 @@
 #include "ir/literal_text.h"
 #include "ir/parser.h"
 #include "ir/stopwatch.h"
+#include "ir/threads.h"
 #include "ir/verifier.h"
 
 namespace hlorun {
@@ -76,13 +75,12 @@ class Job {
         options_.hides_constants ? TurnConstantsIntoParameters(*module) : Arguments();
     const Module& lowered = *module;
     // Files are read meanwhile. Made-up inputs wait, since the module may prove too large.
-    std::future<void> inputs =
-        std::async(options_.inputs.empty() ? std::launch::deferred : std::launch::async,
-                   [&] { ReadInputs(options_.seed); });
+    std::optional<HelperThread> reader;
+    if (!options_.inputs.empty()) reader.emplace([&] { ReadInputs(options_.seed); });
     executable_ =
         Compile(std::move(module), experiment_.passes, experiment_.backend, experiment_.options);
     result_.compile_ms = stopwatch.Lap("compiling, in all");
-    inputs.get();
+    reader ? reader->Wait() : ReadInputs(options_.seed);
     stopwatch.Lap("inputs");
     for (int64_t iteration = 0;
          iteration < options_.iterations && result_.status == ExitStatus::kOk; ++iteration) {
@@ -121,6 +119,10 @@ class Job {
     RequireRoom(Footprint::OfArguments(*original_));
     arguments_ = options_.inputs.empty() ? GenerateArguments(*original_, seed, options_.input_mode)
                                          : ReadArguments(*original_, options_.inputs);
+    // Where they lie in a file they are slower to read, by less than one copy costs.
+    if (options_.benchmarks) {
+      for (Literal& argument : arguments_) argument = argument.Clone();
+    }
     infeed_ = ReadInfeed(*original_, options_.infeed);
     golden_ = ReadGolden(*original_, options_.expected);
     experiment_.host = {.rng_seed = seed, .infeed = infeed_};

@@ -11,7 +11,9 @@
 #include <filesystem>
 #include <memory>
 
+#include "ir/dims.h"
 #include "ir/limits.h"
+#include "ir/memory.h"
 
 namespace hlorun {
 namespace {
@@ -38,6 +40,19 @@ bool WriteInPlace(const fs::path& path, const Pieces& contents) {
   if (file == nullptr) return false;
   const bool written = WriteAll(file, contents);
   return std::fclose(file) == 0 && written;
+}
+
+// With readable memory on each side. The margin is one huge page so that the file's own can be
+// mapped whole. Null on failure.
+std::shared_ptr<char> MapWithMargins(int file, size_t size) {
+  const size_t total = RoundUp(static_cast<int64_t>(size), kHugePage) + 2 * kHugePage;
+  void* start = mmap(nullptr, total, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  const std::shared_ptr<char> mapping(static_cast<char*>(start) + kHugePage,
+                                      [=](char*) { munmap(start, total); });
+  return mmap(mapping.get(), size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0) == MAP_FAILED
+             ? nullptr
+             : mapping;
 }
 
 }  // namespace
@@ -73,21 +88,20 @@ Source ReadFile(const std::string& path) {
 MappedFile::MappedFile(const std::string& path) {
   std::error_code not_regular;
   size_ = fs::file_size(path, not_regular);
-  const int file = not_regular ? -1 : open(path.c_str(), O_RDONLY);
-  void* mapping = file < 0 ? MAP_FAILED : mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file, 0);
-  if (file >= 0) close(file);
-  if (mapping == MAP_FAILED) {
-    read_ = ReadFile(path).text;
-  } else {
-    mapping_.reset(static_cast<char*>(mapping),
-                   [size = size_](char* start) { munmap(start, size); });
+  if (const int file = not_regular ? -1 : open(path.c_str(), O_RDONLY); file >= 0) {
+    mapping_ = MapWithMargins(file, size_);
+    close(file);
   }
+  if (!mapping_) read_ = ReadFile(path).text;
 }
 
-void MappedFile::Release(std::string_view part) const {
+std::shared_ptr<std::byte> MappedFile::Borrow(std::string_view part) const {
   const auto offset = static_cast<size_t>(part.data() - mapping_.get());
-  if (mapping_ && offset < size_)
-    madvise(mapping_.get() + offset / getpagesize() * getpagesize(), part.size(), MADV_DONTNEED);
+  if (!mapping_ || offset >= size_) return nullptr;
+  const auto drop_pages = [mapping = mapping_, offset, size = part.size()](std::byte*) {
+    madvise(mapping.get() + offset / getpagesize() * getpagesize(), size, MADV_DONTNEED);
+  };
+  return {reinterpret_cast<std::byte*>(mapping_.get() + offset), drop_pages};
 }
 
 void WriteFile(const std::string& path, const Pieces& contents) {

@@ -30,8 +30,9 @@ class MappedFile {
   std::string_view contents() const {
     return mapping_ ? std::string_view(mapping_.get(), size_) : read_;
   }
-  // A hint that this part will not be needed again.
-  void Release(std::string_view part) const;
+  // Keeps a part of the contents for as long as it is held: read-only, with kBufferSlack on each
+  // side. Null for what is not in a mapped file.
+  std::shared_ptr<std::byte> Borrow(std::string_view part) const;
 
  private:
   std::shared_ptr<char> mapping_;

@@ -18,6 +18,13 @@ auto WithWord(int64_t bytes, const auto& visit) {
   }
 }
 
+template <typename Word>
+Word WordAt(const std::byte* words, int64_t position) {
+  Word word;
+  std::memcpy(&word, words + position * int64_t{sizeof(Word)}, sizeof(Word));
+  return word;
+}
+
 }  // namespace
 
 Scalar MakeScalar(Type type, std::complex<double> value) {
@@ -87,10 +94,10 @@ std::vector<Literal> Literal::LeavesOf(std::span<const Literal> values) {
 
 Scalar Literal::Get(int64_t position) const {
   return WithWord(ByteWidth(PartType(type())), [&]<typename Word>(Word) -> Scalar {
-    const auto* words = reinterpret_cast<const Word*>(data());
-    if (IsComplex(type())) return {words[2 * position], words[2 * position + 1]};
-    if (!IsSigned(type())) return {words[position]};
-    return {static_cast<uint64_t>(static_cast<std::make_signed_t<Word>>(words[position]))};
+    if (IsComplex(type()))
+      return {WordAt<Word>(data(), 2 * position), WordAt<Word>(data(), 2 * position + 1)};
+    if (!IsSigned(type())) return {WordAt<Word>(data(), position)};
+    return {static_cast<uint64_t>(WordAt<std::make_signed_t<Word>>(data(), position))};
   });
 }
 
@@ -113,7 +120,10 @@ Literal Literal::ViewAs(const Shape& shape) const {
 }
 
 Literal Literal::Clone() const {
-  Literal copy(shape_);
+  Literal copy = *this;
+  for (Literal& element : copy.elements_) element = element.Clone();
+  if (!shape_.is_array()) return copy;
+  copy.data_ = AllocateBytes(shape_.bytes());
   std::memcpy(copy.data(), data(), shape_.bytes());
   return copy;
 }
@@ -138,11 +148,11 @@ Literal CopyStrided(const Literal& source, const Dims& dims, const Dims& strides
   const Dims rows(dims.begin(), dims.end() - (dims.empty() ? 0 : 1));
   const auto copy = [&]<typename Word>(Word) {
     auto* to = reinterpret_cast<Word*>(result.data());
+    const std::byte* from = source.data();
     Dims index(rows.size());
     do {
-      const Word* from = reinterpret_cast<const Word*>(source.data()) +
-                         std::inner_product(index.begin(), index.end(), strides.begin(), offset);
-      for (int64_t i = 0; i < row; ++i) *to++ = from[i * step];
+      const int64_t first = std::inner_product(index.begin(), index.end(), strides.begin(), offset);
+      for (int64_t i = 0; i < row; ++i) *to++ = WordAt<Word>(from, first + i * step);
     } while (NextIndex(index, rows));
   };
   source.type() == Type::kC128 ? copy(Scalar{}) : WithWord(ByteWidth(source.type()), copy);

@@ -30,7 +30,7 @@ class Literal {
   Literal() = default;
   // The elements are uninitialized. The layout is dropped.
   explicit Literal(const Shape& shape);
-  // An array or token whose elements are somebody else's memory.
+  // An array or token whose elements are somebody else's memory, which may have any alignment.
   Literal(const Shape& shape, std::shared_ptr<std::byte> data)
       : shape_(shape.type, shape.dims), data_(std::move(data)) {}
   static Literal Tuple(std::vector<Literal> elements);

@@ -6,7 +6,6 @@
 
 #include "ir/scanner.h"
 #include "ir/shape_text.h"
-#include "ir/threads.h"
 
 namespace hlorun {
 namespace {
@@ -66,9 +65,30 @@ Header ParseHeader(std::string_view name, std::string text) {
   return header;
 }
 
+Literal ElementsOf(const Shape& shape, std::string_view bytes, bool is_big_endian,
+                   const MappedFile* home) {
+  // A smaller array may be read many times from the cache, where alignment counts.
+  constexpr size_t kFewestBytesInPlace = 1 << 20;
+  const bool has_spare_bits = BitWidth(shape.type) < 8 || shape.type == Type::kPred;
+  if (home != nullptr && bytes.size() >= kFewestBytesInPlace && !is_big_endian && !has_spare_bits) {
+    if (std::shared_ptr<std::byte> data = home->Borrow(bytes)) return {shape, std::move(data)};
+  }
+  Literal array(shape);
+  std::memcpy(array.data(), bytes.data(), bytes.size());
+  if (is_big_endian) {
+    const int64_t width = ByteWidth(PartType(shape.type));
+    for (std::byte* at = array.data(); at < array.data() + bytes.size(); at += width)
+      std::reverse(at, at + width);
+  }
+  for (int64_t i = 0; has_spare_bits && i < std::ssize(bytes); ++i)
+    array.Set(i, {static_cast<uint64_t>(WrapInteger(shape.type, array.Get(i).bits))});
+  return array;
+}
+
 }  // namespace
 
-Literal ReadNpy(std::string_view name, std::string_view file, Type expected) {
+Literal ReadNpy(std::string_view name, std::string_view file, Type expected,
+                const MappedFile* home) {
   const auto take = [&](size_t count) {
     if (count > file.size()) BadInput({}, "{} ends inside its .npy header", name);
     return std::string(std::exchange(file, file.substr(count)).substr(0, count));
@@ -92,23 +112,7 @@ Literal ReadNpy(std::string_view name, std::string_view file, Type expected) {
     BadInput({}, "{} holds {} bytes of data, but {} takes {}", name, size, ToString(shape),
              shape.bytes());
   }
-  Literal array(shape);
-  constexpr int64_t kBytesPerCost = 32;
-  ParallelFor(CeilDiv(size, kBytesPerCost), 1, [&](int64_t first, int64_t end) {
-    std::memcpy(array.data() + first * kBytesPerCost, file.data() + first * kBytesPerCost,
-                std::min(end * kBytesPerCost, size) - first * kBytesPerCost);
-  });
-  if (header.descriptor[0] == '>') {
-    const int64_t width = ByteWidth(PartType(shape.type));
-    for (std::byte* at = array.data(); at < array.data() + size; at += width) {
-      std::reverse(at, at + width);
-    }
-  }
-  if (BitWidth(shape.type) < 8 || shape.type == Type::kPred) {  // only some bits of a byte count
-    for (int64_t i = 0; i < size; ++i) {
-      array.Set(i, {static_cast<uint64_t>(WrapInteger(shape.type, array.Get(i).bits))});
-    }
-  }
+  const Literal array = ElementsOf(shape, file, header.descriptor[0] == '>', home);
   Dims order = Sequence(shape.rank());
   if (header.fortran_order) std::ranges::reverse(order);
   return Transposed(array, order);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/error.h"
+#include "ir/file.h"
 #include "ir/literal.h"
 
 namespace hlorun {
@@ -13,8 +14,9 @@ namespace hlorun {
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
 // NumPy stores the types that it lacks as raw bytes: those are read as `expected`, if its width
-// agrees. `name` is for messages.
-Literal ReadNpy(std::string_view name, std::string_view file, Type expected);
+// agrees. `name` is for messages. If `file` lies in `home`, a large array stays there.
+Literal ReadNpy(std::string_view name, std::string_view file, Type expected,
+                const MappedFile* home = nullptr);
 
 // An array as a file.
 class Npy {

@@ -2,19 +2,33 @@
 
 #include <sched.h>
 
-#include <future>
-#include <vector>
+#include <cstring>
+#include <list>
 
 #include "ir/dims.h"
+#include "ir/error.h"
 
 namespace hlorun {
 namespace {
 
-int64_t& Count() {
-  static int64_t count = [] {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
+// Those that the process was given.
+const cpu_set_t& Cores() {
+  static const cpu_set_t cores = [] {
+    cpu_set_t given{};
+    if (sched_getaffinity(0, sizeof(given), &given) != 0) CPU_SET(sched_getcpu(), &given);
+    return given;
   }();
+  return cores;
+}
+
+cpu_set_t OtherCores() {
+  cpu_set_t cores = Cores();
+  if (CPU_COUNT(&cores) > 1) CPU_CLR(sched_getcpu(), &cores);
+  return cores;
+}
+
+int64_t& Count() {
+  static int64_t count = CPU_COUNT(&Cores());
   return count;
 }
 
@@ -23,19 +37,39 @@ int64_t& Count() {
 int64_t ThreadCount() { return Count(); }
 void SetThreadCount(int64_t count) { Count() = count; }
 
+HelperThread::HelperThread(std::function<void()> work)
+    : work_(std::move(work)), outcome_(work_.get_future()) {
+  const auto run = [](void* self) -> void* {
+    static_cast<HelperThread*>(self)->work_();
+    return nullptr;
+  };
+  const cpu_set_t cores = OtherCores();
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setaffinity_np(&attributes, sizeof(cores), &cores);
+  const int error = pthread_create(&thread_, &attributes, run, this);
+  pthread_attr_destroy(&attributes);
+  if (error != 0) MachineFailure("cannot start a thread: {}", std::strerror(error));
+}
+
+HelperThread::~HelperThread() { pthread_join(thread_, nullptr); }
+
+void HelperThread::KeepOffThisCore() const {
+  const cpu_set_t cores = OtherCores();
+  pthread_setaffinity_np(thread_, sizeof(cores), &cores);
+}
+
 void ParallelFor(int64_t count, int64_t cost_of_each,
                  absl::FunctionRef<void(int64_t begin, int64_t end)> range) {
   constexpr int64_t kCostWorthAThread = 1 << 15;
 
   const int64_t fewest_items = CeilDiv(kCostWorthAThread, std::max<int64_t>(cost_of_each, 1));
   const int64_t parts = std::clamp<int64_t>(count / fewest_items, 1, ThreadCount());
-  std::vector<std::future<void>> others;
-  for (int64_t part = 1; part < parts; ++part) {
-    others.push_back(
-        std::async(std::launch::async, range, count * part / parts, count * (part + 1) / parts));
-  }
+  std::list<HelperThread> others;
+  for (int64_t part = 1; part < parts; ++part)
+    others.emplace_back([=] { range(count * part / parts, count * (part + 1) / parts); });
   range(0, count / parts);
-  for (std::future<void>& other : others) other.get();
+  for (HelperThread& other : others) other.Wait();
 }
 
 }  // namespace hlorun

@@ -1,14 +1,37 @@
 #pragma once
 
 #include <absl/functional/function_ref.h>
+#include <pthread.h>
 
 #include <cstdint>
+#include <functional>
+#include <future>
 
 namespace hlorun {
 
 // How many threads may work at once. Until it is set, one for each core that the process may use.
 int64_t ThreadCount();
 void SetThreadCount(int64_t count);
+
+// Works on another core than its maker's. Left alone, Linux can keep the two on one core for longer
+// than most of our runs take. The destructor waits for the work.
+class HelperThread {
+ public:
+  explicit HelperThread(std::function<void()> work);
+  HelperThread(const HelperThread&) = delete;
+  HelperThread& operator=(const HelperThread&) = delete;
+  ~HelperThread();
+
+  // Rethrows what the work threw.
+  void Wait() { outcome_.get(); }
+  // For a caller that has moved to another core. The work must still be going on.
+  void KeepOffThisCore() const;
+
+ private:
+  std::packaged_task<void()> work_;
+  std::future<void> outcome_;
+  pthread_t thread_{};
+};
 
 // Covers [0, count) with calls of `range`, on all cores if `count` items of this cost are worth it.
 void ParallelFor(int64_t count, int64_t cost_of_each,

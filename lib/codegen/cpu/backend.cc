@@ -1,7 +1,5 @@
 #include "codegen/cpu/backend.h"
 
-#include <thread>
-
 #include "codegen/buffer_assignment.h"
 #include "codegen/cpu/executable.h"
 #include "codegen/cpu/schedules.h"
@@ -120,9 +118,9 @@ std::unique_ptr<Executable> Compile(const Module& module, const CompileOptions& 
   Footprint::Of(program, ScratchBytes(program) * pool.size()).RequireWithin(options.most_bytes);
   // A first run's page faults can take longer than its work, so an idle core takes them now.
   const std::shared_ptr<std::byte> arena = AllocateBytes(program.arena_bytes);
-  const std::jthread toucher = program.arena_bytes >= kHugePage && pool.size() > 1
-                                   ? std::jthread(TouchPages, arena.get(), program.arena_bytes)
-                                   : std::jthread();
+  std::optional<HelperThread> toucher;
+  if (program.arena_bytes >= kHugePage && pool.size() > 1)
+    toucher.emplace(std::bind_front(TouchPages, arena.get(), program.arena_bytes));
   const DiskCache cache(options.uses_cache && !functions.list.empty());
   const std::string key = cache.is_enabled() ? CacheKey(module, machine, target, options) : "";
   std::vector<std::string> objects = Unpacked(cache.Find(key).value_or(""));

@@ -1,9 +1,10 @@
 #include "runtime/cpu/thread_pool.h"
 
+#include <sched.h>
+
 #include <chrono>
 #include <mutex>
-
-#include "ir/threads.h"
+#include <thread>
 
 namespace hlorun {
 namespace {
@@ -30,7 +31,7 @@ ThreadPool::~ThreadPool() {
   is_stopping_ = true;
   ++jobs_posted_;
   jobs_posted_.notify_all();
-  for (std::thread& worker : workers_) worker.join();
+  workers_.clear();
 }
 
 ThreadPool& ThreadPool::Shared() {
@@ -41,8 +42,7 @@ ThreadPool& ThreadPool::Shared() {
 void ThreadPool::Run(int64_t count, Job job) {
   if (count == 0) return;
   if (count == 1 || size() == 1) return job(0, count, 0);
-  while (std::ssize(workers_) + 1 < size())
-    workers_.emplace_back(&ThreadPool::Serve, this, std::ssize(workers_) + 1);
+  PlaceWorkers();
   for (int64_t thread = 0; thread < size(); ++thread) {
     shares_[thread].next.store(count * thread / size(), std::memory_order_relaxed);
     shares_[thread].end = count * (thread + 1) / size();
@@ -70,6 +70,14 @@ void ThreadPool::ForEach(int64_t count, absl::FunctionRef<void(int64_t)> item) {
     }
   });
   if (failure) std::rethrow_exception(failure);
+}
+
+void ThreadPool::PlaceWorkers() {
+  if (const int core = sched_getcpu(); std::exchange(core_of_caller_, core) != core) {
+    for (const HelperThread& worker : workers_) worker.KeepOffThisCore();
+  }
+  while (std::ssize(workers_) + 1 < size())
+    workers_.emplace_back(std::bind_front(&ThreadPool::Serve, this, std::ssize(workers_) + 1));
 }
 
 void ThreadPool::Serve(int64_t thread) {

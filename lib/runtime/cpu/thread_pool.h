@@ -4,8 +4,10 @@
 
 #include <atomic>
 #include <cstdint>
-#include <thread>
+#include <list>
 #include <vector>
+
+#include "ir/threads.h"
 
 namespace hlorun {
 
@@ -35,11 +37,13 @@ class ThreadPool {
     int64_t end;
   };
 
+  void PlaceWorkers();
   void Serve(int64_t thread);
   void Work(int64_t thread);
 
   std::vector<Share> shares_;
-  std::vector<std::thread> workers_;  // started by the first job that needs them
+  std::list<HelperThread> workers_;  // started by the first job that needs them
+  int core_of_caller_ = -1;
   const Job* job_ = nullptr;
   int64_t grain_ = 1;
   alignas(64) std::atomic<uint32_t> jobs_posted_ = 0;
