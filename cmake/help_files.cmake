@@ -1,4 +1,5 @@
 # Writes the man page and the shell completions from `hlorun --help`, so that they cannot drift from it.
+cmake_minimum_required(VERSION 3.25)
 execute_process(COMMAND ${HLORUN} --help OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
 
 string(REPLACE "-" "\\-" options "${help}")

@@ -1,4 +1,5 @@
 # Writes the source that defines what --version prints. It changes only when the commit does.
+cmake_minimum_required(VERSION 3.25)
 execute_process(COMMAND git --git-dir=${SOURCE}/.git rev-parse --short=12 HEAD
                 OUTPUT_VARIABLE commit OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 if(NOT commit)

@@ -28,9 +28,11 @@ void InitializeTarget(const llvm::Triple& triple) {
    LLVMInitialize##name##TargetMC(), LLVMInitialize##name##AsmPrinter())
   static std::once_flag options, x86, arm, nvptx;
   // Strength reduction takes a fifth of the time, and finds little in addresses that we have
-  // hoisted.
+  // hoisted. The other two take a tenth, to reorder what the processor reorders anyway.
   std::call_once(options, [] {
-    llvm::cl::ParseCommandLineOptions(2, std::array{"hlorun", "-disable-lsr"}.data());
+    const std::array words = {"hlorun", "-disable-lsr", "-disable-post-ra",
+                              "-x86-machine-combiner=false"};
+    llvm::cl::ParseCommandLineOptions(words.size(), words.data());
   });
   if (triple.isX86()) std::call_once(x86, [] { HLORUN_INITIALIZE(X86); });
   if (triple.isAArch64()) std::call_once(arm, [] { HLORUN_INITIALIZE(AArch64); });

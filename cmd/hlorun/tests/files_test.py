@@ -6,7 +6,7 @@ import subprocess
 import zipfile
 from xml.etree import ElementTree
 
-from command import ADD, HLORUN, INPUTS, SUM, CommandTest
+from command import ADD, BACKENDS, HLORUN, INPUTS, SUM, CommandTest
 
 TEXT = ADD.read_text()
 
@@ -144,6 +144,28 @@ class Archives(CommandTest):
             with theirs.open("y.npy", "w", force_zip64=True) as entry:
                 entry.write(array)
         self.assertEqual(self.hlorun(ADD, "--input=@in.npz").stdout, "f32[3] {2.2, 0, inf}\n")
+
+    def test_a_large_array_is_read_where_it_lies_at_any_alignment(self):
+        count = 2**17 + 3
+        array = npy("<f8", (count,), struct.pack(f"<{count}d", *range(count)))
+        module = f"""
+            add {{ ROOT sum = f64[] add(f64[] parameter(0), f64[] parameter(1)) }}
+            ENTRY e {{
+              x = f64[{count}] parameter(0)
+              ends = f64[2] slice(x), slice={{[1:{count}:{count - 2}]}}
+              sum = f64[] reduce(x, f64[] constant(0)), dimensions={{0}}, to_apply=add
+              ROOT both = tuple(ends, sum)
+            }}"""
+        expected = f"--expected=(f64[2] {{1, {count - 1}}}, f64[] {count * (count - 1) // 2})"
+        for name in ("x.npy", "xy.npy"):
+            with zipfile.ZipFile(self.folder / "in.npz", "w") as archive:
+                archive.writestr(name, array)
+            for backend in BACKENDS:
+                flags = ["--input=@in.npz", f"--backend={backend}", "--exact"]
+                self.hlorun("-", expected, *flags, text=module)
+        self.hlorun("-", "--input=@in.npz", "--output=in.npz", text=identity(f"f64[{count}]"))
+        with zipfile.ZipFile(self.folder / "in.npz") as replaced:
+            self.assertEqual(replaced.read("arr_0.npy")[-8 * count :], array[-8 * count :])
 
     def test_damage_is_refused(self):
         self.hlorun(ADD, *INPUTS, "--output=out.npz")
