@@ -31,6 +31,15 @@ struct Recomputation {
   int64_t bytes_read = 0;
 };
 
+// Such a kernel takes one element at a time, which costs as much as a whole vector of them.
+bool ScattersManyElements(const Instruction& x) {
+  constexpr int64_t kMany = 1024;
+  if (!x.Is(Op::kScatter)) return false;
+  const Instruction& updates = *x.operands.back();
+  return updates.shape.size() >= kMany &&
+         Product(Pick(updates.dims(), x.attrs<ScatterAttrs>().dims.window_dims)) == 1;
+}
+
 bool RepeatsOperand(const Instruction& x, int64_t i) {
   const int64_t size = x.operand(i)->shape.size();
   switch (x.op) {
@@ -44,7 +53,7 @@ bool RepeatsOperand(const Instruction& x, int64_t i) {
     case Op::kReduceWindow:
       return x.shape.Leaves()[0]->size() * Product(WindowSizes(x.attrs<WindowAttrs>().window)) >
              size;
-    case Op::kScatter: return size < x.operands.back()->shape.size();
+    case Op::kScatter: return size < x.operands.back()->shape.size() || ScattersManyElements(x);
     case Op::kPad: return i == 1;
     default: return x.Has(kElemental) && x.shape.size() > size;
   }

@@ -30,6 +30,8 @@ bool FuseRowsForCpu(Module& module);
 bool FuseRowsForGpu(Module& module);
 bool RewriteConvolutions(Module& module);
 bool RewriteDots(Module& module);
+bool SplitComplexDots(Module& module);
+bool SplitConvolutionPhases(Module& module);
 bool SplitReductions(Module& module);
 bool SimplifyTuples(Module& module);
 bool HoistLoopInvariants(Module& module);

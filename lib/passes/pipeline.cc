@@ -19,8 +19,11 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"call-inliner", InlineCalls, "Replaces each call with the computation that it calls"},
     {"collective-remover", RemoveCollectives,
      "Replaces collectives with what they compute on one device"},
+    {"complex-dot-splitter", SplitComplexDots, "Makes a real matrix product of a complex one"},
     {"constant-folding", FoldConstants, "Evaluates small ops on constants"},
     {"conv-rewriter", RewriteConvolutions, "Makes cuDNN calls of convolutions and their gradients"},
+    {"convolution-phases", SplitConvolutionPhases,
+     "Rewrites a convolution of a dilated input so that it skips the holes"},
     {"cse", EliminateCommonSubexpressions, "Merges instructions that compute the same value"},
     {"dce", EliminateDeadCode, "Removes unused instructions and computations"},
     {"defuser", UndoFusion, "Replaces each fusion with the instructions in it"},
@@ -87,9 +90,11 @@ Pipeline OptimizingPasses(Processor processor) {
   const Names loops = {"tuple-simplifier", "hlo-module-dce", "while-invariant-motion",
                        "tuple-simplifier"};
   const Names fuse = {"reduction-splitter", "cse", "dce", "fusion"};
-  if (processor == Processor::kCpu)
-    return PassesNamed(
-        Join(start, Legalizing(processor), simplify, loops, fuse, Names{"row-fusion"}));
+  if (processor == Processor::kCpu) {
+    return PassesNamed(Join(start, Legalizing(processor), simplify,
+                            Names{"complex-dot-splitter", "convolution-phases"}, loops, fuse,
+                            Names{"row-fusion"}));
+  }
   return PassesNamed(Join(start, Names{"call-inliner", "algsimp", "conv-rewriter"},
                           Legalizing(processor), Names{"gemm-rewriter"}, simplify, loops, fuse,
                           Names{"gpu-row-fusion"}));

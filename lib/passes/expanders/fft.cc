@@ -89,43 +89,7 @@ Value Stage(Builder& b, Value parts, int64_t radix, int sign) {
   return b.Reshape(b.Transpose(mixed, {0, 2, 1, 3}), {2, m, radix * lines});
 }
 
-// The unscaled transform of each column of a complex matrix.
-Value TransformColumns(Builder& b, Value z, int sign) {
-  const int64_t n = z->dims()[0], lines = z->dims()[1];
-  if (n == 1) return z;
-  if (const Dims radices = Radices(n); !radices.empty()) {
-    const auto part = [&](Op op) { return b.Reshape(b.Unary(op, z), {1, n, lines}); };
-    Value parts = b.Concatenate({part(Op::kReal), part(Op::kImag)}, 0);
-    for (const int64_t radix : radices) parts = Stage(b, parts, radix, sign);
-    return b.Reshape(b.Binary(Op::kComplex, b.Slice(parts, 0, 0, 1), b.Slice(parts, 0, 1, 2)),
-                     z->dims());
-  }
-  const auto padded = CeilPowerOfTwo(2 * n - 1);
-
-  const auto scale_rows = [&](Value matrix, Value factors) {
-    return b.Multiply(matrix,
-                      b.Broadcast(b.Reshape(factors, {matrix->dims()[0]}), matrix->dims(), {0}));
-  };
-  Value chirps = Chirp(b, b.Iota(Shape(Type::kS64, {n}), 0), n, sign, z->type());
-  Value place = b.Iota(Shape(Type::kS64, {padded, 1}), 0);
-  Value distance =
-      b.Binary(Op::kMinimum, place, b.Subtract(b.Like(place, static_cast<double>(padded)), place));
-  Value taps = Chirp(b, distance, n, -sign, z->type());
-  Value filter =
-      b.Select(b.Compare(Direction::kLt, distance, b.Like(distance, static_cast<double>(n))),
-               b.Multiply(taps, b.Like(taps, 1 / static_cast<double>(padded))), b.Like(taps, 0));
-  Value signal = b.Pad(scale_rows(z, chirps), b.Zeros(Shape(z->type())), 0, {.high = padded - n});
-  Value product = scale_rows(TransformColumns(b, signal, -1), TransformColumns(b, filter, -1));
-  return scale_rows(b.Slice(TransformColumns(b, product, 1), 0, 0, n), chirps);
-}
-
-Value TransformAlong(Builder& b, Value z, int64_t d, int sign) {
-  const Dims order = Join(Dims{d}, OtherDims(z->rank(), {d}));
-  const int64_t n = z->dims()[d];
-  Value columns = b.Reshape(b.Transpose(z, order), {n, z->shape.size() / n});
-  return b.Transpose(b.Reshape(TransformColumns(b, columns, sign), Pick(z->dims(), order)),
-                     InversePermutation(order));
-}
+// These three give the unscaled transform along dimension `d`.
 
 // By an fft op of the simplest kind: forward, complex, and along the last dimension.
 Value TransformLines(Builder& b, Value z, int64_t d, int sign) {
@@ -134,6 +98,36 @@ Value TransformLines(Builder& b, Value z, int64_t d, int sign) {
   return b.Transpose(
       b.Make(Op::kFft, {b.Transpose(z, order)}, FftAttrs{FftKind::kFft, {z->dims()[d]}}),
       InversePermutation(order));
+}
+
+Value TransformByConvolving(Builder& b, Value z, int64_t d, int sign) {
+  const int64_t n = z->dims()[d], padded = CeilPowerOfTwo(2 * n - 1);
+  const auto scale = [&](Value lines, Value factors) {
+    return b.Multiply(lines, b.Broadcast(factors, lines->dims(), {d}));
+  };
+  Value chirps = Chirp(b, b.Iota(Shape(Type::kS64, {n}), 0), n, sign, z->type());
+  Value place = b.Iota(Shape(Type::kS64, {padded}), 0);
+  Value distance =
+      b.Binary(Op::kMinimum, place, b.Subtract(b.Like(place, static_cast<double>(padded)), place));
+  Value taps = Chirp(b, distance, n, -sign, z->type());
+  Value filter =
+      b.Select(b.Compare(Direction::kLt, distance, b.Like(distance, static_cast<double>(n))),
+               b.Multiply(taps, b.Like(taps, 1 / static_cast<double>(padded))), b.Like(taps, 0));
+  Value signal = b.Pad(scale(z, chirps), b.Zeros(Shape(z->type())), d, {.high = padded - n});
+  Value product = scale(TransformLines(b, signal, d, -1), TransformLines(b, filter, 0, -1));
+  return scale(b.Slice(TransformLines(b, product, d, 1), d, 0, n), chirps);
+}
+
+Value TransformAlong(Builder& b, Value z, int64_t d, int sign) {
+  const int64_t n = z->dims()[d];
+  if (n == 1) return z;
+  const Dims radices = Radices(n), order = Join(Dims{d}, OtherDims(z->rank(), {d}));
+  if (radices.empty()) return TransformByConvolving(b, z, d, sign);
+  Value columns = b.Reshape(b.Transpose(z, order), {1, n, z->shape.size() / n});
+  Value parts = b.Concatenate({b.Unary(Op::kReal, columns), b.Unary(Op::kImag, columns)}, 0);
+  for (const int64_t radix : radices) parts = Stage(b, parts, radix, sign);
+  Value joined = b.Binary(Op::kComplex, b.Slice(parts, 0, 0, 1), b.Slice(parts, 0, 1, 2));
+  return b.Transpose(b.Reshape(joined, Pick(z->dims(), order)), InversePermutation(order));
 }
 
 // The whole spectrum of a real signal of length `n`, from its first half.
