@@ -14,8 +14,8 @@ std::string_view FindAnnotation(std::span<const Annotation> annotations, std::st
 void AppendPostOrder(Computation* computation, absl::flat_hash_set<Computation*>& seen,
                      std::vector<Computation*>& order) {
   if (!seen.insert(computation).second) return;
-  for (const Instruction* instruction : computation->instructions()) {
-    for (Computation* callee : instruction->called) AppendPostOrder(callee, seen, order);
+  for (const Instruction* caller : computation->callers()) {
+    for (Computation* callee : caller->called) AppendPostOrder(callee, seen, order);
   }
   order.push_back(computation);
 }
@@ -66,12 +66,14 @@ Instruction* Computation::Append(std::unique_ptr<Instruction> instruction) {
     parameters_.resize(std::max(parameters_.size(), number + 1));
     parameters_[number] = instruction.get();
   }
+  if (!instruction->called.empty()) callers_.push_back(instruction.get());
   has_side_effect_ = has_side_effect_ || instruction->HasSideEffect();
   return instructions_.emplace_back(std::move(instruction)).get();
 }
 
 std::vector<std::unique_ptr<Instruction>> Computation::TakeInstructions() {
   has_side_effect_ = false;
+  callers_.clear();
   return std::exchange(instructions_, {});
 }
 

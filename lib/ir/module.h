@@ -89,6 +89,8 @@ class Computation {
   }
   // By number.
   const std::vector<Instruction*>& parameters() const { return parameters_; }
+  // The instructions that had callees when they were appended. A pass may swap those for others.
+  const std::vector<Instruction*>& callers() const { return callers_; }
   bool has_side_effect() const { return has_side_effect_; }
 
   Instruction* Append(std::unique_ptr<Instruction> instruction);
@@ -107,6 +109,7 @@ class Computation {
   Module& module_;
   std::vector<std::unique_ptr<Instruction>> instructions_;
   std::vector<Instruction*> parameters_;
+  std::vector<Instruction*> callers_;
   bool has_side_effect_ = false;
 };
 

@@ -13,7 +13,14 @@ bool Rewrite(Computation& computation, RewriteRule rule) {
   };
   bool changed = false;
   std::vector<std::unique_ptr<Instruction>> originals = computation.TakeInstructions();
-  for (std::unique_ptr<Instruction>& instruction : originals) {
+  for (size_t position = 0; position < originals.size(); ++position) {
+    // A large computation does not fit in the cache.
+    constexpr size_t kAhead = 16;
+    const Instruction& soon = *originals[std::min(position + kAhead, originals.size() - 1)];
+    __builtin_prefetch(&soon.operands);
+    __builtin_prefetch(&soon.control_predecessors);
+
+    std::unique_ptr<Instruction>& instruction = originals[position];
     Builder builder(computation, *instruction);
     for (int64_t i = 0; i < instruction->operand_count(); ++i) {
       builder.Connect(*instruction, i, current(instruction->operand(i)));
@@ -48,7 +55,7 @@ bool InlineEvery(Op op, Module& module) {
   absl::flat_hash_set<const Computation*> remaining = {module.entry};
   bool is_present = false;
   for (const Computation* computation : computations) {
-    for (const Instruction* x : computation->instructions()) {
+    for (const Instruction* x : computation->callers()) {
       is_present = is_present || x->Is(op);
       if (!x->Is(op)) remaining.insert(x->called.begin(), x->called.end());
     }
