@@ -95,7 +95,7 @@ Literal Convolve(const ConvolutionAttrs& attrs, ConvolutionArray wanted, const L
                       : ToNumbers<Number>(Converted(Transposed(given, orders[i]),
                                                     FactorType(given.type(), result.type)));
     }
-    Accumulate(attrs, wanted, dims, arrays);
+    if (!arrays[1].empty()) Accumulate(attrs, wanted, dims, arrays);
     return Transposed(FromNumbers(Shape(result.type, dims[unknown]), arrays[unknown]),
                       InversePermutation(orders[unknown]));
   });

@@ -184,6 +184,7 @@ Literal Scatter(const Instruction& x, Values operands) {
   const Dims& sizes = operands[0].dims();
   std::vector<Literal> results;
   for (const Literal& array : operands.first(count)) results.push_back(array.Clone());
+  if (updates[0].size() == 0) return Literal::TupleUnlessSingle(std::move(results));
 
   Dims slice(sizes.size(), 1);
   Place(slice, dims.OperandWindowDims(std::ssize(sizes)),

@@ -68,8 +68,15 @@ Literal AsyncStart(const Instruction& x, Values operands, HostState& host) {
   return Literal::Tuple(std::move(parts));
 }
 
+// The other dimensions of an empty array may be far too long to loop over.
+bool HasNothingToCompute(const Instruction& x) {
+  return x.shape.is_array() && x.shape.size() == 0 && x.called.empty() && !x.HasSideEffect() &&
+         !x.Is(Op::kCustomCall);
+}
+
 Literal Evaluate(const Instruction& x, Values operands, HostState& host) {
   namespace op = interpreter;
+  if (HasNothingToCompute(x)) return Literal(x.shape);
   if (x.Has(kElementwise)) return op::Elementwise(x, operands);
   switch (x.op) {
     case Op::kConstant: return ValueOfConstant(x);

@@ -62,8 +62,18 @@ class LiteralPrinter {
       text_ += rows ? "\n)" : ")";
     } else {
       if (with_shape) text_ += ToString(literal.shape()) + " ";
-      AppendDimension(literal, 0, 0);
+      if (HasManyEmptyRows(literal.dims())) {
+        text_ += "{}";
+      } else {
+        AppendDimension(literal, 0, 0);
+      }
     }
+  }
+
+  // They take no memory, so there may be billions. One pair of braces reads back as all of them.
+  static bool HasManyEmptyRows(const Dims& dims) {
+    const auto zero = std::ranges::find(dims, 0);
+    return zero != dims.end() && Product(Dims(dims.begin(), zero)) > kAbridgeAbove;
   }
 
   void AppendDimension(const Literal& array, int64_t d, int64_t position) {

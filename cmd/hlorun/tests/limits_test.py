@@ -173,6 +173,26 @@ class WithinTheLimits(CappedTest):
         )
         self.on_each_backend(text, "s32[] 7\n", "--input=s32[3] {1, 2, 4}", seconds=60)
 
+    def test_empty_arrays_with_a_trillion_rows(self):
+        n = 10**12
+        module = entry(
+            f"x = f32[{n},0] iota(), iota_dimension=0",
+            f"i = s32[{n},0] constant({{}})",
+            "v = f32[2] constant({1, 2})",
+            "d = dot(x, f32[0,0] constant({})), lhs_contracting_dims={1}, rhs_contracting_dims={0}",
+            "g = gather(v, i), offset_dims={1}, collapsed_slice_dims={}, start_index_map={},"
+            " index_vector_dim=1, slice_sizes={0}",
+            "s = scatter(v, i, x), update_window_dims={1}, inserted_window_dims={},"
+            " scatter_dims_to_operand_dims={}, index_vector_dim=1,"
+            " to_apply={ r = add(f32[] parameter(0), f32[] parameter(1)) }",
+            f"c = convolution(f32[1,{n},0] reshape(x), f32[{n},0,1] reshape(x)),"
+            f" window={{size={n}}}, dim_labels=b0f_0io->b0f",
+            "r = tuple(d, g, s, f32[] reshape(c))",
+        )
+        expected = f"(\nf32[{n},0] {{}},\nf32[{n},0] {{}},\nf32[2] {{1, 2}},\nf32[] 0\n)\n"
+        for backend in BACKENDS:
+            self.assertEqual(self.capped(module, f"--backend={backend}"), expected)
+
     def test_the_highest_rank(self):
         ones = ",".join("1" * 63)
         order = ",".join(map(str, range(63, -1, -1)))
