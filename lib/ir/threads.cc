@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <list>
+#include <utility>
 
 #include "ir/dims.h"
 #include "ir/error.h"
@@ -37,10 +38,14 @@ int64_t& Count() {
 int64_t ThreadCount() { return Count(); }
 void SetThreadCount(int64_t count) { Count() = count; }
 
-HelperThread::HelperThread(std::function<void()> work)
-    : work_(std::move(work)), outcome_(work_.get_future()) {
-  const auto run = [](void* self) -> void* {
-    static_cast<HelperThread*>(self)->work_();
+HelperThread::HelperThread(std::function<void()> work) : work_(std::move(work)) {
+  const auto run = [](void* argument) -> void* {
+    auto& self = *static_cast<HelperThread*>(argument);
+    try {
+      self.work_();
+    } catch (...) {
+      self.failure_ = std::current_exception();
+    }
     return nullptr;
   };
   const cpu_set_t cores = OtherCores();
@@ -52,7 +57,16 @@ HelperThread::HelperThread(std::function<void()> work)
   if (error != 0) MachineFailure("cannot start a thread: {}", std::strerror(error));
 }
 
-HelperThread::~HelperThread() { pthread_join(thread_, nullptr); }
+HelperThread::~HelperThread() { Join(); }
+
+void HelperThread::Wait() {
+  Join();
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void HelperThread::Join() {
+  if (!std::exchange(is_joined_, true)) pthread_join(thread_, nullptr);
+}
 
 void HelperThread::KeepOffThisCore() const {
   const cpu_set_t cores = OtherCores();

@@ -4,8 +4,8 @@
 #include <pthread.h>
 
 #include <cstdint>
+#include <exception>
 #include <functional>
-#include <future>
 
 namespace hlorun {
 
@@ -23,14 +23,19 @@ class HelperThread {
   ~HelperThread();
 
   // Rethrows what the work threw.
-  void Wait() { outcome_.get(); }
+  void Wait();
   // For a caller that has moved to another core. The work must still be going on.
   void KeepOffThisCore() const;
 
  private:
-  std::packaged_task<void()> work_;
-  std::future<void> outcome_;
+  void Join();
+
+  // Not a std::future: LLVM's libraries hold a copy of its code that ThreadSanitizer cannot see
+  // into.
+  std::function<void()> work_;
+  std::exception_ptr failure_;
   pthread_t thread_{};
+  bool is_joined_ = false;
 };
 
 // Covers [0, count) with calls of `range`, on all cores if `count` items of this cost are worth it.
