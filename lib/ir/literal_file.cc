@@ -10,15 +10,16 @@ namespace hlorun {
 std::vector<Literal> ReadLiterals(const std::string& path, std::span<const Type> expected) {
   const MappedFile file(path);
   const auto type_of = [&](size_t i) { return i < expected.size() ? expected[i] : Type::kOpaque; };
-  if (file.contents().starts_with(kNpyMagic)) return {ReadNpy(path, file.contents(), type_of(0), &file)};
+  if (file.contents().starts_with(kNpyMagic))
+    return {ReadNpy(path, file.contents(), type_of(0), &file)};
   if (!file.contents().starts_with("PK")) {
     RequireTextSize(path, file.contents().size());
     return ParseLiterals({path, std::string(file.contents())});
   }
   std::vector<Literal> arrays;
   for (const ZipEntry& entry : ReadZip(path, file.contents())) {
-    arrays.push_back(
-        ReadNpy(fmt::format("{} in {}", entry.name, path), entry.contents, type_of(arrays.size()), &file));
+    arrays.push_back(ReadNpy(fmt::format("{} in {}", entry.name, path), entry.contents,
+                             type_of(arrays.size()), &file));
   }
   return arrays;
 }
