@@ -8,10 +8,11 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 #include <map>
 
-#include "ir/file.h"
+#include "ir/error.h"
 
 namespace hlorun {
 namespace {
@@ -38,9 +39,21 @@ JobResult Unpacked(const std::string& bytes) {
   return {"", fields[0], fields[1], fields[2], time(3), time(4), time(5), fields[6]};
 }
 
-std::string PathOf(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+// A file in memory, which a child writes and its parent then reads. Null on failure.
+std::FILE* OpenChannel() {
+  const int descriptor = memfd_create("result", MFD_CLOEXEC);
+  return descriptor < 0 ? nullptr : fdopen(descriptor, "w+b");
+}
 
-[[noreturn]] void BeChild(int channel, double timeout_seconds,
+std::string ContentsOf(std::FILE* channel) {
+  std::string bytes(lseek(fileno(channel), 0, SEEK_END), 0);
+  if (std::fseek(channel, 0, SEEK_SET) != 0 ||
+      std::fread(bytes.data(), bytes.size(), 1, channel) != 1)
+    MachineFailure("cannot read the outcome: {}", std::strerror(errno));
+  return bytes;
+}
+
+[[noreturn]] void BeChild(std::FILE* channel, double timeout_seconds,
                           const std::function<JobResult()>& work) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const auto microseconds = static_cast<int64_t>(std::ceil(timeout_seconds * 1e6));
@@ -49,15 +62,13 @@ std::string PathOf(int descriptor) { return fmt::format("/proc/self/fd/{}", desc
   JobResult result;
   CatchFailures(result, [&] { result = work(); });
   const std::string bytes = Packed(result);
-  std::FILE* file = fdopen(channel, "wb");
-  _exit(std::fwrite(bytes.data(), bytes.size(), 1, file) == 1 && std::fflush(file) == 0
+  _exit(std::fwrite(bytes.data(), bytes.size(), 1, channel) == 1 && std::fflush(channel) == 0
             ? 0
             : kCannotReport);
 }
 
-JobResult ResultOf(int status, int channel, double timeout_seconds) {
-  if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
-    return Unpacked(ReadFile(PathOf(channel)).text);
+JobResult ResultOf(int status, std::FILE* channel, double timeout_seconds) {
+  if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return Unpacked(ContentsOf(channel));
   if (WIFEXITED(status) && WEXITSTATUS(status) == kCannotReport)
     return {.status = ExitStatus::kMachine, .messages = "error: cannot write the outcome\n"};
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
@@ -75,11 +86,11 @@ JobResult ResultOf(int status, int channel, double timeout_seconds) {
 void RunIsolated(size_t count, int64_t jobs, double timeout_seconds,
                  const std::function<JobResult(size_t)>& work,
                  const std::function<void(size_t, JobResult)>& done) {
-  std::map<pid_t, std::pair<size_t, int>> running;  // each one's piece and channel
+  std::map<pid_t, std::pair<size_t, std::FILE*>> running;  // each one's piece and channel
   for (size_t next = 0; next < count || !running.empty();) {
     if (next < count && std::ssize(running) < jobs) {
-      const int channel = memfd_create("result", MFD_CLOEXEC);
-      const pid_t child = channel < 0 ? -1 : fork();
+      std::FILE* channel = OpenChannel();
+      const pid_t child = channel == nullptr ? -1 : fork();
       if (child < 0) MachineFailure("cannot start a process: {}", std::strerror(errno));
       if (child == 0) BeChild(channel, timeout_seconds, [&] { return work(next); });
       running[child] = {next++, channel};
@@ -90,7 +101,7 @@ void RunIsolated(size_t count, int64_t jobs, double timeout_seconds,
     if (ended.empty()) continue;
     const auto [piece, channel] = ended.mapped();
     JobResult result = ResultOf(status, channel, timeout_seconds);
-    close(channel);
+    std::fclose(channel);
     done(piece, std::move(result));
   }
 }
