@@ -14,6 +14,7 @@ Complex operator-(Complex a) { return {-a.re, -a.im}; }
 Complex operator*(Complex a, Complex b) {
   return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
+Complex operator*(Complex a, double b) { return {a.re * b, a.im * b}; }
 Complex Real(Expr like, double value) { return {Like(like, value), Like(like, 0)}; }
 Complex TimesI(Complex a) { return {-a.im, a.re}; }
 Complex OverI(Complex a) { return {a.im, -a.re}; }
@@ -144,7 +145,9 @@ Complex InF64(Op op, Complex a, Complex b) {
     case Op::kCbrt: return Power(a, Real(a.re, 1.0 / 3));
     case Op::kExponential: return Exp(a);
     case Op::kExponentialMinusOne: return ExpMinusOne(a);
+    case Op::kExp2: return Exp(a * std::numbers::ln2);
     case Op::kLog: return Log(a);
+    case Op::kLog2: return Log(a) * std::numbers::log2e;
     case Op::kLogPlusOne: return LogOnePlus(a);
     case Op::kLogistic: return Real(a.re, 1) / (Exp(-a) + 1);
     case Op::kPower: return Power(a, b);

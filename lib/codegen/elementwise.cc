@@ -91,6 +91,26 @@ Element OnComplex(Op op, const Element& a, const Element& b) {
   return op == Op::kAbs ? Element{PartType(a.type), re} : Element{a.type, re, im};
 }
 
+Element FusedMultiplyAdd(const Element& a, const Element& b, const Element& c) {
+  if (!IsNarrowFloat(a.type))
+    return {a.type, Make(Code::kFusedMultiplyAdd, {a.value, b.value, c.value})};
+  // In f64 the product is exact, and Knuth's two-sum gives the error of the sum. An inexact sum is
+  // made odd, so that the rounding to the narrow type is the only one that counts.
+  const Expr product = Convert(a.value, Rep::kF64) * Convert(b.value, Rep::kF64);
+  const Expr addend = Convert(c.value, Rep::kF64), sum = product + addend, taken = sum - product;
+  const Expr error = (product - (sum - taken)) + (addend - taken);
+  const Expr bits = Unsigned(sum);
+  const Expr odd = Select((error < 0) ^ (sum < 0), bits - 1, bits) | 1;
+  return Convert(Element{Type::kF64, Select(Abs(error) > 0, Bitcast(odd, Rep::kF64), sum)}, a.type);
+}
+
+// Orders as the weak order of floats does.
+Expr WeakOrderingKey(const Element& x) {
+  const Expr key = OrderingKey(x);
+  const auto past_infinity = static_cast<int64_t>(FormatOf(x.type).max_finite_bits() + 2);
+  return Select(IsNan(x.value), Like(key, past_infinity), Select(~Equal(x.value, 0), key, 0));
+}
+
 Element ReducePrecision(const ReducePrecisionAttrs& attrs, const Element& x) {
   const FloatFormat& format = FormatOf(x.type);
   Expr value = x.value;
@@ -146,8 +166,12 @@ Expr OrderingKey(const Element& x) {
 }
 
 Expr Compare(const CompareAttrs& attrs, const Element& a, const Element& b) {
-  const bool by_key = !IsInexact(a.type) || (IsFloat(a.type) && attrs.ordering == Ordering::kTotal);
-  const Expr x = by_key ? OrderingKey(a) : a.value, y = by_key ? OrderingKey(b) : b.value;
+  const auto key = [&](const Element& side) {
+    if (IsFloat(side.type) && attrs.ordering == Ordering::kWeak) return WeakOrderingKey(side);
+    const bool is_total = IsFloat(side.type) && attrs.ordering == Ordering::kTotal;
+    return is_total || !IsInexact(side.type) ? OrderingKey(side) : side.value;
+  };
+  const Expr x = key(a), y = key(b);
   switch (attrs.direction) {
     case Direction::kEq: return a.imag ? Equal(x, y) & Equal(a.imag, b.imag) : Equal(x, y);
     case Direction::kNe: return ~Compare({Direction::kEq, attrs.ordering}, a, b);
@@ -163,6 +187,7 @@ Element ApplyElementwise(const Instruction& x, std::span<const Element> operands
   switch (x.op) {
     case Op::kSelect: return Select(a.value, operands[1], b);
     case Op::kClamp: return Arithmetic(Op::kMinimum, Arithmetic(Op::kMaximum, a, operands[1]), b);
+    case Op::kFma: return FusedMultiplyAdd(a, operands[1], b);
     case Op::kCompare: return {x.type(), Compare(x.attrs<CompareAttrs>(), a, b)};
     case Op::kIsFinite: return {x.type(), Abs(a.value) < INFINITY};
     case Op::kComplex: return {x.type(), a.value, b.value};

@@ -46,6 +46,7 @@ enum class Code : uint8_t {
   kCall,             // a function of the C library, by its name for doubles
   // clang-format off
   kAdd, kSubtract, kMultiply, kDivide, kRemainder, kMultiplyHigh, kMultiplyAdd, kMin, kMax,
+  kFusedMultiplyAdd,
   kNegate, kAbs, kCopySign, kSqrt, kFloor, kCeil, kRound, kRoundEven,
   kAnd, kOr, kXor, kShiftLeft, kShiftRight, kLeadingZeros, kPopcount,
   kEqual, kLess, kLessEqual, kSelect, kConvert, kBitcast,

@@ -15,6 +15,7 @@ constexpr auto kCodeNames = std::to_array<std::string_view>({
     "constant", "variable", "array", "lane", "sum", "div", "mod", "load", "shuffle", "any", "pairs",
     "call",
     "add", "sub", "mul", "div", "rem", "mulhi", "fma", "min", "max",
+    "strict_fma",
     "neg", "abs", "copysign", "sqrt", "floor", "ceil", "round", "roundeven",
     "and", "or", "xor", "shl", "shr", "clz", "popcount",
     "eq", "lt", "le", "select", "convert", "bitcast",

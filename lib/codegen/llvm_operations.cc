@@ -107,6 +107,7 @@ Value* FloatArithmetic(llvm::IRBuilderBase& b, Code code, Values operands) {
     case Code::kDivide: return b.CreateFDiv(x, y);
     case Code::kNegate: return b.CreateFNeg(x);
     case Code::kMultiplyAdd: return intrinsic(Intrinsic::fmuladd);
+    case Code::kFusedMultiplyAdd: return intrinsic(Intrinsic::fma);
     case Code::kMin: return intrinsic(Intrinsic::minimum);
     case Code::kMax: return intrinsic(Intrinsic::maximum);
     case Code::kAbs: return intrinsic(Intrinsic::fabs);

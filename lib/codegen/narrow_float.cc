@@ -44,6 +44,7 @@ Expr Encode(const FloatFormat& format, Expr f32) {
   const Expr denormal = Bitcast(size + anchor, Rep::kU32) - Bitcast(anchor, Rep::kU32);
   const Expr magnitude =
       Min(Select(size < std::ldexp(1, 1 - format.bias), denormal, normal), format.overflow_bits());
+  if (!format.has_sign()) return Select(f32 >= 0, magnitude, format.nan_bits());
   const Expr sign = (Bitcast(f32, Rep::kU32) >> 31) * format.sign_bit();
   const Expr nan =
       format.specials == kFiniteOnly ? sign ^ format.nan_bits() : sign | format.nan_bits();
@@ -76,6 +77,7 @@ Expr DecodeNarrowFloat(Type type, Expr bits) {
   size = Select(magnitude > format.max_finite_bits(), number(NAN), size);
   if (format.specials == kIeee)
     size = Select(Equal(magnitude, format.overflow_bits()), number(INFINITY), size);
+  if (!format.has_sign()) return size;
   const Expr sign = (wide << (31 - format.exponent_bits - format.mantissa_bits)) & kF32SignBit;
   const Expr value = Bitcast(Bitcast(size, Rep::kU32) | sign, Rep::kF32);
   return format.specials == kNanNegativeZero

@@ -20,7 +20,8 @@ std::optional<Op> ChooseOp(Dice& dice, Type type, bool is_exact) {
         IsExact(op, type) != is_exact)
       continue;
     if (op == Op::kComplex && IsNarrowFloat(type)) continue;
-    const bool is_rare = op == Op::kMulhi || op >= Op::kAsin || (op == Op::kPower && is_exact) ||
+    const bool is_rare = op == Op::kMulhi || op == Op::kExp2 || op == Op::kLog2 ||
+                         op >= Op::kAsin || (op == Op::kPower && is_exact) ||
                          (IsUnsigned(type) && (op == Op::kAbs || op == Op::kSign));
     if (dice.is_portable() &&
         (is_rare ||
@@ -33,6 +34,8 @@ std::optional<Op> ChooseOp(Dice& dice, Type type, bool is_exact) {
 
 Value Arithmetic(Scope& s) {
   Value x = s.Any();
+  if (IsFloat(x->type()) && !s.dice.is_portable() && s.dice.OneIn(12))
+    return s.b.Make(Op::kFma, {x, s.Shaped(x->shape), s.Shaped(x->shape)});
   const Op op = ChooseOp(s.dice, x->type(), true).value();
   return Info(op).operand_count == 1 ? s.b.Unary(op, x) : s.b.Binary(op, x, s.Shaped(x->shape));
 }
@@ -41,6 +44,8 @@ Value Comparison(Scope& s) {
   Value x = s.Any(IsOrdered), y = s.Shaped(x->shape);
   const auto direction = static_cast<Direction>(s.dice.Below(6));
   if (!IsFloat(x->type()) || s.dice.OneIn(2)) return s.b.Compare(direction, x, y);
+  if (!s.dice.is_portable() && s.dice.OneIn(3))
+    return s.b.Compare(direction, x, y, Ordering::kWeak);
   x = s.WithoutNan(x);
   return s.b.Compare(direction, x, s.WithoutNan(y), Ordering::kTotal);
 }

@@ -75,7 +75,7 @@ Value Scope::Summable(Value x) {
     return b.Binary(Op::kComplex, Summable(b.Unary(Op::kReal, x)), Summable(b.Unary(Op::kImag, x)));
   if (!IsFloat(x->type())) return x;
   Value whole = b.Convert(x, Type::kS32);
-  const double lowest = x->type() == Type::kF8E8M0FNU ? 1 : -4;
+  const double lowest = FormatOf(x->type()).has_sign() ? -4 : 1;
   return b.Convert(b.Make(Op::kClamp, {b.Like(whole, lowest), whole, b.Like(whole, 4)}), x->type());
 }
 

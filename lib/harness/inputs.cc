@@ -33,7 +33,7 @@ void FillIntegers(Literal& array, const Domain& domain, Random& random) {
 
 void FillFloats(Literal& array, const Domain& domain, Random& random) {
   const Type type = array.type();
-  const bool is_positive = domain.is_positive || type == Type::kF8E8M0FNU;
+  const bool is_positive = domain.is_positive || !FormatOf(PartType(type)).has_sign();
   const double scale = domain.fan_in > 3 ? std::sqrt(3 / static_cast<double>(domain.fan_in)) : 1;
   const auto draw = [&] {
     return is_positive ? 0.5 + UnitInterval(random) : (2 * UnitInterval(random) - 1) * scale;

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <complex>
+#include <numbers>
 
 #include "interpreter/interpreter.h"
 #include "ir/patterns.h"
@@ -88,8 +89,10 @@ double ApplyToFloats(Op op, double a, double b) {
     case Op::kCbrt: return std::cbrt(a);
     case Op::kExponential: return std::exp(a);
     case Op::kExponentialMinusOne: return std::expm1(a);
+    case Op::kExp2: return std::exp2(a);
     case Op::kLog: return std::log(a);
     case Op::kLogPlusOne: return std::log1p(a);
+    case Op::kLog2: return std::log2(a);
     case Op::kLogistic: return a < 0 ? std::exp(a) / (1 + std::exp(a)) : 1 / (1 + std::exp(-a));
     case Op::kPower: return a == 1 || b == 0 ? 1 : std::pow(a, b);  // signaling NaNs too
     case Op::kErf: return std::erf(a);
@@ -110,7 +113,7 @@ double ApplyToFloats(Op op, double a, double b) {
 }
 
 // Complex numbers are ordered by their real parts, then by their imaginary parts.
-std::partial_ordering Order(Complex a, Complex b) {
+std::partial_ordering ComplexOrder(Complex a, Complex b) {
   return std::pair(a.real(), a.imag()) <=> std::pair(b.real(), b.imag());
 }
 
@@ -133,8 +136,8 @@ Complex ApplyToComplex(Op op, Type part, Complex a, Complex b) {
       return {rounded(x * b.real()) - rounded(y * b.imag()),
               rounded(x * b.imag()) + rounded(y * b.real())};
     case Op::kDivide: return a / b;
-    case Op::kMaximum: return Order(a, b) >= 0 ? a : b;
-    case Op::kMinimum: return Order(a, b) <= 0 ? a : b;
+    case Op::kMaximum: return ComplexOrder(a, b) >= 0 ? a : b;
+    case Op::kMinimum: return ComplexOrder(a, b) <= 0 ? a : b;
     case Op::kReal: return x;
     case Op::kImag: return y;
     case Op::kSqrt: return std::sqrt(a);
@@ -145,7 +148,9 @@ Complex ApplyToComplex(Op op, Type part, Complex a, Complex b) {
       if (std::fabs(x) > 1) return std::exp(a) - 1.0;
       return {std::expm1(x) * std::cos(y) - 2 * std::pow(std::sin(y / 2), 2),
               std::exp(x) * std::sin(y)};
+    case Op::kExp2: return std::exp(a * std::numbers::ln2);
     case Op::kLog: return std::log(a);
+    case Op::kLog2: return std::log(a) * std::numbers::log2e;
     case Op::kLogPlusOne:
       if (!(std::abs(a) < 0.5)) return std::log(a + 1.0);
       return {std::log1p(x * (2 + x) + y * y) / 2, std::atan2(y, 1 + x)};
@@ -193,6 +198,21 @@ double RoundToOdd(uint64_t magnitude) {
   const int dropped = std::max(0, static_cast<int>(std::bit_width(magnitude)) - 53);
   const uint64_t kept = magnitude >> dropped;
   return std::ldexp(static_cast<double>(kept | (kept << dropped != magnitude ? 1 : 0)), dropped);
+}
+
+Scalar FusedMultiplyAdd(Type type, const Scalar* operands) {
+  const double a = ToDouble(type, operands[0]), b = ToDouble(type, operands[1]),
+               c = ToDouble(type, operands[2]);
+  double sum = std::fma(a, b, c);
+  if (type != Type::kF64 && std::isfinite(sum)) {
+    // The product is exact. If the sum is not, it is made odd, so that rounding it again is right.
+    const double product = a * b;
+    const double lost =
+        std::fabs(product) >= std::fabs(c) ? c - (sum - product) : product - (sum - c);
+    if (lost != 0 && std::bit_cast<uint64_t>(sum) % 2 == 0)
+      sum = std::nextafter(sum, std::copysign(INFINITY, lost));
+  }
+  return {EncodeFloat(type, sum)};
 }
 
 Scalar Saturate(Type to, double value) {
@@ -247,8 +267,11 @@ bool Compare(const CompareAttrs& attrs, Type type, Scalar a, Scalar b) {
   std::partial_ordering order = a.bits <=> b.bits;
   if (IsFloat(type) && attrs.ordering == Ordering::kTotal) {
     order = TotalOrderKey(type, a.bits) <=> TotalOrderKey(type, b.bits);
+  } else if (IsFloat(type) && attrs.ordering == Ordering::kWeak) {
+    const double x = ToDouble(type, a), y = ToDouble(type, b);
+    order = std::isunordered(x, y) ? std::isnan(x) <=> std::isnan(y) : x <=> y;
   } else if (IsInexact(type)) {
-    order = Order(ToComplex(type, a), ToComplex(type, b));
+    order = ComplexOrder(ToComplex(type, a), ToComplex(type, b));
   } else if (IsSigned(type)) {
     order = static_cast<int64_t>(a.bits) <=> static_cast<int64_t>(b.bits);
   }
@@ -283,6 +306,7 @@ Scalar Apply(const Instruction& elementwise, const Scalar* operands) {
     case Op::kClamp:
       return Arithmetic(Op::kMinimum, type, type, Arithmetic(Op::kMaximum, type, type, a, b),
                         operands[2]);
+    case Op::kFma: return FusedMultiplyAdd(type, operands);
     case Op::kCompare: return {Compare(elementwise.attrs<CompareAttrs>(), type, a, b)};
     case Op::kComplex: return {a.bits, b.bits};
     case Op::kConvert: return Convert(type, result, a);

@@ -218,6 +218,16 @@ Attributes DefaultAttributes(Op op) {
 }
 
 bool ParseAttribute(Scanner& scanner, std::string_view name, Attributes& attributes) {
+  if (auto* compare = std::get_if<CompareAttrs>(&attributes);
+      compare != nullptr && (name == "order" || name == "type")) {
+    if (compare->ordering != Ordering::kOfType)
+      BadInput(scanner.location(), "compare takes 'order' or 'type', but not both");
+    if (Order order{}; name == "order") {
+      Parse(scanner, order);
+      compare->ordering = OrderingOf(order);
+      return true;
+    }
+  }
   bool found = false;
   ForEachField(attributes, [&](std::string_view field_name, auto& field, bool = false) {
     if (field_name != name) return;
@@ -236,7 +246,14 @@ std::string_view MissingAttribute(const Attributes& attributes,
   return missing;
 }
 
-bool IsAnnotation(std::string_view name) {
+std::vector<std::string> AttributeNames(const Attributes& attributes) {
+  std::vector<std::string> names;
+  ForEachField(attributes,
+               [&](std::string_view name, const auto&, bool = false) { names.emplace_back(name); });
+  return names;
+}
+
+std::span<const std::string_view> AnnotationNames() {
   static constexpr auto kNames = Spelled(
       // On any instruction.
       "metadata", "sharding", "frontend_attributes", "backend_config", "origin", "statistics",
@@ -244,15 +261,16 @@ bool IsAnnotation(std::string_view name) {
       "operand_precision", "algorithm", "result_accuracy",
       // Collectives, feeds and asynchronous ops.
       "channel_id", "replica_groups", "use_global_device_ids", "constrain_layout", "device_ids",
-      "source_target_pairs", "slice_sizes", "is_host_transfer", "infeed_config", "outfeed_config",
-      "outfeed_shape", "async_execution_thread", "cross_program_prefetch_index",
+      "mode", "has_dynamic_root", "source_target_pairs", "slice_sizes", "is_host_transfer",
+      "infeed_config", "outfeed_config", "outfeed_shape", "async_execution_thread",
+      "cross_program_prefetch_index",
       // Custom calls.
       "api_version", "operand_layout_constraints", "output_to_operand_aliasing", "schedule",
       "literal", "padding_type",
       // Hints on other ops.
       "parameter_replication", "domain", "inferred_dimension", "is_composite", "is_associative",
       "is_stable", "convolution_kind");
-  return std::ranges::find(kNames, name) != kNames.end();
+  return kNames;
 }
 
 void AppendAttributes(const Attributes& attributes, std::string& text) {

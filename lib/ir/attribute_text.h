@@ -18,8 +18,9 @@ bool ParseAttribute(Scanner& scanner, std::string_view name, Attributes& attribu
 // The first required field that is not among `given`, or an empty view.
 std::string_view MissingAttribute(const Attributes& attributes,
                                   std::span<const std::string_view> given);
-// Whether `name` is a known attribute that we keep as text: metadata, sharding and the like.
-bool IsAnnotation(std::string_view name);
+std::vector<std::string> AttributeNames(const Attributes& attributes);
+// The attributes that we keep as text: metadata, sharding and the like.
+std::span<const std::string_view> AnnotationNames();
 
 // Appends ", name=value" for each field that is required or not at its default.
 void AppendAttributes(const Attributes& attributes, std::string& text);

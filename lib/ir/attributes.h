@@ -23,9 +23,17 @@ constexpr auto Spelled(Words... words) {
 enum class Direction : uint8_t { kEq, kNe, kLt, kLe, kGt, kGe };
 constexpr auto Spellings(Direction) { return Spelled("EQ", "NE", "LT", "LE", "GT", "GE"); }
 
-enum class Ordering : uint8_t { kOfType, kFloat, kTotal, kSigned, kUnsigned };
+// In the weak order of floats, the zeros are equal, and so are all NaNs, which come last.
+enum class Ordering : uint8_t { kOfType, kFloat, kTotal, kSigned, kUnsigned, kWeak };
 constexpr auto Spellings(Ordering) {
-  return Spelled("DEFAULT", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED");
+  return Spelled("DEFAULT", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED", "WEAK");
+}
+
+// What newer XLA writes in place of an Ordering.
+enum class Order : uint8_t { kPartial, kTotal, kWeak };
+constexpr auto Spellings(Order) { return Spelled("PARTIAL", "TOTAL", "WEAK"); }
+constexpr Ordering OrderingOf(Order order) {
+  return std::array{Ordering::kOfType, Ordering::kTotal, Ordering::kWeak}[static_cast<int>(order)];
 }
 
 enum class FusionKind : uint8_t { kLoop, kInput, kOutput, kCustom };
@@ -151,7 +159,8 @@ struct CompareAttrs {
   Ordering ordering = Ordering::kOfType;
   static void Fields(auto& self, auto&& visit) {
     visit("direction", self.direction, kRequired);
-    visit("type", self.ordering);
+    // Every XLA reads `type`, which cannot say that an order is weak.
+    visit(self.ordering == Ordering::kWeak ? "order" : "type", self.ordering);
   }
   bool operator==(const CompareAttrs&) const = default;
 };

@@ -5,10 +5,12 @@
 
 #include "ir/attribute_text.h"
 #include "ir/growth_guard.h"
+#include "ir/late_operands.h"
 #include "ir/literal_text.h"
 #include "ir/other_formats.h"
 #include "ir/scanner.h"
 #include "ir/shape_text.h"
+#include "ir/unknown_names.h"
 #include "ir/verifier.h"
 
 namespace hlorun {
@@ -52,6 +54,7 @@ class Parser {
   struct Scope {
     Computation* computation;
     NameMap<Instruction*> names = {};
+    absl::flat_hash_map<std::pair<Instruction*, int64_t>, Instruction*> tuple_elements = {};
   };
 
   void ParseAnnotations(std::vector<Annotation>& annotations) {
@@ -83,7 +86,7 @@ class Parser {
     if (scanner_.Try('(')) {
       scanner_.List(')', [&] {
         scanner_.Name("a parameter's name");
-        scanner_.Expect(':');
+        scanner_.Try(':');
         ParseShape(scanner_);
       });
       if (!scanner_.Try("->")) scanner_.Expected("'->'");
@@ -150,7 +153,7 @@ class Parser {
         return {async, async == Op::kAsyncStart ? op : std::nullopt};
       }
     }
-    BadInput(where, "unknown opcode '{}'", name);
+    RefuseOpcode(where, name);
   }
 
   // From the opcode on. Without a shape, it is inferred.
@@ -229,11 +232,27 @@ class Parser {
       return nested;
     }
     Instruction* operand = Lookup(scope, name, where);
+    while (scanner_.Try('#')) operand = ParseTupleElement(scope, operand);
     if (shape && !Compatible(*shape, operand->shape)) {
       BadInput(where, "'{}' is written here as {}, but it is {}", name, ToString(*shape),
                ToString(operand->shape));
     }
     return operand;
+  }
+
+  // `t#1` stands for a get-tuple-element that is not written out.
+  Instruction* ParseTupleElement(Scope& scope, Instruction* tuple) {
+    const Location where = scanner_.location();
+    const int64_t index = scanner_.Integer();
+    Instruction*& element = scope.tuple_elements[{tuple, index}];
+    if (element != nullptr) return element;
+    auto made = std::make_unique<Instruction>(Op::kGetTupleElement, Shape(), Operands{tuple},
+                                              IndexAttrs{index});
+    made->name = fmt::format("{}_{}", tuple->name, index);
+    made->location = where;
+    made->shape = growth_.InferWithinLimits(*made);
+    growth_.Count(*scope.computation, *made);
+    return element = scope.computation->Append(std::move(made));
   }
 
   static Instruction* Lookup(const Scope& scope, std::string_view name, Location where) {
@@ -289,7 +308,7 @@ class Parser {
     const std::span<const std::string_view> callees = ComputationAttributes(instruction.op);
     const size_t callee = std::ranges::find(callees, name) - callees.begin();
     const bool is_custom_call = instruction.Is(Op::kCustomCall);
-    if (IsAnnotation(name)) {
+    if (std::ranges::find(AnnotationNames(), name) != AnnotationNames().end()) {
       const Location value = scanner_.location();
       name == "literal" ? void(ParseLiteral(scanner_)) : void(scanner_.RawValue());
       instruction.annotations.push_back({name, scanner_.TextSince(value)});
@@ -313,8 +332,19 @@ class Parser {
             Lookup(scope, scanner_.Name("an instruction"), at));
       });
     } else {
-      BadInput(where, "{} has no attribute '{}'", Name(instruction.op), name);
+      RefuseAttribute(instruction, name, where);
     }
+  }
+
+  [[noreturn]] static void RefuseAttribute(const Instruction& instruction, std::string_view name,
+                                           Location where) {
+    if (name == "sparsity" || name == "sparsity_config" || name == "block_scaling_config")
+      Unsupported(where, "{} with {} is not supported", Name(instruction.op), name);
+    std::vector<std::string> known = AttributeNames(instruction.attributes);
+    for (const auto names : {ComputationAttributes(instruction.op), AnnotationNames()})
+      known.insert(known.end(), names.begin(), names.end());
+    BadInput(where, "{} has no attribute '{}'; {}", Name(instruction.op), name,
+             HintAbout(name, known));
   }
 
   std::unique_ptr<Instruction> WrapInAsyncStart(std::unique_ptr<Instruction> inner) {
@@ -353,6 +383,7 @@ std::unique_ptr<Module> ParseModule(Source source) {
     RefuseOtherFormats(*module->source);
     throw;
   }
+  BindLateOperands(*module);
   Verify(*module);
   return module;
 }

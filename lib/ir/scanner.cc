@@ -116,14 +116,22 @@ std::string_view Scanner::Quoted() {
   return {start, at_++};
 }
 
+// A mesh's axis is named in single quotes, and may hold brackets. A lone quote is just a character.
+void Scanner::SkipAxisName() {
+  const bool opens_name = std::strchr("[{, ", at_[-1]) != nullptr;
+  const char* close = at_ + 1 + std::strcspn(at_ + 1, "'\"\n");
+  at_ = (opens_name && *close == '\'' ? close : at_) + 1;
+}
+
 void Scanner::SkipBrackets() {
   const Location open = location();
   int64_t depth = 0;
   do {
-    at_ += std::strcspn(at_, "{}[]()\"/");
+    at_ += std::strcspn(at_, "{}[]()\"'/");
     switch (*at_) {
       case 0: BadInput(open, "this bracket is never closed");
       case '"': Quoted(); break;
+      case '\'': SkipAxisName(); break;
       case '/': Try('/'); break;  // skips a comment, or else the slash
       default: depth += std::strchr("{[(", *at_++) != nullptr ? 1 : -1;
     }

@@ -78,6 +78,7 @@ class Scanner {
 
  private:
   void SkipSpace();
+  void SkipAxisName();
   void SkipBrackets();
 
   const Source& source_;

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include "ir/limits.h"
+#include "ir/unknown_names.h"
 
 namespace hlorun {
 namespace {
@@ -51,7 +52,13 @@ Shape ParseTypeAndDims(Scanner& scanner) {
   const std::string_view name = scanner.Word();
   if (name.empty()) scanner.Expected("a shape");
   const std::optional<Type> type = TypeNamed(name);
-  if (!type) BadInput(where, "expected a shape, but '{}' is not an element type", name);
+  if (!type) {
+    std::vector<std::string> known;
+    for (int i = 0; IsArrayType(static_cast<Type>(i)); ++i)
+      known.emplace_back(Name(static_cast<Type>(i)));
+    BadInput(where, "expected a shape, but '{}' is not an element type{}", name,
+             scanner.Peek() == '[' ? "; " + HintAbout(name, known) : "");
+  }
 
   Shape shape(*type);
   scanner.Expect('[');

@@ -36,6 +36,7 @@ constexpr auto kTypes = std::to_array<TypeRow>({
     {"f8e4m3fnuz", 8, {4, 3, 8, kNanNegativeZero}},
     {"f8e4m3b11fnuz", 8, {4, 3, 11, kNanNegativeZero}},
     {"f8e8m0fnu", 8, {8, 0, 127, kExponentOnly}},
+    {"f8e5m3fnu", 8, {5, 3, 15, kUnsigned}},
     {"f6e3m2fn", 6, {3, 2, 3, kFiniteOnly}},
     {"f6e2m3fn", 6, {2, 3, 1, kFiniteOnly}},
     {"f4e2m1fn", 4, {2, 1, 1, kFiniteOnly}},
@@ -101,7 +102,7 @@ int64_t WrapInteger(Type type, uint64_t value) {
 
 uint64_t FloatFormat::max_finite_bits() const {
   if (specials == kIeee) return sign_bit() - (uint64_t{1} << mantissa_bits) - 1;
-  return sign_bit() - (specials == kNanAllOnes || specials == kExponentOnly ? 2 : 1);
+  return sign_bit() - (specials == kNanAllOnes || !has_sign() ? 2 : 1);
 }
 
 uint64_t FloatFormat::nan_bits() const {
@@ -137,7 +138,8 @@ uint64_t EncodeFloat(Type type, double value) {
   if (type == Type::kF64) return std::bit_cast<uint64_t>(value);
   const FloatFormat& format = FormatOf(type);
   if (format.specials == kExponentOnly && !(value > 0)) return format.nan_bits();
-  const uint64_t sign = std::signbit(value) ? format.sign_bit() : 0;
+  if (format.specials == kUnsigned && value < 0) return format.nan_bits();
+  const uint64_t sign = std::signbit(value) && format.has_sign() ? format.sign_bit() : 0;
   if (std::isnan(value)) {
     return format.specials == kFiniteOnly ? sign ^ format.nan_bits() : sign | format.nan_bits();
   }

@@ -14,7 +14,7 @@ enum class Type : uint8_t {
   kU1, kU2, kU4, kU8, kU16, kU32, kU64,
   kF16, kBF16, kF32, kF64,
   kF8E5M2, kF8E4M3, kF8E3M4, kF8E4M3FN, kF8E5M2FNUZ, kF8E4M3FNUZ, kF8E4M3B11FNUZ, kF8E8M0FNU,
-  kF6E3M2FN, kF6E2M3FN, kF4E2M1FN,
+  kF8E5M3FNU, kF6E3M2FN, kF6E2M3FN, kF4E2M1FN,
   kC64, kC128,
   kToken, kOpaque, kTuple, kBuffer,
 };
@@ -58,6 +58,7 @@ struct FloatFormat {
     kNanAllOnes,       // no infinity; only the largest magnitude is NaN
     kNanNegativeZero,  // no infinity and no -0, whose bits are the NaN
     kFiniteOnly,       // overflow saturates
+    kUnsigned,         // no sign or infinity; all ones is NaN, as is anything negative
     kExponentOnly,     // no sign, zero or mantissa; all ones is NaN
   };
 
@@ -66,6 +67,8 @@ struct FloatFormat {
   int bias;
   Specials specials;
 
+  bool has_sign() const { return specials < Specials::kUnsigned; }
+  // Of a format with no sign, this is the bit after its last.
   uint64_t sign_bit() const { return uint64_t{1} << (exponent_bits + mantissa_bits); }
   uint64_t max_finite_bits() const;
   // What a positive NaN, and a positive value that is too large, become.
