@@ -1,11 +1,13 @@
 # Fails if a folder includes one that is not beneath it, or a header includes one of LLVM's.
 cmake_minimum_required(VERSION 3.25)
-set(beneath_ir ir)
-set(beneath_runtime ir runtime)
-set(beneath_interpreter ir interpreter)
+set(beneath_support support)
+set(beneath_ir ${beneath_support} ir)
+set(beneath_formats ${beneath_ir} formats)
+set(beneath_runtime ${beneath_ir} runtime)
+set(beneath_interpreter ${beneath_ir} interpreter)
 set(beneath_passes ${beneath_interpreter} passes)
 set(beneath_codegen ${beneath_passes} runtime codegen)
-set(beneath_harness ${beneath_codegen} harness)
+set(beneath_harness ${beneath_codegen} formats harness)
 set(beneath_fuzz ${beneath_harness} fuzz)
 
 file(GLOB_RECURSE files RELATIVE ${LIB} ${LIB}/*.h ${LIB}/*.cc)

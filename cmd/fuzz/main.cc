@@ -6,7 +6,7 @@
 
 #include "fuzz/trial.h"
 #include "harness/job_result.h"
-#include "ir/threads.h"
+#include "support/threads.h"
 
 namespace {
 

@@ -6,20 +6,20 @@
 #include <fmt/format.h>
 
 #include "harness/op_support.h"
-#include "ir/nearest.h"
-#include "ir/threads.h"
+#include "support/nearest.h"
+#include "support/threads.h"
 #include "xla_flags.h"
 
 namespace hlorun {
 namespace {
 
 // A flag whose value is one of an enum's spellings.
-template <typename Enum>
+template <Enum Choice>
 void AddChoice(CLI::App& app, const std::string& flag, auto& target, const std::string& help) {
-  const auto spellings = Spellings(Enum());
+  const auto spellings = Spellings(Choice());
   const std::vector<std::string> words(spellings.begin(), spellings.end());
   const auto store = [&target, words](const std::string& word) {
-    target = static_cast<Enum>(std::ranges::find(words, word) - words.begin());
+    target = static_cast<Choice>(std::ranges::find(words, word) - words.begin());
   };
   app.add_option_function<std::string>(flag, store, help)
       ->check(CLI::IsMember(words))

@@ -4,10 +4,10 @@
 #include "harness/golden_suite.h"
 #include "harness/isolation.h"
 #include "harness/report.h"
-#include "ir/file.h"
-#include "ir/stopwatch.h"
-#include "ir/threads.h"
 #include "process.h"
+#include "support/file.h"
+#include "support/stopwatch.h"
+#include "support/threads.h"
 
 namespace hlorun {
 namespace {

@@ -11,8 +11,8 @@
 #include <tuple>
 
 #include "ir/dims.h"
-#include "ir/error.h"
-#include "ir/memory.h"
+#include "support/error.h"
+#include "support/memory.h"
 
 namespace hlorun {
 namespace {

@@ -1,7 +1,7 @@
 // The backend_config of a cuDNN call and of a cuBLAS call, read and then acted on.
+#include "formats/hlo_text/parser.h"
 #include "harness/experiment.h"
 #include "harness/inputs.h"
-#include "ir/parser.h"
 #include "target.h"
 
 namespace {

@@ -1,5 +1,6 @@
 // Literal text. Whatever is read must print as text that reads back to the same bits.
-#include "ir/literal_text.h"
+#include "formats/arrays/literal_parser.h"
+#include "ir/printing/literal_printer.h"
 #include "target.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,10 +1,10 @@
 // The parser and the verifier. A module that they accept must print, and break no backend.
+#include "formats/hlo_text/parser.h"
 #include "harness/job.h"
-#include "ir/parser.h"
 #include "ir/patterns.h"
-#include "ir/printer.h"
-#include "ir/threads.h"
+#include "ir/printing/module_printer.h"
 #include "passes/trip_count.h"
+#include "support/threads.h"
 #include "target.h"
 
 namespace hlorun {

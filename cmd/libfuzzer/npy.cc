@@ -1,8 +1,8 @@
 // .npy files, and the .npz archives around them. An array must survive being written and read
 // again.
-#include "ir/npy.h"
+#include "formats/arrays/npy.h"
 
-#include "ir/zip.h"
+#include "formats/arrays/zip.h"
 #include "target.h"
 
 namespace hlorun {

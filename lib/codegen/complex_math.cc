@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "codegen/math.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hlorun::codegen {
 namespace {

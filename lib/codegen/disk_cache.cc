@@ -5,7 +5,7 @@
 #include <llvm/Support/BLAKE3.h>
 #include <llvm/Support/Path.h>
 
-#include "ir/file.h"
+#include "support/file.h"
 
 namespace hlorun::codegen {
 namespace {

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "codegen/index.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hlorun::codegen {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "ir/memory.h"
+#include "support/memory.h"
 
 namespace hlorun::codegen {
 namespace {

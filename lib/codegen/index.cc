@@ -1,6 +1,6 @@
 #include "codegen/index.h"
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hlorun::codegen {
 namespace {

@@ -5,7 +5,7 @@
 #include <llvm/ExecutionEngine/SectionMemoryManager.h>
 #include <llvm/Object/ObjectFile.h>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hlorun::codegen {
 namespace {

@@ -1,7 +1,7 @@
 #include "codegen/kernel.h"
 
 #include "codegen/index.h"
-#include "ir/memory.h"
+#include "support/memory.h"
 
 namespace hlorun::codegen {
 namespace {

@@ -16,7 +16,7 @@
 #include <map>
 #include <mutex>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hlorun::codegen {
 namespace {

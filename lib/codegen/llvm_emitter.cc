@@ -10,8 +10,8 @@
 
 #include "codegen/index.h"
 #include "codegen/llvm_operations.h"
-#include "ir/error.h"
-#include "ir/memory.h"
+#include "support/error.h"
+#include "support/memory.h"
 
 namespace hlorun::codegen {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <bit>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hlorun::codegen {
 namespace {

@@ -6,7 +6,7 @@
 #include <numbers>
 #include <ranges>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hlorun::codegen {
 namespace {

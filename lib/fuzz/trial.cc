@@ -3,15 +3,15 @@
 #include <fmt/format.h>
 
 #include "codegen/llvm_compiler.h"
+#include "formats/arrays/literal_file.h"
+#include "formats/hlo_text/parser.h"
 #include "fuzz/dice.h"
 #include "fuzz/generator.h"
 #include "harness/comparison.h"
 #include "harness/experiment.h"
 #include "harness/job_result.h"
-#include "ir/file.h"
-#include "ir/literal_file.h"
-#include "ir/parser.h"
-#include "ir/printer.h"
+#include "ir/printing/module_printer.h"
+#include "support/file.h"
 
 namespace hlorun::fuzz {
 namespace {

@@ -8,9 +8,9 @@
 #include "harness/dynamic_shapes.h"
 #include "harness/graph.h"
 #include "interpreter/interpreter.h"
-#include "ir/file.h"
 #include "ir/patterns.h"
-#include "ir/printer.h"
+#include "ir/printing/module_printer.h"
+#include "support/file.h"
 
 namespace hlorun {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "ir/literal_text.h"
+#include "ir/printing/literal_printer.h"
 
 namespace hlorun {
 namespace {

@@ -6,9 +6,9 @@
 
 #include <filesystem>
 
-#include "ir/file.h"
-#include "ir/literal_file.h"
-#include "ir/literal_text.h"
+#include "formats/arrays/literal_file.h"
+#include "ir/printing/literal_printer.h"
+#include "support/file.h"
 
 namespace hlorun {
 namespace {

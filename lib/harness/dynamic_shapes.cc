@@ -1,6 +1,6 @@
 #include "harness/dynamic_shapes.h"
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hlorun {
 namespace {

@@ -8,11 +8,11 @@
 #include <map>
 #include <set>
 
+#include "formats/arrays/literal_file.h"
+#include "formats/hlo_text/parser.h"
 #include "harness/directives.h"
 #include "harness/isolation.h"
-#include "ir/file.h"
-#include "ir/literal_file.h"
-#include "ir/parser.h"
+#include "support/file.h"
 
 namespace hlorun {
 namespace {

@@ -3,10 +3,11 @@
 #include <cmath>
 #include <random>
 
+#include "formats/arrays/literal_file.h"
+#include "formats/arrays/literal_parser.h"
 #include "harness/dynamic_shapes.h"
 #include "harness/input_domains.h"
-#include "ir/literal_file.h"
-#include "ir/literal_text.h"
+#include "ir/printing/literal_printer.h"
 #include "ir/rewrite.h"
 #include "passes/pipeline.h"
 #include "passes/support_check.h"

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "ir/parser.h"
+#include "formats/hlo_text/parser.h"
 
 namespace hlorun {
 namespace {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <regex>
 
-#include "ir/literal_text.h"
+#include "ir/printing/literal_printer.h"
 
 namespace hlorun {
 namespace {

@@ -12,7 +12,7 @@
 #include <cstring>
 #include <map>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hlorun {
 namespace {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "codegen/footprint.h"
+#include "formats/arrays/literal_file.h"
+#include "formats/hlo_text/parser.h"
 #include "harness/comparison.h"
 #include "harness/explanation.h"
 #include "harness/inputs.h"
@@ -10,13 +12,11 @@
 #include "harness/page.h"
 #include "harness/profile.h"
 #include "harness/reducer.h"
-#include "ir/file.h"
-#include "ir/literal_file.h"
-#include "ir/literal_text.h"
-#include "ir/parser.h"
-#include "ir/stopwatch.h"
-#include "ir/threads.h"
+#include "ir/printing/literal_printer.h"
 #include "ir/verifier.h"
+#include "support/file.h"
+#include "support/stopwatch.h"
+#include "support/threads.h"
 
 namespace hlorun {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hlorun {
 

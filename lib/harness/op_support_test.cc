@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
-#include "ir/file.h"
 #include "ir/op.h"
+#include "support/file.h"
 
 namespace hlorun {
 namespace {

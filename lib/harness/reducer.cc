@@ -13,8 +13,8 @@
 #include "harness/directives.h"
 #include "harness/isolation.h"
 #include "ir/builder.h"
-#include "ir/file.h"
-#include "ir/printer.h"
+#include "ir/printing/module_printer.h"
+#include "support/file.h"
 
 namespace hlorun {
 namespace {

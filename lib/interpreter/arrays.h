@@ -9,7 +9,7 @@
 #include "interpreter/scalar.h"
 #include "ir/literal.h"
 #include "ir/patterns.h"
-#include "ir/threads.h"
+#include "support/threads.h"
 
 namespace hlorun::interpreter {
 

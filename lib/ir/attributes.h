@@ -8,17 +8,11 @@
 #include <variant>
 #include <vector>
 
+#include "ir/attributes/custom_call.h"
+#include "ir/attributes/products.h"
 #include "ir/literal.h"
 
 namespace hlorun {
-
-inline constexpr bool kRequired = true;
-
-// An enum's spellings in HLO text, in the order of its enumerators.
-template <typename... Words>
-constexpr auto Spelled(Words... words) {
-  return std::array<std::string_view, sizeof...(words)>{words...};
-}
 
 enum class Direction : uint8_t { kEq, kNe, kLt, kLe, kGt, kGe };
 constexpr auto Spellings(Direction) { return Spelled("EQ", "NE", "LT", "LE", "GT", "GE"); }
@@ -55,33 +49,6 @@ constexpr auto Spellings(RngAlgorithm) {
   return Spelled("rng_default", "rng_three_fry", "rng_philox");
 }
 
-struct WindowDim {
-  int64_t size = 1;
-  int64_t stride = 1;
-  int64_t pad_low = 0;
-  int64_t pad_high = 0;
-  int64_t base_dilation = 1;    // lhs_dilate
-  int64_t window_dilation = 1;  // rhs_dilate
-  int64_t reversed = 0;
-
-  int64_t dilated_size() const { return size == 0 ? 0 : (size - 1) * window_dilation + 1; }
-  int64_t PaddedSize(int64_t input_size) const {
-    return pad_low + (input_size == 0 ? 0 : (input_size - 1) * base_dilation + 1) + pad_high;
-  }
-  int64_t OutputSize(int64_t input_size) const {
-    const int64_t slack = PaddedSize(input_size) - dilated_size();
-    return slack < 0 ? 0 : slack / stride + 1;
-  }
-  bool operator==(const WindowDim&) const = default;
-};
-using Window = std::vector<WindowDim>;
-
-inline Dims WindowSizes(const Window& window) {
-  Dims sizes;
-  for (const WindowDim& dim : window) sizes.push_back(dim.size);
-  return sizes;
-}
-
 struct PadDim {
   int64_t low = 0;
   int64_t high = 0;
@@ -94,13 +61,6 @@ struct SliceDim {
   int64_t limit = 0;
   int64_t stride = 1;
   bool operator==(const SliceDim&) const = default;
-};
-
-// For each array of a convolution, its dimension numbers in the order batch, feature, spatial...
-// The filter's first two are its output feature and its input feature.
-struct ConvolutionLabels {
-  Dims input, filter, output;
-  bool operator==(const ConvolutionLabels&) const = default;
 };
 
 struct NoAttrs {
@@ -295,57 +255,6 @@ struct BatchNormAttrs {
     visit("feature_index", self.feature_index, kRequired);
   }
   bool operator==(const BatchNormAttrs&) const = default;
-};
-
-struct DotAttrs {
-  Dims lhs_batch, lhs_contracting, rhs_batch, rhs_contracting;
-
-  Dims LhsFree(int64_t rank) const { return OtherDims(rank, Join(lhs_batch, lhs_contracting)); }
-  Dims RhsFree(int64_t rank) const { return OtherDims(rank, Join(rhs_batch, rhs_contracting)); }
-  static void Fields(auto& self, auto&& visit) {
-    visit("lhs_batch_dims", self.lhs_batch);
-    visit("lhs_contracting_dims", self.lhs_contracting);
-    visit("rhs_batch_dims", self.rhs_batch);
-    visit("rhs_contracting_dims", self.rhs_contracting);
-  }
-  bool operator==(const DotAttrs&) const = default;
-};
-
-struct RaggedDotAttrs {
-  DotAttrs dot;
-  Dims lhs_ragged, rhs_group;
-  static void Fields(auto& self, auto&& visit) {
-    DotAttrs::Fields(self.dot, visit);
-    visit("lhs_ragged_dims", self.lhs_ragged, kRequired);
-    visit("rhs_group_dims", self.rhs_group);
-  }
-  bool operator==(const RaggedDotAttrs&) const = default;
-};
-
-struct ConvolutionAttrs {
-  Window window;
-  ConvolutionLabels labels;
-  int64_t feature_groups = 1;
-  int64_t batch_groups = 1;
-  static void Fields(auto& self, auto&& visit) {
-    visit("window", self.window);
-    visit("dim_labels", self.labels);
-    visit("feature_group_count", self.feature_groups);
-    visit("batch_group_count", self.batch_groups);
-  }
-  bool operator==(const ConvolutionAttrs&) const = default;
-};
-
-struct CustomCallAttrs {
-  std::string target;
-  ConvolutionAttrs convolution;  // of the cuDNN targets
-  bool has_side_effect = false;
-  static void Fields(auto& self, auto&& visit) {
-    ConvolutionAttrs::Fields(self.convolution, visit);
-    visit("custom_call_target", self.target, kRequired);
-    visit("custom_call_has_side_effect", self.has_side_effect);
-  }
-  bool operator==(const CustomCallAttrs&) const = default;
 };
 
 struct CholeskyAttrs {

@@ -6,7 +6,7 @@
 
 #include <map>
 
-#include "ir/scanner.h"
+#include "formats/reading/scanner.h"
 
 namespace hlorun {
 namespace {

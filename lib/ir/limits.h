@@ -6,9 +6,6 @@
 
 namespace hlorun {
 
-// Of a module, of literal text, or of anything that comes through a pipe.
-inline constexpr int64_t kMaxTextBytes = int64_t{1} << 31;
-
 inline constexpr int64_t kMaxRank = 64;
 // Leaves room for offsets in bytes, and for sums of them, in 64 bits.
 inline constexpr int64_t kMaxElements = int64_t{1} << 52;

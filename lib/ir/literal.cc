@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "ir/error.h"
-#include "ir/memory.h"
+#include "support/error.h"
+#include "support/memory.h"
 
 namespace hlorun {
 namespace {

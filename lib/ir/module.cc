@@ -22,6 +22,16 @@ void AppendPostOrder(Computation* computation, absl::flat_hash_set<Computation*>
 
 }  // namespace
 
+Attributes DefaultAttributes(Op op) {
+  switch (op) {
+#define HLO_OP(enumerator, name, operands, Attrs, ...) \
+  case Op::enumerator: return Attrs();
+#include "ir/ops.def"
+#undef HLO_OP
+  }
+  Bug("an op is missing from the table");
+}
+
 Instruction::Instruction(Op op, Shape shape, Operands operands, Attributes attributes)
     : op(op),
       operands(std::move(operands)),

@@ -12,9 +12,9 @@
 #include <vector>
 
 #include "ir/attributes.h"
-#include "ir/error.h"
 #include "ir/op.h"
 #include "ir/shape.h"
+#include "support/error.h"
 
 namespace hlorun {
 
@@ -29,6 +29,8 @@ struct Annotation {
   std::string_view name;
   std::string_view value;
 };
+
+Attributes DefaultAttributes(Op op);
 
 struct Instruction {
   Instruction(Op op, Shape shape, Operands operands, Attributes attributes);

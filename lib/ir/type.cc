@@ -5,7 +5,7 @@
 #include <bit>
 #include <cmath>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hlorun {
 namespace {

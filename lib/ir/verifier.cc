@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "ir/shape_rules.h"
+#include "ir/shape_rules/shape_rules.h"
 
 namespace hlorun {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <random>
 
+#include "formats/hlo_text/parser.h"
 #include "harness/backend.h"
 #include "harness/experiment.h"
 #include "harness/inputs.h"
-#include "ir/parser.h"
 
 namespace hlorun {
 namespace {

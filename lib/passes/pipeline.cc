@@ -1,10 +1,10 @@
 #include "passes/pipeline.h"
 
-#include "ir/nearest.h"
-#include "ir/stopwatch.h"
 #include "ir/verifier.h"
 #include "passes/passes.h"
 #include "passes/support_check.h"
+#include "support/nearest.h"
+#include "support/stopwatch.h"
 
 namespace hlorun {
 namespace {

@@ -5,11 +5,11 @@
 #include "codegen/cpu/schedules.h"
 #include "codegen/disk_cache.h"
 #include "codegen/footprint.h"
-#include "ir/memory.h"
 #include "ir/patterns.h"
-#include "ir/printer.h"
-#include "ir/stopwatch.h"
+#include "ir/printing/module_printer.h"
 #include "runtime/cpu/thread_pool.h"
+#include "support/memory.h"
+#include "support/stopwatch.h"
 
 namespace hlorun::codegen::cpu {
 namespace {

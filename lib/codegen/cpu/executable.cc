@@ -4,9 +4,9 @@
 #include <cstring>
 
 #include "codegen/cpu/vectors.h"
-#include "ir/memory.h"
-#include "ir/stopwatch.h"
 #include "runtime/cpu/thread_pool.h"
+#include "support/memory.h"
+#include "support/stopwatch.h"
 
 namespace hlorun::codegen::cpu {
 namespace {

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "interpreter/interpreter.h"
-#include "ir/stopwatch.h"
+#include "support/stopwatch.h"
 
 namespace hlorun::codegen::gpu {
 namespace {

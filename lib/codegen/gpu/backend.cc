@@ -8,10 +8,10 @@
 #include "codegen/jit.h"
 #include "codegen/llvm_compiler.h"
 #include "ir/rewrite.h"
-#include "ir/stopwatch.h"
 #include "passes/library_calls.h"
 #include "passes/pipeline.h"
 #include "runtime/gpu/simulator/simulator.h"
+#include "support/stopwatch.h"
 
 namespace hlorun::codegen::gpu {
 namespace {

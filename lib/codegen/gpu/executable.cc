@@ -4,7 +4,7 @@
 #include "codegen/gpu/executable.h"
 
 #include "codegen/footprint.h"
-#include "ir/stopwatch.h"
+#include "support/stopwatch.h"
 
 namespace hlorun::codegen::gpu {
 namespace {

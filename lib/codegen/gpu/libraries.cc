@@ -2,9 +2,9 @@
 
 #include "codegen/disk_cache.h"
 #include "codegen/gpu/autotuner.h"
-#include "ir/attribute_text.h"
-#include "ir/stopwatch.h"
+#include "ir/printing/attribute_printer.h"
 #include "runtime/gpu/cufft.h"
+#include "support/stopwatch.h"
 
 namespace hlorun::codegen::gpu {
 namespace {

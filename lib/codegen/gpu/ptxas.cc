@@ -4,8 +4,8 @@
 #include <llvm/Support/FileUtilities.h>
 #include <llvm/Support/Program.h>
 
-#include "ir/file.h"
 #include "runtime/gpu/library.h"
+#include "support/file.h"
 
 namespace hlorun::codegen::gpu {
 

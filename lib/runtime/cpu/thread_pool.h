@@ -7,7 +7,7 @@
 #include <list>
 #include <vector>
 
-#include "ir/threads.h"
+#include "support/threads.h"
 
 namespace hlorun {
 

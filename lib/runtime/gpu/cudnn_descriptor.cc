@@ -1,6 +1,6 @@
 #include "runtime/gpu/cudnn_descriptor.h"
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hlorun {
 

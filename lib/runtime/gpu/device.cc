@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hlorun {
 

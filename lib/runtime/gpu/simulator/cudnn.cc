@@ -7,10 +7,10 @@
 #include <map>
 #include <set>
 
-#include "ir/error.h"
 #include "runtime/gpu/cudnn_descriptor.h"
 #include "runtime/gpu/simulator/convolution.h"
 #include "runtime/gpu/simulator/machine.h"
+#include "support/error.h"
 
 namespace hlorun::simulator {
 namespace {

@@ -1,9 +1,9 @@
 // Work on the one stream happens at once, unless a graph is being recorded.
 #include <cstring>
 
-#include "ir/memory.h"
 #include "runtime/gpu/operation.h"
 #include "runtime/gpu/simulator/machine.h"
+#include "support/memory.h"
 
 namespace hlorun::simulator {
 namespace {

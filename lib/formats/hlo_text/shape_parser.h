@@ -1,0 +1,19 @@
+#pragma once
+
+#include "formats/reading/scanner.h"
+#include "ir/shape.h"
+
+namespace hlorun {
+
+// Fails with status 2 for too many dimensions or elements.
+void RequireWithinLimits(const Dims& dims, Location where);
+
+// Whether a shape, rather than a name, comes next.
+bool AtShape(Scanner& scanner);
+Shape ParseShape(Scanner& scanner);
+
+// "f32[2,3]", and the "{1,0}" that may follow it.
+Shape ParseTypeAndDims(Scanner& scanner);
+void ParseLayout(Scanner& scanner, Shape& shape);
+
+}  // namespace hlorun

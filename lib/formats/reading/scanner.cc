@@ -1,0 +1,171 @@
+#include "formats/reading/scanner.h"
+
+#include <absl/strings/ascii.h>
+
+#include <charconv>
+#include <cstring>
+
+#include "ir/limits.h"
+
+namespace hlorun {
+namespace {
+
+// As iconv spells it, or empty for other text. With no byte-order mark, every other byte is 0.
+std::string_view Utf16Name(std::string_view text) {
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return "UTF-16";
+  if (text.size() < 4 || (text[0] == 0) == (text[1] == 0)) return "";
+  return text[1] == 0 && text[3] == 0 ? "UTF-16LE" : text[0] == 0 && text[2] == 0 ? "UTF-16BE" : "";
+}
+
+bool IsWordCharacter(char c) {
+  return absl::ascii_isalnum(c) || c == '_' || c == '.' || c == '-' || c == '+';
+}
+
+}  // namespace
+
+Scanner::Nested::Nested(Scanner& scanner) : scanner_(scanner) {
+  if (scanner.depth_ == kMaxNesting) {
+    BadInput(scanner.location(), "nested more than {} levels deep", kMaxNesting);
+  }
+  ++scanner.depth_;
+}
+
+Scanner::Scanner(const Source& source)
+    : source_(source), at_(source.text.data()), end_(at_ + source.text.size()) {
+  if (const std::string_view encoding = Utf16Name(source.text); !encoding.empty()) {
+    BadInput({}, "{} is UTF-16; convert it with `iconv -f {} -t UTF-8`", source.name, encoding);
+  }
+  if (source.text.starts_with("\xEF\xBB\xBF")) at_ += 3;
+}
+
+void Scanner::SkipSpace() {
+  while (true) {
+    while (absl::ascii_isspace(*at_)) ++at_;
+    if (at_[0] != '/') return;
+    if (at_[1] == '/') {
+      at_ += std::strcspn(at_, "\r\n");
+    } else if (at_[1] == '*') {
+      const char* close = std::strstr(at_ + 2, "*/");
+      if (close == nullptr) {
+        BadInput({&source_, static_cast<size_t>(at_ - source_.text.data())},
+                 "this comment is never closed");
+      }
+      at_ = close + 2;
+    } else {
+      return;
+    }
+  }
+}
+
+bool Scanner::Try(std::string_view text) {
+  if (Peek() != text[0] || !std::string_view(at_, end_).starts_with(text)) return false;
+  at_ += text.size();
+  return true;
+}
+
+bool Scanner::TryWord(std::string_view word) {
+  if (!Try(word)) return false;
+  if (!IsWordCharacter(*at_)) return true;
+  at_ -= word.size();
+  return false;
+}
+
+void Scanner::Expect(char c) {
+  if (!Try(c)) Expected(fmt::format("'{}'", c));
+}
+
+std::string_view Scanner::Word() {
+  Peek();
+  const char* start = at_;
+  while (IsWordCharacter(*at_)) ++at_;
+  return {start, at_};
+}
+
+std::string_view Scanner::Name(std::string_view what) {
+  Try('%');
+  const std::string_view name = Word();
+  if (name.empty()) Expected(what);
+  return name;
+}
+
+int64_t Scanner::Integer() {
+  Peek();
+  int64_t value = 0;
+  const auto [stop, error] = std::from_chars(at_, end_, value);
+  if (error == std::errc::result_out_of_range) BadInput(location(), "this number is too large");
+  if (error != std::errc()) Expected("an integer");
+  at_ = stop;
+  return value;
+}
+
+Dims Scanner::IntegerList() {
+  Dims list;
+  Expect('{');
+  List('}', [&] { list.push_back(Integer()); });
+  return list;
+}
+
+std::string_view Scanner::Quoted() {
+  const Location open = location();
+  Expect('"');
+  const char* start = at_;
+  while (at_ += std::strcspn(at_, "\"\\"), *at_ != '"') {
+    if (at_[0] == 0 || at_[1] == 0) BadInput(open, "this string is never closed");
+    at_ += 2;
+  }
+  return {start, at_++};
+}
+
+// A mesh's axis is named in single quotes, and may hold brackets. A lone quote is just a character.
+void Scanner::SkipAxisName() {
+  const bool opens_name = std::strchr("[{, ", at_[-1]) != nullptr;
+  const char* close = at_ + 1 + std::strcspn(at_ + 1, "'\"\n");
+  at_ = (opens_name && *close == '\'' ? close : at_) + 1;
+}
+
+void Scanner::SkipBrackets() {
+  const Location open = location();
+  int64_t depth = 0;
+  do {
+    at_ += std::strcspn(at_, "{}[]()\"'/");
+    switch (*at_) {
+      case 0: BadInput(open, "this bracket is never closed");
+      case '"': Quoted(); break;
+      case '\'': SkipAxisName(); break;
+      case '/': Try('/'); break;  // skips a comment, or else the slash
+      default: depth += std::strchr("{[(", *at_++) != nullptr ? 1 : -1;
+    }
+  } while (depth > 0);
+}
+
+std::string_view Scanner::RawValue() {
+  const Location start = location();
+  while (true) {
+    if (*at_ == '"') {
+      Quoted();
+    } else if (*at_ == '{' || *at_ == '[' || *at_ == '(') {
+      SkipBrackets();
+      // Replica groups over a mesh are written `mesh[...] {...}`.
+      if (at_[0] == ' ' && at_[1] == '{') ++at_;
+    } else if (IsWordCharacter(*at_) || *at_ == '%' || *at_ == '<' || *at_ == '=') {
+      ++at_;
+    } else {
+      break;
+    }
+  }
+  if (TextSince(start).empty()) Expected("a value");
+  return TextSince(start);
+}
+
+void Scanner::Expected(std::string_view what) {
+  const Location where = location();
+  if (AtEnd()) BadInput(where, "expected {}, but the text ends", what);
+  if (!absl::ascii_isprint(*at_)) {
+    BadInput(where, "expected {}, found byte {:#04x}", what, static_cast<unsigned char>(*at_));
+  }
+  const std::string_view word = Word();
+  BadInput(where, "expected {}, found '{}'", what,
+           word.empty() ? std::string_view(at_, 1) : word.substr(0, 40));
+}
+
+}  // namespace hlorun

@@ -1,0 +1,130 @@
+#include "support/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <filesystem>
+#include <memory>
+
+#include "support/arithmetic.h"
+#include "support/memory.h"
+
+namespace hlorun {
+namespace {
+
+namespace fs = std::filesystem;
+
+using Pieces = std::vector<std::string_view>;
+
+bool WriteAll(std::FILE* file, const Pieces& contents) {
+  const auto write = [&](std::string_view piece) {
+    return piece.empty() || std::fwrite(piece.data(), piece.size(), 1, file) == 1;
+  };
+  return std::ranges::all_of(contents, write) && std::fflush(file) == 0;
+}
+
+// Such a name may lead to a regular file, which the shell has opened and must not be replaced.
+bool NamesDescriptor(const std::string& path) {
+  return path == "/dev/stdout" || path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/");
+}
+
+bool WriteInPlace(const fs::path& path, const Pieces& contents) {
+  std::FILE* file = std::fopen(path.c_str(), NamesDescriptor(path) ? "ab" : "wb");
+  if (file == nullptr) return false;
+  const bool written = WriteAll(file, contents);
+  return std::fclose(file) == 0 && written;
+}
+
+// With readable memory on each side. The margin is one huge page so that the file's own can be
+// mapped whole. Null on failure.
+std::shared_ptr<char> MapWithMargins(int file, size_t size) {
+  const size_t total = RoundUp(static_cast<int64_t>(size), kHugePage) + 2 * kHugePage;
+  void* start = mmap(nullptr, total, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  const std::shared_ptr<char> mapping(static_cast<char*>(start) + kHugePage,
+                                      [=](char*) { munmap(start, total); });
+  return mmap(mapping.get(), size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0) == MAP_FAILED
+             ? nullptr
+             : mapping;
+}
+
+}  // namespace
+
+void RequireTextSize(std::string_view name, size_t bytes) {
+  if (bytes > kMaxTextBytes)
+    BadInput({}, "{} is larger than the limit of {} GiB", name, kMaxTextBytes >> 30);
+}
+
+Source ReadFile(const std::string& path) {
+  const bool is_stdin = path == "-";
+  Source source{is_stdin ? "<stdin>" : path, {}};
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> owned(
+      is_stdin ? nullptr : std::fopen(path.c_str(), "rb"), std::fclose);
+  std::FILE* file = is_stdin ? stdin : owned.get();
+  std::error_code no_size;  // a pipe has none
+  if (const auto size = fs::file_size(path, no_size); !no_size) {
+    RequireTextSize(source.name, size);
+    source.text.reserve(size);
+  }
+  std::string chunk(1 << 16, 0);
+  while (file != nullptr && std::feof(file) == 0 && std::ferror(file) == 0) {
+    const size_t count = std::fread(chunk.data(), 1, chunk.size(), file);
+    RequireTextSize(source.name, source.text.size() + count);
+    source.text.append(chunk, 0, count);
+  }
+  if (file == nullptr || std::ferror(file) != 0) {
+    BadInput({}, "cannot read {}: {}", source.name, std::strerror(errno));
+  }
+  return source;
+}
+
+MappedFile::MappedFile(const std::string& path) {
+  std::error_code not_regular;
+  size_ = fs::file_size(path, not_regular);
+  if (const int file = not_regular ? -1 : open(path.c_str(), O_RDONLY); file >= 0) {
+    mapping_ = MapWithMargins(file, size_);
+    close(file);
+  }
+  if (!mapping_) read_ = ReadFile(path).text;
+}
+
+std::shared_ptr<std::byte> MappedFile::Borrow(std::string_view part) const {
+  const auto offset = static_cast<size_t>(part.data() - mapping_.get());
+  if (!mapping_ || offset >= size_) return nullptr;
+  const auto drop_pages = [mapping = mapping_, offset, size = part.size()](std::byte*) {
+    madvise(mapping.get() + offset / getpagesize() * getpagesize(), size, MADV_DONTNEED);
+  };
+  return {reinterpret_cast<std::byte*>(mapping_.get() + offset), drop_pages};
+}
+
+void WriteFile(const std::string& path, const Pieces& contents) {
+  const auto fail = [&](int error) {
+    MachineFailure("cannot write {}: {}", path == "-" ? "standard output" : path,
+                   std::strerror(error));
+  };
+  std::error_code unused;
+  const fs::file_status existing = fs::status(path, unused);
+  if (path == "-" || NamesDescriptor(path) ||
+      (fs::exists(existing) && !fs::is_regular_file(existing))) {
+    if (!(path == "-" ? WriteAll(stdout, contents) : WriteInPlace(path, contents))) fail(errno);
+    return;
+  }
+  // Replace what a symbolic link points to, not the link.
+  const fs::path target = fs::exists(existing) ? fs::canonical(path, unused) : fs::path(path);
+  const fs::path temporary = fmt::format("{}.{}.tmp", target.string(), getpid());
+  const bool written = WriteInPlace(temporary, contents);
+  if (written && fs::exists(existing)) fs::permissions(temporary, existing.permissions(), unused);
+  if (!written || std::rename(temporary.c_str(), target.c_str()) != 0) {
+    const int error = errno;
+    fs::remove(temporary, unused);
+    fail(error);
+  }
+}
+
+}  // namespace hlorun
