@@ -1,4 +1,6 @@
 // The backend_config of a cuDNN call and of a cuBLAS call, read and then acted on.
+#include "formats/reading/backend_config.h"
+
 #include "formats/hlo_text/parser.h"
 #include "harness/experiment.h"
 #include "harness/inputs.h"
@@ -24,7 +26,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace hlorun;
   for (const char* text : {kConvolution, kProduct, kProductWithBias}) {
     const std::unique_ptr<Module> module = ParseModule({"call", text});
-    module->entry->root->annotations = {{"backend_config", module->Keep(fuzz::TextOf(data, size))}};
+    auto& call = std::get<CustomCallAttrs>(module->entry->root->attributes);
+    call.config = ReadCallConfig(call, fuzz::TextOf(data, size));
     // With no passes the interpreter evaluates the call, and with this one its expansion.
     for (const Pipeline& passes : {Pipeline(), PassesNamed({"op-expander"})}) {
       fuzz::MustNotBreak([&] {

@@ -218,7 +218,7 @@ class FormulaBuilder {
   }
 
   Element Convolution(const Instruction& convolution, const Exprs& index) {
-    const auto& [window, labels, feature_groups, batch_groups] =
+    const auto& [window, labels, feature_groups, batch_groups, precision] =
         convolution.attrs<ConvolutionAttrs>();
     const Instruction &input = *convolution.operand(0), &filter = *convolution.operand(1);
     const Dims input_sizes = Pick(input.dims(), labels.input),

@@ -8,9 +8,7 @@ namespace hlorun {
 
 enum class Backend : uint8_t { kCpu, kGpu, kGpuSim, kInterpreter };
 constexpr auto Spellings(Backend) { return Spelled("cpu", "gpu", "gpu-sim", "interpreter"); }
-inline std::string_view Name(Backend backend) {
-  return Spellings(backend)[static_cast<size_t>(backend)];
-}
+inline std::string_view Name(Backend backend) { return SpellingOf(backend); }
 
 inline Processor ProcessorOf(Backend backend) {
   return backend == Backend::kCpu ? Processor::kCpu : Processor::kGpu;

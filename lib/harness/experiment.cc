@@ -47,11 +47,7 @@ std::unique_ptr<Module> ModuleOf(const Instruction& x) {
 
 std::string Describe(const Instruction& x) {
   std::string text = fmt::format("{} = {} {}", x.name, ToString(x.shape), Name(x.op));
-  if (const Source* source = x.location.source) {
-    text += fmt::format(
-        " at {}:{}", source->name,
-        1 + std::ranges::count(std::string_view(source->text).substr(0, x.location.offset), '\n'));
-  }
+  if (x.location.source != nullptr) text += " at " + ToString(x.location);
   const std::string origin = SourceOf(x);
   return origin.empty() ? text : fmt::format("{}, from {}", text, origin);
 }

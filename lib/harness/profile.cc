@@ -46,7 +46,8 @@ class Describer {
                !x.Is(Op::kBroadcast) && !x.Is(Op::kReshape)) {
       contents.operations += OperationsOf(x);
       contents.names.push_back(x.name);
-      if (x.location.source != nullptr) contents.lines.insert(LineOf(x.location));
+      if (x.location.source != nullptr && x.location.source->places.empty())
+        contents.lines.insert(LineOf(x.location));
     }
   }
 

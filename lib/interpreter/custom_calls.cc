@@ -56,7 +56,7 @@ Literal WithScratch(const Instruction& x, std::vector<Literal> computed) {
 
 Literal CudnnConvolution(const Instruction& x, CallTarget target, Values operands) {
   const ConvolutionAttrs& attrs = x.attrs<CustomCallAttrs>().convolution;
-  const ConvCall call = ReadConvCall(x);
+  const ConvCall& call = ConvCallOf(x);
   const Shape& result = MainResult(x);
   const Shape wide(WideType(result), result.dims);
   Vector sums(result.size());
@@ -68,7 +68,7 @@ Literal CudnnConvolution(const Instruction& x, CallTarget target, Values operand
                                                                   : ConvolutionArray::kOutput;
     AddScaled(sums, call.result_scale, Convolve(attrs, wanted, operands[0], operands[1], wide));
   }
-  if (operands.size() > 3) AddScaled(sums, call.side_input_scale, operands[3]);
+  if (ReadsSideInput(x)) AddScaled(sums, call.side_input_scale, operands[3]);
   if (operands.size() > 2)
     AddScaled(sums, 1, Broadcast(operands[2], result.dims, {attrs.labels.output[1]}));
   const Activation activation = operands.size() > 2 ? call.activation : Activation::kNone;
@@ -76,7 +76,7 @@ Literal CudnnConvolution(const Instruction& x, CallTarget target, Values operand
 }
 
 Literal CublasGemm(const Instruction& x, Values operands) {
-  const GemmCall call = ReadGemmCall(x);
+  const GemmCall& call = GemmCallOf(x);
   const Shape& result = MainResult(x);
   const auto batched = [&](const Literal& array, const Dims& batch) {
     Dims dims = array.dims();

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "ir/attributes/collectives.h"
 #include "ir/attributes/custom_call.h"
 #include "ir/attributes/products.h"
 #include "ir/literal.h"
@@ -110,7 +111,11 @@ struct OptionalDimsAttrs {
 
 struct FusionAttrs {
   FusionKind kind = FusionKind::kLoop;
-  static void Fields(auto& self, auto&& visit) { visit("kind", self.kind, kRequired); }
+  std::vector<Alias> aliases = {};
+  static void Fields(auto& self, auto&& visit) {
+    visit("kind", self.kind, kRequired);
+    visit("output_to_operand_aliasing", self.aliases);
+  }
   bool operator==(const FusionAttrs&) const = default;
 };
 
@@ -313,6 +318,6 @@ using Attributes =
                  DynamicSliceAttrs, PadAttrs, GatherAttrs, ScatterAttrs, WindowAttrs, ScanAttrs,
                  SortAttrs, TopKAttrs, BatchNormAttrs, DotAttrs, RaggedDotAttrs, ConvolutionAttrs,
                  CustomCallAttrs, CholeskyAttrs, TriangularSolveAttrs, FftAttrs, RngAttrs,
-                 RngBitGeneratorAttrs, RngStateAttrs>;
+                 RngBitGeneratorAttrs, RngStateAttrs, CollectiveAttrs>;
 
 }  // namespace hlorun

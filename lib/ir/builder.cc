@@ -34,7 +34,9 @@ Value Builder::Clone(const Instruction& original, Operands operands, Shape shape
 
 void Builder::Connect(Instruction& user, int64_t i, Value operand) {
   const Shape& before = user.operand(i)->shape;
-  if (user.Is(Op::kBitcast) && before.MajorToMinor() != operand->shape.MajorToMinor()) {
+  if (user.Is(Op::kBitcast) &&
+      (before.MajorToMinor() != operand->shape.MajorToMinor() ||
+       before.layout_details->tiles != operand->shape.layout_details->tiles)) {
     operand = Make(Op::kCopy, {operand});
     operand->shape = before;
   }

@@ -1,7 +1,5 @@
-// The custom calls that have a meaning in plain HLO, and their backend_config.
+// The custom calls that have a meaning in plain HLO.
 #pragma once
-
-#include <complex>
 
 #include "ir/module.h"
 
@@ -18,47 +16,24 @@ enum class CallTarget : uint8_t {
   kGemm,
 };
 
-CallTarget TargetOf(const Instruction& custom_call);
+CallTarget TargetNamed(std::string_view name);
+inline CallTarget TargetOf(const Instruction& custom_call) {
+  return TargetNamed(custom_call.attrs<CustomCallAttrs>().target);
+}
 
 inline bool IsConvolution(CallTarget target) {
   return target >= CallTarget::kConvForward && target <= CallTarget::kConvBiasActivation;
 }
-// Whether a dot, a convolution or a call for one has an operand_precision of "highest".
-bool NeedsFullPrecision(const Instruction& x);
 
-enum class Activation : uint8_t {
-  kNone,
-  kSigmoid,
-  kRelu,
-  kRelu6,
-  kTanh,
-  kElu,
-  kLeakyRelu,
-  kGelu,
-  kSilu
-};
+// Of calls to cuDNN and to cuBLAS. Both fail if the backend_config could not be read.
+const ConvCall& ConvCallOf(const Instruction& custom_call);
+const GemmCall& GemmCallOf(const Instruction& custom_call);
+const PrecisionConfig& PrecisionOf(const Instruction& library_call);
 
-// y = activation(result_scale * conv(x, w) + side_input_scale * z + bias)
-struct ConvCall {
-  double result_scale = 1;
-  double side_input_scale = 0;
-  double leaky_slope = 0;
-  Activation activation = Activation::kNone;
-};
-ConvCall ReadConvCall(const Instruction& custom_call);
-
-// d = activation(alpha * dot(a, b) + beta * c + bias). `aux` is the activation's input.
-struct GemmCall {
-  DotAttrs dot;
-  std::complex<double> alpha = 1;
-  double beta = 0;
-  bool has_bias = false;
-  bool has_aux = false;
-  Activation activation = Activation::kNone;
-
-  int64_t bias_operand() const { return beta != 0 ? 3 : 2; }
-};
-GemmCall ReadGemmCall(const Instruction& custom_call);
+// cuDNN does not read a side input that is scaled by 0, so a NaN in it goes nowhere.
+inline bool ReadsSideInput(const Instruction& convolution_call) {
+  return convolution_call.operand_count() > 3 && ConvCallOf(convolution_call).side_input_scale != 0;
+}
 
 // The value that a library call computes: its result without the scratch space.
 inline const Shape& MainResult(const Instruction& custom_call) {

@@ -10,6 +10,9 @@ inline constexpr int64_t kMaxRank = 64;
 // Leaves room for offsets in bytes, and for sums of them, in 64 bits.
 inline constexpr int64_t kMaxElements = int64_t{1} << 52;
 
+// In the replica groups of one collective.
+inline constexpr int64_t kMaxDevices = 1 << 20;
+
 // Of tuples, literals and brackets. The parsers recurse, as does everything that walks a shape.
 inline constexpr int kMaxNesting = 200;
 // Passes and backends recurse from caller to callee.

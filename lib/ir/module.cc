@@ -6,11 +6,6 @@
 namespace hlorun {
 namespace {
 
-std::string_view FindAnnotation(std::span<const Annotation> annotations, std::string_view name) {
-  const auto found = std::ranges::find(annotations, name, &Annotation::name);
-  return found == annotations.end() ? "" : found->value;
-}
-
 void AppendPostOrder(Computation* computation, absl::flat_hash_set<Computation*>& seen,
                      std::vector<Computation*>& order) {
   if (!seen.insert(computation).second) return;
@@ -48,7 +43,8 @@ const Dims& Instruction::dimensions() const {
 }
 
 std::string_view Instruction::annotation(std::string_view annotation_name) const {
-  return FindAnnotation(annotations, annotation_name);
+  const auto* found = std::ranges::find(annotations, annotation_name, &Annotation::name);
+  return found == annotations.end() ? "" : found->value;
 }
 
 bool Instruction::HasSideEffect() const {
@@ -139,6 +135,7 @@ bool Module::RemoveUncalledComputations() {
 std::unique_ptr<Module> Module::Clone() const {
   auto clone = std::make_unique<Module>();
   clone->name = name;
+  clone->config = config;
   clone->annotations = annotations;
   clone->stack_frame_tables = stack_frame_tables;
   clone->source = source;
@@ -158,10 +155,6 @@ std::unique_ptr<Module> Module::Clone() const {
   }
   clone->entry = twins.at(entry);
   return clone;
-}
-
-std::string_view Module::annotation(std::string_view annotation_name) const {
-  return FindAnnotation(annotations, annotation_name);
 }
 
 }  // namespace hlorun

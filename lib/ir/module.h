@@ -24,7 +24,7 @@ struct Instruction;
 
 using Operands = absl::InlinedVector<Instruction*, 3>;
 
-// An attribute kept as text. It points into the module's source.
+// An attribute that changes no value, kept as text in the module's source or by Module::Keep.
 struct Annotation {
   std::string_view name;
   std::string_view value;
@@ -115,6 +115,19 @@ class Computation {
   bool has_side_effect_ = false;
 };
 
+// The attributes in a module's header that are more than text.
+struct ModuleConfig {
+  std::vector<Alias> aliases;
+  int64_t replica_count = 1;
+  int64_t partition_count = 1;
+
+  static void Fields(auto& self, auto&& visit) {
+    visit("input_output_alias", self.aliases);
+    visit("replica_count", self.replica_count);
+    visit("num_partitions", self.partition_count);
+  }
+};
+
 class Module {
  public:
   Computation* AddComputation(std::string computation_name);
@@ -124,12 +137,12 @@ class Module {
   std::vector<Computation*> CalledComputations() const;
   bool RemoveUncalledComputations();
   std::unique_ptr<Module> Clone() const;
-  // For the text of an annotation that a pass makes up. It lives as long as any clone does.
+  // For the text of an annotation that is not in the source. It lives as long as any clone does.
   std::string_view Keep(std::string text) { return *kept_texts_->insert(std::move(text)).first; }
-  std::string_view annotation(std::string_view annotation_name) const;
 
   std::string name;
   Computation* entry = nullptr;
+  ModuleConfig config;
   std::vector<Annotation> annotations;
   std::string_view stack_frame_tables;
   std::shared_ptr<const Source> source;

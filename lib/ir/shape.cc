@@ -5,6 +5,20 @@
 namespace hlorun {
 namespace {
 
+std::string ToString(const LayoutDetails& details) {
+  std::string text = details.tiles.empty() ? ":" : ":T";
+  for (const Dims& tile : details.tiles) {
+    std::vector<std::string> sizes;
+    for (const int64_t size : tile)
+      sizes.push_back(size == LayoutDetails::kCombined ? "*" : fmt::to_string(size));
+    text += fmt::format("({})", fmt::join(sizes, ","));
+  }
+  if (details.tail_alignment != 1) text += fmt::format("L({})", details.tail_alignment);
+  if (details.element_bits != 0) text += fmt::format("E({})", details.element_bits);
+  if (details.memory_space != 0) text += fmt::format("S({})", details.memory_space);
+  return text + details.others;
+}
+
 void AppendShape(const Shape& shape, bool with_layout, std::string& text) {
   if (shape.is_tuple() || shape.type == Type::kBuffer) {
     text += shape.is_tuple() ? "(" : "b(";
@@ -23,9 +37,9 @@ void AppendShape(const Shape& shape, bool with_layout, std::string& text) {
     text += shape.dims[d] == Shape::kUnbounded ? "?" : std::to_string(shape.dims[d]);
   }
   text += ']';
-  if (with_layout && !(shape.minor_to_major.empty() && shape.layout_details.empty())) {
-    fmt::format_to(std::back_inserter(text), "{{{}{}{}}}", fmt::join(shape.minor_to_major, ","),
-                   shape.layout_details.empty() ? "" : ":", shape.layout_details);
+  if (with_layout && !(shape.minor_to_major.empty() && shape.layout_details.is_default())) {
+    fmt::format_to(std::back_inserter(text), "{{{}{}}}", fmt::join(shape.minor_to_major, ","),
+                   shape.layout_details.is_default() ? "" : ToString(*shape.layout_details));
   }
 }
 
@@ -56,6 +70,26 @@ std::vector<std::pair<int64_t, int64_t>> MemoryRuns(const Shape& shape) {
   return runs;
 }
 
+// The sizes in memory order, with as many leading ones as a tile of this rank needs.
+Dims SizesUnderTile(const Shape& shape, int64_t tile_rank) {
+  return Join(Dims(std::max<int64_t>(tile_rank - shape.rank(), 0), 1),
+              Pick(shape.dims, shape.MajorToMinor()));
+}
+
+// Tiles that only cut rows into pieces move nothing, unless one row is padded and another follows.
+bool TilesKeepOrder(const Shape& shape) {
+  const int64_t row = SizesUnderTile(shape, 1).back();
+  int64_t piece = row;
+  for (const Dims& tile : shape.layout_details->tiles) {
+    const bool is_flat =
+        std::all_of(tile.begin(), tile.end() - 1, [](int64_t n) { return n == 1; });
+    const bool is_whole_array = &tile == shape.layout_details->tiles.data() && row == shape.size();
+    if (!is_flat || tile.back() <= 0 || (piece % tile.back() != 0 && !is_whole_array)) return false;
+    piece = tile.back();
+  }
+  return true;
+}
+
 }  // namespace
 
 Shape Shape::Tuple(std::vector<Shape> elements) {
@@ -71,7 +105,7 @@ Shape Shape::TupleUnlessSingle(std::vector<Shape> elements) {
 Shape Shape::WithType(Type element_type) const {
   Shape changed = *this;
   changed.type = element_type;
-  if (element_type != type) changed.layout_details.clear();  // they may give an element size
+  if (element_type != type) changed.layout_details = {};  // they may give an element size
   return changed;
 }
 
@@ -127,6 +161,24 @@ bool ReshapeIsBitcast(const Shape& from, const Shape& to) {
 
 bool TransposeIsBitcast(const Shape& from, const Shape& to, const Dims& permutation) {
   return from.type == to.type && Pick(permutation, to.MajorToMinor()) == from.MajorToMinor();
+}
+
+bool TilesAreImmaterial(const Shape& from, const Shape& to) {
+  if (from.size() <= 1 || (TilesKeepOrder(from) && TilesKeepOrder(to))) return true;
+  const std::vector<Dims>& tiles = from.layout_details->tiles;
+  if (tiles != to.layout_details->tiles || BitWidth(from.type) != BitWidth(to.type)) return false;
+  // Equal tiles move equal elements if they cut the same minor dimensions at the same places.
+  const Dims& tile = tiles[0];
+  const int64_t rank = std::ssize(tile);
+  const Dims a = SizesUnderTile(from, rank), b = SizesUnderTile(to, rank);
+  if (a == b) return true;
+  const auto is_plain = [&](const Dims& other) {
+    return std::ssize(other) <= rank && std::ranges::min(other) > 0;
+  };
+  if (!std::ranges::all_of(tiles, is_plain)) return false;
+  const int64_t a_rows = a.end()[-rank], b_rows = b.end()[-rank];
+  return std::equal(a.end() - rank + 1, a.end(), b.end() - rank + 1) &&
+         (a_rows == b_rows || (a_rows % tile[0] == 0 && b_rows % tile[0] == 0));
 }
 
 std::vector<ReshapeGroup> ReshapeGroups(const Dims& from, const Dims& to) {

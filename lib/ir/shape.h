@@ -6,8 +6,22 @@
 
 #include "ir/dims.h"
 #include "ir/type.h"
+#include "support/indirect.h"
 
 namespace hlorun {
+
+// What follows ':' in a layout.
+struct LayoutDetails {
+  static constexpr int64_t kCombined = INT64_MIN;  // `*` in a tile
+
+  std::vector<Dims> tiles;
+  int64_t tail_alignment = 1;
+  int64_t element_bits = 0;  // 0 for the type's own, in whole bytes
+  int64_t memory_space = 0;
+  std::string others;  // as text; none of them moves an element
+
+  bool operator==(const LayoutDetails&) const = default;
+};
 
 // An array, a token, or a tuple of shapes. Values are always logical and row-major: the layout
 // matters only to `bitcast`.
@@ -18,8 +32,8 @@ struct Shape {
   Dims dims;
   std::vector<Shape> elements;  // of a tuple, or the one that a buffer holds
   Dims minor_to_major;          // empty when no layout was written
-  std::string layout_details;   // tiles, memory space and the like: what follows ':' in a layout
-  uint64_t bounded_dims = 0;    // bit d is set for `<=dims[d]`
+  Indirect<LayoutDetails> layout_details;
+  uint64_t bounded_dims = 0;  // bit d is set for `<=dims[d]`
 
   Shape() = default;
   explicit Shape(Type element_type, Dims sizes = {}) : type(element_type), dims(std::move(sizes)) {}
@@ -70,6 +84,9 @@ std::string ToStringWithLayout(const Shape& shape);
 // Whether rearranging `from` into `to` leaves every element where it is in memory.
 bool ReshapeIsBitcast(const Shape& from, const Shape& to);
 bool TransposeIsBitcast(const Shape& from, const Shape& to, const Dims& permutation);
+
+// Whether a bitcast between the two gives what it would if neither had tiles.
+bool TilesAreImmaterial(const Shape& from, const Shape& to);
 
 // A run of dimensions on each side of a reshape that hold the same elements.
 struct ReshapeGroup {

@@ -95,9 +95,7 @@ Value PutLargerFactorFirst(Builder& b, const Instruction& x) {
   const DotAttrs& dot = x.attrs<DotAttrs>();
   const int64_t batch = std::ssize(dot.lhs_batch), left = std::ssize(dot.LhsFree(lhs->rank())),
                 right = x.rank() - batch - left;
-  Value swapped = b.Dot(
-      rhs, lhs, {dot.rhs_batch, dot.rhs_contracting, dot.lhs_batch, dot.lhs_contracting}, x.type());
-  swapped->annotations = x.annotations;
+  Value swapped = b.Dot(rhs, lhs, dot.WithSidesSwapped(), x.type());
   return b.Transpose(swapped,
                      Join(Sequence(batch), Sequence(left, batch + right), Sequence(right, batch)));
 }

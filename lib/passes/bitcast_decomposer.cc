@@ -19,6 +19,7 @@ Instruction* Decompose(Builder& b, Instruction& bitcast) {
   if (!bitcast.Is(Op::kBitcast)) return nullptr;
   Instruction* value = bitcast.operand(0);
   const Shape &from = value->shape, &to = bitcast.shape;
+  if (!from.layout_details->tiles.empty() || !to.layout_details->tiles.empty()) return nullptr;
   const Dims into_memory = from.MajorToMinor(),
              out_of_memory = InversePermutation(to.MajorToMinor());
   if (ReshapeIsBitcast(from, to) || (IsIdentity(into_memory) && IsIdentity(out_of_memory))) {

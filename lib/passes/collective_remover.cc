@@ -1,31 +1,20 @@
 // hlorun is replica 0 of partition 0, and the only one. A collective that involves no other device
 // hands its operands back; the rest stay, to be refused.
-#include <absl/strings/ascii.h>
-
 #include "ir/rewrite.h"
 #include "passes/passes.h"
 
 namespace hlorun {
 namespace {
 
-bool NamesOnlyDeviceZero(std::string_view groups) {
-  // `[1,1]<=[1]` gives counts, where the plain form `{{0}}` gives ids.
-  const char allowed = groups.starts_with('{') ? '0' : '1';
-  return !groups.starts_with("mesh") && groups.find("11") == std::string_view::npos &&
-         std::ranges::none_of(groups.substr(0, groups.find('T')),
-                              [&](char c) { return absl::ascii_isdigit(c) && c != allowed; });
-}
-
 bool InvolvesOnlyThisDevice(const Module& module, const Instruction& x) {
-  const auto several = [&](std::string_view count) {
-    return !module.annotation(count).empty() && module.annotation(count) != "1";
-  };
-  if (x.Is(Op::kPartitionId)) return !several("num_partitions");
-  const std::string_view groups = x.annotation("replica_groups");
-  const bool everyone = groups.find('0') == std::string_view::npos && !groups.starts_with('[');
-  const bool crosses_partitions = several("num_partitions") && !x.annotation("channel_id").empty();
-  return !(everyone && (several("replica_count") || crosses_partitions)) &&
-         NamesOnlyDeviceZero(groups) && NamesOnlyDeviceZero(x.annotation("source_target_pairs"));
+  if (x.Is(Op::kPartitionId)) return module.config.partition_count == 1;
+  const CollectiveAttrs& attrs = x.attrs<CollectiveAttrs>();
+  if (std::ranges::any_of(attrs.source_target_pairs,
+                          [](const Dims& pair) { return pair != Dims{0, 0}; }))
+    return false;
+  if (!attrs.groups->IsEveryone()) return attrs.groups->IsOnlyDeviceZero();
+  return module.config.replica_count == 1 &&
+         (module.config.partition_count == 1 || !attrs.CrossesPartitions());
 }
 
 // The operands under the instruction's shape, or null if they do not have that shape.
@@ -42,7 +31,7 @@ Instruction* AsResult(Builder& b, const Operands& values, const Shape& shape) {
 Instruction* Received(Builder& b, const Instruction& x, const Shape& shape) {
   Instruction* own = AsResult(b, x.operands, shape);
   const bool is_permute = x.Is(Op::kCollectivePermute) || x.Is(Op::kCollectivePermuteStart);
-  const bool is_target = x.annotation("source_target_pairs").find('0') != std::string_view::npos;
+  const bool is_target = !x.attrs<CollectiveAttrs>().source_target_pairs.empty();
   return own != nullptr && is_permute && !is_target ? b.Zeros(shape) : own;
 }
 

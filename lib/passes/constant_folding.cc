@@ -17,7 +17,8 @@ bool IsSmallArray(const Shape& shape) {
 // Broadcasts and iotas are left as they are, since they cost nothing inside a kernel.
 bool IsFoldable(const Instruction& x) {
   const bool computes = x.Has(kElemental) || x.Has(kReduces) || x.Has(kUpdatesInPlace) ||
-                        x.Is(Op::kConcatenate) || x.Is(Op::kBitcast);
+                        x.Is(Op::kConcatenate) ||
+                        (x.Is(Op::kBitcast) && TilesAreImmaterial(x.operand(0)->shape, x.shape));
   return computes && !x.Is(Op::kBroadcast) && !x.Is(Op::kIota) && !x.MixesPrecision() &&
          std::ranges::all_of(x.called,
                              [](const Computation* c) { return IsScalarComputation(*c); });

@@ -23,6 +23,7 @@ struct Problem {
   std::array<Value, 3> arrays;  // null for the one that is wanted
   Shape result;
   Value bias = nullptr, side_input = nullptr;
+  ConvCall epilogue = {};
 
   Array wanted() const {
     return static_cast<Array>(std::ranges::find(arrays, nullptr) - arrays.begin());
@@ -36,9 +37,9 @@ struct Problem {
 
 // A dilated input is the output's gradient under that stride.
 Problem AsInputGradient(Builder& b, const Instruction& x) {
-  const auto& [window, labels, groups, unused] = x.attrs<ConvolutionAttrs>();
+  const auto& [window, labels, groups, unused, precision] = x.attrs<ConvolutionAttrs>();
   Value w = ExchangeFeatures(b, x.operand(1), labels.filter, groups);
-  Problem problem{{{}, {labels.output, Sequence(x.rank()), labels.input}, groups},
+  Problem problem{{{}, {labels.output, Sequence(x.rank()), labels.input}, groups, 1, precision},
                   {nullptr, w, x.operand(0)},
                   x.shape};
   for (const WindowDim& dim : window) {
@@ -52,8 +53,9 @@ Problem AsInputGradient(Builder& b, const Instruction& x) {
 
 // A window that is larger than the result is the output's gradient, sliding over the input.
 Problem AsFilterGradient(Builder& b, const Instruction& x) {
-  const auto& [window, labels, unused, groups] = x.attrs<ConvolutionAttrs>();
-  Problem problem{{{}, FilterGradientLabels(labels), groups}, {x.operand(0)}, x.shape};
+  const auto& [window, labels, unused, groups, precision] = x.attrs<ConvolutionAttrs>();
+  Problem problem{
+      {{}, FilterGradientLabels(labels), groups, 1, precision}, {x.operand(0)}, x.shape};
   Dims reversed;
   for (size_t d = 0; d < window.size(); ++d) {
     const WindowDim& dim = window[d];
@@ -96,17 +98,16 @@ Problem OfCall(const Instruction& x) {
   if (TargetOf(x) == CallTarget::kConvBackwardFilter)
     problem.arrays = {x.operand(0), nullptr, x.operand(1)};
   if (x.operand_count() > 2) problem.bias = x.operand(2);
-  if (x.operand_count() > 3) problem.side_input = x.operand(3);
-
+  if (ReadsSideInput(x)) problem.side_input = x.operand(3);
+  problem.epilogue = ConvCallOf(x);
   return problem;
 }
 
 // The call, in the order batch, feature, spatial on both sides of it.
 class CallBuilder {
  public:
-  CallBuilder(Builder& b, const Instruction& origin, const Problem& problem)
+  CallBuilder(Builder& b, const Problem& problem)
       : b_(b),
-        origin_(origin),
         problem_(problem),
         wanted_(problem.wanted()),
         window_(problem.attrs.window),
@@ -184,21 +185,19 @@ class CallBuilder {
                                                           : "Forward";
     Value call =
         b_.Make(Op::kCustomCall, operands,
-                CustomCallAttrs{"__cudnn$conv" + target,
-                                {window_, {labels, labels, labels}, problem_.attrs.feature_groups}},
+                CustomCallAttrs{.target = "__cudnn$conv" + target,
+                                .convolution = {window_,
+                                                {labels, labels, labels},
+                                                problem_.attrs.feature_groups,
+                                                1,
+                                                problem_.attrs.precision},
+                                .config = CallConfig(problem_.epilogue)},
                 Shape::Tuple({Shape(problem_.result.type, Pick(Join(result_, ones), order)),
                               Shape(Type::kU8, {0})}));
-    std::ranges::copy_if(
-        origin_.annotations, std::back_inserter(call->annotations),
-        [&](const Annotation& annotation) {
-          return annotation.name == "operand_precision" ||
-                 (annotation.name == "backend_config" && origin_.Is(Op::kCustomCall));
-        });
     return b_.Reshape(b_.Transpose(b_.Element(call, 0), labels), result_);
   }
 
   Builder& b_;
-  const Instruction& origin_;
   const Problem& problem_;
   Problem::Array wanted_;
   Window window_;
@@ -236,16 +235,16 @@ Value FuseBias(Builder& b, const Instruction& x) {
   const Instruction &convolution = *x.operand(0), &bias = *x.operand(1);
   Problem problem = OfConvolution(b, convolution);
   problem.bias = bias.operand(0);
-  return problem.wanted() == Problem::kY ? CallBuilder(b, convolution, problem).Build() : nullptr;
+  return problem.wanted() == Problem::kY ? CallBuilder(b, problem).Build() : nullptr;
 }
 
 Value ToLibraryCall(Builder& b, Instruction& x) {
   if (x.Is(Op::kConvolution) && HasLibraryArrays(x))
-    return CallBuilder(b, x, OfConvolution(b, x)).Build();
+    return CallBuilder(b, OfConvolution(b, x)).Build();
   if (!x.Is(Op::kCustomCall) || !IsConvolution(TargetOf(x)) || IsLibraryCall(x) ||
       !HasLibraryArrays(x) || x.attrs<CustomCallAttrs>().convolution.batch_groups > 1)
     return nullptr;
-  Value value = CallBuilder(b, x, OfCall(x)).Build();
+  Value value = CallBuilder(b, OfCall(x)).Build();
   if (value == nullptr || !x.shape.is_tuple()) return value;
   Operands results = b.Elements(b.Zeros(x.shape));
   results[0] = value;

@@ -90,7 +90,8 @@ Value SplitAlong(Builder& b, const Instruction& x, int64_t d) {
 
 Value Split(Builder& b, Instruction& x) {
   if (!x.Is(Op::kConvolution) || !IsFloat(x.type())) return nullptr;
-  const auto& [window, labels, feature_groups, batch_groups] = x.attrs<ConvolutionAttrs>();
+  const auto& [window, labels, feature_groups, batch_groups, precision] =
+      x.attrs<ConvolutionAttrs>();
   const Instruction& filter = *x.operand(1);
   if (feature_groups * batch_groups > 1 || x.shape.size() <= 0 || x.operand(0)->shape.size() <= 0 ||
       !IsFloat(filter.type())) {

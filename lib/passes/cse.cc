@@ -12,13 +12,11 @@ constexpr int64_t kLargestComparedCallee = 16;
 bool SameComputation(const Computation* a, const Computation* b);
 
 bool SameOperation(const Instruction& a, const Instruction& b) {
-  // A bitcast or a copy is about its layout, and library calls keep part of their meaning as text.
+  // A bitcast or a copy is about its layout, and so is the bias of a library's matrix product.
   const bool layout_matters = a.Is(Op::kBitcast) || a.Is(Op::kCopy) || a.Is(Op::kCustomCall);
   return a.op == b.op && (layout_matters ? a.shape == b.shape : Compatible(a.shape, b.shape)) &&
          a.shape.bounded_dims == b.shape.bounded_dims && a.attributes == b.attributes &&
-         std::ranges::equal(a.called, b.called, SameComputation) &&
-         (!a.Is(Op::kCustomCall) ||
-          a.annotation("backend_config") == b.annotation("backend_config"));
+         std::ranges::equal(a.called, b.called, SameComputation);
 }
 
 bool SameComputation(const Computation* a, const Computation* b) {

@@ -283,7 +283,8 @@ class Rule {
   }
 
   void Convolution() {
-    const auto& [window, labels, feature_groups, batch_groups] = x_.attrs<ConvolutionAttrs>();
+    const auto& [window, labels, feature_groups, batch_groups, precision] =
+        x_.attrs<ConvolutionAttrs>();
     const Dims spatial = Sequence(std::ssize(window), 2);
     Require(batch_groups == 1 && (feature_groups == 1 || In(0)[labels.input[1]] == nullptr));
     for (const int64_t d : spatial) Require(In(1)[labels.filter[d]] == nullptr);

@@ -24,7 +24,7 @@ std::pair<Value, int64_t> AsMatrices(Builder& b, Value x, const Dims& batch, con
           contracts_last ? 2 : 1};
 }
 
-Value ToLibraryCall(Module& module, Builder& b, const Instruction& x) {
+Value ToLibraryCall(Builder& b, const Instruction& x) {
   constexpr int64_t kLeastSide = 8, kLeastProducts = 1 << 16;
   if (!x.Is(Op::kDot) || !IsHeroOp(x)) return nullptr;
   const DotAttrs& dot = x.attrs<DotAttrs>();
@@ -39,18 +39,11 @@ Value ToLibraryCall(Module& module, Builder& b, const Instruction& x) {
   }
   const auto [a, a_contracted] = AsMatrices(b, lhs, dot.lhs_batch, lhs_free, dot.lhs_contracting);
   const auto [c, c_contracted] = AsMatrices(b, rhs, dot.rhs_batch, rhs_free, dot.rhs_contracting);
-  Value call = b.Make(Op::kCustomCall, {a, c}, CustomCallAttrs{"__cublas$lt$matmul"},
-                      Shape(x.type(), {a->dims()[0], rows, columns}));
-  call->annotations.push_back(
-      {"backend_config",
-       module.Keep(fmt::format(
-           R"({{"gemm_backend_config":{{"alpha_real":1,"dot_dimension_numbers":{{"lhs_batch_dimensions":["0"],)"
-           R"("rhs_batch_dimensions":["0"],"lhs_contracting_dimensions":["{}"],"rhs_contracting_dimensions":["{}"]}})"
-           R"({}}}}})",
-           a_contracted, c_contracted,
-           !NeedsFullPrecision(x)
-               ? ""
-               : R"(,"precision_config":{"operand_precision":["HIGHEST","HIGHEST"]})"))});
+  const GemmCall product{.dot = {{0}, {a_contracted}, {0}, {c_contracted}, dot.precision}};
+  Value call =
+      b.Make(Op::kCustomCall, {a, c},
+             CustomCallAttrs{.target = "__cublas$lt$matmul", .config = CallConfig(product)},
+             Shape(x.type(), {a->dims()[0], rows, columns}));
   return b.Reshape(call, x.dims());
 }
 
@@ -58,10 +51,8 @@ Value ToLibraryCall(Module& module, Builder& b, const Instruction& x) {
 
 bool RewriteDots(Module& module) {
   bool changed = false;
-  for (Computation* computation : SequentialComputations(module)) {
-    changed |= Rewrite(*computation,
-                       [&](Builder& b, Instruction& x) { return ToLibraryCall(module, b, x); });
-  }
+  for (Computation* computation : SequentialComputations(module))
+    changed |= Rewrite(*computation, ToLibraryCall);
   return changed;
 }
 

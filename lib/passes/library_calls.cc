@@ -13,7 +13,7 @@ bool IsOfType(const Instruction& x, Type type) {
 }
 
 bool IsCudnnCall(const Instruction& x) {
-  const auto& [window, labels, feature_groups, batch_groups] =
+  const auto& [window, labels, feature_groups, batch_groups, precision] =
       x.attrs<CustomCallAttrs>().convolution;
   const Shape& result = MainResult(x);
   const auto is_packed = [&](bool has_features_last) {
@@ -24,19 +24,20 @@ bool IsCudnnCall(const Instruction& x) {
     return dim.pad_low >= 0 && dim.pad_high == dim.pad_low && dim.base_dilation == 1 &&
            dim.reversed == 0;
   };
-  const ConvCall call = ReadConvCall(x);
+  const ConvCall& call = ConvCallOf(x);
   const bool has_usual_epilogue =
       x.operand_count() == 2
           ? call.result_scale == 1
           : call.activation != Activation::kSigmoid && call.activation != Activation::kTanh;
-  return IsLibraryFloat(result.type) && IsOfType(x, result.type) &&
+  const bool has_unread_operand = x.operand_count() > 3 && !ReadsSideInput(x);
+  return !has_unread_operand && IsLibraryFloat(result.type) && IsOfType(x, result.type) &&
          (window.size() == 2 || window.size() == 3) && (is_packed(true) || is_packed(false)) &&
          std::ranges::all_of(window, is_plain) && batch_groups == 1 && has_usual_epilogue;
 }
 
 // Matrices, or stacks of them along dimension 0.
 bool IsCublasCall(const Instruction& x) {
-  const GemmCall call = ReadGemmCall(x);
+  const GemmCall& call = GemmCallOf(x);
   const Instruction &a = *x.operand(0), &b = *x.operand(1);
   const Shape& result = MainResult(x);
   const Dims batch = Sequence(result.rank() == 3 ? 1 : 0);

@@ -39,6 +39,11 @@ void RequireRunnable(const Instruction& x) {
   }
   if (x.Is(Op::kConstant)) ValueOfConstant(x);
   if (x.Is(Op::kCustomCall)) VerifyCustomCall(x);
+  if (x.Is(Op::kBitcast) && !TilesAreImmaterial(x.operand(0)->shape, x.shape)) {
+    Unsupported(x.location,
+                "bitcast from {} to {} is not supported: its value depends on the tiles",
+                ToStringWithLayout(x.operand(0)->shape), ToStringWithLayout(x.shape));
+  }
   if (x.Is(Op::kRngBitGenerator)) RequireGeneratorShapes(x);
   if (x.Is(Op::kAsyncUpdate) && (x.operands.empty() || !Compatible(x.operand(0)->shape, x.shape))) {
     Unsupported(x.location,

@@ -12,11 +12,12 @@ bool ContinuesCharacter(char byte) { return (static_cast<unsigned char>(byte) & 
 
 std::string Describe(Location where, std::string_view cause) {
   if (where.source == nullptr) return fmt::format("error: {}", cause);
+  if (const auto& places = where.source->places; !places.empty())
+    return fmt::format("{}: error: in {}: {}", where.source->name, places[where.offset], cause);
   const std::string_view text = where.source->text;
   const size_t at = std::min(where.offset, text.size());
   const size_t line_start = text.substr(0, at).rfind('\n') + 1;
   const size_t line_end = std::min(text.find_first_of("\r\n", at), text.size());
-  const auto line = 1 + std::count(text.begin(), text.begin() + at, '\n');
   const auto column = 1 + std::count_if(text.begin() + line_start, text.begin() + at,
                                         [](char byte) { return !ContinuesCharacter(byte); });
 
@@ -30,11 +31,18 @@ std::string Describe(Location where, std::string_view cause) {
     excerpt += is_control ? '?' : byte;
     if (i < at && !ContinuesCharacter(byte)) indent += byte == '\t' ? '\t' : ' ';
   }
-  return fmt::format("{}:{}:{}: error: {}\n{}{}\n{}^", where.source->name, line, column, cause,
-                     excerpt, last < line_end ? "..." : "", indent);
+  return fmt::format("{}:{}: error: {}\n{}{}\n{}^", ToString(where), column, cause, excerpt,
+                     last < line_end ? "..." : "", indent);
 }
 
 }  // namespace
+
+std::string ToString(Location where) {
+  const auto& [name, text, places] = *where.source;
+  if (!places.empty()) return fmt::format("{} ({})", name, places[where.offset]);
+  return fmt::format("{}:{}", name,
+                     1 + std::ranges::count(std::string_view(text).substr(0, where.offset), '\n'));
+}
 
 Error::Error(ExitStatus status, Location where, std::string_view cause)
     : std::runtime_error(Describe(where, cause)), status_(status) {}

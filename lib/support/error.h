@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace hlorun {
 
@@ -24,6 +25,8 @@ enum class ExitStatus : uint8_t {
 struct Source {
   std::string name;
   std::string text;
+  // A proto has no lines to point at. An offset into one is an index into these descriptions.
+  std::vector<std::string> places = {};
 };
 
 // Lines are counted only when something fails, so a place is just an offset.
@@ -31,6 +34,9 @@ struct Location {
   const Source* source = nullptr;
   size_t offset = 0;
 };
+
+// "model.hlo:12", or a proto's name and the place in it. There must be a source.
+std::string ToString(Location where);
 
 class Error : public std::runtime_error {
  public:

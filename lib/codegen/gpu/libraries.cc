@@ -3,6 +3,7 @@
 #include "codegen/disk_cache.h"
 #include "codegen/gpu/autotuner.h"
 #include "ir/printing/attribute_printer.h"
+#include "ir/printing/call_config_printer.h"
 #include "runtime/gpu/cufft.h"
 #include "support/stopwatch.h"
 
@@ -14,8 +15,8 @@ std::string ProblemOf(const Instruction& call) {
   std::string text = ToString(MainResult(call)) + " of";
   for (const Instruction* operand : call.operands) text += " " + ToString(operand->shape);
   AppendAttributes(call.attributes, text);
-  return fmt::format("{} {} {}", text, call.annotation("backend_config"),
-                     call.annotation("operand_precision"));
+  return call.Is(Op::kCustomCall) ? text + " " + ToString(*call.attrs<CustomCallAttrs>().config)
+                                  : text;
 }
 
 }  // namespace
@@ -39,11 +40,11 @@ int64_t Libraries::workspace_bytes() const {
 }
 
 std::shared_ptr<Operation> Libraries::Plan(const Instruction& call, const std::string& problem) {
-  const bool allows_tf32 = options_.allows_tf32 && !NeedsFullPrecision(call);
   if (call.Is(Op::kFft)) {
     const std::optional<CufftApi> api = platform_.cufft();
     return api ? PlanFft(*api, device_, call) : nullptr;
   }
+  const bool allows_tf32 = options_.allows_tf32 && PrecisionOf(call).AllowsTf32();
   if (IsConvolution(TargetOf(call))) return PlanConvolution(call, problem, allows_tf32);
   if (const std::optional<CublasApi> api = cublas_ ? std::nullopt : platform_.cublas())
     cublas_.emplace(*api, device_);

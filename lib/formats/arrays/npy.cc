@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "formats/hlo_text/shape_parser.h"
+#include "formats/reading/growth_guard.h"
 #include "formats/reading/scanner.h"
 
 namespace hlorun {

@@ -1,11 +1,13 @@
 #include "formats/hlo_text/attribute_parser.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "formats/hlo_text/replica_groups_parser.h"
+#include "formats/hlo_text/shape_parser.h"
+#include "formats/reading/replica_groups.h"
 #include "ir/limits.h"
 
 namespace hlorun {
@@ -51,15 +53,55 @@ void Parse(Scanner& scanner, float& value) {
 template <Enum E>
 void Parse(Scanner& scanner, E& value) {
   const Location where = scanner.location();
-  const std::string word(scanner.Word());
-  const auto spellings = Spellings(value);
-  for (size_t i = 0; i < spellings.size(); ++i) {
-    if (absl::EqualsIgnoreCase(word, std::string(spellings[i]))) {
-      value = static_cast<E>(i);
-      return;
-    }
-  }
-  BadInput(where, "expected one of {}; found '{}'", fmt::join(spellings, ", "), word);
+  const std::string_view word = scanner.Word();
+  const std::optional<E> known = SpelledAs<E>(word);
+  if (!known)
+    BadInput(where, "expected one of {}; found '{}'", fmt::join(Spellings(value), ", "), word);
+  value = *known;
+}
+
+void Parse(Scanner& scanner, std::optional<int64_t>& value) { value = scanner.Integer(); }
+
+// An op with more operands than its two factors may list those too.
+void Parse(Scanner& scanner, std::array<Precision, 2>& factors) {
+  size_t count = 0;
+  scanner.Expect('{');
+  scanner.List('}', [&] {
+    const Location where = scanner.location();
+    if (scanner.TryWord("packed_nibble")) Unsupported(where, "packed_nibble is not supported");
+    Precision unused{};
+    Parse(scanner, count < factors.size() ? factors[count++] : unused);
+  });
+}
+
+void Parse(Scanner& scanner, Indirect<ReplicaGroups>& groups) {
+  groups = ParseReplicaGroups(scanner);
+}
+
+void Parse(Scanner& scanner, std::vector<Dims>& source_target_pairs) {
+  const Location where = scanner.location();
+  source_target_pairs = ParseIntegerLists(scanner);
+  RequireValidPairs(source_target_pairs, where);
+}
+
+void Parse(Scanner& scanner, std::vector<Shape>& shapes) {
+  scanner.Expect('{');
+  scanner.List('}', [&] { shapes.push_back(ParseShape(scanner)); });
+}
+
+// `{{0}: (2, {}), {1}: (0, {}, may-alias)}`
+void Parse(Scanner& scanner, std::vector<Alias>& aliases) {
+  scanner.Expect('{');
+  scanner.List('}', [&] {
+    Alias& alias = aliases.emplace_back(Alias{scanner.IntegerList()});
+    scanner.Expect(':');
+    scanner.Expect('(');
+    alias.input = scanner.Integer();
+    scanner.Expect(',');
+    alias.input_index = scanner.IntegerList();
+    if (scanner.Try(',')) Parse(scanner, alias.kind);
+    scanner.Expect(')');
+  });
 }
 
 void Parse(Scanner& scanner, std::vector<SliceDim>& slice) {
@@ -130,6 +172,17 @@ void Parse(Scanner& scanner, ConvolutionLabels& labels) {
   labels.output = ParseLabels(scanner, kActivationLetters);
 }
 
+template <typename Attrs>
+bool ParseField(Scanner& scanner, std::string_view name, Attrs& fields) {
+  bool found = false;
+  Attrs::Fields(fields, [&](std::string_view field_name, auto& field, bool = false) {
+    if (field_name != name) return;
+    Parse(scanner, field);
+    found = true;
+  });
+  return found;
+}
+
 void ForEachField(auto& attributes, const auto& visit) {
   std::visit([&](auto& fields) { fields.Fields(fields, visit); }, attributes);
 }
@@ -147,13 +200,17 @@ bool ParseAttribute(Scanner& scanner, std::string_view name, Attributes& attribu
       return true;
     }
   }
-  bool found = false;
-  ForEachField(attributes, [&](std::string_view field_name, auto& field, bool = false) {
-    if (field_name != name) return;
-    Parse(scanner, field);
-    found = true;
-  });
-  return found;
+  return std::visit([&](auto& fields) { return ParseField(scanner, name, fields); }, attributes);
+}
+
+bool ParseAttribute(Scanner& scanner, std::string_view name, ModuleConfig& config) {
+  return ParseField(scanner, name, config);
+}
+
+ConvolutionKind ParseConvolutionKind(Scanner& scanner) {
+  ConvolutionKind kind{};
+  Parse(scanner, kind);
+  return kind;
 }
 
 std::string_view MissingAttribute(const Attributes& attributes,
@@ -174,21 +231,21 @@ std::vector<std::string> AttributeNames(const Attributes& attributes) {
 
 std::span<const std::string_view> AnnotationNames() {
   static constexpr auto kNames = Spelled(
-      // On any instruction.
+      // Where an instruction came from, and hints to XLA's own passes and schedulers. Of a custom
+      // call, the backend_config is parsed too.
       "metadata", "sharding", "frontend_attributes", "backend_config", "origin", "statistics",
-      // Requests for precision, which we meet by never computing below an op's own type.
-      "operand_precision", "algorithm", "result_accuracy",
-      // Collectives, feeds and asynchronous ops.
-      "channel_id", "replica_groups", "use_global_device_ids", "constrain_layout", "device_ids",
-      "mode", "has_dynamic_root", "source_target_pairs", "slice_sizes", "is_host_transfer",
-      "infeed_config", "outfeed_config", "outfeed_shape", "async_execution_thread",
-      "cross_program_prefetch_index",
-      // Custom calls.
-      "api_version", "operand_layout_constraints", "output_to_operand_aliasing", "schedule",
+      "parameter_replication", "domain", "schedule", "async_execution_thread",
+      "cross_program_prefetch_index", "constrain_layout",
+      // What we do anyway: a call runs its computation, topk is stable, a scan goes in order, a
+      // reshape's result says which dimension is dynamic, and math functions have one form.
+      "is_composite", "is_stable", "is_associative", "inferred_dimension", "result_accuracy",
+      // For a feed's queue, and for ops and targets that we refuse.
+      "infeed_config", "outfeed_config", "outfeed_shape", "is_host_transfer", "slice_sizes",
       "literal", "padding_type",
-      // Hints on other ops.
-      "parameter_replication", "domain", "inferred_dimension", "is_composite", "is_associative",
-      "is_stable", "convolution_kind");
+      // Fields of the ops that they bear on. On any other op they mean nothing.
+      "operand_precision", "algorithm", "convolution_kind", "channel_id", "replica_groups",
+      "device_ids", "use_global_device_ids", "source_target_pairs", "api_version",
+      "operand_layout_constraints", "output_to_operand_aliasing");
   return kNames;
 }
 

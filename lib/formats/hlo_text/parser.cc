@@ -2,10 +2,12 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 
 #include "formats/arrays/literal_parser.h"
 #include "formats/hlo_text/attribute_parser.h"
 #include "formats/hlo_text/shape_parser.h"
+#include "formats/reading/backend_config.h"
 #include "formats/reading/growth_guard.h"
 #include "formats/reading/late_operands.h"
 #include "formats/reading/other_formats.h"
@@ -25,6 +27,13 @@ struct Opcode {
   std::optional<Op> wrapped;
 };
 
+CallConfig ParseCallConfig(const CustomCallAttrs& call, std::string_view text) {
+  std::string bytes(text);
+  if (text.starts_with('"') && !absl::CUnescape(bytes.substr(1, bytes.size() - 2), &bytes))
+    return RefusedConfig{ExitStatus::kBadInput, "backend_config has an invalid escape sequence"};
+  return ReadCallConfig(call, std::move(bytes));
+}
+
 class Parser {
  public:
   explicit Parser(Module& module) : module_(module), scanner_(*module.source) {}
@@ -33,7 +42,7 @@ class Parser {
     if (scanner_.TryWord("HloModule")) {
       module_.name = scanner_.Name("the module's name");
       scanner_.Try(':');
-      ParseAnnotations(module_.annotations);
+      ParseAnnotations(module_.annotations, &module_.config);
     }
     ParseStackFrameTables();
     Computation* last = nullptr;
@@ -57,11 +66,12 @@ class Parser {
     absl::flat_hash_map<std::pair<Instruction*, int64_t>, Instruction*> tuple_elements = {};
   };
 
-  void ParseAnnotations(std::vector<Annotation>& annotations) {
+  void ParseAnnotations(std::vector<Annotation>& annotations, ModuleConfig* config = nullptr) {
     while (scanner_.Try(',')) {
       const std::string_view name = scanner_.Name("an attribute");
       scanner_.Expect('=');
-      annotations.push_back({name, scanner_.RawValue()});
+      if (config == nullptr || !ParseAttribute(scanner_, name, *config))
+        annotations.push_back({name, scanner_.RawValue()});
     }
   }
 
@@ -279,6 +289,7 @@ class Parser {
     const std::span<const std::string_view> callees = ComputationAttributes(instruction.op);
     instruction.called.resize(callees.size());
     absl::InlinedVector<std::string_view, 8> given;
+    ConvolutionKind kind = ConvolutionKind::kUnset;
     while (scanner_.Peek() == ',') {
       const Location comma = scanner_.location();
       scanner_.Expect(',');
@@ -291,8 +302,16 @@ class Parser {
       }
       if (std::ranges::count(given, name) > 0) BadInput(where, "'{}' is given twice", name);
       given.push_back(name);
-      ParseAttributeValue(scope, instruction, name, where);
+      if (name == "convolution_kind" && instruction.Is(Op::kConvolution)) {
+        kind = ParseConvolutionKind(scanner_);
+      } else {
+        ParseAttributeValue(scope, instruction, name, where);
+      }
     }
+    if (auto* convolution = std::get_if<ConvolutionAttrs>(&instruction.attributes))
+      ApplyKind(kind, convolution->window);
+    if (auto* call = std::get_if<CustomCallAttrs>(&instruction.attributes))
+      call->config = ParseCallConfig(*call, instruction.annotation("backend_config"));
     std::string_view missing = MissingAttribute(instruction.attributes, given);
     for (size_t i = 0; i < instruction.called.size(); ++i) {
       if (instruction.called[i] == nullptr) missing = callees[i];

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "formats/reading/growth_guard.h"
 #include "formats/reading/unknown_names.h"
 #include "ir/limits.h"
 
@@ -26,16 +27,41 @@ int64_t ParseDimension(Scanner& scanner) {
   return size;
 }
 
-}  // namespace
-
-void RequireWithinLimits(const Dims& dims, Location where) {
-  if (std::ssize(dims) > kMaxRank) BadInput(where, "more than {} dimensions", kMaxRank);
-  int64_t elements = 1;
-  for (const int64_t size : dims) {
-    if (size > kMaxElements / elements) BadInput(where, "more than 2^52 elements");
-    elements *= std::max<int64_t>(size, 1);
-  }
+Dims ParseTile(Scanner& scanner) {
+  Dims tile;
+  do {
+    tile.push_back(scanner.Try('*') ? LayoutDetails::kCombined : scanner.Integer());
+  } while (scanner.Try(','));
+  scanner.Expect(')');
+  return tile;
 }
+
+LayoutDetails ParseLayoutDetails(Scanner& scanner) {
+  LayoutDetails details;
+  const auto try_number = [&](std::string_view opening, int64_t& number) {
+    if (!scanner.Try(opening)) return false;
+    number = scanner.Integer();
+    scanner.Expect(')');
+    return true;
+  };
+  while (scanner.Peek() != '}') {
+    if (scanner.Try("T(")) {
+      do {
+        details.tiles.push_back(ParseTile(scanner));
+      } while (scanner.Try('('));
+    } else if (!try_number("L(", details.tail_alignment) &&
+               !try_number("E(", details.element_bits) && !try_number("S(", details.memory_space)) {
+      const Location start = scanner.location();
+      if (!scanner.Try('#') && !scanner.Try('*')) scanner.Word();
+      if (scanner.Peek() != '(') scanner.Expected("'('");
+      scanner.SkipBrackets();
+      details.others += scanner.TextSince(start);
+    }
+  }
+  return details;
+}
+
+}  // namespace
 
 bool AtShape(Scanner& scanner) {
   if (scanner.Peek() == '%') return false;
@@ -79,13 +105,7 @@ void ParseLayout(Scanner& scanner, Shape& shape) {
       shape.minor_to_major.push_back(scanner.Integer());
     } while (scanner.Try(','));
   }
-  if (scanner.Try(':')) {
-    while (scanner.Peek() != '}') {
-      if (scanner.Try('#')) shape.layout_details += '#';
-      if (scanner.Try('*')) shape.layout_details += '*';
-      shape.layout_details += scanner.RawValue();
-    }
-  }
+  if (scanner.Try(':')) shape.layout_details = ParseLayoutDetails(scanner);
   scanner.Expect('}');
   if (!IsPermutation(shape.minor_to_major, shape.rank())) {
     BadInput(where, "layout {} does not list each dimension of {} once",

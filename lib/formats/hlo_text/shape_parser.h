@@ -5,9 +5,6 @@
 
 namespace hlorun {
 
-// Fails with status 2 for too many dimensions or elements.
-void RequireWithinLimits(const Dims& dims, Location where);
-
 // Whether a shape, rather than a name, comes next.
 bool AtShape(Scanner& scanner);
 Shape ParseShape(Scanner& scanner);

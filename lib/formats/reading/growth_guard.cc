@@ -1,10 +1,18 @@
 #include "formats/reading/growth_guard.h"
 
-#include "formats/hlo_text/shape_parser.h"
 #include "ir/limits.h"
 #include "ir/verifier.h"
 
 namespace hlorun {
+
+void RequireWithinLimits(const Dims& dims, Location where) {
+  if (std::ssize(dims) > kMaxRank) BadInput(where, "more than {} dimensions", kMaxRank);
+  int64_t elements = 1;
+  for (const int64_t size : dims) {
+    if (size > kMaxElements / elements) BadInput(where, "more than 2^52 elements");
+    elements *= std::max<int64_t>(size, 1);
+  }
+}
 
 Shape GrowthGuard::InferWithinLimits(const Instruction& x) {
   // A tuple is counted before it is made, since it may repeat a large operand many times.

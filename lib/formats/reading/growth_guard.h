@@ -7,6 +7,9 @@
 
 namespace hlorun {
 
+// Fails with status 2 past the limits on rank and on elements.
+void RequireWithinLimits(const Dims& dims, Location where);
+
 // Both methods fail with status 2 at the instruction that goes past a limit.
 class GrowthGuard {
  public:

@@ -98,18 +98,19 @@ int64_t Scanner::Integer() {
   return value;
 }
 
-Dims Scanner::IntegerList() {
+Dims Scanner::IntegerList(char open, char close) {
   Dims list;
-  Expect('{');
-  List('}', [&] { list.push_back(Integer()); });
+  Expect(open);
+  List(close, [&] { list.push_back(Integer()); });
   return list;
 }
 
-std::string_view Scanner::Quoted() {
+std::string_view Scanner::Quoted(char quote) {
   const Location open = location();
-  Expect('"');
+  Expect(quote);
   const char* start = at_;
-  while (at_ += std::strcspn(at_, "\"\\"), *at_ != '"') {
+  const char stops[] = {quote, '\\', 0};
+  while (at_ += std::strcspn(at_, stops), *at_ != quote) {
     if (at_[0] == 0 || at_[1] == 0) BadInput(open, "this string is never closed");
     at_ += 2;
   }

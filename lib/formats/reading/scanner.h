@@ -59,11 +59,13 @@ class Scanner {
   std::string_view Name(std::string_view what);
   int64_t Integer();
   // "{1, 2, 3}"
-  Dims IntegerList();
-  // A string in double quotes, returned with its escapes and without the quotes.
-  std::string_view Quoted();
+  Dims IntegerList(char open = '{', char close = '}');
+  // A string, returned with its escapes and without the quotes.
+  std::string_view Quoted(char quote = '"');
   // The uninterpreted value of an attribute: up to a space or comma outside brackets and strings.
   std::string_view RawValue();
+  // From the bracket that comes next to the one that closes it.
+  void SkipBrackets();
 
   // Calls `item` for each entry of a comma-separated list, then consumes `close`.
   void List(char close, const auto& item) {
@@ -79,7 +81,6 @@ class Scanner {
  private:
   void SkipSpace();
   void SkipAxisName();
-  void SkipBrackets();
 
   const Source& source_;
   const char* at_;  // the text ends in a NUL, which stops every loop

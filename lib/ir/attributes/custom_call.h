@@ -1,20 +1,88 @@
-// The attributes of custom calls.
+// The attributes of custom calls, with the backend_config of those that we know.
 #pragma once
 
+#include <complex>
 #include <string>
+#include <variant>
 
+#include "ir/attributes/aliasing.h"
 #include "ir/attributes/products.h"
+#include "ir/shape.h"
+#include "support/error.h"
 
 namespace hlorun {
+
+// clang-format off
+enum class Activation : uint8_t {
+  kNone, kSigmoid, kRelu, kRelu6, kTanh, kElu, kLeakyRelu, kGelu, kSilu,
+};
+// clang-format on
+// As cuDNN's calls have them, which lack the last two.
+constexpr auto Spellings(Activation) {
+  return Spelled("kNone", "kSigmoid", "kRelu", "kRelu6", "kTanh", "kElu", "kLeakyRelu");
+}
+
+// y = activation(result_scale * conv(x, w) + side_input_scale * z + bias)
+struct ConvCall {
+  double result_scale = 1;
+  double side_input_scale = 0;
+  double leaky_slope = 0;
+  Activation activation = Activation::kNone;
+
+  bool operator==(const ConvCall&) const = default;
+};
+
+// d = activation(alpha * dot(a, b) + beta * c + bias). `aux` is the activation's input.
+struct GemmCall {
+  DotAttrs dot;
+  std::complex<double> alpha = 1;
+  double beta = 0;
+  bool has_bias = false;
+  bool has_aux = false;
+  Activation activation = Activation::kNone;
+
+  int64_t bias_operand() const { return beta != 0 ? 3 : 2; }
+  bool operator==(const GemmCall&) const = default;
+};
+
+// The bytes that a target which we do not know would be given.
+struct OpaqueConfig {
+  std::string bytes;
+  bool operator==(const OpaqueConfig&) const = default;
+};
+
+// A fault in a backend_config stops a run, but not the printing of its module.
+struct RefusedConfig {
+  ExitStatus status = ExitStatus::kBadInput;
+  std::string cause;
+  bool operator==(const RefusedConfig&) const = default;
+};
+
+using CallConfig = std::variant<OpaqueConfig, RefusedConfig, ConvCall, GemmCall>;
+
+enum class CallApi : uint8_t { kUnspecified, kOriginal, kStatusReturning, kUnified, kTypedFfi };
+constexpr auto Spellings(CallApi) {
+  return Spelled("API_VERSION_UNSPECIFIED", "API_VERSION_ORIGINAL", "API_VERSION_STATUS_RETURNING",
+                 "API_VERSION_STATUS_RETURNING_UNIFIED", "API_VERSION_TYPED_FFI");
+}
 
 struct CustomCallAttrs {
   std::string target;
   ConvolutionAttrs convolution;  // of the cuDNN targets
   bool has_side_effect = false;
+  CallApi api = CallApi::kOriginal;
+  std::vector<Shape> operand_layouts;
+  std::vector<Alias> aliases;
+  // Not a field: what the user wrote holds more than this, and is printed as an annotation.
+  Indirect<CallConfig> config;
+
   static void Fields(auto& self, auto&& visit) {
     ConvolutionAttrs::Fields(self.convolution, visit);
     visit("custom_call_target", self.target, kRequired);
+    visit("operand_layout_constraints", self.operand_layouts);
     visit("custom_call_has_side_effect", self.has_side_effect);
+    visit("output_to_operand_aliasing", self.aliases);
+    visit("api_version", self.api);
   }
   bool operator==(const CustomCallAttrs&) const = default;
 };

@@ -1,7 +1,11 @@
 // What the structs of attributes describe their fields with.
 #pragma once
 
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
 #include <array>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 
@@ -20,6 +24,17 @@ concept Enum = std::is_enum_v<T>;
 
 constexpr std::string_view SpellingOf(Enum auto value) {
   return Spellings(value)[static_cast<size_t>(value)];
+}
+
+// Case does not matter.
+template <Enum E>
+std::optional<E> SpelledAs(std::string_view word) {
+  const auto spellings = Spellings(E());
+  for (size_t i = 0; i < spellings.size(); ++i) {
+    if (std::ranges::equal(word, spellings[i], {}, absl::ascii_tolower, absl::ascii_tolower))
+      return static_cast<E>(i);
+  }
+  return std::nullopt;
 }
 
 }  // namespace hlorun

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "ir/printing/attribute_printer.h"
+#include "ir/printing/call_config_printer.h"
 #include "ir/printing/literal_printer.h"
 
 namespace hlorun {
@@ -31,6 +32,7 @@ class Printer {
   std::string Print(const Module& module) && {
     text_ = "HloModule " + module.name;
     AppendAnnotations(module.annotations);
+    AppendAttributes(module.config, text_);
     text_ += '\n';
     if (!module.stack_frame_tables.empty()) Append("\n{}\n", module.stack_frame_tables);
 
@@ -97,6 +99,10 @@ class Printer {
       text_ += '}';
     }
     AppendAnnotations(instruction.annotations);
+    if (instruction.Is(Op::kCustomCall) && instruction.annotation("backend_config").empty()) {
+      const std::string config = ToString(*instruction.attrs<CustomCallAttrs>().config);
+      if (!config.empty()) Append(", backend_config={}", config);
+    }
     text_ += '\n';
   }
 

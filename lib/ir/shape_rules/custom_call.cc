@@ -19,6 +19,7 @@ void RequireResultDims(const Instruction& x, const Shape& result, const Dims& di
 
 // The attributes always describe the forward convolution, whichever array is the result.
 void CheckConvolution(const Instruction& x, CallTarget target) {
+  ConvCallOf(x);
   const bool fused = target == CallTarget::kConvBiasActivation;
   RequireOperandCount(x, fused ? 3 : 2, fused ? 4 : 2);
   const ConvolutionAttrs& attrs = x.attrs<CustomCallAttrs>().convolution;
@@ -39,7 +40,7 @@ void CheckConvolution(const Instruction& x, CallTarget target) {
 }
 
 void CheckGemm(const Instruction& x) {
-  const GemmCall call = ReadGemmCall(x);
+  const GemmCall& call = GemmCallOf(x);
   const int64_t count = call.bias_operand() + (call.has_bias ? 1 : 0);
   RequireOperandCount(x, count, count);
   const Shape& result = MainResult(x);
@@ -81,9 +82,29 @@ void CheckTopK(const Instruction& x) {
   RequireSignature(x, *x.called[0], parameters, Shape(Type::kPred));
 }
 
+bool HasPart(const Shape& shape, const Dims& index) {
+  const Shape* part = &shape;
+  for (const int64_t i : index) {
+    if (i < 0 || i >= std::ssize(part->elements)) return false;
+    part = &part->elements[i];
+  }
+  return true;
+}
+
+void CheckAliases(const Instruction& x) {
+  for (const Alias& alias : x.attrs<CustomCallAttrs>().aliases) {
+    Require(alias.input >= 0 && alias.input < x.operand_count() &&
+                HasPart(x.operand(alias.input)->shape, alias.input_index) &&
+                HasPart(x.shape, alias.output_index),
+            x, "aliases part {} of its result with part {} of operand {}, but lacks one of them",
+            alias.output_index, alias.input_index, alias.input);
+  }
+}
+
 }  // namespace
 
 void VerifyCustomCall(const Instruction& x) {
+  CheckAliases(x);
   switch (const CallTarget target = TargetOf(x)) {
     case CallTarget::kUnknown:
       Unsupported(x.location, "custom-call to the unknown target \"{}\" is not supported",

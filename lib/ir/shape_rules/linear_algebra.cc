@@ -77,7 +77,7 @@ Shape InferRaggedDot(const Instruction& x) {
 
 Dims ConvolutionOutputDims(const Instruction& x, const ConvolutionAttrs& attrs, const Shape& input,
                            const Shape& filter) {
-  const auto& [window, labels, feature_groups, batch_groups] = attrs;
+  const auto& [window, labels, feature_groups, batch_groups, precision] = attrs;
   Require(!labels.input.empty(), x, "needs the attribute 'dim_labels'");
   Require(IsPermutation(labels.input, input.rank()) && IsPermutation(labels.filter, input.rank()) &&
               IsPermutation(labels.output, input.rank()) && filter.rank() == input.rank(),

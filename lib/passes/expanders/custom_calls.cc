@@ -50,9 +50,10 @@ Value Results(Builder& b, const Instruction& x, const Operands& computed) {
 // The output's gradient, dilated by the stride and convolved with the flipped filter.
 Value InputGradient(Builder& b, const ConvolutionAttrs& forward, Value dy, Value w,
                     const Shape& dx) {
-  const auto& [window, labels, groups, unused] = forward;
+  const auto& [window, labels, groups, unused, precision] = forward;
   w = ExchangeFeatures(b, w, labels.filter, groups);
-  ConvolutionAttrs attrs{{}, {labels.output, Sequence(w->rank()), labels.input}, groups};
+  ConvolutionAttrs attrs{
+      {}, {labels.output, Sequence(w->rank()), labels.input}, groups, 1, precision};
   for (size_t d = 0; d < window.size(); ++d) {
     const WindowDim& dim = window[d];
     WindowDim& back =
@@ -71,8 +72,8 @@ Value InputGradient(Builder& b, const ConvolutionAttrs& forward, Value dy, Value
 // The input convolved with the output's gradient, the batch taking the place of the features.
 Value FilterGradient(Builder& b, const ConvolutionAttrs& forward, Value x, Value dy,
                      const Shape& dw) {
-  const auto& [window, labels, groups, unused] = forward;
-  ConvolutionAttrs attrs{{}, FilterGradientLabels(labels), 1, groups};
+  const auto& [window, labels, groups, unused, precision] = forward;
+  ConvolutionAttrs attrs{{}, FilterGradientLabels(labels), 1, groups, precision};
   Dims reversed;
   for (size_t d = 0; d < window.size(); ++d) {
     const WindowDim& dim = window[d];
@@ -90,7 +91,7 @@ Value FilterGradient(Builder& b, const ConvolutionAttrs& forward, Value x, Value
 
 Value CudnnConvolution(Builder& b, const Instruction& x, CallTarget target) {
   const ConvolutionAttrs& attrs = x.attrs<CustomCallAttrs>().convolution;
-  const ConvCall call = ReadConvCall(x);
+  const ConvCall& call = ConvCallOf(x);
   const Shape sums(AccumulatorType(MainResult(x).type), MainResult(x).dims);
   Value first = x.operand(0), second = x.operand(1);
   if (first->shape.size() == 0 || second->shape.size() == 0) {
@@ -101,7 +102,7 @@ Value CudnnConvolution(Builder& b, const Instruction& x, CallTarget target) {
                 ? FilterGradient(b, attrs, first, second, sums)
                 : b.Make(Op::kConvolution, {first, second}, attrs, sums);
   y = Scaled(b, y, call.result_scale);
-  if (x.operand_count() > 3)
+  if (ReadsSideInput(x))
     y = b.Add(y, Scaled(b, b.Convert(x.operand(3), sums.type), call.side_input_scale));
   if (x.operand_count() > 2) {
     y = b.Add(y,
@@ -112,7 +113,7 @@ Value CudnnConvolution(Builder& b, const Instruction& x, CallTarget target) {
 }
 
 Value CublasGemm(Builder& b, const Instruction& x) {
-  const GemmCall call = ReadGemmCall(x);
+  const GemmCall& call = GemmCallOf(x);
   const Shape& result = MainResult(x);
   const Type type = AccumulatorType(result.type);
   const auto batched = [&](Value array, const Dims& batch) {

@@ -74,8 +74,8 @@ Value Stage(Builder& b, Value parts, int64_t radix, int sign) {
         Root(at[1] * at[3], radix, sign) * (at[2] == 0 ? Complex(1) : Complex(0, 1));
     return at[0] == 0 ? image.real() : image.imag();
   });
-  Value mixed =
-      b.Dot(matrix, b.Reshape(parts, {2, radix, m, lines}), {{}, {2, 3}, {}, {0, 1}}, type);
+  Value mixed = b.Dot(matrix, b.Reshape(parts, {2, radix, m, lines}),
+                      {{}, {2, 3}, {}, {0, 1}, PrecisionConfig::Highest()}, type);
   if (m > 1) {
     // (re, im) (c, s) is (re, im) c + (im, re) (-s, s).
     const Shape turns(Type::kS64, {radix, m});

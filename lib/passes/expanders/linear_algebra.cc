@@ -41,7 +41,8 @@ Value Cholesky(Builder& outer, const Instruction& x) {
   const Operands final =
       outer.CountedLoop(a->dims()[1], initial, [&](Builder& b, Value j, const Operands& state) {
         Value l = state[1];
-        Value known = b.Dot(l, b.Conjugate(b.DynamicSlice(l, 1, j, 1)), {{0}, {2}, {0}, {2}}, type);
+        Value known = b.Dot(l, b.Conjugate(b.DynamicSlice(l, 1, j, 1)),
+                            {{0}, {2}, {0}, {2}, PrecisionConfig::Highest()}, type);
         Value rest = b.Subtract(b.DynamicSlice(state[0], 2, j, 1), known);
         Value pivot = b.Unary(Op::kReal, b.DynamicSlice(rest, 1, j, 1));
         Value root = PerMatrix(b, b.Convert(b.Unary(Op::kSqrt, pivot), type), rest);
@@ -74,8 +75,10 @@ Value TriangularSolve(Builder& outer, const Instruction& x) {
         Value row = b.DynamicSlice(state[0], 1, i, 1);
         Value below_diagonal =
             b.Select(b.Compare(Direction::kLt, IndexAlong(b, row, 2), i), row, b.Like(row, 0));
-        Value solved = b.Subtract(b.DynamicSlice(state[1], 1, i, 1),
-                                  b.Dot(below_diagonal, state[2], {{0}, {2}, {0}, {1}}, a->type()));
+        Value solved =
+            b.Subtract(b.DynamicSlice(state[1], 1, i, 1),
+                       b.Dot(below_diagonal, state[2],
+                             {{0}, {2}, {0}, {1}, PrecisionConfig::Highest()}, a->type()));
         if (!attrs.unit_diagonal)
           solved = b.Divide(solved, PerMatrix(b, b.DynamicSlice(row, 2, i, 1), solved));
         return Operands{state[0], state[1], b.DynamicUpdateSlice(state[2], solved, 1, i)};

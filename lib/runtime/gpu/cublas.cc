@@ -37,7 +37,7 @@ class Matmul : public Operation {
  public:
   Matmul(const CublasApi& api, cublasLtHandle_t handle, CUstream stream, const Instruction& x,
          bool allows_tf32)
-      : api_(api), handle_(handle), stream_(stream), call_(ReadGemmCall(x)) {
+      : api_(api), handle_(handle), stream_(stream), call_(GemmCallOf(x)) {
     const Shape& result = MainResult(x);
     const Type scale = WorkingType(result.type);
     const bool takes_tf32 = allows_tf32 && PartType(x.operand(0)->type()) == Type::kF32;

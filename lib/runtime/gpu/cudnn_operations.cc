@@ -51,7 +51,7 @@ class GraphBuilder {
     } else if (target == CallTarget::kConvForward) {
       Convolve(kForward, Operand(0), Operand(1), Result(), 1);
     } else {
-      ConvolveWithEpilogue(ReadConvCall(call_));
+      ConvolveWithEpilogue(ConvCallOf(call_));
     }
     return std::move(operations_);
   }
@@ -132,7 +132,7 @@ class GraphBuilder {
   void ConvolveWithEpilogue(const ConvCall& epilogue) {
     constexpr double kRelu6Limit = 6;
     Descriptor value = Intermediate();
-    const bool has_side_input = call_.operand_count() > 3;
+    const bool has_side_input = ReadsSideInput(call_);
     Convolve(kForward, Operand(0), Operand(1), value, has_side_input ? 1 : epilogue.result_scale);
     if (has_side_input)
       value =

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "ir/attributes/fields.h"
+#include "ir/dims.h"
+
+namespace hlorun {
+
+enum class AliasKind : uint8_t { kUnstated, kMay, kMust };
+constexpr auto Spellings(AliasKind) { return Spelled("unstated", "may-alias", "must-alias"); }
+
+// A part of the result that shares its memory with a part of an operand, or of a module's
+// parameter. Our own buffers never depend on this: nothing that we run reads an unwritten result.
+struct Alias {
+  Dims output_index;
+  int64_t input = 0;
+  Dims input_index;
+  AliasKind kind = AliasKind::kUnstated;
+
+  bool operator==(const Alias&) const = default;
+};
+
+}  // namespace hlorun
