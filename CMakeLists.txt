@@ -45,7 +45,8 @@ target_precompile_headers(hlorun_support PRIVATE <absl/container/flat_hash_map.h
                           <absl/container/inlined_vector.h> <fmt/format.h> <algorithm> <complex>
                           <functional> <memory> <numeric> <ranges> <span> <variant>)
 hlorun_library(ir PUBLIC hlorun_support)
-hlorun_library(formats PUBLIC hlorun_ir PRIVATE PkgConfig::libdeflate)
+include(cmake/schema.cmake)
+hlorun_library(formats PUBLIC hlorun_ir PRIVATE hlorun_schema PkgConfig::libdeflate)
 hlorun_library(interpreter PUBLIC hlorun_ir)
 hlorun_library(passes PUBLIC hlorun_interpreter)
 hlorun_library(runtime PUBLIC hlorun_ir PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
@@ -63,10 +64,12 @@ set_property(SOURCE lib/harness/backend.cc PROPERTY COMPILE_DEFINITIONS
 add_custom_target(version BYPRODUCTS version.cc
                   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
                           -DLLVM=${llvm_version} -P ${PROJECT_SOURCE_DIR}/cmake/version.cmake)
-add_executable(hlorun cmd/hlorun/main.cc cmd/hlorun/flags.cc cmd/hlorun/process.cc
-               cmd/hlorun/xla_flags.cc ${PROJECT_BINARY_DIR}/version.cc)
+file(GLOB command_sources CONFIGURE_DEPENDS cmd/hlorun/*.cc)
+add_executable(hlorun ${command_sources} ${PROJECT_BINARY_DIR}/version.cc)
 add_dependencies(hlorun version)
 target_link_libraries(hlorun PRIVATE hlorun_harness CLI11::CLI11)
+target_link_options(hlorun PRIVATE # for cmd/hlorun/lazy_protobuf.cc
+                    -Wl,--wrap=_ZN6google8protobuf8internal20AddDescriptorsRunnerC1EPKNS1_15DescriptorTableE)
 
 hlorun_library(fuzz PUBLIC hlorun_harness)
 add_executable(hlorun-fuzz cmd/fuzz/main.cc)
@@ -76,6 +79,10 @@ target_link_libraries(hlorun-fuzz PRIVATE hlorun_fuzz CLI11::CLI11)
 foreach(name module literal npy backend_config)
   add_executable(fuzz-${name} EXCLUDE_FROM_ALL cmd/libfuzzer/${name}.cc)
   target_link_libraries(fuzz-${name} PRIVATE hlorun_harness -fsanitize=fuzzer)
+endforeach()
+foreach(name proto stablehlo)
+  add_executable(fuzz-${name} EXCLUDE_FROM_ALL cmd/libfuzzer/${name}.cc)
+  target_link_libraries(fuzz-${name} PRIVATE hlorun_formats -fsanitize=fuzzer)
 endforeach()
 target_sources(fuzz-module PRIVATE cmd/libfuzzer/module_mutator.cc)
 

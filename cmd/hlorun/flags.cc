@@ -47,19 +47,25 @@ std::vector<std::string> Names(const std::string& list) {
 void AddRunFlags(CLI::App& app, JobOptions& job) {
   app.option_defaults()->group("Running");
   AddChoice<Backend>(app, "--backend", job.backend, "Where to run; cpu by default");
-  AddLiterals(app, "--input", job.inputs, "The next parameters: literal text, .npy or .npz");
+  AddLiterals(app, "--input", job.given.inputs,
+              "The next parameters: literal text, .npy, .npz, or a proto");
   app.add_option("--seed", job.seed, "Seeds generated inputs and rng")
       ->check(CLI::NonNegativeNumber.description(""));
   app.add_flag("--fill-elided-constants", job.fills_elided_constants,
                "Make up values for constants dumped as {...}");
-  AddLiterals(app, "--infeed", job.infeed, "The next values for infeed");
+  AddLiterals(app, "--infeed", job.given.infeed, "The next values for infeed");
   app.add_option("--outfeed", job.outfeed, "Write the outfeed's values here")->type_name("FILE");
   app.add_option("--output", job.output, "Write the result here: .npy, .npz or else text")
+      ->type_name("FILE");
+  app.add_option("--record", job.record,
+                 "Write each run's arguments and results here, as run_hlo_module does")
       ->type_name("FILE");
   AddChoice<InputMode>(app, "--input-mode", job.input_mode,
                        "How inputs are made up; normal by default");
   app.add_option("--iterations", job.iterations, "Runs, each with the next seed")
       ->check(CLI::PositiveNumber.description(""));
+  app.add_flag("--keep-rng-seed", job.keeps_rng_seed,
+               "Give rng the same numbers in each of those runs");
   app.add_flag("--constants-as-parameters", job.hides_constants,
                "Keep folding from hiding a fault in generated code");
   app.add_option("--timeout", job.timeout_seconds, "Give up on a module after this long")
@@ -79,9 +85,12 @@ void AddRunFlags(CLI::App& app, JobOptions& job) {
 
 void AddComparisonFlags(CLI::App& app, JobOptions& job) {
   app.option_defaults()->group("Comparing");
-  AddLiterals(app, "--expected", job.expected, "Compare with this golden");
+  AddLiterals(app, "--expected", job.given.expected,
+              "Compare with this golden; `recorded` is the one in a snapshot");
   AddChoice<Backend>(app, "--reference", job.reference,
                      "Compare with this backend, run without optimization");
+  app.add_flag("--optimize-reference", job.optimizes_reference,
+               "Give the reference its own passes after all");
   const CLI::Validator is_bound(
       [](const std::string& text) {
         return std::strtod(text.c_str(), nullptr) >= 0 ? "" : "must be 0 or more";
@@ -121,7 +130,8 @@ void AddTriageFlags(CLI::App& app, JobOptions& job) {
 
 void AddSuiteFlags(CLI::App& app, Flags& flags) {
   app.option_defaults()->group("Test suites");
-  app.add_flag("--check", flags.checks, "Run the test cases in these files and folders");
+  app.add_flag("--check", flags.checks,
+               "Run the test cases, or check the dumped functions, in these files and folders");
   app.add_flag("--update-goldens", flags.suite.updates_goldens,
                "The same, but rewrite their expectations");
   app.add_option("--jobs", flags.suite.jobs, "Cases at a time; one for each core by default")
@@ -208,6 +218,20 @@ void AddJobFlags(CLI::App& app, JobOptions& job) {
   AddGpuFlags(app, job.compile);
 }
 
+std::string StageList(Backend backend) {
+  std::string text;
+  for (const std::string_view name : Spellings(Stage())) {
+    const Stage stage = SpelledAs<Stage>(name).value();
+    const bool needs_code = stage != Stage::kHlo && stage != Stage::kDot;
+    if ((needs_code && backend == Backend::kInterpreter) ||
+        (stage == Stage::kPtx && backend == Backend::kCpu))
+      continue;
+    for (const std::string& spelling : Join(std::vector{std::string(name)}, XlaNamesOfStage(name)))
+      text += spelling + "\n";
+  }
+  return text;
+}
+
 std::string PassList() {
   std::string text;
   for (const Pass& pass : AllPasses()) text += fmt::format("{:30}{}\n", pass.name, pass.summary);
@@ -216,11 +240,21 @@ std::string PassList() {
 
 }  // namespace
 
+void RequireNoFileOfOneModule(const JobOptions& job) {
+  if (!(job.output + job.outfeed + job.record + job.html + job.trace + job.reduce_to).empty())
+    BadInput({},
+             "--output, --outfeed, --record, --html, --trace and --reduce are for just one module");
+}
+
 Flags ParseFlags(std::vector<std::string> words) {
   Flags flags;
   CLI::App app("Compiles and runs XLA HLO modules, and prints or compares their results.",
                "hlorun");
-  app.add_option("FILE", flags.files, "HLO text; - is standard input");
+  app.add_option(
+      "FILE", flags.files,
+      "HLO or StableHLO text, a proto, a snapshot, or a dump folder; - is standard input");
+  app.add_flag("--split-input-file", flags.splits_files,
+               "Take each part between lines of `// -----` as a module");
   app.add_flag_callback(
       "--version", [&] { flags.answer = fmt::format("hlorun {}\n", Version()); },
       "Print the version");
@@ -228,6 +262,8 @@ Flags ParseFlags(std::vector<std::string> words) {
   app.add_flag_callback(
       "--list-ops", [&] { flags.answer = OpSupportTable(); },
       "List the ops, and how each backend runs them");
+  CLI::Option* stages =
+      app.add_flag("--list-stages")->description("List what --emit and --stage take");
   CLI::Option* doctor =
       app.add_flag("--doctor")->description("Say what a GPU run would find, and what it lacks");
   app.add_flag("-v,--verbose", flags.is_verbose, "Log each phase with its time");
@@ -249,16 +285,13 @@ Flags ParseFlags(std::vector<std::string> words) {
     BadInput({}, "{}; see --help", error.what());
   }
   flags.checks = flags.checks || flags.suite.updates_goldens;
-  if (flags.job.explains && flags.job.expected.empty() && !flags.job.reference && !flags.checks)
+  if (flags.job.explains && flags.job.given.expected.empty() && !flags.job.reference &&
+      !flags.checks)
     flags.job.reference = Backend::kInterpreter;
+  if (stages->count() > 0) flags.answer = StageList(flags.job.backend);
   if (doctor->count() > 0) flags.answer = GpuDiagnosis(flags.job.compile);
   if (flags.answer.empty() && flags.files.empty()) BadInput({}, "no module was given; see --help");
-  if ((flags.files.size() > 1 || flags.checks) &&
-      !(flags.job.output + flags.job.outfeed + flags.job.html + flags.job.trace +
-        flags.job.reduce_to)
-           .empty()) {
-    BadInput({}, "--output, --outfeed, --html, --trace and --reduce are for just one module");
-  }
+  if (flags.checks) RequireNoFileOfOneModule(flags.job);
   return flags;
 }
 

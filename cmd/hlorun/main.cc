@@ -2,9 +2,10 @@
 
 #include "flags.h"
 #include "harness/golden_suite.h"
-#include "harness/isolation.h"
+#include "harness/overwriting.h"
 #include "harness/report.h"
 #include "process.h"
+#include "run_modules.h"
 #include "support/file.h"
 #include "support/stopwatch.h"
 #include "support/threads.h"
@@ -12,17 +13,11 @@
 namespace hlorun {
 namespace {
 
-// The reducer times each of its candidates instead.
-JobResult RunInTime(const std::string& file, const JobOptions& options) {
-  if (options.timeout_seconds == 0 || !options.reduce_to.empty()) return RunFile(file, options);
-  JobResult result = RunIsolated(options.timeout_seconds, [&] { return RunFile(file, options); });
-  result.file = file;
-  return result;
-}
-
-void Show(JobResult& result) {
-  CatchFailures(result, [&] { WriteFile("-", std::exchange(result.output, {})); });
-  std::fputs(result.messages.c_str(), stderr);
+void ProtectFromReport(std::string_view flag, const std::string& path,
+                       const GivenValues::Texts& given) {
+  RequireNotAModule(flag, path);
+  if (IsAmong(path, Join(given.inputs, given.infeed, given.expected)))
+    BadInput({}, "{} would overwrite {}, which this run reads; name another file", flag, path);
 }
 
 ExitStatus Run(Flags flags) {
@@ -30,6 +25,8 @@ ExitStatus Run(Flags flags) {
     WriteFile("-", flags.answer);
     return ExitStatus::kOk;
   }
+  ProtectFromReport("--junit", flags.junit, flags.job.given);
+  ProtectFromReport("--report", flags.report, flags.job.given);
   if (flags.is_verbose) Stopwatch::StartLogging();
   if (flags.threads > 0) SetThreadCount(flags.threads);
   flags.job.abridges = isatty(STDOUT_FILENO) != 0;
@@ -39,8 +36,7 @@ ExitStatus Run(Flags flags) {
     flags.suite.timeout_seconds = flags.job.timeout_seconds;
     results = CheckSuite(flags.files, flags.suite);
   } else {
-    for (const std::string& file : flags.files)
-      Show(results.emplace_back(RunInTime(file, flags.job)));
+    results = RunModules(flags);
   }
   if (!flags.junit.empty()) WriteFile(flags.junit, JunitOf(results));
   if (!flags.report.empty()) WriteFile(flags.report, ReportOf(results));

@@ -10,8 +10,9 @@
 #include <csignal>
 #include <tuple>
 
-#include "ir/dims.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
+#include "support/input_file.h"
 #include "support/memory.h"
 
 namespace hlorun {
@@ -23,7 +24,8 @@ std::string& Command() {
   return command;
 }
 
-void ReportCrash(int) {
+void HandleFault(int signal, siginfo_t* fault, void*) {
+  if (signal == SIGBUS && fault->si_code == BUS_ADRERR && ReplaceLostPage(fault->si_addr)) return;
   constexpr std::string_view kMessage = "error: bug in hlorun: it crashed\n";
   std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
   std::ignore = write(STDERR_FILENO, Command().data(), Command().size());
@@ -48,8 +50,8 @@ void HandleSignals(std::span<char* const> words) {
   const stack_t stack{.ss_sp = spare.data(), .ss_size = spare.size()};
   sigaltstack(&stack, nullptr);
   struct sigaction action{};
-  action.sa_handler = ReportCrash;
-  action.sa_flags = SA_ONSTACK;
+  action.sa_sigaction = HandleFault;
+  action.sa_flags = SA_ONSTACK | SA_SIGINFO;
   for (const int crash : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT})
     sigaction(crash, &action, nullptr);
 }

@@ -9,4 +9,7 @@ namespace hlorun {
 // meaning here is dropped, with a warning on standard error.
 std::vector<std::string> TranslateXlaFlags(const std::vector<std::string>& words);
 
+// What hlo-opt calls one of --emit's stages, besides our name for it.
+std::vector<std::string> XlaNamesOfStage(std::string_view stage);
+
 }  // namespace hlorun

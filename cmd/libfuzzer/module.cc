@@ -36,7 +36,7 @@ void TryBackend(const Module& module, Backend backend) {
   // over.
   const size_t choice = module.source->text.size() % (2 * AllPasses().size());
   if (choice < AllPasses().size()) options.passes = {std::string(AllPasses()[choice].name)};
-  fuzz::MustNotBeBug(RunJob(*module.source, options));
+  fuzz::MustNotBeBug(RunJob(InputFile(*module.source), options));
 }
 
 }  // namespace

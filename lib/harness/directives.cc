@@ -8,7 +8,6 @@
 
 #include "formats/arrays/literal_file.h"
 #include "ir/printing/literal_printer.h"
-#include "support/file.h"
 
 namespace hlorun {
 namespace {
@@ -54,8 +53,8 @@ std::string DirectiveOf(const std::string& line) {
                                                               : "";
 }
 
-std::vector<Case> CasesOf(const std::string& path) {
-  const Source file = ReadFile(path);
+std::vector<Case> CasesOf(const Source& file) {
+  const std::string& path = file.name;
   const std::vector<std::string> lines = absl::StrSplit(file.text, '\n');
   std::vector<Case> cases = {{path}};
   for (int64_t number = 1; const std::string& line : lines) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/literal.h"
+#include "support/error.h"
 
 namespace hlorun {
 
@@ -20,7 +21,7 @@ struct Case {
   bool checks_text() const { return !errors.empty() || !printed.empty() || !not_printed.empty(); }
 };
 
-std::vector<Case> CasesOf(const std::string& path);
+std::vector<Case> CasesOf(const Source& file);
 
 // The name of the directive on this line, or nothing.
 std::string DirectiveOf(const std::string& line);

@@ -2,16 +2,18 @@
 
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <map>
 #include <set>
 
 #include "formats/arrays/literal_file.h"
-#include "formats/hlo_text/parser.h"
+#include "formats/dump_folder.h"
+#include "formats/module_file.h"
 #include "harness/directives.h"
 #include "harness/isolation.h"
+#include "harness/module_paths.h"
+#include "harness/progress.h"
 #include "support/file.h"
 
 namespace hlorun {
@@ -52,34 +54,54 @@ JobResult UpdateCase(const Case& test, JobOptions options) {
   std::string directives;
   const std::string stem =
       fmt::format("{}.{}", fs::path(test.file).replace_extension().string(), test.line);
-  options.expected.clear();
+  options.given.expected.clear();
   options.take_result = [&](const std::vector<Literal>& arguments, const Literal& value) {
-    if (options.inputs.empty())
+    if (options.given.inputs.empty())
       directives = DirectivesFor("input", arguments, stem + ".inputs.npz");
     if (test.expected.size() == 1 && test.expected[0].starts_with('@'))
       return WriteLiteral(test.expected[0].substr(1), value);
     directives += DirectivesFor("expect", {value}, stem + ".expected.npz");
   };
-  JobResult result = RunJob({test.file, test.Text()}, options);
+  JobResult result = RunJob(InputFile(Source{test.file, test.Text()}), options);
   result.output = result.status == ExitStatus::kOk ? directives : "";
   return result;
 }
 
 JobResult RunCase(const Case& test, const SuiteOptions& suite) {
   JobOptions options = suite.options_for(test.flags);
-  options.inputs = Join(options.inputs, test.inputs);
-  options.expected = Join(options.expected, test.expected);
+  options.given.inputs = Join(options.given.inputs, test.inputs);
+  options.given.expected = Join(options.given.expected, test.expected);
   options.abridges = false;
   const bool compares =
-      !options.emit && (!options.expected.empty() || options.reference || options.finds_nan);
+      !options.emit && (!options.given.expected.empty() || options.reference || options.finds_nan);
   if (suite.updates_goldens && !test.checks_text() && (!test.expected.empty() || !compares))
     return UpdateCase(test, options);
-  if (!compares && !test.checks_text()) {
-    ParseModule({test.file, test.Text()});  // which knows better if the file is of another kind
+  options.checks_dump =
+      !compares && !test.checks_text() && !options.emit && IsDumpedModule(test.file);
+  if (!compares && !test.checks_text() && !options.checks_dump) {
+    FileWatch unused;
+    ReadModule(InputFile(Source{test.file, test.Text()}),
+               unused);  // which knows better if the file is of another kind
     BadInput({}, "this case checks nothing");
   }
-  JobResult result = RunJob({test.file, test.Text()}, options);
+  JobResult result = RunJob(InputFile(Source{test.file, test.Text()}), options);
   Judge(test, result);
+  result.output.clear();
+  return result;
+}
+
+// A file that has no directives, and is never rewritten. One from a folder is opened by its own
+// process.
+struct Dump {
+  std::string path;
+  std::optional<InputFile> file;
+};
+
+JobResult RunDump(const Dump& dump, const SuiteOptions& suite) {
+  JobOptions options = suite.options_for("");
+  if (options.emit) BadInput({}, "this case checks nothing");
+  options.checks_dump = true;
+  JobResult result = dump.file ? RunJob(*dump.file, options) : RunFile(dump.path, options);
   result.output.clear();
   return result;
 }
@@ -112,53 +134,75 @@ void WriteUpdates(const std::vector<Case>& cases, const std::vector<std::string>
   }
 }
 
-std::vector<std::string> FilesUnder(const std::string& path) {
-  if (std::error_code unreadable; !fs::is_directory(path, unreadable)) return {path};
-  std::vector<std::string> files;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-    if (entry.path().extension() == ".hlo" && entry.is_regular_file())
-      files.push_back(entry.path());
+// The cases are numbered first, and then the dumps.
+struct Suite {
+  std::vector<Case> cases;
+  std::vector<Dump> dumps;
+
+  size_t size() const { return cases.size() + dumps.size(); }
+  std::string NameOf(size_t i) const {
+    return i < cases.size() ? fmt::format("{}:{}", cases[i].file, cases[i].line)
+                            : dumps[i - cases.size()].path;
   }
-  if (files.empty()) BadInput({}, "there are no .hlo files under {}", path);
-  std::ranges::sort(files);
-  return files;
+  JobResult Run(size_t i, const SuiteOptions& options) const {
+    return i < cases.size() ? RunCase(cases[i], options)
+                            : RunDump(dumps[i - cases.size()], options);
+  }
+};
+
+Suite Collect(const std::vector<std::string>& paths) {
+  Suite suite;
+  std::set<std::string> seen;
+  for (const ModulePath& module : ModulesToCheck(paths)) {
+    if (!seen.insert(module.path).second) continue;
+    if (module.is_dump) {
+      suite.dumps.push_back({module.path});
+    } else if (InputFile file(module.path); HoldsModuleProto(file)) {
+      suite.dumps.push_back({module.path, std::move(file)});
+    } else {
+      suite.cases =
+          Join(std::move(suite.cases), CasesOf({module.path, std::move(file).Text().text}));
+    }
+  }
+  return suite;
 }
 
 }  // namespace
 
 std::vector<JobResult> CheckSuite(const std::vector<std::string>& paths,
-                                  const SuiteOptions& suite) {
-  std::vector<Case> cases;
-  std::set<std::string> seen;
-  for (const std::string& path : paths) {
-    for (const std::string& file : FilesUnder(path)) {
-      if (seen.insert(file).second) cases = Join(std::move(cases), CasesOf(file));
-    }
-  }
+                                  const SuiteOptions& options) {
+  const Suite suite = Collect(paths);
   std::vector<size_t> chosen;
-  for (size_t i = suite.shard - 1; i < cases.size(); i += suite.shard_count) chosen.push_back(i);
+  for (size_t i = options.shard - 1; i < suite.size(); i += options.shard_count)
+    chosen.push_back(i);
 
   std::vector<JobResult> results(chosen.size());
-  std::vector<std::string> directives(cases.size());
+  std::vector<std::string> directives(suite.size());
   size_t finished = 0, failures = 0;
-  const std::string_view erase = isatty(STDERR_FILENO) != 0 ? "\r\33[K" : "";
+  const Progress progress;
+  const auto show_progress = [&] {
+    progress.Show(fmt::format("{} of {}, {} failed", finished, chosen.size(), failures));
+  };
+  show_progress();
   RunIsolated(
-      chosen.size(), suite.jobs, suite.timeout_seconds,
-      [&](size_t i) { return RunCase(cases[chosen[i]], suite); },
+      chosen.size(), options.jobs, options.timeout_seconds,
+      [&](size_t i) { return suite.Run(chosen[i], options); },
       [&](size_t i, JobResult result) {
-        result.file = fmt::format("{}:{}", cases[chosen[i]].file, cases[chosen[i]].line);
+        result.file = suite.NameOf(chosen[i]);
         directives[chosen[i]] = std::exchange(result.output, {});
         const bool fails = result.status != ExitStatus::kOk;
         failures += fails ? 1 : 0;
-        if (fails || result.messages.find("warning: ") != std::string::npos)
-          fmt::print(stderr, "{}{} {}\n{}\n", erase, fails ? "FAILED" : "passed", result.file,
+        ++finished;
+        if (fails || result.messages.find("warning: ") != std::string::npos) {
+          progress.Clear();
+          fmt::print(stderr, "{} {}\n{}\n", fails ? "FAILED" : "passed", result.file,
                      result.messages);
-        if (++finished < chosen.size() && !erase.empty())
-          fmt::print(stderr, "{}{} of {}, {} failed", erase, finished, chosen.size(), failures);
+        }
+        show_progress();
         results[i] = std::move(result);
       });
-  fmt::print(stderr, "{}", erase);
-  if (suite.updates_goldens) WriteUpdates(cases, directives);
+  progress.Clear();
+  if (options.updates_goldens) WriteUpdates(suite.cases, directives);
   WriteFile("-", fmt::format("{} passed, {} failed\n", chosen.size() - failures, failures));
   return results;
 }

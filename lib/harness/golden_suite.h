@@ -15,7 +15,7 @@ struct SuiteOptions {
   bool updates_goldens = false;
 };
 
-// Runs every case in these files, and in the .hlo files under these folders. Failures go to
+// Runs every case in these files and folders; a dumped function is one. Failures go to
 // standard error as they happen, and the count to standard output.
 std::vector<JobResult> CheckSuite(const std::vector<std::string>& paths, const SuiteOptions& suite);
 

@@ -3,11 +3,7 @@
 #include <cmath>
 #include <random>
 
-#include "formats/arrays/literal_file.h"
-#include "formats/arrays/literal_parser.h"
-#include "harness/dynamic_shapes.h"
 #include "harness/input_domains.h"
-#include "ir/printing/literal_printer.h"
 #include "ir/rewrite.h"
 #include "passes/pipeline.h"
 #include "passes/support_check.h"
@@ -45,28 +41,17 @@ void FillFloats(Literal& array, const Domain& domain, Random& random) {
   }
 }
 
-// NumPy's formats have no tuples or tokens, so a golden may be just the arrays of the result.
-Literal AssembleGolden(const std::vector<Literal>& values, const Shape& result) {
-  const std::vector<const Shape*> shapes = result.Leaves();
-  const bool are_arrays =
-      std::ranges::all_of(values, [](const Literal& value) { return value.shape().is_array(); });
-  if (!are_arrays || std::ranges::count_if(shapes, &Shape::is_array) != std::ssize(values))
-    return Literal::TupleUnlessSingle(values);
-  std::vector<Literal> leaves;
-  for (auto next = values.begin(); const Shape* shape : shapes)
-    leaves.push_back(shape->is_array() ? *next++ : Literal(*shape));
-  return Literal::FromLeaves(result, leaves);
-}
-
-// What the infeeds ask for, if each runs once.
-Shape InfeedShape(const Module& module) {
-  Shape all;
-  for (const Computation* computation : module.CalledComputations()) {
-    for (const Instruction* x : computation->instructions()) {
-      if (x->Is(Op::kInfeed)) all.elements.push_back(x->shape);
-    }
-  }
-  return all;
+// Every exponent of the normal numbers is as likely as any other.
+void SpreadOverExponents(Literal& array, const Domain& domain, Random& random) {
+  const FloatFormat& format = FormatOf(PartType(array.type()));
+  const uint64_t least = uint64_t{1} << format.mantissa_bits;
+  const auto draw = [&] {
+    const uint64_t sign =
+        format.has_sign() && !domain.is_positive && random() % 2 == 1 ? format.sign_bit() : 0;
+    return sign | (least + random() % (format.max_finite_bits() - least + 1));
+  };
+  for (int64_t i = 0, size = array.size(); i < size; ++i)
+    array.Set(i, {draw(), IsComplex(array.type()) ? draw() : 0});
 }
 
 // Overwrites about a quarter of the elements.
@@ -102,6 +87,8 @@ Literal Generate(const Shape& shape, std::span<const Domain> domains, Random& ra
       for (int64_t at = 0; at < leaf.size(); ++at)
         leaf.Set(at,
                  MakeScalar(leaf.type(), mode == InputMode::kIota ? static_cast<double>(at) : 0));
+    } else if (mode == InputMode::kWide && IsInexact(leaf.type())) {
+      SpreadOverExponents(leaf, domain, random);
     } else {
       (IsInexact(leaf.type()) ? FillFloats : FillIntegers)(leaf, domain, random);
       if (mode == InputMode::kEdge) MixInEdges(leaf, random);
@@ -110,35 +97,7 @@ Literal Generate(const Shape& shape, std::span<const Domain> domains, Random& ra
   return value;
 }
 
-std::vector<Literal> ReadValues(const std::vector<std::string>& texts, std::string_view flag,
-                                const Shape& expected) {
-  std::vector<Type> types;
-  for (const Shape* leaf : expected.Leaves()) {
-    if (leaf->is_array()) types.push_back(leaf->type);
-  }
-  std::vector<Literal> values;
-  std::span<const Type> types_left = types;
-  for (const std::string& text : texts) {
-    for (const Literal& value : text.starts_with('@') ? ReadLiterals(text.substr(1), types_left)
-                                                      : ParseLiterals({std::string(flag), text})) {
-      values.push_back(value);
-      types_left =
-          types_left.subspan(std::min<size_t>(value.shape().LeafCount(), types_left.size()));
-    }
-  }
-  return values;
-}
-
 }  // namespace
-
-std::vector<Literal> ReadInfeed(const Module& module, const std::vector<std::string>& texts) {
-  return Literal::LeavesOf(ReadValues(texts, "--infeed", InfeedShape(module)));
-}
-
-Literal ReadGolden(const Module& module, const std::vector<std::string>& texts) {
-  const Shape& result = module.entry->root->shape;
-  return AssembleGolden(ReadValues(texts, "--expected", result), result);
-}
 
 std::vector<Literal> TurnConstantsIntoParameters(Module& module) {
   RunPasses(PassesNamed({"call-inliner"}), module);
@@ -150,41 +109,6 @@ std::vector<Literal> TurnConstantsIntoParameters(Module& module) {
     return b.Parameter(first + std::ssize(values) - 1, x.shape);
   });
   return values;
-}
-
-std::vector<Literal> ReadArguments(const Module& module, const std::vector<std::string>& texts) {
-  Shape all;
-  for (const Instruction* parameter : module.entry->parameters())
-    all.elements.push_back(parameter->shape);
-  const std::vector<Literal> values = ReadValues(texts, "--input", all);
-  std::span<const Literal> left = values;
-  std::vector<Literal> arguments;
-  for (const Instruction* parameter : module.entry->parameters()) {
-    const bool is_whole = !left.empty() && left[0].shape().is_tuple();
-    if (std::ssize(left) < (is_whole ? 1 : parameter->shape.LeafCount())) {
-      BadInput(parameter->location,
-               "no input is given for parameter {} ({}, {}); the module has {} parameters",
-               arguments.size(), parameter->name, ToString(parameter->shape), all.elements.size());
-    }
-    arguments.push_back(is_whole ? std::exchange(left, left.subspan(1))[0]
-                                 : Literal::TakeLeaves(parameter->shape, left));
-    if (!FitsShape(arguments.back().shape(), parameter->shape)) {
-      BadInput(parameter->location, "parameter {} ({}) is {}, but its input is {}",
-               arguments.size() - 1, parameter->name, ToString(parameter->shape),
-               ToString(arguments.back().shape()));
-    }
-  }
-  if (!left.empty()) {
-    const std::string last =
-        arguments.empty()
-            ? ""
-            : fmt::format(" (the last, {}, is {})", module.entry->parameters().back()->name,
-                          ToString(all.elements.back()));
-    BadInput(
-        {}, "the module has {} parameters{}, which leaves {} of the {} inputs unused, from a {} on",
-        arguments.size(), last, left.size(), values.size(), ToString(left[0].shape()));
-  }
-  return arguments;
 }
 
 std::vector<Literal> GenerateArguments(const Module& module, uint64_t seed, InputMode mode) {

@@ -4,11 +4,13 @@
 
 #include "codegen/footprint.h"
 #include "formats/arrays/literal_file.h"
-#include "formats/hlo_text/parser.h"
+#include "formats/module_file.h"
+#include "formats/proto/files.h"
 #include "harness/comparison.h"
 #include "harness/explanation.h"
 #include "harness/inputs.h"
 #include "harness/inspection.h"
+#include "harness/overwriting.h"
 #include "harness/page.h"
 #include "harness/profile.h"
 #include "harness/reducer.h"
@@ -56,9 +58,23 @@ class Job {
     experiment_.options.notes = &result.messages;
   }
 
-  void Run(Source source) {
+  // A file that changed under the run explains any failure better than the failure itself does.
+  void Run(InputFile file) {
+    ProtectFiles();
+    try {
+      RunUnwatched(std::move(file));
+    } catch (const std::exception&) {
+      watch_.RequireUnchanged();
+      throw;
+    }
+  }
+
+ private:
+  void RunUnwatched(InputFile file) {
     Stopwatch stopwatch;
-    std::unique_ptr<Module> module = ParseModule(std::move(source));
+    LoadedModule loaded = ReadModule(std::move(file), watch_);
+    std::unique_ptr<Module> module = std::move(loaded.module);
+    Adopt(std::move(loaded.recording));
     result_.parse_ms = stopwatch.Lap("parsing and verifying");
     if (options_.emit != Stage::kHlo || !experiment_.passes.empty()) RequireUnderstood(*module);
     if (options_.fills_elided_constants) {
@@ -76,15 +92,15 @@ class Job {
     const Module& lowered = *module;
     // Files are read meanwhile. Made-up inputs wait, since the module may prove too large.
     std::optional<HelperThread> reader;
-    if (!options_.inputs.empty()) reader.emplace([&] { ReadInputs(options_.seed); });
+    if (!options_.given.inputs.empty()) reader.emplace([&] { ReadInputs(0); });
     executable_ =
         Compile(std::move(module), experiment_.passes, experiment_.backend, experiment_.options);
     result_.compile_ms = stopwatch.Lap("compiling, in all");
-    reader ? reader->Wait() : ReadInputs(options_.seed);
+    reader ? reader->Wait() : ReadInputs(0);
     stopwatch.Lap("inputs");
     for (int64_t iteration = 0;
          iteration < options_.iterations && result_.status == ExitStatus::kOk; ++iteration) {
-      if (iteration > 0) ReadInputs(options_.seed + iteration);
+      if (iteration > 0) ReadInputs(iteration);
       executable_->Load(Join(arguments_, constants));
       RunOnce(iteration + 1 == options_.iterations);
       if (options_.iterations > 1 && result_.status != ExitStatus::kOk)
@@ -93,45 +109,83 @@ class Job {
     }
     if (options_.benchmarks) Benchmark();
     Illustrate(lowered);
+    if (!options_.record.empty()) proto::WriteRecordings(options_.record, runs_);
   }
 
- private:
+  void ProtectFiles() {
+    const bool rewrites_module = options_.emit == Stage::kHlo;
+    if (!rewrites_module) RequireNotAModule("--output", options_.output);
+    for (const auto& [flag, path] : {std::pair("--outfeed", &options_.outfeed),
+                                     {"--record", &options_.record},
+                                     {"--html", &options_.html},
+                                     {"--trace", &options_.trace}})
+      RequireNotAModule(flag, *path);
+    if (IsSameFile(options_.reduce_to, result_.file))
+      RequireNotAModule("--reduce", options_.reduce_to);
+    for (const std::string& path : {options_.output, options_.outfeed, options_.record}) {
+      if (IsAmong(path, options_.given.expected))
+        Say(fmt::format(
+            "warning: this run overwrites its own golden, {}, so the next one cannot fail", path));
+    }
+  }
+
+  void Adopt(Recording recording) {
+    const bool replays = options_.given.inputs.empty() && !options_.input_mode;
+    if (!replays) recording.arguments.reset();
+    recording_ = std::move(recording);
+    if (options_.input_mode && std::ranges::count(options_.given.expected, kRecorded) > 0)
+      BadInput({}, "--expected=recorded is for the recorded inputs, which --input-mode replaces");
+    if (!options_.checks_dump || !options_.given.expected.empty()) return;
+    if (replays && recording_.result) {
+      options_.given.expected = {std::string(kRecorded)};
+    } else if (!options_.reference) {
+      options_.reference = Backend::kInterpreter;
+      Say("warning: no result is recorded for these inputs, so the interpreter is the reference");
+    }
+  }
+
   void Say(std::string_view message) {
     result_.messages += fmt::format("{}: {}\n", result_.file, message);
   }
   std::string Printed(const Literal& value) const {
     return (options_.abridges ? ToAbridgedString(value) : ToString(value)) + "\n";
   }
-  bool compares() const { return !options_.expected.empty() || options_.reference; }
+  bool compares() const { return !options_.given.expected.empty() || options_.reference; }
 
   void RequireRoom(const Footprint& footprint) const {
     footprint.RequireWithin(options_.compile.most_bytes);
   }
 
   void Emit(Module& module, Stage stage) {
+    watch_.RequireUnchanged();
     const std::string text =
         hlorun::Emit(module, experiment_.passes, experiment_.backend, stage, experiment_.options);
     options_.output.empty() ? void(result_.output = text) : WriteFile(options_.output, text);
     if (compares()) Say("warning: nothing was compared, since --emit stops before the run");
   }
 
-  void ReadInputs(uint64_t seed) {
+  void ReadInputs(int64_t iteration) {
+    const uint64_t seed = options_.seed + iteration;
     RequireRoom(Footprint::OfArguments(*original_));
-    arguments_ = options_.inputs.empty() ? GenerateArguments(*original_, seed, options_.input_mode)
-                                         : ReadArguments(*original_, options_.inputs);
+    if (!given_) given_.emplace(*original_, options_.given, recording_, watch_);
+    std::optional<Arguments> arguments = given_->Arguments(iteration);
+    arguments_ = arguments ? std::move(*arguments)
+                           : GenerateArguments(*original_, seed,
+                                               options_.input_mode.value_or(InputMode::kNormal));
     // Where they lie in a file they are slower to read, by less than one copy costs.
     if (options_.benchmarks) {
       for (Literal& argument : arguments_) argument = argument.Clone();
     }
-    infeed_ = ReadInfeed(*original_, options_.infeed);
-    golden_ = ReadGolden(*original_, options_.expected);
-    experiment_.host = {.rng_seed = seed, .infeed = infeed_};
+    infeed_ = given_->Infeed();
+    golden_ = given_->Golden(iteration);
+    experiment_.host = {.rng_seed = options_.keeps_rng_seed ? options_.seed : seed,
+                        .infeed = infeed_};
   }
 
   // These take the place of a run.
   void Investigate() {
     RequireRoom(Footprint::OfInterpreting(*original_));
-    ReadInputs(options_.seed);
+    ReadInputs(0);
     if (options_.print_values) {
       result_.output = ValuesMatching(*options_.print_values, experiment_, *original_, arguments_,
                                       options_.abridges);
@@ -150,6 +204,7 @@ class Job {
     } else if (compares()) {
       Say("warning: nothing was compared, since only the interpreter ran");
     }
+    watch_.RequireUnchanged();
   }
 
   void RunOnce(bool is_last) {
@@ -158,14 +213,19 @@ class Job {
     executable_->Run(host);
     RecordTime(stopwatch.Lap("running"), 1);
     const Literal value = executable_->Result();
+    watch_.RequireUnchanged();
+    if (!options_.record.empty()) runs_.push_back({arguments_, value.Clone()});
     if (options_.prints_literals) {
       for (size_t i = 0; i < arguments_.size(); ++i)
         result_.output += fmt::format("argument {}: {}", i, Printed(arguments_[i]));
       result_.output += "result: " + Printed(value);
     }
-    if (!options_.expected.empty()) Judge(value, golden_, "the expected value", is_last);
+    if (const auto& expected = options_.given.expected; !expected.empty())
+      Judge(value, golden_, expected[0] == kRecorded ? "the recorded result" : "the expected value",
+            is_last);
     if (options_.reference) CompareWithReference(value, host.outfeed, *options_.reference, is_last);
     if (is_last || result_.status != ExitStatus::kOk) Deliver(value, host.outfeed);
+    watch_.RequireUnchanged();
     stopwatch.Lap("results");
   }
 
@@ -194,6 +254,7 @@ class Job {
              bool tells_success) {
     const Comparison comparison =
         Compare(actual, expected, Tolerance(options_.tolerance, *original_));
+    watch_.RequireUnchanged();
     if (comparison.mismatch.empty()) {
       if (tells_success) Say(fmt::format("{} agrees with {}", Name(options_.backend), other));
       if (!comparison.caveat.empty()) Say("warning: " + comparison.caveat);
@@ -212,19 +273,25 @@ class Job {
 
   void CompareWithReference(const Literal& value, const std::vector<Literal>& outfeed,
                             Backend backend, bool is_last) {
-    const Experiment plain = experiment_.AsReference(backend);
+    Experiment plain = experiment_.AsReference(backend);
+    if (options_.optimizes_reference) plain.passes = Join(plain.passes, DefaultPasses(backend));
     if (!reference_) reference_ = Compile(original_->Clone(), plain.passes, backend, plain.options);
     reference_->Load(arguments_);
     HostState host = plain.host;
     reference_->Run(host);
+    if (!runs_.empty()) runs_.back().reference_result = reference_->Result().Clone();
     if (options_.prints_literals) result_.output += "reference: " + Printed(reference_->Result());
     Judge(value, reference_->Result(), Name(backend), is_last);
     if (!outfeed.empty() || !host.outfeed.empty()) {
       Judge(Literal::Tuple(outfeed), Literal::Tuple(host.outfeed),
             fmt::format("{} on the outfeed", Name(backend)), is_last);
     }
-    if (is_last && backend == options_.backend && experiment_.passes.empty())
+    if (is_last && backend == options_.backend && experiment_.passes.empty() &&
+        !options_.optimizes_reference)
       Say("warning: both sides are the same backend with no passes");
+    if (is_last && backend == options_.backend && options_.optimizes_reference &&
+        experiment_.passes == DefaultPasses(backend))
+      Say("warning: both sides are the same backend with the same passes");
   }
 
   // The run that gave the result was the warm-up.
@@ -263,8 +330,12 @@ class Job {
     if (!options_.trace.empty()) WriteFile(options_.trace, TraceOf(runs));
   }
 
-  const JobOptions& options_;
+  JobOptions options_;
   JobResult& result_;
+  FileWatch watch_;
+  Recording recording_;
+  std::optional<GivenValues> given_;
+  std::vector<Recording> runs_;  // for --record
   Experiment experiment_;
   std::unique_ptr<const Module> original_;
   std::unique_ptr<Executable> executable_, reference_;
@@ -275,15 +346,16 @@ class Job {
 
 }  // namespace
 
-JobResult RunJob(Source source, const JobOptions& options) {
-  JobResult result{.file = source.name};
-  CatchFailures(result, [&] { Job(options, result).Run(std::move(source)); });
+JobResult RunJob(InputFile file, const JobOptions& options) {
+  JobResult result{.file = file.name()};
+  CatchFailures(result, [&] { Job(options, result).Run(std::move(file)); });
+  if (result.status > ExitStatus::kMismatch && !options.prints_literals) result.output.clear();
   return result;
 }
 
 JobResult RunFile(const std::string& path, const JobOptions& options) {
   JobResult result{.file = path};
-  CatchFailures(result, [&] { result = RunJob(ReadFile(path), options); });
+  CatchFailures(result, [&] { result = RunJob(InputFile(path), options); });
   return result;
 }
 

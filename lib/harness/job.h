@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "harness/backend.h"
+#include "harness/given_values.h"
 #include "harness/inputs.h"
 #include "harness/job_result.h"
 #include "harness/tolerance.h"
@@ -17,15 +18,19 @@ struct JobOptions {
   CompileOptions compile;
   std::optional<Stage> emit;
 
-  std::vector<std::string> inputs, infeed;  // literals or @FILE
+  GivenValues::Texts given;
   uint64_t seed = 0;
-  InputMode input_mode = InputMode::kNormal;
+  std::optional<InputMode> input_mode;  // if set, even a snapshot's inputs are generated
   int64_t iterations = 1;
+  bool keeps_rng_seed = false;  // from one iteration to the next
   bool fills_elided_constants = false, hides_constants = false;
 
-  std::string output, outfeed;  // files
-  std::vector<std::string> expected;
+  std::string output, outfeed, record;  // files
   std::optional<Backend> reference;
+  bool optimizes_reference = false;
+  // For a dump, which has no directives: compare with its recorded result, or else with the
+  // interpreter.
+  bool checks_dump = false;
   Tolerance::Request tolerance;
   bool benchmarks = false, profiles = false;
   std::string trace, html;  // files
@@ -41,7 +46,7 @@ struct JobOptions {
 };
 
 // Neither throws: a failure is a status and a message.
-JobResult RunJob(Source source, const JobOptions& options);
+JobResult RunJob(InputFile file, const JobOptions& options);
 JobResult RunFile(const std::string& path, const JobOptions& options);
 
 }  // namespace hlorun

@@ -11,6 +11,7 @@ std::string Escaped(std::string_view text) {
   std::string escaped =
       Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
   absl::StrReplaceAll({{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}}, &escaped);
+  absl::StrReplaceAll({{"\uFFFE", "\uFFFD"}, {"\uFFFF", "\uFFFD"}}, &escaped);  // XML has neither
   std::ranges::replace_if(
       escaped, [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; }, '?');
   return escaped;

@@ -7,10 +7,10 @@ namespace hlorun {
 using Value = Builder::Value;
 
 Value Builder::Make(Op op, Operands operands, Attributes attributes, Shape declared,
-                    std::initializer_list<Computation*> called) {
+                    absl::Span<Computation* const> called) {
   auto made = std::make_unique<Instruction>(op, std::move(declared), std::move(operands),
                                             std::move(attributes));
-  made->called = called;
+  made->called.assign(called.begin(), called.end());
   made->name = origin_.name;
   made->location = origin_.location;
   if (const std::string_view metadata = origin_.annotation("metadata"); !metadata.empty()) {

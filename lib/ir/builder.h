@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/types/span.h>
+
 #include <complex>
 #include <functional>
 #include <string>
@@ -20,7 +22,7 @@ class Builder {
 
   // `declared` need only hold what InferShape takes from it.
   Value Make(Op op, Operands operands, Attributes attributes = NoAttrs(), Shape declared = {},
-             std::initializer_list<Computation*> called = {});
+             absl::Span<Computation* const> called = {});
   // A twin of `original` that reads `operands`. Its shape is `shape`, unchecked.
   Value Clone(const Instruction& original, Operands operands, Shape shape);
   Value Clone(const Instruction& original, Operands operands) {

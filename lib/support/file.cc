@@ -1,7 +1,5 @@
 #include "support/file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,9 +8,6 @@
 #include <cstring>
 #include <filesystem>
 #include <memory>
-
-#include "support/arithmetic.h"
-#include "support/memory.h"
 
 namespace hlorun {
 namespace {
@@ -39,19 +34,6 @@ bool WriteInPlace(const fs::path& path, const Pieces& contents) {
   if (file == nullptr) return false;
   const bool written = WriteAll(file, contents);
   return std::fclose(file) == 0 && written;
-}
-
-// With readable memory on each side. The margin is one huge page so that the file's own can be
-// mapped whole. Null on failure.
-std::shared_ptr<char> MapWithMargins(int file, size_t size) {
-  const size_t total = RoundUp(static_cast<int64_t>(size), kHugePage) + 2 * kHugePage;
-  void* start = mmap(nullptr, total, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) return nullptr;
-  const std::shared_ptr<char> mapping(static_cast<char*>(start) + kHugePage,
-                                      [=](char*) { munmap(start, total); });
-  return mmap(mapping.get(), size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0) == MAP_FAILED
-             ? nullptr
-             : mapping;
 }
 
 }  // namespace
@@ -82,25 +64,6 @@ Source ReadFile(const std::string& path) {
     BadInput({}, "cannot read {}: {}", source.name, std::strerror(errno));
   }
   return source;
-}
-
-MappedFile::MappedFile(const std::string& path) {
-  std::error_code not_regular;
-  size_ = fs::file_size(path, not_regular);
-  if (const int file = not_regular ? -1 : open(path.c_str(), O_RDONLY); file >= 0) {
-    mapping_ = MapWithMargins(file, size_);
-    close(file);
-  }
-  if (!mapping_) read_ = ReadFile(path).text;
-}
-
-std::shared_ptr<std::byte> MappedFile::Borrow(std::string_view part) const {
-  const auto offset = static_cast<size_t>(part.data() - mapping_.get());
-  if (!mapping_ || offset >= size_) return nullptr;
-  const auto drop_pages = [mapping = mapping_, offset, size = part.size()](std::byte*) {
-    madvise(mapping.get() + offset / getpagesize() * getpagesize(), size, MADV_DONTNEED);
-  };
-  return {reinterpret_cast<std::byte*>(mapping_.get() + offset), drop_pages};
 }
 
 void WriteFile(const std::string& path, const Pieces& contents) {

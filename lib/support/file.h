@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,23 +23,5 @@ void WriteFile(const std::string& path, const std::vector<std::string_view>& pie
 inline void WriteFile(const std::string& path, std::string_view contents) {
   WriteFile(path, std::vector{contents});
 }
-
-// Like ReadFile, but a regular file is not copied.
-class MappedFile {
- public:
-  explicit MappedFile(const std::string& path);
-
-  std::string_view contents() const {
-    return mapping_ ? std::string_view(mapping_.get(), size_) : read_;
-  }
-  // Keeps a part of the contents for as long as it is held: read-only, with kBufferSlack on each
-  // side. Null for what is not in a mapped file.
-  std::shared_ptr<std::byte> Borrow(std::string_view part) const;
-
- private:
-  std::shared_ptr<char> mapping_;
-  size_t size_ = 0;
-  std::string read_;
-};
 
 }  // namespace hlorun

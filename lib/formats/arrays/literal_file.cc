@@ -3,26 +3,43 @@
 #include "formats/arrays/literal_parser.h"
 #include "formats/arrays/npy.h"
 #include "formats/arrays/zip.h"
+#include "formats/other_formats.h"
+#include "formats/proto/files.h"
 #include "ir/printing/literal_printer.h"
 #include "support/file.h"
 
 namespace hlorun {
 
-std::vector<Literal> ReadLiterals(const std::string& path, std::span<const Type> expected) {
-  const MappedFile file(path);
+namespace {
+
+std::vector<Literal> SideOf(const Recording& run, Role role, std::string_view file) {
+  if (role == Role::kArguments && run.arguments) return *run.arguments;
+  if (role == Role::kResult && run.result) return run.ResultArrays();
+  BadInput({}, "{} records no {}", file, role == Role::kResult ? "result" : "arguments");
+}
+
+}  // namespace
+
+std::vector<std::vector<Literal>> ReadLiterals(InputFile file, std::span<const Type> expected,
+                                               Role role) {
+  const std::string_view bytes = file.contents(), name = file.name();
   const auto type_of = [&](size_t i) { return i < expected.size() ? expected[i] : Type::kOpaque; };
-  if (file.contents().starts_with(kNpyMagic))
-    return {ReadNpy(path, file.contents(), type_of(0), &file)};
-  if (!file.contents().starts_with("PK")) {
-    RequireTextSize(path, file.contents().size());
-    return ParseLiterals({path, std::string(file.contents())});
+  if (bytes.starts_with(kNpyMagic)) return {{ReadNpy(name, bytes, type_of(0), &file)}};
+  std::vector<std::vector<Literal>> runs;
+  if (bytes.starts_with("PK")) {
+    std::vector<Literal>& arrays = runs.emplace_back();
+    for (const ZipEntry& entry : ReadZip(name, bytes)) {
+      arrays.push_back(ReadNpy(fmt::format("{} in {}", entry.name, name), entry.contents,
+                               type_of(arrays.size()), &file));
+    }
+  } else if (proto::HoldsModule(bytes) || proto::HoldsLiterals(bytes)) {
+    for (const Recording& run : proto::ReadRecordings(file))
+      runs.push_back(SideOf(run, role, name));
+  } else {
+    RefuseOtherFormats(file);
+    runs.push_back(ParseLiterals(std::move(file).Text()));
   }
-  std::vector<Literal> arrays;
-  for (const ZipEntry& entry : ReadZip(path, file.contents())) {
-    arrays.push_back(ReadNpy(fmt::format("{} in {}", entry.name, path), entry.contents,
-                             type_of(arrays.size()), &file));
-  }
-  return arrays;
+  return runs;
 }
 
 void RequireWritable(const std::string& path, const Shape& shape) {

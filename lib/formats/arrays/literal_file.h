@@ -1,4 +1,4 @@
-// Literals in files: literal text, .npy or .npz.
+// Literals in files: literal text, .npy, .npz, and the protos that hold literals.
 #pragma once
 
 #include <span>
@@ -6,12 +6,18 @@
 #include <vector>
 
 #include "ir/literal.h"
+#include "support/input_file.h"
 
 namespace hlorun {
 
-// Tells the format by the contents. `expected` are the types of the arrays that the caller wants,
-// in order, for the types that NumPy stores as raw bytes.
-std::vector<Literal> ReadLiterals(const std::string& path, std::span<const Type> expected);
+// Which side of a recorded run is wanted from a file that holds both.
+enum class Role : uint8_t { kArguments, kResult };
+
+// The values for each run that the file holds; most files hold one run's. The format is told by
+// the contents. `expected` are the types of the arrays that the caller wants, in order, for the
+// types that NumPy stores as raw bytes. Large arrays stay in the file.
+std::vector<std::vector<Literal>> ReadLiterals(InputFile file, std::span<const Type> expected,
+                                               Role role);
 
 // Chooses the format by the extension. NumPy's formats leave tokens out.
 void WriteLiteral(const std::string& path, const Literal& literal);

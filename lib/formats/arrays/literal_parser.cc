@@ -77,17 +77,6 @@ uint64_t ParseInteger(Scanner& scanner, Type type) {
   return negative ? -magnitude : magnitude;
 }
 
-Scalar ParseScalar(Scanner& scanner, Type type) {
-  if (IsFloat(type)) return {ParseFloat(scanner, type)};
-  if (!IsComplex(type)) return {ParseInteger(scanner, type)};
-  if (!scanner.Try('(')) return {ParseFloat(scanner, PartType(type))};
-  Scalar value{ParseFloat(scanner, PartType(type))};
-  scanner.Expect(',');
-  value.imag_bits = ParseFloat(scanner, PartType(type));
-  scanner.Expect(')');
-  return value;
-}
-
 void ParseDimension(Scanner& scanner, int64_t d, Literal& array, int64_t& position) {
   if (d == array.shape().rank()) return array.Set(position++, ParseScalar(scanner, array.type()));
   const Location open = scanner.location();
@@ -124,6 +113,17 @@ bool AtLiteralLayout(Scanner& scanner, const Shape& shape) {
 }
 
 }  // namespace
+
+Scalar ParseScalar(Scanner& scanner, Type type) {
+  if (IsFloat(type)) return {ParseFloat(scanner, type)};
+  if (!IsComplex(type)) return {ParseInteger(scanner, type)};
+  if (!scanner.Try('(')) return {ParseFloat(scanner, PartType(type))};
+  Scalar value{ParseFloat(scanner, PartType(type))};
+  scanner.Expect(',');
+  value.imag_bits = ParseFloat(scanner, PartType(type));
+  scanner.Expect(')');
+  return value;
+}
 
 Literal ParseLiteralValues(Scanner& scanner, const Shape& shape) {
   const Location where = scanner.location();

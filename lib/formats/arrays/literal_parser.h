@@ -8,6 +8,7 @@
 
 namespace hlorun {
 
+Scalar ParseScalar(Scanner& scanner, Type type);
 Literal ParseLiteral(Scanner& scanner);
 // Every literal in `source`; there is at least one.
 std::vector<Literal> ParseLiterals(const Source& source);

@@ -1,11 +1,13 @@
 #include "formats/arrays/npy.h"
 
+#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
 #include <cstring>
 
 #include "formats/reading/growth_guard.h"
 #include "formats/reading/scanner.h"
+#include "formats/reading/spare_bits.h"
 
 namespace hlorun {
 namespace {
@@ -35,9 +37,33 @@ Type TypeOfDescriptor(std::string_view name, std::string_view descriptor, Type e
 
 struct Header {
   std::string descriptor;
+  bool is_big_endian = false;
   bool fortran_order = false;
   Dims dims;
 };
+
+// NumPy also takes a type with no byte order, by its name, or as the letter of a C type.
+void ReadDescriptor(std::string_view descriptor, Header& header) {
+  static constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"?", "b1"},    {"b", "i1"},      {"h", "i2"},      {"i", "i4"},     {"l", "i8"},
+      {"q", "i8"},    {"B", "u1"},      {"H", "u2"},      {"I", "u4"},     {"L", "u8"},
+      {"Q", "u8"},    {"e", "f2"},      {"f", "f4"},      {"d", "f8"},     {"F", "c8"},
+      {"D", "c16"},   {"bool", "b1"},   {"int", "i8"},    {"float", "f8"}, {"complex", "c16"},
+      {"half", "f2"}, {"single", "f4"}, {"double", "f8"},
+  });
+  header.is_big_endian = descriptor.starts_with('>');
+  if (descriptor.find_first_of("<>|=") == 0) descriptor.remove_prefix(1);
+  header.descriptor = descriptor;
+  for (const auto& [synonym, usual] : kSynonyms) {
+    if (synonym == descriptor) header.descriptor = usual;
+  }
+  for (const std::string_view kind : {"int", "uint", "float", "complex"}) {
+    if (!descriptor.starts_with(kind)) continue;
+    if (int bits = 0;
+        absl::SimpleAtoi(std::string(descriptor.substr(kind.size())), &bits) && bits % 8 == 0)
+      header.descriptor = fmt::format("{}{}", kind[0], bits / 8);
+  }
+}
 
 // The header is a Python dictionary.
 Header ParseHeader(std::string_view name, std::string text) {
@@ -45,15 +71,24 @@ Header ParseHeader(std::string_view name, std::string text) {
   const Source source{fmt::format("{} (header)", name), std::move(text)};
   Scanner scanner(source);
   Header header;
+  // Python 2 wrote u'text' and 2L.
+  const auto string = [&] {
+    scanner.Try('u');
+    return scanner.Quoted();
+  };
+  const auto add_dimension = [&] {
+    header.dims.push_back(scanner.Integer());
+    scanner.Try('L');
+  };
   scanner.Expect('{');
   scanner.List('}', [&] {
-    const std::string_view key = scanner.Quoted();
+    const std::string_view key = string();
     scanner.Expect(':');
     if (key == "descr") {
-      header.descriptor = scanner.Quoted();
+      ReadDescriptor(string(), header);
     } else if (key == "shape") {
       scanner.Expect('(');
-      scanner.List(')', [&] { header.dims.push_back(scanner.Integer()); });
+      scanner.List(')', add_dimension);
     } else {
       header.fortran_order = scanner.Word() == "True";
     }
@@ -66,11 +101,8 @@ Header ParseHeader(std::string_view name, std::string text) {
 }
 
 Literal ElementsOf(const Shape& shape, std::string_view bytes, bool is_big_endian,
-                   const MappedFile* home) {
-  // A smaller array may be read many times from the cache, where alignment counts.
-  constexpr size_t kFewestBytesInPlace = 1 << 20;
-  const bool has_spare_bits = BitWidth(shape.type) < 8 || shape.type == Type::kPred;
-  if (home != nullptr && bytes.size() >= kFewestBytesInPlace && !is_big_endian && !has_spare_bits) {
+                   const InputFile* home) {
+  if (home != nullptr && !is_big_endian && !HasSpareBits(shape.type)) {
     if (std::shared_ptr<std::byte> data = home->Borrow(bytes)) return {shape, std::move(data)};
   }
   Literal array(shape);
@@ -80,15 +112,14 @@ Literal ElementsOf(const Shape& shape, std::string_view bytes, bool is_big_endia
     for (std::byte* at = array.data(); at < array.data() + bytes.size(); at += width)
       std::reverse(at, at + width);
   }
-  for (int64_t i = 0; has_spare_bits && i < std::ssize(bytes); ++i)
-    array.Set(i, {static_cast<uint64_t>(WrapInteger(shape.type, array.Get(i).bits))});
+  NormalizeSpareBits(array);
   return array;
 }
 
 }  // namespace
 
 Literal ReadNpy(std::string_view name, std::string_view file, Type expected,
-                const MappedFile* home) {
+                const InputFile* home) {
   const auto take = [&](size_t count) {
     if (count > file.size()) BadInput({}, "{} ends inside its .npy header", name);
     return std::string(std::exchange(file, file.substr(count)).substr(0, count));
@@ -106,13 +137,13 @@ Literal ReadNpy(std::string_view name, std::string_view file, Type expected,
   Header header = ParseHeader(name, take(header_size));
 
   if (header.fortran_order) std::ranges::reverse(header.dims);
-  const Shape shape(TypeOfDescriptor(name, header.descriptor.substr(1), expected), header.dims);
+  const Shape shape(TypeOfDescriptor(name, header.descriptor, expected), header.dims);
   const int64_t size = std::ssize(file);
   if (shape.bytes() != size) {
     BadInput({}, "{} holds {} bytes of data, but {} takes {}", name, size, ToString(shape),
              shape.bytes());
   }
-  const Literal array = ElementsOf(shape, file, header.descriptor[0] == '>', home);
+  const Literal array = ElementsOf(shape, file, header.is_big_endian, home);
   Dims order = Sequence(shape.rank());
   if (header.fortran_order) std::ranges::reverse(order);
   return Transposed(array, order);

@@ -7,7 +7,7 @@
 
 #include "ir/literal.h"
 #include "support/error.h"
-#include "support/file.h"
+#include "support/input_file.h"
 
 namespace hlorun {
 
@@ -16,7 +16,7 @@ inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 // NumPy stores the types that it lacks as raw bytes: those are read as `expected`, if its width
 // agrees. `name` is for messages. If `file` lies in `home`, a large array stays there.
 Literal ReadNpy(std::string_view name, std::string_view file, Type expected,
-                const MappedFile* home = nullptr);
+                const InputFile* home = nullptr);
 
 // An array as a file.
 class Npy {

@@ -90,6 +90,19 @@ uint32_t ReadEntry(std::string_view name, std::string_view archive, Reader& dire
   return checksum;
 }
 
+// Its magic may stand again in its own fields, or in its comment. The true one ends the archive.
+size_t FindEndRecord(std::string_view archive) {
+  constexpr size_t kRecordSize = 22, kLongestComment = UINT16_MAX;
+  if (archive.size() < kRecordSize) return std::string_view::npos;
+  const size_t last = archive.size() - kRecordSize;
+  for (size_t comment_size = 0; comment_size <= std::min(last, kLongestComment); ++comment_size) {
+    Reader record("", archive, last - comment_size);
+    if (record.Take(kEndMagic.size()) == kEndMagic && record.Number(2, 16) == comment_size)
+      return last - comment_size;
+  }
+  return archive.rfind(kEndMagic, last);  // something was appended
+}
+
 // Each field is a value and its size.
 std::string Fields(std::string_view start,
                    std::initializer_list<std::pair<uint64_t, size_t>> fields) {
@@ -103,7 +116,7 @@ std::string Fields(std::string_view start,
 
 std::vector<ZipEntry> ReadZip(std::string_view name, std::string_view archive) {
   constexpr size_t kLocatorSize = 20;
-  const size_t end = archive.rfind(kEndMagic);
+  const size_t end = FindEndRecord(archive);
   Reader summary(name, archive, end);
   uint64_t count = summary.Number(2, 10), offset = summary.Number(4, 4);
   if (end >= kLocatorSize && archive.substr(end - kLocatorSize).starts_with(kLocatorMagic)) {

@@ -8,9 +8,9 @@
 #include "formats/hlo_text/attribute_parser.h"
 #include "formats/hlo_text/shape_parser.h"
 #include "formats/reading/backend_config.h"
+#include "formats/reading/checks.h"
 #include "formats/reading/growth_guard.h"
 #include "formats/reading/late_operands.h"
-#include "formats/reading/other_formats.h"
 #include "formats/reading/scanner.h"
 #include "formats/reading/unknown_names.h"
 #include "ir/verifier.h"
@@ -124,11 +124,7 @@ class Parser {
     while (!scanner_.Try('}')) ParseStatement(scope);
     if (computation.size() == 0) BadInput(open, "computation '{}' has no instructions", name);
     if (computation.root == nullptr) computation.root = computation.at(computation.size() - 1);
-    const auto& parameters = computation.parameters();
-    if (const auto gap = std::ranges::find(parameters, nullptr); gap != parameters.end()) {
-      BadInput(parameters.back()->location, "'{}' has parameter {} but no parameter {}", name,
-               parameters.size() - 1, gap - parameters.begin());
-    }
+    RequireEveryParameter(computation);
     return &computation;
   }
 
@@ -198,13 +194,7 @@ class Parser {
     const Location where = scanner_.location();
     const int64_t number = scanner_.Integer();
     // No text could define all the parameters before a number this large.
-    if (number < 0 || number > std::ssize(module_.source->text)) {
-      BadInput(where, "parameters are numbered from 0 without gaps, so {} cannot be one", number);
-    }
-    const auto& known = computation.parameters();
-    if (number < std::ssize(known) && known[number] != nullptr) {
-      BadInput(where, "parameter {} is already '{}'", number, known[number]->name);
-    }
+    RequireNewParameter(computation, number, std::ssize(module_.source->text), where);
     parameter.attributes = ParameterAttrs{number};
     scanner_.Expect(')');
   }
@@ -393,15 +383,10 @@ class Parser {
 
 }  // namespace
 
-std::unique_ptr<Module> ParseModule(Source source) {
+std::unique_ptr<Module> ParseModule(std::shared_ptr<const Source> source) {
   auto module = std::make_unique<Module>();
-  module->source = std::make_shared<const Source>(std::move(source));
-  try {
-    Parser(*module).Parse();
-  } catch (const Error&) {
-    RefuseOtherFormats(*module->source);
-    throw;
-  }
+  module->source = std::move(source);
+  Parser(*module).Parse();
   BindLateOperands(*module);
   Verify(*module);
   return module;

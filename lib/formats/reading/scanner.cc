@@ -6,16 +6,10 @@
 #include <cstring>
 
 #include "ir/limits.h"
+#include "support/unicode.h"
 
 namespace hlorun {
 namespace {
-
-// As iconv spells it, or empty for other text. With no byte-order mark, every other byte is 0.
-std::string_view Utf16Name(std::string_view text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) return "UTF-16";
-  if (text.size() < 4 || (text[0] == 0) == (text[1] == 0)) return "";
-  return text[1] == 0 && text[3] == 0 ? "UTF-16LE" : text[0] == 0 && text[2] == 0 ? "UTF-16BE" : "";
-}
 
 bool IsWordCharacter(char c) {
   return absl::ascii_isalnum(c) || c == '_' || c == '.' || c == '-' || c == '+';
@@ -31,16 +25,15 @@ Scanner::Nested::Nested(Scanner& scanner) : scanner_(scanner) {
 }
 
 Scanner::Scanner(const Source& source)
-    : source_(source), at_(source.text.data()), end_(at_ + source.text.size()) {
-  if (const std::string_view encoding = Utf16Name(source.text); !encoding.empty()) {
-    BadInput({}, "{} is UTF-16; convert it with `iconv -f {} -t UTF-8`", source.name, encoding);
-  }
-  if (source.text.starts_with("\xEF\xBB\xBF")) at_ += 3;
-}
+    : source_(source), at_(source.text.data()), end_(at_ + source.text.size()) {}
 
 void Scanner::SkipSpace() {
   while (true) {
     while (absl::ascii_isspace(*at_)) ++at_;
+    if (const size_t length = absl::ascii_isascii(*at_) ? 0 : UnicodeSpaceLength({at_, end_})) {
+      at_ += length;
+      continue;
+    }
     if (at_[0] != '/') return;
     if (at_[1] == '/') {
       at_ += std::strcspn(at_, "\r\n");
@@ -161,10 +154,11 @@ std::string_view Scanner::RawValue() {
 void Scanner::Expected(std::string_view what) {
   const Location where = location();
   if (AtEnd()) BadInput(where, "expected {}, but the text ends", what);
-  if (!absl::ascii_isprint(*at_)) {
-    BadInput(where, "expected {}, found byte {:#04x}", what, static_cast<unsigned char>(*at_));
-  }
   const std::string_view word = Word();
+  if (const std::string_view rest(at_, end_); !rest.empty() && UnicodeSpaceLength(rest) == 0) {
+    const bool is_cause = word.empty() ? !absl::ascii_isprint(*at_) : !absl::ascii_isascii(*at_);
+    if (is_cause) BadInput(location(), "expected {}, found {}", what, DescribeCharacter(rest));
+  }
   BadInput(where, "expected {}, found '{}'", what,
            word.empty() ? std::string_view(at_, 1) : word.substr(0, 40));
 }

@@ -1,5 +1,6 @@
-// A cursor over HLO or literal text. HLO has no uniform tokens (`1_2x3_4`, `b01f_01io->b01f`), so
-// parsers ask for the piece that they expect next. Every read first skips spaces and comments.
+// A cursor over a module or a literal in text. HLO has no uniform tokens (`1_2x3_4`,
+// `b01f_01io->b01f`), so parsers ask for the piece that they expect next. Every read first skips
+// spaces and comments.
 #pragma once
 
 #include <cstdint>
@@ -25,10 +26,11 @@ class Scanner {
   };
 
   explicit Scanner(const Source& source);
+  explicit Scanner(Location start) : Scanner(*start.source) { Rewind(start); }
 
   // The next character, or 0 at the end.
   char Peek() {
-    if (*at_ <= ' ' || *at_ == '/') SkipSpace();
+    if (static_cast<signed char>(*at_) <= ' ' || *at_ == '/') SkipSpace();
     return *at_;
   }
   // The very next character, spaces included.
@@ -55,6 +57,12 @@ class Scanner {
 
   // Letters, digits and `_.-+`, which covers names, keywords and numbers. Empty if there are none.
   std::string_view Word();
+  // The characters that come next, with no space skipped, for as long as `belongs` holds.
+  std::string_view TakeWhile(const auto& belongs) {
+    const char* start = at_;
+    while (*at_ != 0 && belongs(*at_)) ++at_;
+    return {start, at_};
+  }
   // A word after an optional '%'; `what` describes it if it is missing.
   std::string_view Name(std::string_view what);
   int64_t Integer();

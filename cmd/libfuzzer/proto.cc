@@ -1,0 +1,11 @@
+// Modules, snapshots and literals as protos: binary, framed, and in the text format.
+#include "formats/arrays/literal_file.h"
+#include "reader_target.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  using namespace hlorun;
+  const InputFile file(Source{"given", {data, data + size}});
+  fuzz::ReadAndReprint(file);
+  fuzz::AllowingRefusal([&] { ReadLiterals(file, {}, Role::kArguments); });
+  return 0;
+}

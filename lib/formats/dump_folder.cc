@@ -1,0 +1,100 @@
+#include "formats/dump_folder.h"
+
+#include <charconv>
+#include <filesystem>
+#include <map>
+
+#include "formats/module_file.h"
+
+namespace hlorun {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kNone = std::string_view::npos;
+
+// `module_0012.jit_step.cpu_after_optimizations.txt`, perhaps after a timestamp.
+struct DumpName {
+  int64_t number = 0;
+  std::string function;  // all up to the end of `jit_step`
+  std::string ending;    // from the dot after that
+};
+
+std::optional<DumpName> ParseName(const fs::path& path) {
+  constexpr std::string_view kStart = "module_";
+  const std::string name = path.filename();
+  const size_t start = name.find_first_not_of("0123456789.");
+  if (start == kNone || !std::string_view(name).substr(start).starts_with(kStart))
+    return std::nullopt;
+  DumpName parsed;
+  const auto [dot, error] =
+      std::from_chars(&name[start + kStart.size()], name.data() + name.size(), parsed.number);
+  if (error != std::errc() || *dot != '.') return std::nullopt;
+  const size_t end = std::min(name.find('.', dot - name.data() + 1), name.size());
+  parsed.function = name.substr(0, end);
+  parsed.ending = name.substr(end);
+  return parsed;
+}
+
+// Lower is better. Nothing for a file that holds no module.
+std::optional<int> RankOf(std::string_view ending) {
+  const auto has = [&](std::string_view part) { return ending.find(part) != kNone; };
+  if (ending.ends_with(".pb") && (has(".snapshot.") || has(".hlo_snapshot."))) return 0;
+  // A proto has its constants in full, and text may not.
+  constexpr auto kExtensions =
+      std::to_array<std::string_view>({".hlo.pb", ".pb", ".pbtxt", ".txt"});
+  constexpr auto kStages = std::to_array<std::string_view>(
+      {"unoptimized_snapshot", "before_optimizations", "after_optimizations"});
+  const auto* extension =
+      std::ranges::find_if(kExtensions, [&](auto known) { return ending.ends_with(known); });
+  if (extension == kExtensions.end()) return std::nullopt;
+  ending.remove_suffix(extension->size());
+  const auto* stage =
+      std::ranges::find_if(kStages, [&](auto known) { return ending.ends_with(known); });
+  const bool is_between_passes = has(".after_") && has(".before_");
+  if (stage == kStages.end() && !is_between_passes) return std::nullopt;
+  return 1 + (stage - kStages.begin()) * kExtensions.size() + (extension - kExtensions.begin());
+}
+
+// Snapshots are numbered upwards, from anywhere.
+int64_t RunNumberOf(std::string_view ending) {
+  constexpr std::string_view kBefore = ".snapshot.";
+  int64_t number = 0;
+  if (const size_t at = ending.find(kBefore); at != kNone)
+    std::from_chars(ending.begin() + at + kBefore.size(), ending.end(), number);
+  return number;
+}
+
+}  // namespace
+
+std::vector<std::string> DumpedFunctions(const std::string& folder) {
+  using Choice = std::tuple<int, int64_t, std::string>;
+  std::map<std::pair<int64_t, std::string>, Choice> best;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::optional<DumpName> name = ParseName(entry.path());
+    const std::optional<int> rank = name ? RankOf(name->ending) : std::nullopt;
+    if (!rank || entry.is_directory()) continue;
+    const Choice choice(*rank, RunNumberOf(name->ending), entry.path());
+    Choice& so_far = best.try_emplace({name->number, name->function}, choice).first->second;
+    so_far = std::min(so_far, choice);
+  }
+  std::vector<std::string> files;
+  for (const auto& [function, choice] : best) files.push_back(std::get<std::string>(choice));
+  return files;
+}
+
+bool IsDumpedModule(const std::string& path) {
+  const std::optional<DumpName> name = ParseName(path);
+  return name && RankOf(name->ending);
+}
+
+bool IsDumpedReport(const std::string& path) {
+  std::error_code unreadable;
+  if (!ParseName(path) || IsDumpedModule(path) || !fs::exists(path, unreadable)) return false;
+  // XLA's own .mlir files are of single kernels. A module under another name is the user's doing.
+  if (fs::is_directory(path, unreadable) || path.ends_with(".mlir")) return true;
+  return fs::is_regular_file(path, unreadable) && !path.ends_with(".hlo") &&
+         !LooksLikeModule(InputFile(path));
+}
+
+}  // namespace hlorun

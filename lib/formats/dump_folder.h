@@ -1,0 +1,19 @@
+// The folders that --xla_dump_to writes: a few files for each compiled function, among many
+// reports.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace hlorun {
+
+// One file for each function, in the order of compilation: the one that says most about it. That is
+// a snapshot of its first run, or else the module as early and as whole as there is one.
+std::vector<std::string> DumpedFunctions(const std::string& folder);
+
+// Whether it is named as XLA names what it dumps, and holds a module.
+bool IsDumpedModule(const std::string& path);
+// Whether it is so named, and holds something else: a buffer assignment, LLVM IR or the like.
+bool IsDumpedReport(const std::string& path);
+
+}  // namespace hlorun

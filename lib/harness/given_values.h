@@ -1,0 +1,45 @@
+// The arguments, feeds and goldens that come from the user or from a snapshot. All are read once.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/arrays/literal_file.h"
+#include "formats/recording.h"
+#include "ir/module.h"
+
+namespace hlorun {
+
+// The value of --expected that stands for a snapshot's own result.
+inline constexpr std::string_view kRecorded = "recorded";
+
+class GivenValues {
+ public:
+  // Each text is one or more literals, or @FILE.
+  struct Texts {
+    std::vector<std::string> inputs, infeed, expected;
+  };
+
+  // The recording's arguments, if it has any, stand in for missing inputs.
+  GivenValues(const Module& module, const Texts& texts, const Recording& recording,
+              FileWatch& watch);
+
+  // A file of several runs gives its next one to each iteration.
+  // Checked against the parameters. Nothing if they are to be generated.
+  std::optional<std::vector<Literal>> Arguments(int64_t iteration) const;
+  Literal Golden(int64_t iteration) const;
+  std::vector<Literal> Infeed() const;
+
+ private:
+  using Runs = std::vector<std::vector<Literal>>;  // of one text
+
+  std::vector<Runs> Read(const std::vector<std::string>& texts, std::string_view flag,
+                         const Shape& wanted, Role role) const;
+
+  const Module& module_;
+  const Recording& recording_;
+  FileWatch& watch_;
+  std::vector<Runs> inputs_, infeed_, expected_;
+};
+
+}  // namespace hlorun
