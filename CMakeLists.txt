@@ -17,6 +17,10 @@ add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-unin
 add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>") # for ccache
 # LLVM's tables need no relocating in a fixed-address binary, which halves the start-up time.
 add_link_options(-no-pie -Wl,--gc-sections -Wl,--as-needed)
+# With static constructors side by side, as GNU ld puts them unasked, a start takes fewer page faults.
+if(CMAKE_EXE_LINKER_FLAGS MATCHES "lld")
+  add_link_options(-Wl,-z,keep-text-section-prefix)
+endif()
 
 option(HLORUN_GPU "Build the gpu and gpu-sim backends, if the CUDA Toolkit is found" ON)
 option(HLORUN_TESTS "Build the tests" ON)

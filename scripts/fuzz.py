@@ -18,10 +18,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build-fuzz"
 LONGEST_INPUT = 4096
+LONGEST_DUMP = 16384
 
 
-def cases() -> Iterator[str]:
-    for file in sorted((ROOT / "testdata").rglob("*.hlo")):
+def cases(pattern: str = "*.hlo") -> Iterator[str]:
+    for file in sorted((ROOT / "testdata").rglob(pattern)):
         yield from file.read_text().split("// -----\n")
 
 
@@ -53,21 +54,33 @@ def arrays() -> Iterator[bytes]:
                     yield path.read_bytes()
 
 
+def protos() -> Iterator[bytes]:
+    for pattern in ("*.pb", "*.pbtxt", "unoptimized.txt"):
+        yield from (file.read_bytes() for file in (ROOT / "testdata").rglob(pattern))
+
+
+def stablehlo_modules() -> Iterator[bytes]:
+    return (re.sub(r"(?m)^//.*\n", "", case).encode() for case in cases("*.mlir"))
+
+
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "module": modules,
     "literal": literals,
     "npy": arrays,
     "backend_config": configurations,
+    "proto": protos,
+    "stablehlo": stablehlo_modules,
 }
 
 
 def fuzz(name: str, seconds: int) -> bool:
     corpus = BUILD / name / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)
+    longest = LONGEST_DUMP if name == "proto" else LONGEST_INPUT
     for seed in SEEDS[name]():
-        if len(seed) <= LONGEST_INPUT:
+        if len(seed) <= longest:
             (corpus / hashlib.sha256(seed).hexdigest()).write_bytes(seed)
-    limits = [f"-max_total_time={seconds}", f"-max_len={LONGEST_INPUT}", "-timeout=60"]
+    limits = [f"-max_total_time={seconds}", f"-max_len={longest}", "-timeout=60"]
     command = [str(BUILD / f"fuzz-{name}"), str(corpus), *limits]
     leaks = os.environ | {"LSAN_OPTIONS": f"suppressions={ROOT}/cmake/leaks.supp"}
     return subprocess.run(command, cwd=corpus.parent, env=leaks, check=False).returncode == 0

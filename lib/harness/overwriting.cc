@@ -11,7 +11,7 @@ namespace {
 
 bool IsRegularFile(const std::string& path) {
   std::error_code unreadable;
-  return path != "-" && std::filesystem::is_regular_file(path, unreadable);
+  return !path.empty() && path != "-" && std::filesystem::is_regular_file(path, unreadable);
 }
 
 }  // namespace

@@ -6,19 +6,9 @@ import subprocess
 import zipfile
 from xml.etree import ElementTree
 
-from command import ADD, BACKENDS, HLORUN, INPUTS, SUM, CommandTest
+from command import ADD, BACKENDS, HLORUN, INPUTS, SUM, CommandTest, identity, npy
 
 TEXT = ADD.read_text()
-
-
-def identity(shape):
-    return f"e {{ ROOT x = {shape} parameter(0) }}"
-
-
-def npy(descr, shape, data, fortran=False, version=1):
-    header = f"{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}, }}\n".encode()
-    length = struct.pack("<H" if version == 1 else "<I", len(header))
-    return b"\x93NUMPY" + bytes([version, 0]) + length + header + data
 
 
 class Modules(CommandTest):
@@ -47,30 +37,32 @@ class Modules(CommandTest):
         self.assertEqual(output, b"f32[3] {2.1, 1, inf}\n")
 
     def test_other_formats_are_named_with_a_way_to_convert_them(self):
-        mlir = b"func.func @main(%x: tensor<f32>) -> tensor<f32> { return %x : tensor<f32> }"
         for contents, advice in (
             (TEXT.encode("utf-16"), "UTF-16; convert it with `iconv -f UTF-16 "),
             (TEXT.encode("utf-16-le"), "iconv -f UTF-16LE"),
             (TEXT.encode("utf-16-be"), "iconv -f UTF-16BE"),
-            (mlir, r"StableHLO.*dialect='hlo'"),
-            (b"// saved\nmodule {\n" + mlir + b"}", "StableHLO"),
-            (b"ML\xefR\x0dMLIR22\0\1", "StableHLO"),
-            (b"\x0a\x01m\x12\x04main\x1a\x06\x0a\x04main", "HLO proto.*as_hlo_text"),
-            (b'name: "m"\nentry_computation_name: "main"\ncomputations {}', "HLO proto"),
+            (b"ML\xefR\x0dMLIR22\0\1", "MLIR bytecode.*\n.*deserialize_portable_artifact"),
+            (b"@\0\0\0\0\0:\0ML\xefR\x0d", "written by jax.export.*\n.*mlir_module"),
+            (b'{"name": "m", "entryComputationName": "main"}', "proto in JSON"),
         ):
             with self.subTest(advice):
                 self.save("m.hlo", contents)
-                self.assertRegex(self.hlorun("m.hlo", status=2).stderr, f"m.hlo is.*{advice}")
+                self.assertRegex(self.hlorun("m.hlo", status=2).stderr, f"m.hlo .*{advice}")
                 self.assertRegex(self.hlorun("--check", "m.hlo", status=2).stderr, advice)
 
     def test_what_is_no_module_is_refused(self):
-        for path, cause in ((self.save("empty", b""), "the text ends"), (".", "Is a directory")):
+        for path, cause in ((self.save("empty", b""), "the text ends"), (".", "folder with no modules")):
             self.assertIn(cause, self.hlorun(path, status=2).stderr)
 
     def test_a_report_is_well_formed_whatever_the_file_held(self):
         self.save("bad.hlo", b"// expect: f32[] 1\ne { \xe9<\x01 }")
         self.hlorun("--check", "bad.hlo", "--junit=r.xml", status=2)
         self.assertIn("\ufffd<?", ElementTree.parse(self.folder / "r.xml").find(".//error").text)
+
+    def test_a_report_is_well_formed_whatever_the_file_is_called(self):
+        self.hlorun("--check", self.save("\uffff\ufffe&.hlo", TEXT.encode()), "--junit=r.xml")
+        name = ElementTree.parse(self.folder / "r.xml").find("testcase").get("name")
+        self.assertEqual(name, "\ufffd\ufffd&.hlo:1")
 
 
 class Literals(CommandTest):
@@ -101,6 +93,9 @@ class Literals(CommandTest):
             npy(">f4", (2, 3), struct.pack(">6f", *rows)),
             npy("<f4", (2, 3), struct.pack("<6f", *rows), version=2),
             npy(">f4", (2, 3), struct.pack(">6f", *columns), fortran=True, version=3),
+            npy("f4", "(2L, 3L)", struct.pack("<6f", *rows)),
+            npy("float32", (2, 3), struct.pack("<6f", *rows)),
+            npy(">f", (2, 3), struct.pack(">6f", *rows)),
         ):
             self.assertEqual(self.read("f32[2,3]", contents), "f32[2,3] { {1, 2, 3}, {4, 5, 6} }")
         self.assertEqual(
@@ -166,6 +161,15 @@ class Archives(CommandTest):
         self.hlorun("-", "--input=@in.npz", "--output=in.npz", text=identity(f"f64[{count}]"))
         with zipfile.ZipFile(self.folder / "in.npz") as replaced:
             self.assertEqual(replaced.read("arr_0.npy")[-8 * count :], array[-8 * count :])
+
+    def test_the_directory_may_start_where_its_offset_spells_the_end_record(self):
+        offset = 0x06054B50
+        size = offset - len(npy("|u1", (offset,), b"")) - len("x.npy") - 30
+        with zipfile.ZipFile(self.folder / "in.npz", "w") as archive:
+            archive.writestr("x.npy", npy("|u1", (size,), bytes(size - 1) + b"\7"))
+        self.assertEqual((self.folder / "in.npz").read_bytes()[-6:-2], b"PK\5\6")
+        last = f"e {{ ROOT r = slice(u8[{size}] parameter(0)), slice={{[{size - 1}:{size}]}} }}"
+        self.assertEqual(self.hlorun("-", "--input=@in.npz", text=last).stdout, "u8[1] {7}\n")
 
     def test_damage_is_refused(self):
         self.hlorun(ADD, *INPUTS, "--output=out.npz")

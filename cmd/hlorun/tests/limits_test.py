@@ -1,10 +1,7 @@
 """Modules that are huge, or past a limit. Each run has caps on memory and processor time."""
 
-import resource
+from command import BACKENDS, CONVOLUTION, GIB, IS_SANITIZED, CappedTest
 
-from command import BACKENDS, CONVOLUTION, IS_SANITIZED, CommandTest
-
-GIB = 1 << 30
 
 
 def entry(*lines):
@@ -19,19 +16,6 @@ def chain_of_computations(depth, body):
             f"c{i} {{ x = s32[] parameter(0)\n ROOT r = {body.replace('BEFORE', f'c{i - 1}')} }}\n"
         )
     return text
-
-
-class CappedTest(CommandTest):
-    def capped(self, text, *words, status=0, memory=GIB, seconds=10):
-        def cap():
-            # A sanitizer is slow, and reserves terabytes of addresses.
-            if not IS_SANITIZED:
-                resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
-                resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
-
-        words = (*words, "--threads=2") if text is None else ("-", *words, "--threads=2")
-        done = self.hlorun(*words, status=status, text=text or "", preexec_fn=cap)
-        return done.stderr if status else done.stdout
 
 
 class PastALimit(CappedTest):
