@@ -3,9 +3,11 @@
 
 A function of one f32 is tried on every input, against the C library's f64 function. The others are
 sampled, against NumPy's extended precision. Needs NumPy and SciPy, and takes a few minutes.
+Arguments name the functions to measure, in place of all.
 """
 
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -109,7 +111,7 @@ def on_samples(op: str, dtype: Any) -> float:
 
 def main() -> None:
     print("| Function | f32 | f64 |\n|---|---|---|")
-    for op in FUNCTIONS:
+    for op in sys.argv[1:] or FUNCTIONS:
         single = on_samples(op, np.float32) if op in BINARY else on_every_f32(op)
         print(f"| `{op}` | {single:.2f} | {on_samples(op, np.float64):.2f} |", flush=True)
 
