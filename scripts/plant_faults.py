@@ -22,31 +22,31 @@ class Fault(NamedTuple):
 FAULTS = [
     Fault(
         "fusion: a reduction's result is read at another index inside its kernel",
-        "lib/passes/kernel_shape.cc",
+        "lib/passes/fuse/kernel_shape.cc",
         "(x.Has(kElementwise) || x.Is(Op::kReshape))",
         "(x.Has(kElementwise) || x.Has(kView))",
     ),
     Fault(
         "buffer reuse: an operand is overwritten one step early",
-        "lib/codegen/buffer_assignment.cc",
+        "lib/codegen/buffers/buffer_assignment.cc",
         "owned->second <= now_",
         "owned->second <= now_ + 1",
     ),
     Fault(
         "buffer reuse: swapped loop state is copied without a spare",
-        "lib/codegen/buffer_assignment.cc",
+        "lib/codegen/buffers/buffer_assignment.cc",
         "source == saved ? spare : source",
         "source == saved && spare < 0 ? spare : source",
     ),
     Fault(
         "vector tails: the last vector is stored whole",
-        "lib/codegen/cpu/vectors.cc",
+        "lib/codegen/cpu/schedules/vectors.cc",
         "store(axis.extent % lanes)",
         "store(lanes)",
     ),
     Fault(
         "vector tails: a sum takes one lane too many",
-        "lib/codegen/cpu/reduction.cc",
+        "lib/codegen/cpu/schedules/reduction.cc",
         "point(vectors_.axis.variable) < vectors_.axis.extent",
         "point(vectors_.axis.variable) <= vectors_.axis.extent",
     ),

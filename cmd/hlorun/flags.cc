@@ -5,7 +5,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
-#include "harness/op_support.h"
+#include "harness/reports/op_support.h"
 #include "support/nearest.h"
 #include "support/threads.h"
 #include "xla_flags.h"

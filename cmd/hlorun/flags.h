@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "harness/golden_suite.h"
+#include "harness/suite/golden_suite.h"
 
 namespace hlorun {
 

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
 #include "flags.h"
-#include "harness/golden_suite.h"
 #include "harness/overwriting.h"
-#include "harness/report.h"
+#include "harness/reports/report.h"
+#include "harness/suite/golden_suite.h"
 #include "process.h"
 #include "run_modules.h"
 #include "support/file.h"

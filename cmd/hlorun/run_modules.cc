@@ -3,11 +3,11 @@
 #include <filesystem>
 
 #include "formats/reading/scanner.h"
-#include "harness/directives.h"
 #include "harness/isolation.h"
-#include "harness/module_paths.h"
 #include "harness/overwriting.h"
-#include "harness/progress.h"
+#include "harness/suite/directives.h"
+#include "harness/suite/module_paths.h"
+#include "harness/suite/progress.h"
 #include "support/file.h"
 
 namespace hlorun {

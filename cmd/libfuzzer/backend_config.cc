@@ -3,7 +3,7 @@
 
 #include "formats/hlo_text/parser.h"
 #include "harness/experiment.h"
-#include "harness/inputs.h"
+#include "harness/inputs/inputs.h"
 #include "target.h"
 
 namespace {

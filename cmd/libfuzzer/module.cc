@@ -3,7 +3,7 @@
 #include "harness/job.h"
 #include "ir/patterns.h"
 #include "ir/printing/module_printer.h"
-#include "passes/trip_count.h"
+#include "passes/simplify/trip_count.h"
 #include "support/threads.h"
 #include "target.h"
 

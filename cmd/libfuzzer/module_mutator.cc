@@ -5,7 +5,7 @@
 #include <random>
 
 #include "ir/op.h"
-#include "ir/type.h"
+#include "ir/values/type.h"
 #include "target.h"
 
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "codegen/program.h"
+#include "codegen/buffers/program.h"
 
 namespace hlorun::codegen {
 

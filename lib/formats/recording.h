@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "ir/literal.h"
+#include "ir/values/literal.h"
 
 namespace hlorun {
 

@@ -3,7 +3,7 @@
 
 #include <random>
 
-#include "ir/literal.h"
+#include "ir/values/literal.h"
 
 namespace hlorun::fuzz {
 

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "codegen/llvm_compiler.h"
+#include "codegen/llvm/compiler.h"
 #include "formats/arrays/literal_file.h"
 #include "formats/hlo_text/parser.h"
 #include "fuzz/dice.h"
 #include "fuzz/generator.h"
-#include "harness/comparison.h"
+#include "harness/compare/comparison.h"
 #include "harness/experiment.h"
 #include "harness/job_result.h"
 #include "ir/printing/module_printer.h"

@@ -6,7 +6,7 @@
 #include "codegen/footprint.h"
 #include "codegen/gpu/backend.h"
 #include "harness/dynamic_shapes.h"
-#include "harness/graph.h"
+#include "harness/reports/graph.h"
 #include "interpreter/interpreter.h"
 #include "ir/patterns.h"
 #include "ir/printing/module_printer.h"

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "ir/literal.h"
+#include "ir/values/literal.h"
 
 namespace hlorun {
 

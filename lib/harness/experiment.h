@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/backend.h"
-#include "harness/tolerance.h"
+#include "harness/compare/tolerance.h"
 
 namespace hlorun {
 

@@ -4,10 +4,10 @@
 #include <optional>
 
 #include "harness/backend.h"
-#include "harness/given_values.h"
-#include "harness/inputs.h"
+#include "harness/compare/tolerance.h"
+#include "harness/inputs/given_values.h"
+#include "harness/inputs/inputs.h"
 #include "harness/job_result.h"
-#include "harness/tolerance.h"
 
 namespace hlorun {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "interpreter/scalar.h"
-#include "ir/literal.h"
 #include "ir/patterns.h"
+#include "ir/values/literal.h"
 #include "support/threads.h"
 
 namespace hlorun::interpreter {

@@ -11,7 +11,7 @@
 #include "ir/attributes/collectives.h"
 #include "ir/attributes/custom_call.h"
 #include "ir/attributes/products.h"
-#include "ir/literal.h"
+#include "ir/values/literal.h"
 
 namespace hlorun {
 

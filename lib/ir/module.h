@@ -13,7 +13,7 @@
 
 #include "ir/attributes.h"
 #include "ir/op.h"
-#include "ir/shape.h"
+#include "ir/values/shape.h"
 #include "support/error.h"
 
 namespace hlorun {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "ir/type.h"
+#include "ir/values/type.h"
 
 namespace hlorun {
 

@@ -1,10 +1,10 @@
 #include "codegen/cpu/backend.h"
 
-#include "codegen/buffer_assignment.h"
+#include "codegen/buffers/buffer_assignment.h"
 #include "codegen/cpu/executable.h"
-#include "codegen/cpu/schedules.h"
-#include "codegen/disk_cache.h"
+#include "codegen/cpu/schedules/schedules.h"
 #include "codegen/footprint.h"
+#include "codegen/llvm/disk_cache.h"
 #include "ir/patterns.h"
 #include "ir/printing/module_printer.h"
 #include "runtime/cpu/thread_pool.h"

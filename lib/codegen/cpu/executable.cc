@@ -3,7 +3,7 @@
 #include <csetjmp>
 #include <cstring>
 
-#include "codegen/cpu/vectors.h"
+#include "codegen/cpu/schedules/vectors.h"
 #include "runtime/cpu/thread_pool.h"
 #include "support/memory.h"
 #include "support/stopwatch.h"

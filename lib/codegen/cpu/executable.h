@@ -2,7 +2,7 @@
 
 #include "codegen/cpu/functions.h"
 #include "codegen/executable.h"
-#include "codegen/jit.h"
+#include "codegen/llvm/jit.h"
 
 namespace hlorun::codegen::cpu {
 

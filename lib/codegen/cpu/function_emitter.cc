@@ -2,7 +2,7 @@
 #include <llvm/IR/Module.h>
 
 #include "codegen/cpu/functions.h"
-#include "codegen/llvm_control_flow.h"
+#include "codegen/llvm/control_flow.h"
 
 namespace hlorun::codegen::cpu {
 namespace {

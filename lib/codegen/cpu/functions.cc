@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "codegen/cpu/vectors.h"
+#include "codegen/cpu/schedules/vectors.h"
 
 namespace hlorun::codegen::cpu {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "codegen/buffers/program.h"
 #include "codegen/cpu/target.h"
-#include "codegen/llvm_emitter.h"
-#include "codegen/program.h"
+#include "codegen/llvm/emitter.h"
 
 namespace hlorun::codegen::cpu {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "codegen/expr.h"
-#include "codegen/llvm_compiler.h"
+#include "codegen/kernel/expr.h"
+#include "codegen/llvm/compiler.h"
 
 namespace hlorun::codegen::cpu {
 

@@ -1,7 +1,7 @@
 // Runs each of a convolution's engines between redzones, on signed data, against the interpreter.
 #pragma once
 
-#include "runtime/gpu/cudnn.h"
+#include "runtime/gpu/libraries/cudnn.h"
 
 namespace hlorun::codegen::gpu {
 

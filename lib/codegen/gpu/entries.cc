@@ -1,7 +1,7 @@
 #include <set>
 
 #include "codegen/gpu/kernels.h"
-#include "codegen/gpu/schedules.h"
+#include "codegen/gpu/schedules/schedules.h"
 
 namespace hlorun::codegen::gpu {
 namespace {

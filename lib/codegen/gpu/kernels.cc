@@ -4,8 +4,8 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 
-#include "codegen/llvm_control_flow.h"
-#include "codegen/llvm_emitter.h"
+#include "codegen/llvm/control_flow.h"
+#include "codegen/llvm/emitter.h"
 
 namespace hlorun::codegen::gpu {
 namespace {

@@ -1,7 +1,7 @@
 // The entry points of a program's one PTX module, for a GPU or for the simulator.
 #pragma once
 
-#include "codegen/program.h"
+#include "codegen/buffers/program.h"
 #include "runtime/simulated_fault.h"
 
 namespace llvm {

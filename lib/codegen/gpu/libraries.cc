@@ -1,10 +1,10 @@
 #include "codegen/gpu/libraries.h"
 
-#include "codegen/disk_cache.h"
 #include "codegen/gpu/autotuner.h"
+#include "codegen/llvm/disk_cache.h"
 #include "ir/printing/attribute_printer.h"
 #include "ir/printing/call_config_printer.h"
-#include "runtime/gpu/cufft.h"
+#include "runtime/gpu/libraries/cufft.h"
 #include "support/stopwatch.h"
 
 namespace hlorun::codegen::gpu {

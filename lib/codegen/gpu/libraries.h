@@ -3,8 +3,8 @@
 #include <map>
 
 #include "codegen/executable.h"
-#include "runtime/gpu/cublas.h"
-#include "runtime/gpu/cudnn.h"
+#include "runtime/gpu/libraries/cublas.h"
+#include "runtime/gpu/libraries/cudnn.h"
 
 namespace hlorun::codegen::gpu {
 

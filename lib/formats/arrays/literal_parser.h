@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "formats/reading/scanner.h"
-#include "ir/literal.h"
+#include "ir/values/literal.h"
 
 namespace hlorun {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/literal.h"
+#include "ir/values/literal.h"
 #include "support/error.h"
 #include "support/input_file.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/reading/scanner.h"
-#include "ir/shape.h"
+#include "ir/values/shape.h"
 
 namespace hlorun {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/proto/values.pb.h"
-#include "ir/literal.h"
+#include "ir/values/literal.h"
 #include "support/input_file.h"
 
 namespace hlorun::proto {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "formats/proto/values.pb.h"
-#include "ir/shape.h"
+#include "ir/values/shape.h"
 #include "support/error.h"
 
 namespace hlorun::proto {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "ir/dims.h"
+#include "ir/values/dims.h"
 #include "support/error.h"
 
 namespace hlorun {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/literal.h"
+#include "ir/values/literal.h"
 
 namespace hlorun {
 

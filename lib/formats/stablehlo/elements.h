@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "formats/reading/scanner.h"
-#include "ir/literal.h"
+#include "ir/values/literal.h"
 
 namespace hlorun::stablehlo {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "formats/reading/scanner.h"
-#include "ir/shape.h"
+#include "ir/values/shape.h"
 
 namespace hlorun::stablehlo {
 

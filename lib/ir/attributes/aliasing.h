@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/attributes/fields.h"
-#include "ir/dims.h"
+#include "ir/values/dims.h"
 
 namespace hlorun {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "ir/attributes/fields.h"
-#include "ir/dims.h"
+#include "ir/values/dims.h"
 #include "support/indirect.h"
 
 namespace hlorun {

@@ -7,7 +7,7 @@
 
 #include "ir/attributes/aliasing.h"
 #include "ir/attributes/products.h"
-#include "ir/shape.h"
+#include "ir/values/shape.h"
 #include "support/error.h"
 
 namespace hlorun {

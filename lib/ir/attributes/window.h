@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/dims.h"
+#include "ir/values/dims.h"
 
 namespace hlorun {
 

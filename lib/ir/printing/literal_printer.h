@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ir/literal.h"
+#include "ir/values/literal.h"
 
 namespace hlorun {
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "ir/dims.h"
+#include "ir/values/dims.h"
 
 namespace hlorun::simulator {
 

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "runtime/gpu/cudnn_descriptor.h"
+#include "runtime/gpu/libraries/cudnn_descriptor.h"
 #include "runtime/gpu/simulator/convolution.h"
 #include "runtime/gpu/simulator/machine.h"
 #include "support/error.h"

@@ -1,7 +1,7 @@
 // Work on the one stream happens at once, unless a graph is being recorded.
 #include <cstring>
 
-#include "runtime/gpu/operation.h"
+#include "runtime/gpu/libraries/operation.h"
 #include "runtime/gpu/simulator/machine.h"
 #include "support/memory.h"
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "ir/literal.h"
+#include "ir/values/literal.h"
 #include "runtime/gpu/simulator/simulator.h"
 
 namespace hlorun::simulator {

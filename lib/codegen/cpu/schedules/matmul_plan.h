@@ -1,0 +1,31 @@
+// The sizes of a matrix multiply's tiles, panels and blocks.
+#pragma once
+
+#include "codegen/cpu/target.h"
+#include "codegen/kernel/contraction.h"
+
+namespace hlorun::codegen::cpu {
+
+struct MatmulPlan : Contraction {
+  bool has_pairs = false;  // each element of A and B is two steps of the depth, in 16 bits each
+  // A tile of C stays in registers.
+  int64_t lanes = 1, tile_rows = 1, tile_vectors = 1;
+  // The depth is cut into panels, whose extent along each of its axes is this.
+  Dims panel;
+  // An operand that lies well in memory need not be packed.
+  bool reads_a_in_place = false, reads_b_in_place = false;
+  // A task is a block of this many tiles. Its panel of B stays in the second-level cache.
+  int64_t block_row_tiles = 1, block_column_tiles = 1;
+  double work = 0;
+
+  int64_t tile_columns() const { return tile_vectors * lanes; }
+  int64_t row_tiles() const { return CeilDiv(row_count(), tile_rows); }
+  int64_t column_tiles() const { return CeilDiv(column_count(), tile_columns()); }
+  // Along each axis of the depth.
+  Dims panel_counts() const;
+};
+
+// The order of each sum follows from the shapes and the instruction set alone.
+MatmulPlan PlanMatmul(const Formula& formula, const Target& target);
+
+}  // namespace hlorun::codegen::cpu

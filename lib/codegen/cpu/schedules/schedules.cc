@@ -1,0 +1,66 @@
+#include "codegen/cpu/schedules/schedules.h"
+
+#include "codegen/kernel/loops.h"
+#include "codegen/kernel/row_stages.h"
+#include "codegen/kernel/sorting.h"
+#include "passes/fuse/kernel_shape.h"
+#include "passes/fuse/row_kernel.h"
+
+namespace hlorun::codegen::cpu {
+namespace {
+
+double Emit(KernelBuilder& kernel, const Formula& formula, const Target& target) {
+  // A few elements are done one by one, so that in a loop they can all stay in registers.
+  if (Product(ExtentsOf(formula.axes)) <=
+      std::min(kMostScalars, 2 * CopiesAllowed(Join(formula.Inputs(), formula.Outputs())))) {
+    FoldAxes(kernel, formula.AxesOf(Role::kParallel), {}, {}, kMostScalars,
+             [&](Substitution& at, const Exprs& none) {
+               RunPoint(kernel, formula, at);
+               return none;
+             });
+    return WorkOf(formula);
+  }
+  return (formula.reduction ? EmitReduction
+          : formula.moment  ? EmitScatter
+                            : EmitMap)(kernel, formula, target);
+}
+
+// A task is as many rows as fit in the cache.
+Kernel ScheduleRows(Pool& pool, const Computation& fused, Target target) {
+  constexpr int64_t kBlockBytes = 128 << 10;
+  const int64_t rows = RowsOfKernel(fused, kCpuRowLimits);
+  int64_t bytes = 0;
+  for (const Instruction* x : fused.instructions())
+    bytes += IsRenaming(*x) || x->Is(Op::kTuple) ? 0 : x->shape.TotalBytes();
+  int64_t block_rows =
+      std::clamp<int64_t>(kBlockBytes / CeilDiv(bytes, rows), 1, rows / kCpuRowLimits.fewest_rows);
+  while (rows % block_rows != 0) --block_rows;
+
+  const int64_t blocks = rows / block_rows;
+  KernelBuilder kernel(pool);
+  target.threads = 1;
+  double work = 0;
+  ForEachStage(kernel, fused, kernel.Tasks(blocks), blocks,
+               [&](const Formula& stage) { work += Emit(kernel, stage, target); });
+  return std::move(kernel).Finish(work * static_cast<double>(blocks));
+}
+
+}  // namespace
+
+void Schedule(Routine& routine, const Computation& fused, const Target& target) {
+  if (fused.root->Is(Op::kFft)) return AddFft(routine, fused, target);
+  if (!ShapeOfKernel(fused))
+    return routine.kernels.push_back(ScheduleRows(*routine.pool, fused, target));
+  if (fused.root->Is(Op::kTopK)) return AddTopK(routine, fused, target);
+  if (fused.root->Is(Op::kSort)) {
+    if (!AddRadixSort(routine, fused)) AddMergeSort(routine, fused);
+    return;
+  }
+  for (const Formula& formula : FormulasOf(*routine.pool, fused)) {
+    KernelBuilder kernel(*routine.pool);
+    const double work = Emit(kernel, formula, target);
+    routine.kernels.push_back(std::move(kernel).Finish(work));
+  }
+}
+
+}  // namespace hlorun::codegen::cpu

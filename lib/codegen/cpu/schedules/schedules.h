@@ -1,0 +1,25 @@
+// The CPU's ways to run a formula, one to a file.
+#pragma once
+
+#include "codegen/cpu/schedules/matmul_plan.h"
+#include "codegen/cpu/target.h"
+#include "codegen/kernel/formula.h"
+
+namespace hlorun::codegen::cpu {
+
+// Picks among those below.
+void Schedule(Routine& routine, const Computation& fused, const Target& target);
+
+// These add to the kernel, as its tasks unless it has some already, and return the work.
+double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target);
+double EmitScatter(KernelBuilder& kernel, const Formula& formula, const Target& target);
+double EmitReduction(KernelBuilder& kernel, const Formula& formula, const Target& target);
+double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan,
+                  const Target& target);
+
+// Returns false for a short line, or a comparator that does not just compare integer keys.
+bool AddRadixSort(Routine& routine, const Computation& fused);
+void AddFft(Routine& routine, const Computation& fused, const Target& target);
+void AddTopK(Routine& routine, const Computation& fused, const Target& target);
+
+}  // namespace hlorun::codegen::cpu

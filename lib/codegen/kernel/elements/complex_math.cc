@@ -1,0 +1,184 @@
+// Complex functions from real ones. Past the four basic operations, c64 is computed in f64.
+#include <cmath>
+#include <numbers>
+
+#include "codegen/kernel/elements/math.h"
+#include "support/error.h"
+
+namespace hlorun::codegen {
+namespace {
+
+Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+Complex operator+(Complex a, double b) { return {a.re + b, a.im}; }
+Complex operator-(Complex a) { return {-a.re, -a.im}; }
+Complex operator*(Complex a, Complex b) {
+  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+Complex operator*(Complex a, double b) { return {a.re * b, a.im * b}; }
+Complex Real(Expr like, double value) { return {Like(like, value), Like(like, 0)}; }
+Complex TimesI(Complex a) { return {-a.im, a.re}; }
+Complex OverI(Complex a) { return {a.im, -a.re}; }
+Complex Select(Expr condition, Complex a, Complex b) {
+  return {Select(condition, a.re, b.re), Select(condition, a.im, b.im)};
+}
+
+Expr IsZero(Complex a) { return Equal(a.re, 0) & Equal(a.im, 0); }
+Expr IsInfinite(Expr x) { return Equal(Abs(x), INFINITY); }
+Expr IsInfinite(Complex a) { return IsInfinite(a.re) | IsInfinite(a.im); }
+Expr IsFinite(Complex a) { return (Abs(a.re) < INFINITY) & (Abs(a.im) < INFINITY); }
+Expr Modulus(Complex a) { return Call("hypot", {a.re, a.im}); }
+Expr Atan2(Expr y, Expr x) { return Call("atan2", {y, x}); }
+Expr Function(std::string_view name, Expr x) { return Call(name, {x}); }
+// A zero factor gives zero even if the other has overflowed.
+Expr Scale(Expr large, Expr factor) {
+  return Select(Equal(factor, 0), factor * CopySign(Like(large, 1), large), large * factor);
+}
+
+// Smith's method, which avoids squaring the divisor, and then C's rules for zeros and infinities.
+Complex operator/(Complex a, Complex b) {
+  const Expr is_tall = Abs(b.re) < Abs(b.im);
+  const Complex top = Select(is_tall, OverI(a), a), bottom = Select(is_tall, OverI(b), b);
+  const Expr ratio = bottom.im / bottom.re, scale = bottom.re + bottom.im * ratio;
+  const Complex quotient = {(top.re + top.im * ratio) / scale, (top.im - top.re * ratio) / scale};
+
+  const auto direction = [](Complex z) {
+    const auto unit = [](Expr x) { return CopySign(Select(IsInfinite(x), Like(x, 1), 0), x); };
+    return Complex{unit(z.re), unit(z.im)};
+  };
+  const auto times = [](Complex z, Expr factor) { return Complex{z.re * factor, z.im * factor}; };
+  const auto conjugate = [](Complex z) { return Complex{z.re, -z.im}; };
+  const Expr infinity = Like(a.re, INFINITY);
+  const Complex limit =
+      Select(IsZero(b), times(a, CopySign(infinity, b.re)),
+             Select(IsInfinite(a) & IsFinite(b), times(direction(a) * conjugate(b), infinity),
+                    Select(IsInfinite(b) & IsFinite(a),
+                           times(a * conjugate(direction(b)), Like(a.re, 0)), quotient)));
+  return Select(IsNan(quotient.re) & IsNan(quotient.im), limit, quotient);
+}
+
+Complex Sqrt(Complex a) {
+  const Expr larger = Sqrt(Abs(a.re) * 0.5 + Modulus(a) * 0.5);
+  const Expr smaller = Select(Equal(larger, 0), larger, Abs(a.im) / (larger * 2));
+  const Complex root = {Select(a.re < 0, smaller, larger),
+                        CopySign(Select(a.re < 0, larger, smaller), a.im)};
+  return Select(IsInfinite(a.im), {Abs(a.im), a.im}, root);
+}
+
+Complex Exp(Complex a) {
+  const Expr size = Function("exp", a.re);
+  const Expr angle = Select(Equal(a.re, -INFINITY) & ~(Abs(a.im) < INFINITY), Like(size, 0), a.im);
+  return {size * Function("cos", angle), Scale(size, Function("sin", angle))};
+}
+
+Complex ExpMinusOne(Complex a) {
+  const Expr half_sine = Function("sin", a.im * 0.5);
+  const Complex exp = Exp(a);
+  return {Select(Abs(a.re) > 1, exp.re - 1,
+                 Function("expm1", a.re) * Function("cos", a.im) - half_sine * half_sine * 2),
+          exp.im};
+}
+
+Complex Log(Complex a) {
+  const Expr modulus = Modulus(a), larger = Max(Abs(a.re), Abs(a.im)),
+             smaller = Min(Abs(a.re), Abs(a.im));
+  const Expr near_one = Function("log1p", (larger - 1) * (larger + 1) + smaller * smaller) * 0.5;
+  return {Select(Abs(modulus - 1) < 0.5, near_one, Function("log", modulus)), Atan2(a.im, a.re)};
+}
+
+Complex LogOnePlus(Complex a) {
+  const Complex log = Log(a + 1);
+  return {
+      Select(Modulus(a) < 0.5, Function("log1p", a.re * (a.re + 2) + a.im * a.im) * 0.5, log.re),
+      log.im};
+}
+
+Complex Power(Complex a, Complex b) {
+  const Expr is_one = IsZero(b) | IsZero(a + -1), is_zero = IsZero(a) & (b.re > 0) & Equal(b.im, 0);
+  return Select(is_one, Real(a.re, 1), Select(is_zero, Real(a.re, 0), Exp(b * Log(a))));
+}
+
+Complex Sinh(Complex a) {
+  return {Scale(Function("cos", a.im), Function("sinh", a.re)),
+          Scale(Function("cosh", a.re), Function("sin", a.im))};
+}
+
+Complex Cosh(Complex a) {
+  return {Function("cosh", a.re) * Function("cos", a.im),
+          Scale(Function("sinh", a.re), Function("sin", a.im))};
+}
+
+// Kahan's form, which neither cancels nor overflows.
+Complex Tanh(Complex a) {
+  const Expr tangent = Function("tan", a.im), sine = Function("sinh", Clamp(a.re, -300, 300));
+  const Expr secant2 = tangent * tangent + 1, bottom = secant2 * sine * sine + 1;
+  return {secant2 * Sqrt(sine * sine + 1) * sine / bottom, tangent / bottom};
+}
+
+// The inverses are also Kahan's, from "Branch Cuts for Complex Elementary Functions".
+Complex Asin(Complex a) {
+  const Complex below = Sqrt(-a + 1), above = Sqrt(a + 1);
+  return {Atan2(a.re, below.re * above.re - below.im * above.im),
+          Function("asinh", below.re * above.im - below.im * above.re)};
+}
+
+Complex Acos(Complex a) { return {Atan2(Sqrt(-a + 1).re, Sqrt(a + 1).re) * 2, -Asin(a).im}; }
+
+Complex Acosh(Complex a) {
+  const Complex below = Sqrt(a + -1), above = Sqrt(a + 1);
+  return {Function("asinh", below.re * above.re + below.im * above.im),
+          Atan2(below.im, above.re) * 2};
+}
+
+Complex Atanh(Complex a) {
+  const Expr size = Abs(a.re), gap = -size + 1;
+  return {CopySign(Function("log1p", size * 4 / (gap * gap + a.im * a.im)) * 0.25, a.re),
+          Atan2(a.im * 2, gap * (size + 1) - a.im * a.im) * 0.5};
+}
+
+Complex InF64(Op op, Complex a, Complex b) {
+  switch (op) {
+    case Op::kAbs: return {Modulus(a), a.im};
+    case Op::kSign: return Select(IsZero(a), a, {a.re / Modulus(a), a.im / Modulus(a)});
+    case Op::kDivide: return a / b;
+    case Op::kSqrt: return Sqrt(a);
+    case Op::kRsqrt: return Real(a.re, 1) / Sqrt(a);
+    case Op::kCbrt: return Power(a, Real(a.re, 1.0 / 3));
+    case Op::kExponential: return Exp(a);
+    case Op::kExponentialMinusOne: return ExpMinusOne(a);
+    case Op::kExp2: return Exp(a * std::numbers::ln2);
+    case Op::kLog: return Log(a);
+    case Op::kLog2: return Log(a) * std::numbers::log2e;
+    case Op::kLogPlusOne: return LogOnePlus(a);
+    case Op::kLogistic: return Real(a.re, 1) / (Exp(-a) + 1);
+    case Op::kPower: return Power(a, b);
+    case Op::kSine: return OverI(Sinh(TimesI(a)));
+    case Op::kCosine: return Cosh(TimesI(a));
+    case Op::kTan: return OverI(Tanh(TimesI(a)));
+    case Op::kAsin: return Asin(a);
+    case Op::kAcos: return Acos(a);
+    case Op::kAtan2: return OverI(Log((b + TimesI(a)) / Sqrt(a * a + b * b)));
+    case Op::kSinh: return Sinh(a);
+    case Op::kCosh: return Cosh(a);
+    case Op::kTanh: return Tanh(a);
+    case Op::kAsinh: return OverI(Asin(TimesI(a)));
+    case Op::kAcosh: return Acosh(a);
+    case Op::kAtanh: return Atanh(a);
+    default: Bug("not an op on complex numbers");
+  }
+}
+
+Complex Convert(Complex a, Rep rep) { return {Convert(a.re, rep), Convert(a.im, rep)}; }
+
+}  // namespace
+
+Complex ComplexFunction(Op op, Complex a, Complex b) {
+  switch (op) {
+    case Op::kNegate: return -a;
+    case Op::kAdd: return a + b;
+    case Op::kSubtract: return {a.re - b.re, a.im - b.im};
+    case Op::kMultiply: return a * b;
+    default: return Convert(InF64(op, Convert(a, Rep::kF64), Convert(b, Rep::kF64)), a.re->rep);
+  }
+}
+
+}  // namespace hlorun::codegen

@@ -1,0 +1,172 @@
+#include "codegen/kernel/kernel.h"
+
+#include "codegen/kernel/index.h"
+#include "support/memory.h"
+
+namespace hlorun::codegen {
+namespace {
+
+void AddRoots(const Block& block, Exprs& roots) {
+  for (const auto& [form] : block) {
+    if (const auto* store = std::get_if<Store>(&form)) {
+      for (const Write& write : store->writes)
+        roots.insert(roots.end(), {write.array, write.index, write.value});
+    } else if (const auto* let = std::get_if<Let>(&form)) {
+      if (let->value) roots.push_back(let->value);
+    } else if (const auto* prefetch = std::get_if<Prefetch>(&form)) {
+      roots.insert(roots.end(), {prefetch->array, prefetch->index});
+    } else if (const auto* branch = std::get_if<Branch>(&form)) {
+      roots.push_back(branch->condition);
+      AddRoots(branch->if_true, roots);
+      AddRoots(branch->if_false, roots);
+    } else if (const auto* exchange = std::get_if<Exchange>(&form)) {
+      roots.insert(roots.end(), {exchange->value, exchange->source_lane});
+    } else if (const auto* loop = std::get_if<Loop>(&form)) {
+      roots = Join(std::move(roots), loop->initial, loop->next, Exprs{loop->condition});
+      AddRoots(loop->body, roots);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Expr> NodesOf(const Kernel& kernel) {
+  Exprs roots;
+  AddRoots(kernel.body, roots);
+  return NodesOf(roots);
+}
+
+Dims SlotsOf(const Kernel& kernel) {
+  Dims slots;
+  for (const Expr x : NodesOf(kernel)) {
+    if (x->Is(Code::kArray) && SlotOf(x) != Pool::kScratchSlot) slots.push_back(SlotOf(x));
+  }
+  std::ranges::sort(slots);
+  slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
+  return slots;
+}
+
+void KernelBuilder::ForTasks(int64_t count, absl::FunctionRef<void(Expr)> body) {
+  has_tasks_ ? For(count, body) : body(Tasks(count));
+}
+
+std::pair<Expr, Expr> KernelBuilder::Blocks(int64_t count, int64_t block_size) {
+  kernel_.block_size = block_size;
+  const Expr task = Tasks(count * block_size);
+  return {FloorDiv(task, block_size), Mod(task, block_size)};
+}
+
+Expr KernelBuilder::Exchange(Expr value, Expr source_lane) {
+  // The hardware moves 32 bits at a time.
+  const Rep bits = value->rep == Rep::kBool ? Rep::kBool : IntegerRep(BitWidth(value->rep), false);
+  const auto move = [&](Expr word) {
+    const Expr variable = pool_.Variable("other", Rep::kU32);
+    kernel_.body.push_back(
+        {codegen::Exchange{variable, Convert(word, Rep::kU32), Convert(source_lane, Rep::kU32)}});
+    return Convert(variable, bits);
+  };
+  const Expr raw = Bitcast(value, bits), low = move(raw);
+  return Bitcast(bits == Rep::kU64 ? low | (move(raw >> 32) << 32) : low, value->rep);
+}
+
+void KernelBuilder::Barrier() { kernel_.body.push_back({codegen::Barrier{}}); }
+
+Expr KernelBuilder::Tasks(int64_t count) {
+  has_tasks_ = true;
+  if (count == 1) return pool_.Index(0);
+  kernel_.task_count = count;
+  return kernel_.task = pool_.Variable("task", Rep::kIndex, 1, {0, count - 1});
+}
+
+Expr KernelBuilder::Scratch(Rep rep, int64_t size) {
+  const int64_t offset = kernel_.scratch_bytes;
+  kernel_.scratch_bytes += RoundUp(size * ByteWidth(rep), kBufferAlignment);
+  return pool_.Array(rep, Pool::kScratchSlot, size, offset);
+}
+
+Kernel KernelBuilder::Finish(double work) && {
+  kernel_.work = work;
+  return std::move(kernel_);
+}
+
+void KernelBuilder::Store(std::vector<Write> writes, int64_t lanes) {
+  kernel_.body.push_back({codegen::Store{std::move(writes), lanes}});
+}
+
+Expr KernelBuilder::Now() {
+  const Expr moment = pool_.Variable("now", Rep::kBool);
+  kernel_.body.push_back({Let{moment, {}}});
+  return moment;
+}
+
+Expr KernelBuilder::Read(Expr array, Expr index) {
+  const Expr value = LoadAfter(Now(), array, index);
+  const Expr variable = VariablesLike({value}, "read")[0];
+  kernel_.body.push_back({Let{variable, value}});
+  return variable;
+}
+
+void KernelBuilder::Prefetch(Expr array, Expr index) {
+  kernel_.body.push_back({codegen::Prefetch{array, index}});
+}
+
+void KernelBuilder::If(Expr condition, Body if_true, Body if_false) {
+  if (condition->Is(Code::kConstant)) return condition->IsConstant(1) ? if_true() : if_false();
+  Branch branch{condition, Collect(if_true), Collect(if_false)};
+  kernel_.body.push_back({std::move(branch)});
+}
+
+Exprs KernelBuilder::Fold(Expr begin, Expr end, const Exprs& initial, Step step) {
+  const Range trips = (end - begin)->range;
+  if (trips.max <= 0) return initial;
+  if (trips.Within(1, 1)) return step(begin, initial);
+
+  // The body sees the counter with a range that leaves out its last value, which ends the loop.
+  const Expr counter = pool_.Variable(
+      "next", Rep::kIndex, 1, {begin->range.min, std::max(begin->range.max, end->range.max)});
+  const Expr inside = pool_.Variable("i", Rep::kIndex, 1, {begin->range.min, end->range.max - 1});
+  const Exprs state = VariablesLike(initial, "state"), results = VariablesLike(initial, "final");
+  Loop loop{.state = Join(state, Exprs{counter}),
+            .initial = Join(initial, Exprs{begin}),
+            .results = results,
+            .condition = counter < end,
+            .runs_at_least_once = trips.min > 0};
+  loop.body = Collect([&] {
+    kernel_.body.push_back({Let{inside, counter}});
+    loop.next = Join(step(inside, state), Exprs{counter + 1});
+  });
+  kernel_.body.push_back({std::move(loop)});
+  return results;
+}
+
+void KernelBuilder::For(Expr begin, Expr end, absl::FunctionRef<void(Expr)> body) {
+  Fold(begin, end, {}, [&](Expr counter, const Exprs& state) {
+    body(counter);
+    return state;
+  });
+}
+
+Exprs KernelBuilder::While(const Exprs& initial, absl::FunctionRef<Expr(const Exprs&)> condition,
+                           absl::FunctionRef<Exprs(const Exprs&)> step) {
+  const Exprs results = VariablesLike(initial, "final");
+  Loop loop{.state = VariablesLike(initial, "state"), .initial = initial, .results = results};
+  loop.condition = condition(loop.state);
+  loop.body = Collect([&] { loop.next = step(loop.state); });
+  kernel_.body.push_back({std::move(loop)});
+  return results;
+}
+
+Block KernelBuilder::Collect(Body body) {
+  Block outer = std::exchange(kernel_.body, {});
+  body();
+  return std::exchange(kernel_.body, std::move(outer));
+}
+
+Exprs KernelBuilder::VariablesLike(const Exprs& values, std::string_view name) {
+  Exprs variables;
+  for (const Expr value : values)
+    variables.push_back(pool_.Variable(name, value->rep, value->lanes));
+  return variables;
+}
+
+}  // namespace hlorun::codegen

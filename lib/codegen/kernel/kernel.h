@@ -1,0 +1,140 @@
+// The statements of the kernel IR, the same for every target. A kernel is a number of independent
+// tasks: CPU threads each take a range of them, and a GPU thread takes one.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "codegen/kernel/expr.h"
+
+namespace hlorun::codegen {
+
+inline constexpr int64_t kWarpSize = 32;
+
+struct Statement;
+using Block = std::vector<Statement>;
+
+struct Write {
+  Expr array, index, value;
+};
+
+// Every value is computed before any is written, so an array may also be a source.
+struct Store {
+  std::vector<Write> writes;
+  int64_t lanes;  // how many are written, from the first
+};
+
+// Binds `variable` here: to `value`, or to nothing if it only marks a moment for LoadAfter.
+struct Let {
+  Expr variable, value;
+};
+
+// On a GPU: binds `variable` to the `value` that another thread of this warp has.
+struct Exchange {
+  Expr variable, value, source_lane;
+};
+
+// On a CPU: starts to bring an element's cache line near. Any index is safe.
+struct Prefetch {
+  Expr array, index;
+};
+
+// On a GPU: waits for all threads of the block.
+struct Barrier {};
+
+struct Branch {
+  Expr condition;
+  Block if_true, if_false;
+};
+
+// state = initial; while (condition) { body; state = next; } results = state;
+struct Loop {
+  Exprs state, initial, next, results;
+  Expr condition;
+  Block body;
+  bool runs_at_least_once = false;
+};
+
+struct Statement {
+  std::variant<Store, Let, Prefetch, Exchange, Barrier, Branch, Loop> form;
+};
+
+struct Kernel {
+  Expr task;
+  int64_t task_count = 1;
+  Block body;
+  int64_t block_size = 0;     // on a GPU, if a block's threads work together
+  int64_t scratch_bytes = 0;  // for each CPU thread, or each GPU block
+  double work = 0;            // roughly, in processor cycles
+};
+
+// What one fusion compiles to. Its kernels run in turn, on buffers that are numbered in the order
+// parameters, results, workspaces.
+struct Routine {
+  std::unique_ptr<Pool> pool = std::make_unique<Pool>();
+  std::vector<Kernel> kernels;
+  Dims workspace_bytes;
+};
+
+// Every expression that the kernel's statements use.
+std::vector<Expr> NodesOf(const Kernel& kernel);
+// The buffers that the kernel uses, ascending. They are its arguments.
+Dims SlotsOf(const Kernel& kernel);
+std::string ToString(const Kernel& kernel);
+
+class KernelBuilder {
+ public:
+  using Body = absl::FunctionRef<void()>;
+  using Step = absl::FunctionRef<Exprs(Expr counter, const Exprs& state)>;
+
+  explicit KernelBuilder(Pool& pool) : pool_(pool) {}
+
+  Pool& pool() const { return pool_; }
+  // Declares how many tasks there are, and returns the number of the one that is running.
+  Expr Tasks(int64_t count);
+  // The same around `body`. Where there are tasks already, these are a loop within each.
+  void ForTasks(int64_t count, absl::FunctionRef<void(Expr)> body);
+  bool has_tasks() const { return has_tasks_; }
+  // Tasks for GPU threads that work together. Returns the block's number, and the thread's in it.
+  std::pair<Expr, Expr> Blocks(int64_t count, int64_t block_size);
+  Expr Scratch(Rep rep, int64_t size);
+  Kernel Finish(double work) &&;
+
+  void Store(std::vector<Write> writes, int64_t lanes);
+  void Store(Expr array, Expr index, Expr value) { Store({{array, index, value}}, index->lanes); }
+  Expr Now();
+  // The array's contents at this point.
+  Expr Read(Expr array, Expr index);
+
+  void Prefetch(Expr array, Expr index);
+
+  // All threads of the warp, or of the block, must reach these together.
+  Expr Exchange(Expr value, Expr source_lane);
+  void Barrier();
+
+  void If(Expr condition, Body if_true, Body if_false = [] {});
+  // The counter runs over [begin, end). Returns the final state.
+  Exprs Fold(Expr begin, Expr end, const Exprs& initial, Step step);
+  Exprs Fold(int64_t count, const Exprs& initial, Step step) {
+    return Fold(pool_.Index(0), pool_.Index(count), initial, step);
+  }
+  void For(Expr begin, Expr end, absl::FunctionRef<void(Expr)> body);
+  void For(int64_t count, absl::FunctionRef<void(Expr)> body) {
+    For(pool_.Index(0), pool_.Index(count), body);
+  }
+  // `condition` may not add statements.
+  Exprs While(const Exprs& initial, absl::FunctionRef<Expr(const Exprs&)> condition,
+              absl::FunctionRef<Exprs(const Exprs&)> step);
+
+ private:
+  Block Collect(Body body);
+  Exprs VariablesLike(const Exprs& values, std::string_view name);
+
+  Pool& pool_;
+  Kernel kernel_;
+  bool has_tasks_ = false;
+};
+
+}  // namespace hlorun::codegen

@@ -1,0 +1,133 @@
+#include "codegen/llvm/compiler.h"
+
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/SubtargetFeature.h>
+#include <llvm/Transforms/IPO/AlwaysInliner.h>
+#include <llvm/Transforms/Scalar.h>
+
+#include <map>
+#include <mutex>
+
+#include "support/error.h"
+
+namespace hlorun::codegen {
+namespace {
+
+// A run pays only for the targets that it uses.
+void InitializeTarget(const llvm::Triple& triple) {
+#define HLORUN_INITIALIZE(name)                                        \
+  (LLVMInitialize##name##TargetInfo(), LLVMInitialize##name##Target(), \
+   LLVMInitialize##name##TargetMC(), LLVMInitialize##name##AsmPrinter())
+  static std::once_flag options, x86, arm, nvptx;
+  // Strength reduction takes a fifth of the time, and finds little in addresses that we have
+  // hoisted. The other two take a tenth, to reorder what the processor reorders anyway.
+  std::call_once(options, [] {
+    const std::array words = {"hlorun", "-disable-lsr", "-disable-post-ra",
+                              "-x86-machine-combiner=false"};
+    llvm::cl::ParseCommandLineOptions(words.size(), words.data());
+  });
+  if (triple.isX86()) std::call_once(x86, [] { HLORUN_INITIALIZE(X86); });
+  if (triple.isAArch64()) std::call_once(arm, [] { HLORUN_INITIALIZE(AArch64); });
+  if (triple.isNVPTX()) std::call_once(nvptx, [] { HLORUN_INITIALIZE(NVPTX); });
+#undef HLORUN_INITIALIZE
+}
+
+// One takes a millisecond to set up, which is half the time of a small kernel, and threads cannot
+// share it.
+llvm::TargetMachine& TargetMachineOfThisThread(const Machine& machine, Effort effort) {
+  const auto level =
+      effort == Effort::kLeast ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default;
+  static thread_local std::map<std::pair<std::string, llvm::CodeGenOptLevel>,
+                               std::unique_ptr<llvm::TargetMachine>>
+      made;
+  std::unique_ptr<llvm::TargetMachine>& own = made[{machine.processor + machine.features, level}];
+  if (own) return *own;
+  const llvm::Triple triple(machine.triple);
+  InitializeTarget(triple);
+  std::string error;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
+  if (target == nullptr) Bug(error);
+  own.reset(target->createTargetMachine(triple, machine.processor, machine.features, {},
+                                        llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
+  return *own;
+}
+
+}  // namespace
+
+const Machine& Machine::Host() {
+  static const Machine host = [] {
+    llvm::SubtargetFeatures features;
+    for (const auto& [name, is_present] : llvm::sys::getHostCPUFeatures())
+      features.AddFeature(name, is_present);
+    return Machine{llvm::sys::getProcessTriple(), llvm::sys::getHostCPUName().str(),
+                   features.getString()};
+  }();
+  return host;
+}
+
+Machine Machine::Named(std::string_view name) {
+  const std::string x86 = "x86_64-unknown-linux-gnu";
+  if (name == "sse2") return {x86, "x86-64", "+sse2"};
+  if (name == "avx2") return {x86, "x86-64-v3", "+avx2"};
+  if (name == "avx512") return {x86, "x86-64-v4", "+avx2,+avx512vl"};
+  Check(name == "neon", "the name is of a known instruction set");
+  return {"aarch64-unknown-linux-gnu", "generic", "+neon"};
+}
+
+bool Machine::RunsHere() const {
+  const std::vector<std::string> needed = llvm::SubtargetFeatures(features).getFeatures();
+  return std::ranges::all_of(needed, [](const std::string& feature) {
+    return Host().features.find(feature) != std::string::npos;
+  });
+}
+
+LlvmCompiler::LlvmCompiler(Machine machine, Effort effort)
+    : machine_(std::move(machine)),
+      effort_(effort),
+      context_(std::make_unique<llvm::LLVMContext>()),
+      module_(std::make_unique<llvm::Module>("hlorun", *context_)) {
+  const llvm::TargetMachine& target = TargetMachineOfThisThread(machine_, effort_);
+  module_->setTargetTriple(target.getTargetTriple());
+  module_->setDataLayout(target.createDataLayout());
+}
+
+LlvmCompiler::~LlvmCompiler() = default;
+
+std::string LlvmCompiler::IrText() const {
+  std::string text;
+  llvm::raw_string_ostream(text) << *module_;
+  return text;
+}
+
+std::string LlvmCompiler::Compile(bool as_text) {
+  std::string faults;
+  if (llvm::raw_string_ostream stream(faults); llvm::verifyModule(*module_, &stream)) Bug(faults);
+
+  llvm::TargetMachine& target = TargetMachineOfThisThread(machine_, effort_);
+  llvm::legacy::PassManager passes;
+  passes.add(llvm::createTargetTransformInfoWrapperPass(target.getTargetIRAnalysis()));
+  if (effort_ == Effort::kCombined) {
+    passes.add(llvm::createAlwaysInlinerLegacyPass());
+    passes.add(llvm::createSROAPass());
+    passes.add(llvm::createEarlyCSEPass());
+    passes.add(llvm::createCFGSimplificationPass());
+  }
+  llvm::SmallString<0> output;
+  llvm::raw_svector_ostream stream(output);
+  const auto kind =
+      as_text ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile;
+  Check(!target.addPassesToEmitFile(passes, stream, nullptr, kind),
+        "the target can write this kind of file");
+  passes.run(*module_);
+  return std::string(output);
+}
+
+}  // namespace hlorun::codegen

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "codegen/buffers/program.h"
+
+namespace llvm {
+class IRBuilderBase;
+class Value;
+}  // namespace llvm
+
+namespace hlorun::codegen {
+
+// Emits the loops and branches of `step`. The caller emits every other step, and reads the integer
+// of so many bits that a buffer holds.
+void EmitControlFlow(llvm::IRBuilderBase& b, const Step& step,
+                     absl::FunctionRef<void(const Step&)> emit,
+                     absl::FunctionRef<llvm::Value*(int64_t buffer, int bits)> read);
+
+}  // namespace hlorun::codegen

@@ -1,0 +1,151 @@
+#include "harness/inputs/given_values.h"
+
+#include <filesystem>
+
+#include "formats/arrays/literal_parser.h"
+#include "harness/dynamic_shapes.h"
+
+namespace hlorun {
+namespace {
+
+Shape ParameterShapes(const Module& module) {
+  Shape all;
+  for (const Instruction* parameter : module.entry->parameters())
+    all.elements.push_back(parameter->shape);
+  return all;
+}
+
+// NumPy's formats have no tuples or tokens, so a golden may be just the arrays of the result.
+Literal AssembleGolden(const std::vector<Literal>& values, const Shape& result) {
+  const std::vector<const Shape*> shapes = result.Leaves();
+  const bool are_arrays =
+      std::ranges::all_of(values, [](const Literal& value) { return value.shape().is_array(); });
+  if (!are_arrays || std::ranges::count_if(shapes, &Shape::is_array) != std::ssize(values))
+    return Literal::TupleUnlessSingle(values);
+  std::vector<Literal> leaves;
+  for (auto next = values.begin(); const Shape* shape : shapes)
+    leaves.push_back(shape->is_array() ? *next++ : Literal(*shape));
+  return Literal::FromLeaves(result, leaves);
+}
+
+// What the infeeds ask for, if each runs once.
+Shape InfeedShape(const Module& module) {
+  Shape all;
+  for (const Computation* computation : module.CalledComputations()) {
+    for (const Instruction* x : computation->instructions()) {
+      if (x->Is(Op::kInfeed)) all.elements.push_back(x->shape);
+    }
+  }
+  return all;
+}
+
+// A tuple may be given whole, or leaf by leaf.
+std::vector<Literal> AssembleArguments(const Module& module, const std::vector<Literal>& values) {
+  const Shape all = ParameterShapes(module);
+  std::span<const Literal> left = values;
+  std::vector<Literal> arguments;
+  for (const Instruction* parameter : module.entry->parameters()) {
+    const bool is_whole = !left.empty() && left[0].shape().is_tuple();
+    if (std::ssize(left) < (is_whole ? 1 : parameter->shape.LeafCount())) {
+      BadInput(parameter->location,
+               "no input is given for parameter {} ({}, {}); the module has {} parameters",
+               arguments.size(), parameter->name, ToString(parameter->shape), all.elements.size());
+    }
+    arguments.push_back(is_whole ? std::exchange(left, left.subspan(1))[0]
+                                 : Literal::TakeLeaves(parameter->shape, left));
+    if (!FitsShape(arguments.back().shape(), parameter->shape)) {
+      BadInput(parameter->location, "parameter {} ({}) is {}, but its input is {}",
+               arguments.size() - 1, parameter->name, ToString(parameter->shape),
+               ToString(arguments.back().shape()));
+    }
+  }
+  if (!left.empty()) {
+    const std::string last =
+        arguments.empty()
+            ? ""
+            : fmt::format(" (the last, {}, is {})", module.entry->parameters().back()->name,
+                          ToString(all.elements.back()));
+    BadInput(
+        {}, "the module has {} parameters{}, which leaves {} of the {} inputs unused, from a {} on",
+        arguments.size(), last, left.size(), values.size(), ToString(left[0].shape()));
+  }
+  return arguments;
+}
+
+std::vector<Literal> ParseInFlag(std::string_view flag, const std::string& text) try {
+  return ParseLiterals({std::string(flag), text});
+} catch (const Error&) {
+  const std::filesystem::path path = text;
+  const bool is_file_name =
+      text.find('[') == std::string::npos && path.has_extension() && !path.stem().empty() &&
+      std::isalpha(static_cast<unsigned char>(path.extension().string().back())) != 0;
+  if (std::error_code unusable; !is_file_name && !std::filesystem::exists(path, unusable)) throw;
+  BadInput({}, "{0} takes a literal, or a file's name after an @; write {0}=@{1}", flag, text);
+}
+
+std::vector<Literal> ValuesAt(int64_t iteration,
+                              const std::vector<std::vector<std::vector<Literal>>>& texts) {
+  std::vector<Literal> values;
+  for (const auto& runs : texts) values = Join(std::move(values), runs[iteration % runs.size()]);
+  return values;
+}
+
+}  // namespace
+
+GivenValues::GivenValues(const Module& module, const Texts& texts, const Recording& recording,
+                         FileWatch& watch)
+    : module_(module), recording_(recording), watch_(watch) {
+  inputs_ = Read(texts.inputs, "--input", ParameterShapes(module), Role::kArguments);
+  if (inputs_.empty() && recording.arguments) {
+    if (recording.device_count > 1) {
+      Unsupported({},
+                  "{} records a run on {} devices, and hlorun runs on one; --input or --input-mode "
+                  "gives it other inputs",
+                  module.source->name, recording.device_count);
+    }
+    inputs_ = {{*recording.arguments}};
+  }
+  infeed_ = Read(texts.infeed, "--infeed", InfeedShape(module), Role::kArguments);
+  expected_ = Read(texts.expected, "--expected", module.entry->root->shape, Role::kResult);
+}
+
+std::vector<GivenValues::Runs> GivenValues::Read(const std::vector<std::string>& texts,
+                                                 std::string_view flag, const Shape& wanted,
+                                                 Role role) const {
+  std::vector<Type> types;
+  for (const Shape* leaf : wanted.Leaves()) {
+    if (leaf->is_array()) types.push_back(leaf->type);
+  }
+  std::vector<Runs> read;
+  for (std::span<const Type> types_left = types; const std::string& text : texts) {
+    if (text == kRecorded && role == Role::kResult) {
+      if (!recording_.result)
+        BadInput({}, "{} records no result; a snapshot from --xla_dump_hlo_snapshots does",
+                 module_.source->name);
+      read.push_back({recording_.ResultArrays()});
+    } else if (text.starts_with('@')) {
+      InputFile file(text.substr(1));
+      watch_.Add(file);
+      read.push_back(ReadLiterals(std::move(file), types_left, role));
+    } else {
+      read.push_back({ParseInFlag(flag, text)});
+    }
+    for (const Literal& value : read.back()[0])
+      types_left =
+          types_left.subspan(std::min<size_t>(value.shape().LeafCount(), types_left.size()));
+  }
+  return read;
+}
+
+std::optional<std::vector<Literal>> GivenValues::Arguments(int64_t iteration) const {
+  if (inputs_.empty()) return std::nullopt;
+  return AssembleArguments(module_, ValuesAt(iteration, inputs_));
+}
+
+Literal GivenValues::Golden(int64_t iteration) const {
+  return AssembleGolden(ValuesAt(iteration, expected_), module_.entry->root->shape);
+}
+
+std::vector<Literal> GivenValues::Infeed() const { return Literal::LeavesOf(ValuesAt(0, infeed_)); }
+
+}  // namespace hlorun

@@ -1,0 +1,127 @@
+#include "harness/reports/profile.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <map>
+#include <set>
+
+namespace hlorun {
+namespace {
+
+struct Contents {
+  double operations = 0;
+  std::vector<std::string> names;
+  std::set<int64_t> lines;
+};
+
+double OperationsOf(const Instruction& x) {
+  const auto size = static_cast<double>(x.shape.size());
+  if (x.Is(Op::kDot))
+    return 2 * size *
+           static_cast<double>(
+               Product(Pick(x.operand(0)->dims(), x.attrs<DotAttrs>().lhs_contracting)));
+  if (x.Is(Op::kConvolution)) {
+    const Dims filter = Pick(x.operand(1)->dims(), x.attrs<ConvolutionAttrs>().labels.filter);
+    return 2 * size * static_cast<double>(Product({filter.begin() + 1, filter.end()}));
+  }
+  return x.Is(Op::kReduce)     ? static_cast<double>(x.operand(0)->shape.size())
+         : x.Has(kElementwise) ? size
+                               : 0;
+}
+
+class Describer {
+ public:
+  Contents Of(const Instruction& x) {
+    Contents contents;
+    Add(x, contents);
+    return contents;
+  }
+
+ private:
+  void Add(const Instruction& x, Contents& contents) {
+    if (x.Is(Op::kFusion)) {
+      for (const Instruction* inner : x.called[0]->instructions()) Add(*inner, contents);
+    } else if (!x.Is(Op::kParameter) && !x.Is(Op::kConstant) && !x.Has(kAliases) &&
+               !x.Is(Op::kBroadcast) && !x.Is(Op::kReshape)) {
+      contents.operations += OperationsOf(x);
+      contents.names.push_back(x.name);
+      if (x.location.source != nullptr && x.location.source->places.empty())
+        contents.lines.insert(LineOf(x.location));
+    }
+  }
+
+  int64_t LineOf(const Location& location) {
+    const std::string& text = location.source->text;
+    for (size_t at = line_ends_.empty() ? 0 : text.size(); at < text.size(); ++at)
+      line_ends_.push_back(at = std::min(text.find('\n', at), text.size()));
+    return std::ranges::lower_bound(line_ends_, location.offset) - line_ends_.begin() + 1;
+  }
+
+  std::vector<size_t> line_ends_;
+};
+
+template <typename List>
+std::string Abridged(const List& list) {
+  constexpr size_t kShown = 6;
+  return fmt::format(
+      "{}{}", fmt::join(list.begin(), std::next(list.begin(), std::min(list.size(), kShown)), " "),
+      list.size() > kShown ? " ..." : "");
+}
+
+}  // namespace
+
+std::string ProfileTable(std::span<const KernelRun> runs) {
+  struct Row {
+    const Instruction* instruction;
+    double milliseconds = 0, count = 0;
+  };
+  std::map<const Instruction*, Row> by_instruction;
+  double total = 0;
+  // A loop is recorded after the kernels that it called, and its time includes theirs.
+  for (size_t i = 0; i < runs.size(); ++i) {
+    double own = runs[i].duration_ms;
+    for (size_t after = i; after > 0 && runs[after - 1].start_ms > runs[i].start_ms; --after)
+      own -= runs[after - 1].duration_ms;
+    Row& row = by_instruction[runs[i].instruction];
+    row = {runs[i].instruction, row.milliseconds + own, row.count + 1};
+    total += own;
+  }
+  std::vector<Row> rows;
+  for (const auto& [instruction, row] : by_instruction) rows.push_back(row);
+  std::ranges::sort(rows, std::greater(), &Row::milliseconds);
+
+  Describer describer;
+  std::string table = fmt::format("{:>9} {:>6} {:>6} {:>8} {:>7}  result: instructions (lines)\n",
+                                  "ms", "share", "runs", "GFLOP/s", "GB/s");
+  for (const auto& [x, milliseconds, count] : rows) {
+    const Contents contents = describer.Of(*x);
+    int64_t bytes = x->shape.TotalBytes();
+    for (const Instruction* operand : x->operands) bytes += operand->shape.TotalBytes();
+    const double billions_per_second = x->Is(Op::kFusion) ? count / milliseconds / 1e6 : 0;
+    table +=
+        fmt::format("{:9.3f} {:5.1f}% {:6} {:8.1f} {:7.1f}  {}: {} ({})\n", milliseconds,
+                    100 * milliseconds / total, count, contents.operations * billions_per_second,
+                    static_cast<double>(bytes) * billions_per_second,
+                    ToString(x->shape.LeafCount() > 0 ? *x->shape.Leaves()[0] : x->shape),
+                    Abridged(contents.names), Abridged(contents.lines));
+  }
+  return table + fmt::format("{:9.3f} in all\n", total);
+}
+
+std::string TraceOf(std::span<const KernelRun> runs) {
+  using Json = nlohmann::json;
+  Json events = Json::array();
+  for (const auto& [x, start_ms, duration_ms] : runs) {
+    events.push_back({{"name", x->name},
+                      {"ph", "X"},
+                      {"ts", 1000 * start_ms},
+                      {"dur", 1000 * duration_ms},
+                      {"pid", 0},
+                      {"tid", 0},
+                      {"args", {{"shape", ToString(x->shape)}}}});
+  }
+  return Json{{"traceEvents", events}}.dump() + "\n";
+}
+
+}  // namespace hlorun

@@ -1,0 +1,55 @@
+#include "harness/reports/report.h"
+
+#include <nlohmann/json.hpp>
+
+#include "harness/reports/markup.h"
+
+namespace hlorun {
+
+std::string ReportOf(std::span<const JobResult> results) {
+  using Json = nlohmann::ordered_json;
+  constexpr int kFormatVersion = 1;
+  const auto time = [](std::optional<double> milliseconds) {
+    return milliseconds ? Json(*milliseconds) : Json();
+  };
+  Json modules = Json::array();
+  for (const JobResult& result : results) {
+    modules.push_back({{"file", result.file},
+                       {"status", result.status},
+                       {"parse_ms", time(result.parse_ms)},
+                       {"compile_ms", time(result.compile_ms)},
+                       {"run_ms", time(result.run_ms)},
+                       {"runs", result.runs},
+                       {"messages", result.messages}});
+  }
+  return Json{{"version", kFormatVersion}, {"modules", modules}}.dump(
+             2, ' ', false, Json::error_handler_t::replace) +
+         "\n";
+}
+
+std::string JunitOf(std::span<const JobResult> results) {
+  std::string cases;
+  for (const JobResult& result : results) {
+    const double seconds =
+        (result.parse_ms.value_or(0) + result.compile_ms.value_or(0) + result.run_ms.value_or(0)) /
+        1000;
+    cases += fmt::format(R"(  <testcase classname="hlorun" name="{}" time="{:.3f}">)",
+                         Escaped(result.file), seconds);
+    if (result.status != ExitStatus::kOk) {
+      cases += fmt::format(R"(<{0} message="status {1}">{2}</{0}>)",
+                           result.status == ExitStatus::kMismatch ? "failure" : "error",
+                           static_cast<int>(result.status), Escaped(result.messages));
+    }
+    cases += "</testcase>\n";
+  }
+  const auto count = [&](ExitStatus status) {
+    return std::ranges::count(results, status, &JobResult::status);
+  };
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"hlorun\" tests=\"{}\" "
+      "failures=\"{}\" errors=\"{}\">\n{}</testsuite>\n",
+      results.size(), count(ExitStatus::kMismatch),
+      std::ssize(results) - count(ExitStatus::kOk) - count(ExitStatus::kMismatch), cases);
+}
+
+}  // namespace hlorun

@@ -1,0 +1,82 @@
+#include "harness/suite/directives.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "formats/arrays/literal_file.h"
+#include "ir/printing/literal_printer.h"
+
+namespace hlorun {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string Bare(const std::string& text) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  return std::string(absl::StripAsciiWhitespace(
+      text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text));
+}
+
+void ReadDirective(const std::string& line, Case& test) {
+  const std::string name = DirectiveOf(line), value = Bare(line.substr(line.find(':') + 1));
+  const std::string literal =
+      value.starts_with('@') ? "@" + (fs::path(test.file).parent_path() / value.substr(1)).string()
+                             : value;
+  if (name == "flags") test.flags += " " + value;
+  if (name == "input") test.inputs.push_back(literal);
+  if (name == "expect") test.expected.push_back(literal);
+  if (name == "expect-error") test.errors.push_back(value);
+  if (name == "expect-text") test.printed.push_back(value);
+  if (name == "expect-no-text") test.not_printed.push_back(value);
+}
+
+std::string OnOneLine(const Literal& value) {
+  if (value.shape().is_array()) return ToString(value.shape()) + " " + ValuesToString(value);
+  std::vector<std::string> elements;
+  for (const Literal& element : value.elements()) elements.push_back(OnOneLine(element));
+  return value.shape().is_token() ? "token" : fmt::format("({})", fmt::join(elements, ", "));
+}
+
+}  // namespace
+
+std::string Case::Text() const {
+  return fmt::format("{}{}\n", std::string(line - 1, '\n'), fmt::join(lines, "\n"));
+}
+
+std::string DirectiveOf(const std::string& line) {
+  const std::string bare = Bare(line);
+  const size_t colon = bare.find(':');
+  return bare.starts_with("//") && colon != std::string::npos ? Bare(bare.substr(2, colon - 2))
+                                                              : "";
+}
+
+std::vector<Case> CasesOf(const Source& file) {
+  const std::string& path = file.name;
+  const std::vector<std::string> lines = absl::StrSplit(file.text, '\n');
+  std::vector<Case> cases = {{path}};
+  for (int64_t number = 1; const std::string& line : lines) {
+    if (Bare(line).starts_with("// -----")) cases.push_back({path, number});
+    ReadDirective(line, cases.back());
+    cases.back().lines.push_back(line);
+    ++number;
+  }
+  return cases;
+}
+
+std::string DirectivesFor(std::string_view name, const std::vector<Literal>& values,
+                          const std::string& overflow, bool must_overflow) {
+  constexpr int64_t kMostBytesInline = 16 << 10;
+  const Literal all = Literal::TupleUnlessSingle(values);
+  if (must_overflow || all.shape().TotalBytes() > kMostBytesInline) {
+    WriteLiteral(overflow, all);
+    return fmt::format("// {}: @{}\n", name, fs::path(overflow).filename().string());
+  }
+  std::string text;
+  for (const Literal& value : values) text += fmt::format("// {}: {}\n", name, OnOneLine(value));
+  return text;
+}
+
+}  // namespace hlorun

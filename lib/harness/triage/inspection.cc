@@ -1,0 +1,81 @@
+#include "harness/triage/inspection.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <regex>
+
+#include "ir/printing/literal_printer.h"
+
+namespace hlorun {
+namespace {
+
+enum class Finiteness : uint8_t { kFinite, kInfinite, kNan };
+
+// The worst kind of element, and the position of the first of that kind in its array.
+std::pair<Finiteness, int64_t> WorstOf(std::span<const Literal> values) {
+  std::pair worst(Finiteness::kFinite, int64_t{0});
+  for (const Literal& array : Literal::LeavesOf(values)) {
+    for (int64_t i = 0, size = IsInexact(array.type()) ? array.size() : 0; i < size; ++i) {
+      const std::complex<double> z = ToComplex(array.type(), array.Get(i));
+      if (std::isnan(z.real()) || std::isnan(z.imag())) return {Finiteness::kNan, i};
+      if (worst.first == Finiteness::kFinite && std::isinf(std::abs(z)))
+        worst = {Finiteness::kInfinite, i};
+    }
+  }
+  return worst;
+}
+
+std::string When(const Dims& iterations) {
+  return iterations.empty() ? ""
+                            : fmt::format(" in loop iteration {}", fmt::join(iterations, ", "));
+}
+
+}  // namespace
+
+std::string FindNan(const Experiment& experiment, const Module& module,
+                    const Arguments& arguments) {
+  std::string found;
+  experiment.Observe(
+      *module.Clone(), arguments,
+      [&](const Instruction& x, std::span<const Literal> operands, const Literal& value,
+          const Dims& iterations) {
+        const bool only_passes_on = x.operands.empty() || x.Has(kAliases) || x.Is(Op::kCall) ||
+                                    x.Is(Op::kFusion) || x.Is(Op::kWhile) || x.Is(Op::kConditional);
+        if (!found.empty() || only_passes_on) return;
+        const auto [kind, position] = WorstOf({&value, 1});
+        if (kind == Finiteness::kFinite || WorstOf(operands).first >= kind) return;
+        found = fmt::format("the first {} is made{} by {}\n",
+                            kind == Finiteness::kNan ? "NaN" : "infinity", When(iterations),
+                            Describe(x));
+        if (x.Has(kElementwise))
+          found += fmt::format("  at [{}]\n", fmt::join(Unflatten(position, x.dims()), ", "));
+        for (int64_t i = 0; const Literal& operand : operands) {
+          const bool is_aligned = x.Has(kElementwise) && operand.dims() == x.dims();
+          found += fmt::format("  operand {} is {}\n", x.operand(i++)->name,
+                               is_aligned ? ToString(operand.type(), operand.Get(position))
+                                          : ToAbridgedString(operand));
+        }
+      });
+  return found;
+}
+
+std::string ValuesMatching(const std::string& pattern, const Experiment& experiment,
+                           const Module& module, const Arguments& arguments, bool abridges) {
+  std::regex names;
+  try {
+    names = pattern;
+  } catch (const std::regex_error& error) {
+    BadInput({}, "--print-values={}: {}", pattern, error.what());
+  }
+  std::string text;
+  experiment.Observe(*module.Clone(), arguments,
+                     [&](const Instruction& x, auto, const Literal& value, const Dims& iterations) {
+                       if (std::regex_search(x.name, names))
+                         text += fmt::format("{}{} = {}\n", x.name, When(iterations),
+                                             abridges ? ToAbridgedString(value) : ToString(value));
+                     });
+  return text;
+}
+
+}  // namespace hlorun

@@ -1,0 +1,164 @@
+// A transform of length r m is r-point transforms, a twiddle, and m-point transforms. With the
+// other dimensions kept innermost the results come out in order (Stockham), and each r-point stage
+// is a real matrix product, which the backends are good at. A length with a large prime factor
+// becomes a convolution of a power-of-two length (Bluestein).
+#include <bit>
+#include <numbers>
+
+#include "passes/legalize/expanders/expanders.h"
+
+namespace hlorun::expanders {
+namespace {
+
+using Complex = std::complex<double>;
+
+constexpr int64_t kPreferredRadix = 16;
+constexpr int64_t kLargestRadix = 64;
+
+// e^(2 pi i sign k / n), exact on the axes.
+Complex Root(int64_t k, int64_t n, int sign) {
+  k %= n;
+  const double angle = 2 * std::numbers::pi * static_cast<double>(k) / static_cast<double>(n);
+  const Complex root = std::polar(1.0, sign * angle);
+  return 4 * k % n == 0 ? Complex(std::round(root.real()), std::round(root.imag())) : root;
+}
+
+Value Table(Builder& b, const Shape& shape, const auto& entry) {
+  Literal table(shape);
+  Dims index(shape.rank());
+  for (int64_t i = 0; i < table.size(); ++i, NextIndex(index, shape.dims)) {
+    table.Set(i, MakeScalar(shape.type, entry(index)));
+  }
+  return b.Constant(std::move(table));
+}
+
+// The real or the imaginary part of Root for each of the s64 `k`. These are as many as the
+// transform is long, which is too many to work out while compiling.
+Value RootPart(Builder& b, Op cosine_or_sine, Value k, int64_t n, int sign, Type type) {
+  Value steps =
+      b.Convert(b.Binary(Op::kRemainder, k, b.Like(k, static_cast<double>(n))), Type::kF64);
+  Value angle =
+      b.Multiply(steps, b.Like(steps, sign * 2 * std::numbers::pi / static_cast<double>(n)));
+  return b.Convert(b.Unary(cosine_or_sine, angle), type);
+}
+
+// e^(pi i sign k^2 / n)
+Value Chirp(Builder& b, Value k, int64_t n, int sign, Type type) {
+  const auto part = [&](Op op) {
+    return RootPart(b, op, b.Multiply(k, k), 2 * n, sign, PartType(type));
+  };
+  return b.Binary(Op::kComplex, part(Op::kCosine), part(Op::kSine));
+}
+
+// The radix of each stage. Empty if `n` has a prime factor that is too large.
+Dims Radices(int64_t n) {
+  Dims radices;
+  while (n > 1) {
+    int64_t radix = kPreferredRadix;
+    while (n % radix != 0) --radix;
+    while (radix == 1 || n % radix != 0) {
+      if (++radix > kLargestRadix) return {};
+    }
+    radices.push_back(radix);
+    n /= radix;
+  }
+  return radices;
+}
+
+// `parts` is [real and imaginary, length, lines].
+Value Stage(Builder& b, Value parts, int64_t radix, int sign) {
+  const Type type = parts->type();
+  const int64_t n = parts->dims()[1], m = n / radix, lines = parts->dims()[2];
+  Value matrix = Table(b, Shape(type, {2, radix, 2, radix}), [&](const Dims& at) {
+    const Complex image =
+        Root(at[1] * at[3], radix, sign) * (at[2] == 0 ? Complex(1) : Complex(0, 1));
+    return at[0] == 0 ? image.real() : image.imag();
+  });
+  Value mixed = b.Dot(matrix, b.Reshape(parts, {2, radix, m, lines}),
+                      {{}, {2, 3}, {}, {0, 1}, PrecisionConfig::Highest()}, type);
+  if (m > 1) {
+    // (re, im) (c, s) is (re, im) c + (im, re) (-s, s).
+    const Shape turns(Type::kS64, {radix, m});
+    Value k = b.Multiply(b.Iota(turns, 0), b.Iota(turns, 1));
+    Value cosines = RootPart(b, Op::kCosine, k, n, sign, type);
+    Value sine = b.Reshape(RootPart(b, Op::kSine, k, n, sign, type), {1, radix, m});
+    Value sines = b.Concatenate({b.Unary(Op::kNegate, sine), sine}, 0);
+    mixed = b.Add(b.Multiply(mixed, b.Broadcast(cosines, mixed->dims(), {1, 2})),
+                  b.Multiply(b.Reverse(mixed, {0}), b.Broadcast(sines, mixed->dims(), {0, 1, 2})));
+  }
+  return b.Reshape(b.Transpose(mixed, {0, 2, 1, 3}), {2, m, radix * lines});
+}
+
+// These three give the unscaled transform along dimension `d`.
+
+// By an fft op of the simplest kind: forward, complex, and along the last dimension.
+Value TransformLines(Builder& b, Value z, int64_t d, int sign) {
+  if (sign > 0) return b.Conjugate(TransformLines(b, b.Conjugate(z), d, -1));
+  const Dims order = Join(OtherDims(z->rank(), {d}), Dims{d});
+  return b.Transpose(
+      b.Make(Op::kFft, {b.Transpose(z, order)}, FftAttrs{FftKind::kFft, {z->dims()[d]}}),
+      InversePermutation(order));
+}
+
+Value TransformByConvolving(Builder& b, Value z, int64_t d, int sign) {
+  const int64_t n = z->dims()[d], padded = CeilPowerOfTwo(2 * n - 1);
+  const auto scale = [&](Value lines, Value factors) {
+    return b.Multiply(lines, b.Broadcast(factors, lines->dims(), {d}));
+  };
+  Value chirps = Chirp(b, b.Iota(Shape(Type::kS64, {n}), 0), n, sign, z->type());
+  Value place = b.Iota(Shape(Type::kS64, {padded}), 0);
+  Value distance =
+      b.Binary(Op::kMinimum, place, b.Subtract(b.Like(place, static_cast<double>(padded)), place));
+  Value taps = Chirp(b, distance, n, -sign, z->type());
+  Value filter =
+      b.Select(b.Compare(Direction::kLt, distance, b.Like(distance, static_cast<double>(n))),
+               b.Multiply(taps, b.Like(taps, 1 / static_cast<double>(padded))), b.Like(taps, 0));
+  Value signal = b.Pad(scale(z, chirps), b.Zeros(Shape(z->type())), d, {.high = padded - n});
+  Value product = scale(TransformLines(b, signal, d, -1), TransformLines(b, filter, 0, -1));
+  return scale(b.Slice(TransformLines(b, product, d, 1), d, 0, n), chirps);
+}
+
+Value TransformAlong(Builder& b, Value z, int64_t d, int sign) {
+  const int64_t n = z->dims()[d];
+  if (n == 1) return z;
+  const Dims radices = Radices(n), order = Join(Dims{d}, OtherDims(z->rank(), {d}));
+  if (radices.empty()) return TransformByConvolving(b, z, d, sign);
+  Value columns = b.Reshape(b.Transpose(z, order), {1, n, z->shape.size() / n});
+  Value parts = b.Concatenate({b.Unary(Op::kReal, columns), b.Unary(Op::kImag, columns)}, 0);
+  for (const int64_t radix : radices) parts = Stage(b, parts, radix, sign);
+  Value joined = b.Binary(Op::kComplex, b.Slice(parts, 0, 0, 1), b.Slice(parts, 0, 1, 2));
+  return b.Transpose(b.Reshape(joined, Pick(z->dims(), order)), InversePermutation(order));
+}
+
+// The whole spectrum of a real signal of length `n`, from its first half.
+Value MirrorSpectrum(Builder& b, Value half, int64_t n) {
+  const int64_t last = half->rank() - 1;
+  Value mirrored = b.Reverse(b.Slice(half, last, 1, n - half->dims()[last] + 1), {last});
+  return b.Concatenate({half, b.Conjugate(mirrored)}, last);
+}
+
+Value Transform(Builder& b, const Instruction& x, Value (*along)(Builder&, Value, int64_t, int)) {
+  if (x.shape.size() == 0) return b.Zeros(x.shape);
+  const auto& [kind, lengths] = x.attrs<FftAttrs>();
+  const int sign = kind == FftKind::kFft || kind == FftKind::kRfft ? -1 : 1;
+  const int64_t last = x.rank() - 1;
+  Value z = b.Convert(x.operand(0), ComplexType(PartType(x.type())));
+  for (const int64_t d : Sequence(std::ssize(lengths), x.rank() - std::ssize(lengths))) {
+    if (d == last && kind == FftKind::kIrfft) z = MirrorSpectrum(b, z, lengths.back());
+    z = along(b, z, d, sign);
+  }
+  if (sign < 0) return b.Slice(z, last, 0, x.dims()[last]);
+  const auto scaled = [&, count = static_cast<double>(Product(lengths))](Op part) {
+    Value sums = b.Unary(part, z);
+    return b.Divide(sums, b.Like(sums, count));
+  };
+  return kind == FftKind::kIrfft ? scaled(Op::kReal)
+                                 : b.Binary(Op::kComplex, scaled(Op::kReal), scaled(Op::kImag));
+}
+
+}  // namespace
+
+Value Fft(Builder& b, const Instruction& x) { return Transform(b, x, TransformAlong); }
+Value FftByLines(Builder& b, const Instruction& x) { return Transform(b, x, TransformLines); }
+
+}  // namespace hlorun::expanders

@@ -1,0 +1,152 @@
+#include <cmath>
+
+#include "passes/legalize/expanders/expanders.h"
+
+namespace hlorun::expanders {
+namespace {
+
+// Folds the leading dimensions into one batch dimension.
+Value AsBatch(Builder& b, Value matrices, bool transposed) {
+  const Dims& dims = matrices->dims();
+  const Dims leading(dims.begin(), dims.end() - 2);
+  Value batch = b.Reshape(b.Convert(matrices, WorkingType(matrices->type())),
+                          {Product(leading), dims[dims.size() - 2], dims.back()});
+  return transposed ? b.Transpose(batch, {0, 2, 1}) : batch;
+}
+
+Value FromBatch(Builder& b, Value batch, bool transposed, const Shape& shape) {
+  return b.Convert(b.Reshape(transposed ? b.Transpose(batch, {0, 2, 1}) : batch, shape.dims),
+                   shape.type);
+}
+
+Value IndexAlong(Builder& b, Value like, int64_t d) {
+  return b.Iota(Shape(Type::kS32, like->dims()), d);
+}
+
+// One value for each matrix of the batch, in every element of `like`.
+Value PerMatrix(Builder& b, Value values, Value like) {
+  return b.Broadcast(b.Reshape(values, {like->dims()[0]}), like->dims(), {0});
+}
+
+}  // namespace
+
+// Column j of L is what the earlier columns leave of column j of A, over the root of its diagonal.
+Value Cholesky(Builder& outer, const Instruction& x) {
+  if (x.shape.size() == 0) return outer.Zeros(x.shape);
+  const bool upper = !x.attrs<CholeskyAttrs>().lower;
+  Value a = AsBatch(outer, x.operand(0), upper);
+  const Type type = a->type();
+  const Operands initial = {a, outer.Zeros(a->shape),
+                            outer.Splat(Shape(Type::kPred, {a->dims()[0], 1, 1}), 1.0)};
+  const Operands final =
+      outer.CountedLoop(a->dims()[1], initial, [&](Builder& b, Value j, const Operands& state) {
+        Value l = state[1];
+        Value known = b.Dot(l, b.Conjugate(b.DynamicSlice(l, 1, j, 1)),
+                            {{0}, {2}, {0}, {2}, PrecisionConfig::Highest()}, type);
+        Value rest = b.Subtract(b.DynamicSlice(state[0], 2, j, 1), known);
+        Value pivot = b.Unary(Op::kReal, b.DynamicSlice(rest, 1, j, 1));
+        Value root = PerMatrix(b, b.Convert(b.Unary(Op::kSqrt, pivot), type), rest);
+        Value row = IndexAlong(b, rest, 1);
+        Value column = b.Select(b.Compare(Direction::kGt, row, j), b.Divide(rest, root),
+                                b.Select(b.Compare(Direction::kEq, row, j), root, b.Like(rest, 0)));
+        return Operands{
+            state[0], b.DynamicUpdateSlice(l, column, 2, j),
+            b.Binary(Op::kAnd, state[2], b.Compare(Direction::kGt, pivot, b.Like(pivot, 0)))};
+      });
+  Value l = outer.Select(PerMatrix(outer, final[2], a), final[1], outer.Like(a, NAN));
+  return FromBatch(outer, l, upper, x.shape);
+}
+
+// Transposes and reversals bring every case to L X = B, which is solved a row at a time.
+Value TriangularSolve(Builder& outer, const Instruction& x) {
+  if (x.shape.size() == 0) return outer.Zeros(x.shape);
+  const TriangularSolveAttrs& attrs = x.attrs<TriangularSolveAttrs>();
+  const bool transposes_a = (attrs.transpose_a != MatrixTranspose::kNone) == attrs.left_side;
+  const bool is_upper = attrs.lower == transposes_a;
+  Value a =
+      outer.Reverse(AsBatch(outer, x.operand(0), transposes_a), is_upper ? Dims{1, 2} : Dims{});
+  if (attrs.transpose_a == MatrixTranspose::kAdjoint) a = outer.Conjugate(a);
+  const Dims flipped_rows = is_upper ? Dims{1} : Dims{};
+  Value rhs = outer.Reverse(AsBatch(outer, x.operand(1), !attrs.left_side), flipped_rows);
+
+  const Operands final = outer.CountedLoop(
+      a->dims()[1], {a, rhs, outer.Zeros(rhs->shape)},
+      [&](Builder& b, Value i, const Operands& state) {
+        Value row = b.DynamicSlice(state[0], 1, i, 1);
+        Value below_diagonal =
+            b.Select(b.Compare(Direction::kLt, IndexAlong(b, row, 2), i), row, b.Like(row, 0));
+        Value solved =
+            b.Subtract(b.DynamicSlice(state[1], 1, i, 1),
+                       b.Dot(below_diagonal, state[2],
+                             {{0}, {2}, {0}, {1}, PrecisionConfig::Highest()}, a->type()));
+        if (!attrs.unit_diagonal)
+          solved = b.Divide(solved, PerMatrix(b, b.DynamicSlice(row, 2, i, 1), solved));
+        return Operands{state[0], state[1], b.DynamicUpdateSlice(state[2], solved, 1, i)};
+      });
+  return FromBatch(outer, outer.Reverse(final[2], flipped_rows), !attrs.left_side, x.shape);
+}
+
+Value ScaledDot(Builder& b, const Instruction& x) {
+  const auto scaled = [&](Value array, Value scales) {
+    array = b.Convert(array, x.type() == Type::kF64 ? Type::kF64 : Type::kF32);
+    if (scales->rank() == 0) return array;
+    Dims blocked, of_scales;
+    for (int64_t d = 0; d < array->rank(); ++d) {
+      blocked.insert(blocked.end(), {scales->dims()[d], array->dims()[d] / scales->dims()[d]});
+      of_scales.push_back(2 * d);
+    }
+    return b.Multiply(array,
+                      b.Reshape(b.Broadcast(b.Convert(scales, array->type()), blocked, of_scales),
+                                array->dims()));
+  };
+  return b.Dot(scaled(x.operand(0), x.operand(2)), scaled(x.operand(1), x.operand(3)),
+               x.attrs<DotAttrs>(), x.type());
+}
+
+// One dot for each group. What lies outside the group is selected away rather than multiplied by
+// zero, so that one group's NaN does not reach another.
+Value RaggedDot(Builder& outer, const Instruction& x) {
+  const RaggedDotAttrs& attrs = x.attrs<RaggedDotAttrs>();
+  const DotAttrs& dot = attrs.dot;
+  const int64_t ragged = attrs.lhs_ragged[0], group_dim = x.operand(2)->rank() - 1;
+  if (Contains(dot.lhs_batch, ragged)) return outer.Dot(x.operand(0), x.operand(1), dot, x.type());
+  const bool contracts = Contains(dot.lhs_contracting, ragged);
+  // The dimensions that index the group sizes are the first of these, in lhs and in `masked`.
+  const Dims lhs_dims =
+      Join(dot.lhs_batch, contracts ? dot.lhs_contracting : dot.LhsFree(x.operand(0)->rank()));
+  Value sizes = outer.Convert(x.operand(2), Type::kS64);
+  const Dims per_group(sizes->dims().begin(), sizes->dims().end() - 1);
+
+  const Operands initial = {x.operand(0), x.operand(1), sizes,
+                            outer.Zeros(Shape(Type::kS64, per_group)), outer.Zeros(x.shape)};
+  return outer.CountedLoop(
+      sizes->dims().back(), initial, [&](Builder& b, Value group, Operands state) {
+        Value start = state[3];
+        Value end = state[3] =
+            b.Add(start, b.Reshape(b.DynamicSlice(state[2], group_dim, group, 1), per_group));
+        const auto masked = [&](Value array, const Dims& dims, Value otherwise) {
+          Value at = b.Iota(Shape(Type::kS64, array->dims()), dims[PositionOf(lhs_dims, ragged)]);
+          const auto spread = [&](Value bound) {
+            return b.Broadcast(bound, array->dims(), Pick(dims, Sequence(group_dim)));
+          };
+          return b.Select(b.Binary(Op::kAnd, b.Compare(Direction::kGe, at, spread(start)),
+                                   b.Compare(Direction::kLt, at, spread(end))),
+                          array, otherwise);
+        };
+        if (contracts) {
+          Value product =
+              b.Dot(masked(state[0], lhs_dims, b.Like(state[0], 0)),
+                    masked(state[1], Join(dot.rhs_batch, dot.rhs_contracting), b.Like(state[1], 0)),
+                    dot, x.type());
+          state[4] = b.DynamicUpdateSlice(
+              state[4], b.Reshape(product, Join(Dims{1}, product->dims())), 0, group);
+        } else {
+          Value product = b.Dot(state[0], b.DynamicSlice(state[1], attrs.rhs_group[0], group, 1),
+                                dot, x.type());
+          state[4] = masked(b.Reshape(product, x.dims()), Sequence(std::ssize(lhs_dims)), state[4]);
+        }
+        return state;
+      })[4];
+}
+
+}  // namespace hlorun::expanders

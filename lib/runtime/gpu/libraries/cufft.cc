@@ -1,0 +1,57 @@
+#include "runtime/gpu/libraries/cufft.h"
+
+namespace hlorun {
+namespace {
+
+void Require(cufftResult status, std::string_view action, std::string_view object) {
+  if (status != CUFFT_SUCCESS)
+    MachineFailure("cuFFT cannot {}{}: status {}", action, object, static_cast<int>(status));
+}
+
+class Transform : public Operation {
+ public:
+  Transform(const CufftApi& api, cufftHandle plan, bool is_double)
+      : api_(api), plan_(plan), is_double_(is_double) {}
+  Transform(const Transform&) = delete;
+  Transform& operator=(const Transform&) = delete;
+  ~Transform() override { api_.cufftDestroy(plan_); }
+
+  // The plan has its own.
+  int64_t workspace_bytes() const override { return 0; }
+
+  void Enqueue(std::span<const CUdeviceptr> buffers, CUdeviceptr,
+               std::string_view purpose) override {
+    const auto run =
+        [&]<typename Element>(cufftResult (*execute)(cufftHandle, Element*, Element*, int)) {
+          return execute(plan_, static_cast<Element*>(AsPointer(buffers[0])),
+                         static_cast<Element*>(AsPointer(buffers[1])), CUFFT_FORWARD);
+        };
+    Require(is_double_ ? run(api_.cufftExecZ2Z) : run(api_.cufftExecC2C), "run ", purpose);
+  }
+
+ private:
+  CufftApi api_;
+  cufftHandle plan_;
+  bool is_double_;
+};
+
+}  // namespace
+
+std::shared_ptr<Operation> PlanFft(const CufftApi& api, const Device& device,
+                                   const Instruction& fft) {
+  const Dims& lengths = fft.attrs<FftAttrs>().lengths;
+  std::vector<int> sizes(lengths.begin(), lengths.end());
+  const auto each = static_cast<int>(Product(lengths));
+  const bool is_double = fft.type() == Type::kC128;
+  cufftHandle plan = 0;
+  if (api.cufftPlanMany(&plan, static_cast<int>(sizes.size()), sizes.data(), nullptr, 1, each,
+                        nullptr, 1, each, is_double ? CUFFT_Z2Z : CUFFT_C2C,
+                        static_cast<int>(fft.shape.size() / each)) != CUFFT_SUCCESS) {
+    return nullptr;
+  }
+  auto transform = std::make_shared<Transform>(api, plan, is_double);
+  Require(api.cufftSetStream(plan, device.stream()), "use our stream for ", fft.name);
+  return transform;
+}
+
+}  // namespace hlorun

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "ir/module.h"
+#include "runtime/gpu/device.h"
+#include "runtime/gpu/libraries/operation.h"
+
+namespace hlorun {
+
+// For a forward transform of complex numbers. Null if cuFFT cannot plan it.
+std::shared_ptr<Operation> PlanFft(const CufftApi& api, const Device& device,
+                                   const Instruction& fft);
+
+}  // namespace hlorun
