@@ -17,6 +17,7 @@ add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-unin
 add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>") # for ccache
 # LLVM's tables need no relocating in a fixed-address binary, which halves the start-up time.
 add_link_options(-no-pie -Wl,--gc-sections -Wl,--as-needed)
+add_link_options(-Wl,--build-id) # which the disk cache is keyed on
 # With static constructors side by side, as GNU ld puts them unasked, a start takes fewer page faults.
 if(CMAKE_EXE_LINKER_FLAGS MATCHES "lld")
   add_link_options(-Wl,-z,keep-text-section-prefix)
@@ -53,24 +54,27 @@ include(cmake/schema.cmake)
 hlorun_library(formats PUBLIC hlorun_ir PRIVATE hlorun_schema PkgConfig::libdeflate)
 hlorun_library(interpreter PUBLIC hlorun_ir)
 hlorun_library(passes PUBLIC hlorun_interpreter)
+hlorun_library(calls PUBLIC hlorun_passes hlorun_formats)
 hlorun_library(runtime PUBLIC hlorun_ir PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 hlorun_library(codegen PUBLIC hlorun_passes hlorun_runtime PRIVATE llvm)
-hlorun_library(harness PUBLIC hlorun_codegen hlorun_formats PRIVATE nlohmann_json::nlohmann_json)
+hlorun_library(compiler PUBLIC hlorun_codegen hlorun_calls)
+hlorun_library(harness PUBLIC hlorun_compiler PRIVATE nlohmann_json::nlohmann_json)
 if(HLORUN_GPU)
   target_include_directories(hlorun_runtime SYSTEM PUBLIC ${CUDA_INCLUDE_DIR} ${CUDNN_INCLUDE_DIR})
   target_link_libraries(hlorun_runtime PRIVATE Boost::context nlohmann_json::nlohmann_json)
   set_property(SOURCE lib/codegen/gpu/libdevice.cc PROPERTY COMPILE_DEFINITIONS
                HLORUN_LIBDEVICE="${CUDA_LIBDEVICE}")
 endif()
-set_property(SOURCE lib/harness/backend.cc PROPERTY COMPILE_DEFINITIONS
+set_property(SOURCE lib/compiler/compiler.cc lib/compiler/devices.cc PROPERTY COMPILE_DEFINITIONS
              HLORUN_GPU=$<BOOL:${HLORUN_GPU}>)
 
 add_custom_target(version BYPRODUCTS version.cc
                   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
                           -DLLVM=${llvm_version} -P ${PROJECT_SOURCE_DIR}/cmake/version.cmake)
-file(GLOB command_sources CONFIGURE_DEPENDS cmd/hlorun/*.cc)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cmd/hlorun/*.cc)
 add_executable(hlorun ${command_sources} ${PROJECT_BINARY_DIR}/version.cc)
 add_dependencies(hlorun version)
+target_include_directories(hlorun PRIVATE cmd/hlorun)
 target_link_libraries(hlorun PRIVATE hlorun_harness CLI11::CLI11)
 target_link_options(hlorun PRIVATE # for cmd/hlorun/lazy_protobuf.cc
                     -Wl,--wrap=_ZN6google8protobuf8internal20AddDescriptorsRunnerC1EPKNS1_15DescriptorTableE)

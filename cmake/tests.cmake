@@ -24,7 +24,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 if(HLORUN_GPU)
   hlorun_check(gpu-sim ops examples schedules formats gpu --backend=gpu-sim)
-  hlorun_check(gpu-sim-own-kernels schedules --backend=gpu-sim --disable-passes=conv-rewriter,gemm-rewriter)
+  hlorun_check(gpu-sim-own-kernels schedules --backend=gpu-sim --disable-passes=conv-rewriter,gemm-rewriter
+               --ignore-schedules)
 endif()
 
 add_test(NAME fuzzer COMMAND hlorun-fuzz --count=1500)

@@ -36,7 +36,7 @@ FAULTS = [
         "buffer reuse: swapped loop state is copied without a spare",
         "lib/codegen/buffers/buffer_assignment.cc",
         "source == saved ? spare : source",
-        "source == saved && spare < 0 ? spare : source",
+        "source == saved && spare == kNone ? spare : source",
     ),
     Fault(
         "vector tails: the last vector is stored whole",

@@ -19,6 +19,7 @@ struct Options {
 
 bool RunHere(const Options& options, uint64_t first, uint64_t end) {
   constexpr unsigned kSecondsPerSeed = 60;
+  const auto devices = std::make_shared<hlorun::Devices>();
   bool passes = true;
   for (uint64_t seed = first; seed < end; ++seed) {
     alarm(kSecondsPerSeed);
@@ -26,7 +27,7 @@ bool RunHere(const Options& options, uint64_t first, uint64_t end) {
     hlorun::CatchFailures(result, [&] {
       if (!options.folder.empty())
         return hlorun::fuzz::SaveSample(seed, options.is_portable, options.folder);
-      result.messages = hlorun::fuzz::RunTrial(seed, options.is_portable);
+      result.messages = hlorun::fuzz::RunTrial(seed, options.is_portable, devices);
     });
     std::fputs(result.messages.c_str(), stderr);
     passes = passes && result.messages.empty();
@@ -59,7 +60,7 @@ int main(int argc, char** argv) try {
       ->check(CLI::ExistingDirectory);
   CLI11_PARSE(app, argc, argv);
 
-  hlorun::SetThreadCount(options.threads);
+  const hlorun::ThreadAllowance allowance(options.threads);
 
   constexpr uint64_t kSeedsPerChild = 50;
   const uint64_t end = options.first + options.count;

@@ -5,6 +5,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "commands/lists.h"
 #include "harness/reports/op_support.h"
 #include "support/nearest.h"
 #include "support/threads.h"
@@ -40,99 +41,106 @@ void AddLiterals(CLI::App& app, const std::string& flag, std::vector<std::string
   })->type_name("LITERAL|@FILE");
 }
 
+// Marks a flag for FlagsThatShapeARun.
+CLI::Option* ShapesARun(CLI::Option* option) { return option->configurable(); }
+
 std::vector<std::string> Names(const std::string& list) {
   return absl::StrSplit(list, ',', absl::SkipEmpty());
 }
 
-void AddRunFlags(CLI::App& app, JobOptions& job) {
+void AddRunFlags(CLI::App& app, Request& request) {
   app.option_defaults()->group("Running");
-  AddChoice<Backend>(app, "--backend", job.backend, "Where to run; cpu by default");
-  AddLiterals(app, "--input", job.given.inputs,
+  AddChoice<Backend>(app, "--backend", request.backend, "Where to run; cpu by default");
+  AddLiterals(app, "--input", request.inputs.given.inputs,
               "The next parameters: literal text, .npy, .npz, or a proto");
-  app.add_option("--seed", job.seed, "Seeds generated inputs and rng")
+  app.add_option("--seed", request.inputs.seed, "Seeds generated inputs and rng")
       ->check(CLI::NonNegativeNumber.description(""));
-  app.add_flag("--fill-elided-constants", job.fills_elided_constants,
+  app.add_flag("--fill-elided-constants", request.inputs.fills_elided_constants,
                "Make up values for constants dumped as {...}");
-  AddLiterals(app, "--infeed", job.given.infeed, "The next values for infeed");
-  app.add_option("--outfeed", job.outfeed, "Write the outfeed's values here")->type_name("FILE");
-  app.add_option("--output", job.output, "Write the result here: .npy, .npz or else text")
+  AddLiterals(app, "--infeed", request.inputs.given.infeed, "The next values for infeed");
+  app.add_option("--outfeed", request.run.outfeed, "Write the outfeed's values here")
       ->type_name("FILE");
-  app.add_option("--record", job.record,
+  app.add_option("--output", request.run.output, "Write the result here: .npy, .npz or else text")
+      ->type_name("FILE");
+  app.add_option("--record", request.run.record,
                  "Write each run's arguments and results here, as run_hlo_module does")
       ->type_name("FILE");
-  AddChoice<InputMode>(app, "--input-mode", job.input_mode,
+  AddChoice<InputMode>(app, "--input-mode", request.inputs.mode,
                        "How inputs are made up; normal by default");
-  app.add_option("--iterations", job.iterations, "Runs, each with the next seed")
+  app.add_option("--iterations", request.run.iterations, "Runs, each with the next seed")
       ->check(CLI::PositiveNumber.description(""));
-  app.add_flag("--keep-rng-seed", job.keeps_rng_seed,
+  app.add_flag("--keep-rng-seed", request.inputs.keeps_rng_seed,
                "Give rng the same numbers in each of those runs");
-  app.add_flag("--constants-as-parameters", job.hides_constants,
+  app.add_flag("--constants-as-parameters", request.run.hides_constants,
                "Keep folding from hiding a fault in generated code");
-  app.add_option("--timeout", job.timeout_seconds, "Give up on a module after this long")
+  app.add_option("--timeout", request.timeout_seconds, "Give up on a module after this long")
       ->check(CLI::Range(0.0, 1e9).description(""))
       ->type_name("SECONDS");
-  app.add_flag("--print-literals", job.prints_literals,
+  app.add_flag("--print-literals", request.run.prints_literals,
                "Print the arguments and each side's result");
-  app.add_flag("--benchmark", job.benchmarks, "Time repeated runs");
-  app.add_flag("--profile", job.profiles, "Print each kernel's time");
-  app.add_option("--trace", job.trace, "Write a timeline of the kernels, for Perfetto")
+  app.add_flag("--benchmark", request.measure.benchmarks, "Time repeated runs");
+  app.add_flag("--profile", request.measure.profiles, "Print each kernel's time");
+  app.add_option("--trace", request.measure.trace, "Write a timeline of the kernels, for Perfetto")
       ->type_name("FILE.json");
-  app.add_option("--max-memory", job.compile.most_bytes,
+  app.add_option("--max-memory", request.compile.code.most_bytes,
                  "Refuse a module whose buffers need more, such as 8GB")
       ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("SIZE");
 }
 
-void AddComparisonFlags(CLI::App& app, JobOptions& job) {
+void AddComparisonFlags(CLI::App& app, Request& request) {
   app.option_defaults()->group("Comparing");
-  AddLiterals(app, "--expected", job.given.expected,
+  AddLiterals(app, "--expected", request.inputs.given.expected,
               "Compare with this golden; `recorded` is the one in a snapshot");
-  AddChoice<Backend>(app, "--reference", job.reference,
+  AddChoice<Backend>(app, "--reference", request.compare.reference,
                      "Compare with this backend, run without optimization");
-  app.add_flag("--optimize-reference", job.optimizes_reference,
+  app.add_flag("--optimize-reference", request.compare.optimizes_reference,
                "Give the reference its own passes after all");
   const CLI::Validator is_bound(
       [](const std::string& text) {
         return std::strtod(text.c_str(), nullptr) >= 0 ? "" : "must be 0 or more";
       },
       "");
-  CLI::Option* absolute = app.add_option("--abs-error", job.tolerance.absolute,
-                                         "An element fails if it exceeds this...")
-                              ->check(is_bound);
+  CLI::Option* absolute =
+      ShapesARun(app.add_option("--abs-error", request.compare.tolerance.absolute,
+                                "An element fails if it exceeds this..."))
+          ->check(is_bound);
   CLI::Option* relative =
-      app.add_option("--rel-error", job.tolerance.relative, "...and this")->check(is_bound);
-  app.add_flag("--exact", job.tolerance.is_exact, "Allow no error at all")
+      ShapesARun(app.add_option("--rel-error", request.compare.tolerance.relative, "...and this"))
+          ->check(is_bound);
+  ShapesARun(app.add_flag("--exact", request.compare.tolerance.is_exact, "Allow no error at all"))
       ->excludes(absolute, relative);
 }
 
-void AddTriageFlags(CLI::App& app, JobOptions& job) {
+void AddTriageFlags(CLI::App& app, Request& request) {
   app.option_defaults()->group("Finding the cause");
-  app.add_flag("--explain", job.explains,
+  app.add_flag("--explain", request.compare.explains,
                "After a mismatch, say whether it is rounding, or which pass or kernel is wrong");
-  app.add_flag("--find-nan", job.finds_nan,
+  app.add_flag("--find-nan", request.inspect.finds_nan,
                "Name the first instruction that makes a NaN or an infinity");
-  app.add_option("--print-values", job.print_values,
+  app.add_option("--print-values", request.inspect.names,
                  "Print the values of instructions with such names")
       ->type_name("REGEX");
-  app.add_option("--dump-to", job.compile.dump_folder, "Write the module after each pass")
+  app.add_option("--dump-to", request.compile.dump_folder, "Write the module after each pass")
       ->type_name("DIR");
-  CLI::Option* reduce =
-      app.add_option("--reduce", job.reduce_to, "Shrink a failing module to a small test case")
-          ->type_name("OUT.hlo");
-  app.add_option("--interesting", job.interesting,
+  CLI::Option* reduce = app.add_option("--reduce", request.reduce.path,
+                                       "Shrink a failing module to a small test case")
+                            ->type_name("OUT.hlo");
+  app.add_option("--interesting", request.reduce.interesting,
                  "Keep the candidates for which COMMAND FILE gives status 0")
       ->type_name("COMMAND")
       ->needs(reduce);
-  app.add_option("--html", job.html, "Write a page with the graph, profile, buffers and errors")
+  app.add_option("--html", request.measure.html,
+                 "Write a page with the graph, profile, buffers and errors")
       ->type_name("FILE");
-  app.add_option("--plant-fault", job.compile.planted_fault)->group("");
+  ShapesARun(app.add_option("--plant-fault", request.compile.planted_fault))->group("");
 }
 
 void AddSuiteFlags(CLI::App& app, Flags& flags) {
   app.option_defaults()->group("Test suites");
   app.add_flag("--check", flags.checks,
                "Run the test cases, or check the dumped functions, in these files and folders");
-  app.add_flag("--update-goldens", flags.suite.updates_goldens,
+  app.add_flag("--update-goldens", flags.updates_goldens,
                "The same, but rewrite their expectations");
   app.add_option("--jobs", flags.suite.jobs, "Cases at a time; one for each core by default")
       ->check(CLI::Range(1, 1024));
@@ -150,6 +158,8 @@ void AddSuiteFlags(CLI::App& app, Flags& flags) {
          },
          "Run every Nth case, from the Ith on")
       ->type_name("I/N");
+  app.add_flag("--ignore-schedules", flags.ignores_schedules,
+               "Skip expect-schedule, for cases run under other passes than they were written for");
   app.add_option("--junit", flags.junit, "Write the results here as JUnit XML")->type_name("FILE");
 }
 
@@ -165,91 +175,93 @@ void RefuseUnknownFlags(const CLI::App& app, const std::vector<std::string>& wor
   }
 }
 
-void AddCompilerFlags(CLI::App& app, JobOptions& job) {
+void AddCompilerFlags(CLI::App& app, Request& request) {
   app.option_defaults()->group("Compiling");
   CLI::Option* passes =
-      AddRepeated(app, "--passes", "Run exactly these passes, in this order",
-                  [&](const std::string& list) {
-                    job.passes = Join(job.passes.value_or(std::vector<std::string>()), Names(list));
-                  })
+      ShapesARun(AddRepeated(app, "--passes", "Run exactly these passes, in this order",
+                             [&](const std::string& list) {
+                               request.passes =
+                                   Join(request.passes.value_or(std::vector<std::string>()),
+                                        Names(list));
+                             }))
           ->type_name("A,B");
-  AddRepeated(app, "--disable-passes", "Skip these passes", [&](const std::string& list) {
-    job.disabled_passes = Join(job.disabled_passes, Names(list));
-  })->type_name("A,B");
-  app.add_flag_callback(
-         "--no-passes", [&] { job.passes = std::vector<std::string>(); }, "Do not optimize")
+  ShapesARun(AddRepeated(app, "--disable-passes", "Skip these passes",
+                         [&](const std::string& list) {
+                           request.disabled_passes = Join(request.disabled_passes, Names(list));
+                         }))
+      ->type_name("A,B");
+  ShapesARun(
+      app.add_flag_callback(
+          "--no-passes", [&] { request.passes = std::vector<std::string>(); }, "Do not optimize"))
       ->excludes(passes);
-  app.add_flag_callback(
-      "--no-buffer-reuse", [&] { job.compile.reuses_buffers = false; },
-      "Give every value memory of its own");
-  AddChoice<Stage>(app, "--emit", job.emit, "Print this stage and stop");
-  app.add_option("--cpu-arch", job.compile.cpu_arch, "The instruction set; the host's by default")
+  ShapesARun(app.add_flag_callback(
+      "--no-buffer-reuse", [&] { request.compile.code.reuses_buffers = false; },
+      "Give every value memory of its own"));
+  AddChoice<Stage>(app, "--emit", request.emit, "Print this stage and stop");
+  ShapesARun(app.add_option("--cpu-arch", request.compile.code.cpu_arch,
+                            "The instruction set; the host's by default"))
       ->check(CLI::IsMember({"sse2", "avx2", "avx512", "neon"}))
       ->type_name("");
   std::vector<std::string> architectures;
   for (const int number : kGpuArchitectures) architectures.push_back(fmt::format("sm_{}", number));
-  app.add_option("--gpu-arch", job.compile.gpu_arch,
-                 "The target; the device's by default, or else sm_90")
+  ShapesARun(app.add_option_function<std::string>(
+                 "--gpu-arch",
+                 [&](const std::string& name) {
+                   request.compile.code.gpu_arch = std::stoi(name.substr(name.find('_') + 1));
+                 },
+                 "The target; the device's by default, or else sm_90"))
       ->check(CLI::IsMember(architectures))
       ->type_name("");
   app.add_flag_callback(
-      "--no-cache", [&] { job.compile.uses_cache = false; },
+      "--no-cache", [&] { request.compile.code.uses_cache = false; },
       "Neither read nor write what is kept between runs");
 }
 
-void AddGpuFlags(CLI::App& app, CompileOptions& options) {
+void AddGpuFlags(CLI::App& app, Request& request) {
+  CodeOptions& options = request.compile.code;
   app.option_defaults()->group("On a GPU");
-  app.add_flag("--tf32", options.allows_tf32, "Allow TF32 in f32 dots and convolutions");
-  app.add_option("--cuda-dir", options.cuda_dir, "Look for NVIDIA's libraries and ptxas here first")
+  ShapesARun(
+      app.add_flag("--tf32", options.allows_tf32, "Allow TF32 in f32 dots and convolutions"));
+  app.add_option("--cuda-dir", request.device.cuda_dir,
+                 "Look for NVIDIA's libraries and ptxas here first")
       ->type_name("DIR");
   app.add_flag("--autotune", options.autotunes,
                "Check and time each cuDNN engine, and keep the fastest");
   app.add_flag("--autotune-report", options.reports_autotuning,
                "Autotune, and print each engine's verdict");
-  AddChoice<SimulatedFault>(app, "--gpu-sim-fault", options.fault,
+  AddChoice<SimulatedFault>(app, "--gpu-sim-fault", request.device.fault,
                             "Make gpu-sim misbehave, to test what catches it");
 }
 
-void AddJobFlags(CLI::App& app, JobOptions& job) {
-  AddRunFlags(app, job);
-  AddComparisonFlags(app, job);
-  AddTriageFlags(app, job);
-  AddCompilerFlags(app, job);
-  AddGpuFlags(app, job.compile);
+void AddRequestFlags(CLI::App& app, Request& request) {
+  AddRunFlags(app, request);
+  AddComparisonFlags(app, request);
+  AddTriageFlags(app, request);
+  AddCompilerFlags(app, request);
+  AddGpuFlags(app, request);
 }
 
-std::string StageList(Backend backend) {
-  std::string text;
-  for (const std::string_view name : Spellings(Stage())) {
-    const Stage stage = SpelledAs<Stage>(name).value();
-    const bool needs_code = stage != Stage::kHlo && stage != Stage::kDot;
-    if ((needs_code && backend == Backend::kInterpreter) ||
-        (stage == Stage::kPtx && backend == Backend::kCpu))
-      continue;
-    for (const std::string& spelling : Join(std::vector{std::string(name)}, XlaNamesOfStage(name)))
-      text += spelling + "\n";
+// As they were given, those flags that bear on what a module computes or on how that is judged.
+std::vector<std::string> FlagsThatShapeARun(const CLI::App& app) {
+  std::vector<std::string> words;
+  for (const CLI::Option* option : app.get_options(std::mem_fn(&CLI::Option::get_configurable))) {
+    for (const std::string& value : option->results()) {
+      const bool is_switch = option->get_expected_max() == 0 && value == "true";
+      // Only a list can be empty, and a flag with nothing after its sign would take the next word.
+      words.push_back("--" + option->get_single_name() +
+                      (is_switch ? "" : "=" + (value.empty() ? "," : value)));
+    }
   }
-  return text;
-}
-
-std::string PassList() {
-  std::string text;
-  for (const Pass& pass : AllPasses()) text += fmt::format("{:30}{}\n", pass.name, pass.summary);
-  return text;
+  return words;
 }
 
 }  // namespace
-
-void RequireNoFileOfOneModule(const JobOptions& job) {
-  if (!(job.output + job.outfeed + job.record + job.html + job.trace + job.reduce_to).empty())
-    BadInput({},
-             "--output, --outfeed, --record, --html, --trace and --reduce are for just one module");
-}
 
 Flags ParseFlags(std::vector<std::string> words) {
   Flags flags;
   CLI::App app("Compiles and runs XLA HLO modules, and prints or compares their results.",
                "hlorun");
+  app.option_defaults()->configurable(false);
   app.add_option(
       "FILE", flags.files,
       "HLO or StableHLO text, a proto, a snapshot, or a dump folder; - is standard input");
@@ -272,7 +284,7 @@ Flags ParseFlags(std::vector<std::string> words) {
   app.add_option("--threads", flags.threads, "One for each usable core by default")
       ->check(CLI::Range(1, 1024));
   flags.suite.jobs = ThreadCount();
-  AddJobFlags(app, flags.job);
+  AddRequestFlags(app, flags.request);
   AddSuiteFlags(app, flags);
   words = TranslateXlaFlags(words);
   RefuseUnknownFlags(app, words);
@@ -284,26 +296,30 @@ Flags ParseFlags(std::vector<std::string> words) {
   } catch (const CLI::ParseError& error) {
     BadInput({}, "{}; see --help", error.what());
   }
-  flags.checks = flags.checks || flags.suite.updates_goldens;
-  if (flags.job.explains && flags.job.given.expected.empty() && !flags.job.reference &&
-      !flags.checks)
-    flags.job.reference = Backend::kInterpreter;
-  if (stages->count() > 0) flags.answer = StageList(flags.job.backend);
-  if (doctor->count() > 0) flags.answer = GpuDiagnosis(flags.job.compile);
+  flags.request.reduce.kept_flags = FlagsThatShapeARun(app);
+  flags.suite.timeout_seconds = flags.request.timeout_seconds;
+  flags.checks = flags.checks || flags.updates_goldens;
+  if (flags.request.compare.explains && flags.request.inputs.given.expected.empty() &&
+      !flags.request.compare.reference && !flags.checks)
+    flags.request.compare.reference = Backend::kInterpreter;
+  if (stages->count() > 0) flags.answer = StageList(flags.request.backend);
+  if (doctor->count() > 0) flags.answer = GpuDiagnosis(flags.request.device);
   if (flags.answer.empty() && flags.files.empty()) BadInput({}, "no module was given; see --help");
-  if (flags.checks) RequireNoFileOfOneModule(flags.job);
+  if (flags.checks) RequireNoFileOfOneModule(flags.request);
   return flags;
 }
 
-JobOptions WithFlags(const JobOptions& options, const std::string& line) {
-  JobOptions changed = options;
+Request WithFlags(const Request& request, const std::string& line) {
+  Request changed = request;
   CLI::App app;
-  AddJobFlags(app, changed);
+  app.option_defaults()->configurable(false);
+  AddRequestFlags(app, changed);
   try {
     app.parse(line);
   } catch (const CLI::ParseError& error) {
     BadInput({}, "in the flags '{}': {}", line, error.what());
   }
+  changed.reduce.kept_flags = Join(changed.reduce.kept_flags, FlagsThatShapeARun(app));
   return changed;
 }
 

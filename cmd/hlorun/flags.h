@@ -2,18 +2,20 @@
 
 #include <span>
 
-#include "harness/suite/golden_suite.h"
+#include "harness/suite/suite.h"
+#include "request.h"
 
 namespace hlorun {
 
 struct Flags {
   std::vector<std::string> files;
-  JobOptions job;
+  Request request;
   SuiteOptions suite;
   std::string report, junit;
-  int64_t threads = 0;  // 0 for the default
+  int64_t threads = ThreadCount();
   bool is_verbose = false;
-  bool checks = false, splits_files = false;
+  bool checks = false, updates_goldens = false, splits_files = false;
+  bool ignores_schedules = false;  // that cases expect
   std::string answer;  // to --help, --version and the lists: print this and do nothing else
 };
 
@@ -23,10 +25,7 @@ const char* Version();
 // Fails with status 2. `words` leaves out the program's name.
 Flags ParseFlags(std::vector<std::string> words);
 
-// For a command that has turned out to name several modules. Fails with status 2.
-void RequireNoFileOfOneModule(const JobOptions& job);
-
-// What the flags in `line` make of `options`, for a test case that brings its own.
-JobOptions WithFlags(const JobOptions& options, const std::string& line);
+// What the flags in `line` make of `request`, for a test case that brings its own.
+Request WithFlags(const Request& request, const std::string& line);
 
 }  // namespace hlorun

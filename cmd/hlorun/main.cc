@@ -1,11 +1,12 @@
 #include <unistd.h>
 
+#include "commands/check.h"
+#include "commands/each_module.h"
+#include "commands/update_goldens.h"
 #include "flags.h"
 #include "harness/overwriting.h"
 #include "harness/reports/report.h"
-#include "harness/suite/golden_suite.h"
 #include "process.h"
-#include "run_modules.h"
 #include "support/file.h"
 #include "support/stopwatch.h"
 #include "support/threads.h"
@@ -20,24 +21,24 @@ void ProtectFromReport(std::string_view flag, const std::string& path,
     BadInput({}, "{} would overwrite {}, which this run reads; name another file", flag, path);
 }
 
-ExitStatus Run(Flags flags) {
+std::vector<JobResult> RunCommand(const Flags& flags) {
+  if (flags.updates_goldens) return UpdateGoldens(flags);
+  if (flags.checks) return CheckSuite(flags);
+  return ServeEachModule(flags);  // request.cc picks among emit, inspect, reduce and run
+}
+
+ExitStatus Main(Flags flags) {
   if (!flags.answer.empty()) {
     WriteFile("-", flags.answer);
     return ExitStatus::kOk;
   }
-  ProtectFromReport("--junit", flags.junit, flags.job.given);
-  ProtectFromReport("--report", flags.report, flags.job.given);
+  ProtectFromReport("--junit", flags.junit, flags.request.inputs.given);
+  ProtectFromReport("--report", flags.report, flags.request.inputs.given);
   if (flags.is_verbose) Stopwatch::StartLogging();
-  if (flags.threads > 0) SetThreadCount(flags.threads);
-  flags.job.abridges = isatty(STDOUT_FILENO) != 0;
-  std::vector<JobResult> results;
-  if (flags.checks) {
-    flags.suite.options_for = std::bind_front(WithFlags, flags.job);
-    flags.suite.timeout_seconds = flags.job.timeout_seconds;
-    results = CheckSuite(flags.files, flags.suite);
-  } else {
-    results = RunModules(flags);
-  }
+  const ThreadAllowance allowance(flags.threads);
+  flags.request.run.abridges = isatty(STDOUT_FILENO) != 0;
+
+  const std::vector<JobResult> results = RunCommand(flags);
   if (!flags.junit.empty()) WriteFile(flags.junit, JunitOf(results));
   if (!flags.report.empty()) WriteFile(flags.report, ReportOf(results));
   return results.empty() ? ExitStatus::kOk
@@ -52,7 +53,7 @@ int main(int argc, char** argv) {
   hlorun::CatchFailures(result, [&] {
     hlorun::PrepareHeap();
     hlorun::HandleSignals({argv, argv + argc});
-    result.status = hlorun::Run(hlorun::ParseFlags({argv + 1, argv + argc}));
+    result.status = hlorun::Main(hlorun::ParseFlags({argv + 1, argv + argc}));
   });
   std::fputs(result.messages.c_str(), stderr);
   if (result.status == hlorun::ExitStatus::kBug)

@@ -1,5 +1,4 @@
 // The backend_config of a cuDNN call and of a cuBLAS call, read and then acted on.
-#include "formats/reading/backend_config.h"
 
 #include "formats/hlo_text/parser.h"
 #include "harness/experiment.h"
@@ -27,11 +26,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   for (const char* text : {kConvolution, kProduct, kProductWithBias}) {
     const std::unique_ptr<Module> module = ParseModule({"call", text});
     auto& call = std::get<CustomCallAttrs>(module->entry->root->attributes);
-    call.config = ReadCallConfig(call, fuzz::TextOf(data, size));
+    call.config = CallConfig(OpaqueConfig{fuzz::TextOf(data, size)});
     // With no passes the interpreter evaluates the call, and with this one its expansion.
     for (const Pipeline& passes : {Pipeline(), PassesNamed({"op-expander"})}) {
       fuzz::MustNotBreak([&] {
-        Experiment{Backend::kInterpreter, passes}.Run(*module, GenerateArguments(*module, 0));
+        Experiment{Backend::kInterpreter, {passes}}.Run(*module, GenerateArguments(*module, 0));
       });
     }
   }

@@ -1,6 +1,7 @@
 // The parser and the verifier. A module that they accept must print, and break no backend.
 #include "formats/hlo_text/parser.h"
 #include "harness/job.h"
+#include "harness/reports/graph.h"
 #include "ir/patterns.h"
 #include "ir/printing/module_printer.h"
 #include "passes/simplify/trip_count.h"
@@ -26,17 +27,27 @@ bool MayTakeLong(const Instruction& x) {
 
 void TryBackend(const Module& module, Backend backend) {
   constexpr int64_t kMostBytes = 64 << 20;
-  JobOptions options{.backend = backend,
-                     .compile = {.uses_cache = false, .most_bytes = kMostBytes},
-                     .input_mode = InputMode::kEdge,
-                     .fills_elided_constants = true};
-  if (AnyInstruction(module, MayTakeLong))
-    options.emit = backend == Backend::kInterpreter ? Stage::kDot : Stage::kAsm;
+  Experiment experiment{backend,
+                        {DefaultPasses(backend), {.uses_cache = false, .most_bytes = kMostBytes}}};
   // Half of the modules get just one pass, since the usual ones remove much that another would trip
   // over.
   const size_t choice = module.source->text.size() % (2 * AllPasses().size());
-  if (choice < AllPasses().size()) options.passes = {std::string(AllPasses()[choice].name)};
-  fuzz::MustNotBeBug(RunJob(InputFile(*module.source), options));
+  if (choice < AllPasses().size()) experiment.options.passes = {&AllPasses()[choice]};
+  const auto run = [&](Job& job) {
+    job.PrepareModule();
+    if (!AnyInstruction(module, MayTakeLong)) {
+      job.LoadInputs(0);
+      job.experiment().Run(job.module(), job.arguments());
+    } else if (backend == Backend::kInterpreter) {
+      Optimize(job.module(), backend, experiment.options);
+      DotOf(job.module());
+    } else {
+      EmitCode(job.module(), backend, Stage::kAsm, experiment.options);
+    }
+  };
+  fuzz::MustNotBeBug(RunJob(InputFile(*module.source),
+                            {.mode = InputMode::kEdge, .fills_elided_constants = true}, experiment,
+                            run));
 }
 
 }  // namespace
@@ -44,7 +55,7 @@ void TryBackend(const Module& module, Backend backend) {
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace hlorun;
-  SetThreadCount(1);
+  const ThreadAllowance allowance(1);
   fuzz::MustNotBreak([&] {
     const std::unique_ptr<Module> module = ParseModule({"given", fuzz::TextOf(data, size)});
     const std::string text = ToString(*module);

@@ -48,7 +48,7 @@ std::string Mismatch(const Sample& sample, const Literal& actual, const Literal&
 
 }  // namespace
 
-std::string RunTrial(uint64_t seed, bool is_portable) {
+std::string RunTrial(uint64_t seed, bool is_portable, const std::shared_ptr<Devices>& devices) {
   JobResult result;
   std::string flags = "the generator or the interpreter";
   CatchFailures(result, [&] {
@@ -63,14 +63,16 @@ std::string RunTrial(uint64_t seed, bool is_portable) {
     for (const Backend backend : {Backend::kCpu, Backend::kGpuSim}) {
       if (!IsBuiltIn(backend)) continue;
       const Pipeline passes = ChoosePasses(dice, backend);
-      CompileOptions options{.cpu_arch = dice.Of({"", "", "avx2", "sse2"}), .uses_cache = false};
+      CodeOptions options{.cpu_arch = dice.Of({"", "", "avx2", "sse2"}), .uses_cache = false};
       if (!options.cpu_arch.empty() && !codegen::Machine::Named(options.cpu_arch).RunsHere())
         options.cpu_arch = "";
       flags = fmt::format("--backend={} --passes={},{}", Name(backend),
                           fmt::join(passes | std::views::transform(&Pass::name), ","),
                           options.cpu_arch.empty() ? "" : " --cpu-arch=" + options.cpu_arch);
       result.messages = Mismatch(
-          sample, Experiment{backend, passes, options}.Run(*reread, sample.arguments), expected);
+          sample,
+          Experiment{backend, {passes, options}, {}, devices}.Run(*reread, sample.arguments),
+          expected);
       if (!result.messages.empty()) return;
     }
   });
@@ -85,7 +87,7 @@ void SaveSample(uint64_t seed, bool is_portable, const std::string& folder) {
   WriteFile(stem + ".hlo", fmt::format("// exact results: {}\n{}", sample.exact_results,
                                        ToString(*sample.module)));
   WriteLiteral(stem + ".in.npz", Literal::Tuple(sample.arguments));
-  const Experiment cpu{Backend::kCpu, DefaultPasses(Backend::kCpu), {.uses_cache = false}};
+  const Experiment cpu{Backend::kCpu, {DefaultPasses(Backend::kCpu), {.uses_cache = false}}};
   WriteLiteral(stem + ".out.npz", cpu.Run(*sample.module, sample.arguments));
 }
 

@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <string>
 
+#include "compiler/devices.h"
+
 namespace hlorun::fuzz {
 
 // Runs the sample of this seed, as printed and read again, on each compiling backend with random
 // passes, and compares with the interpreter. Returns what went wrong, or nothing.
-std::string RunTrial(uint64_t seed, bool is_portable);
+std::string RunTrial(uint64_t seed, bool is_portable, const std::shared_ptr<Devices>& devices);
 
 // Writes SEED.hlo, SEED.in.npz, and the cpu backend's result as SEED.out.npz.
 void SaveSample(uint64_t seed, bool is_portable, const std::string& folder);

@@ -1,23 +1,24 @@
 #include "harness/experiment.h"
 
-#include "harness/dynamic_shapes.h"
 #include "harness/metadata.h"
 #include "interpreter/interpreter.h"
 #include "ir/builder.h"
+#include "runtime/signature.h"
 
 namespace hlorun {
 
 Literal Experiment::Run(const Module& module, const Arguments& arguments) const {
-  const std::unique_ptr<Executable> executable = Compile(module.Clone(), passes, backend, options);
-  executable->Load(arguments);
+  const auto program = Compile(module.Clone(), device(), options);
+  const auto run = program->NewRun(device());
+  run->Upload(arguments);
   HostState state = host;
-  executable->Run(state);
-  return executable->Result();
+  return run->Download(run->Execute(state));
 }
 
 Experiment Experiment::AsReference(Backend reference) const {
-  Experiment plain{reference, PassesNamed({"despecializer"}), options, host};
-  plain.options.reuses_buffers = false;
+  Experiment plain{reference, options, host, devices};
+  plain.options.passes = PassesNamed({"despecializer"});
+  plain.options.code.reuses_buffers = false;
   plain.options.planted_fault.clear();
   plain.options.dump_folder.clear();
   return plain;
@@ -28,7 +29,8 @@ Literal Experiment::Observe(Module& module, const Arguments& arguments,
   std::vector<Shape> declared;
   for (const Instruction* parameter : module.entry->parameters())
     declared.push_back(parameter->shape);
-  LowerForInterpreter(module);
+  options.calls->Define(module);
+  LowerForInterpreter(module, pass_context());
   HostState state = host;
   state.observer = observe;
   return Interpret(*module.entry, PadArguments(declared, arguments), state);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "harness/backend.h"
+#include "compiler/compiler.h"
+#include "compiler/devices.h"
 #include "harness/compare/tolerance.h"
 
 namespace hlorun {
@@ -10,9 +11,12 @@ using Arguments = std::vector<Literal>;
 // One way to run modules, so that triage can try it on parts of one.
 struct Experiment {
   Backend backend;
-  Pipeline passes;
   CompileOptions options;
   HostState host;  // that each run starts from
+  std::shared_ptr<Devices> devices = std::make_shared<Devices>();
+
+  Device& device() const { return devices->For(backend); }
+  PassContext pass_context() const { return PassContextFor(backend, *options.calls); }
 
   Literal Run(const Module& module, const Arguments& arguments) const;
   // The despecialized module, with no optimization and no buffer reuse.

@@ -1,52 +1,68 @@
-// One module taken through the pipeline: parse, compile, run, and print or compare.
+// One module as the commands get it: read, with its inputs at hand, and a result to report into.
 #pragma once
 
-#include <optional>
-
-#include "harness/backend.h"
-#include "harness/compare/tolerance.h"
+#include "harness/experiment.h"
 #include "harness/inputs/given_values.h"
 #include "harness/inputs/inputs.h"
 #include "harness/job_result.h"
+#include "runtime/footprint.h"
 
 namespace hlorun {
 
-struct JobOptions {
-  Backend backend = Backend::kCpu;
-  std::optional<std::vector<std::string>> passes;  // in place of the backend's own
-  std::vector<std::string> disabled_passes;
-  CompileOptions compile;
-  std::optional<Stage> emit;
-
+struct InputOptions {
   GivenValues::Texts given;
   uint64_t seed = 0;
-  std::optional<InputMode> input_mode;  // if set, even a snapshot's inputs are generated
-  int64_t iterations = 1;
-  bool keeps_rng_seed = false;  // from one iteration to the next
-  bool fills_elided_constants = false, hides_constants = false;
-
-  std::string output, outfeed, record;  // files
-  std::optional<Backend> reference;
-  bool optimizes_reference = false;
-  // For a dump, which has no directives: compare with its recorded result, or else with the
-  // interpreter.
-  bool checks_dump = false;
-  Tolerance::Request tolerance;
-  bool benchmarks = false, profiles = false;
-  std::string trace, html;  // files
-  bool prints_literals = false;
-  // Gets the result, which is then not printed or written.
-  std::function<void(const std::vector<Literal>& arguments, const Literal& result)> take_result;
-
-  bool explains = false, finds_nan = false;
-  std::optional<std::string> print_values;
-  std::string reduce_to, interesting;
-  double timeout_seconds = 0;  // of one module, or of one of the reducer's candidates
-  bool abridges = false;       // a large result that is printed
+  std::optional<InputMode> mode;  // if set, even a snapshot's inputs are generated
+  bool keeps_rng_seed = false;    // from one iteration to the next
+  bool fills_elided_constants = false;
 };
 
-// Neither throws: a failure is a status and a message.
-JobResult RunJob(InputFile file, const JobOptions& options);
-JobResult RunFile(const std::string& path, const JobOptions& options);
+class Job {
+ public:
+  // Reads the module.
+  Job(InputFile file, InputOptions options, Experiment experiment, FileWatch& watch,
+      JobResult& result);
+
+  JobResult& result() const { return result_; }
+  // Adds a line to the messages, after the file's name.
+  void Say(std::string_view message) const;
+  // Fails if a file that has been read has changed since, so that nothing false is reported.
+  void RequireFilesUnchanged() const { watch_.RequireUnchanged(); }
+  void RequireRoom(const Footprint& footprint) const;
+
+  // As it was read, which is enough to print it.
+  Module& module() { return *module_; }
+  // Refuses what no pass could look at, if `needs_meaning`, and fills in any elided constants.
+  void PrepareModule(bool needs_meaning = true);
+
+  const InputOptions& options() const { return options_; }
+  // Whether the inputs will be those of a snapshot that also has their result.
+  bool has_recorded_result() const { return recording_.result && replays(); }
+  void ExpectRecordedResult() { options_.given.expected = {std::string(kRecorded)}; }
+
+  // Reads or makes up what the three below give, and the experiment's infeed and random state.
+  void LoadInputs(int64_t iteration);
+  const Experiment& experiment() const { return experiment_; }
+  Arguments& arguments() { return arguments_; }
+  const Literal& golden() const { return golden_; }
+
+ private:
+  bool replays() const { return options_.given.inputs.empty() && !options_.mode; }
+
+  InputOptions options_;
+  Experiment experiment_;
+  FileWatch& watch_;
+  JobResult& result_;
+  std::unique_ptr<Module> module_;
+  Recording recording_;
+  std::optional<GivenValues> given_;
+  Arguments arguments_;
+  std::vector<Literal> infeed_;
+  Literal golden_;
+};
+
+// Never throws: a failure is a status and a message.
+JobResult RunJob(InputFile file, const InputOptions& options, const Experiment& experiment,
+                 const std::function<void(Job&)>& command);
 
 }  // namespace hlorun

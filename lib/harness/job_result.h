@@ -16,6 +16,7 @@ struct JobResult {
   std::string messages;  // for standard error
   std::optional<double> parse_ms, compile_ms, run_ms;
   int64_t runs = 0;
+  std::vector<std::string_view> schedules;  // see Run::Schedules
 };
 
 // Turns whatever `work` throws into a status and a message.

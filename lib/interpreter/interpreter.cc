@@ -2,6 +2,7 @@
 
 #include "interpreter/ops.h"
 #include "interpreter/scalar.h"
+#include "ir/custom_call.h"
 #include "ir/patterns.h"
 
 namespace hlorun {
@@ -96,7 +97,7 @@ Literal Evaluate(const Instruction& x, Values operands, HostState& host) {
     case Op::kConditional: return Conditional(x, operands, host);
     case Op::kScan: return Scan(x, operands, host);
     case Op::kMap: return op::Map(x, operands);
-    case Op::kCustomCall: return op::CustomCall(x, operands);
+    case Op::kCustomCall: return DefinitionOf(x)->evaluate(x, operands);
     case Op::kAsyncStart: return AsyncStart(x, operands, host);
     case Op::kAsyncDone: return operands[0].elements()[1];
     case Op::kCopyStart:

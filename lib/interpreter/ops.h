@@ -68,7 +68,4 @@ Literal Fft(const Instruction& x, const Literal& array);
 Literal RngBitGenerator(const Instruction& x, const Literal& state);
 Literal Rng(const Instruction& x, Values operands, uint64_t seed, uint64_t& position);
 
-// custom_calls.cc
-Literal CustomCall(const Instruction& x, Values operands);
-
 }  // namespace hlorun::interpreter

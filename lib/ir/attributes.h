@@ -109,9 +109,30 @@ struct OptionalDimsAttrs {
   bool operator==(const OptionalDimsAttrs&) const = default;
 };
 
+// What a fusion is to the code generators, as told by its hero.
+enum class KernelKind : uint8_t {
+  kNone,  // no kernel can be made of it, or that has yet to be decided
+  kMap,
+  kReduction,  // of a reduce, reduce-window, dot or convolution
+  kScatter,
+  kSliceUpdate,
+  kConcatenation,
+  kSort,
+  kTopK,
+  kFft,
+  kRows,  // a row kernel, whose stages are fusions of the other kinds
+};
+
+struct KernelForm {
+  KernelKind kind = KernelKind::kNone;
+  int64_t rows = 1;  // the most that a row kernel can be cut into
+  bool operator==(const KernelForm&) const = default;
+};
+
 struct FusionAttrs {
   FusionKind kind = FusionKind::kLoop;
   std::vector<Alias> aliases = {};
+  KernelForm kernel = {};  // not a field: LowerToKernels decides it, last of all
   static void Fields(auto& self, auto&& visit) {
     visit("kind", self.kind, kRequired);
     visit("output_to_operand_aliasing", self.aliases);

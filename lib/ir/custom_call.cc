@@ -1,51 +1,80 @@
 #include "ir/custom_call.h"
 
+#include "ir/shape_rules/shape_rules.h"
+
 namespace hlorun {
 namespace {
 
-template <typename Config>
-const Config& ConfigOf(const Instruction& custom_call) {
-  const CallConfig& config = *custom_call.attrs<CustomCallAttrs>().config;
-  if (const auto* refused = std::get_if<RefusedConfig>(&config))
-    throw Error(refused->status, custom_call.location, refused->cause);
-  return std::get<Config>(config);
+bool HasPart(const Shape& shape, const Dims& index) {
+  const Shape* part = &shape;
+  for (const int64_t i : index) {
+    if (i < 0 || i >= std::ssize(part->elements)) return false;
+    part = &part->elements[i];
+  }
+  return true;
+}
+
+void CheckAliases(const Instruction& x) {
+  for (const Alias& alias : x.attrs<CustomCallAttrs>().aliases) {
+    Require(alias.input >= 0 && alias.input < x.operand_count() &&
+                HasPart(x.operand(alias.input)->shape, alias.input_index) &&
+                HasPart(x.shape, alias.output_index),
+            x, "aliases part {} of its result with part {} of operand {}, but lacks one of them",
+            alias.output_index, alias.input_index, alias.input);
+  }
 }
 
 }  // namespace
 
-CallTarget TargetNamed(std::string_view name) {
-  using enum CallTarget;
-  static constexpr auto kTargets = std::to_array<std::pair<std::string_view, CallTarget>>({
-      {"Sharding", kMarker},
-      {"xla.sdy.FuncResultSharding", kMarker},
-      {"LayoutConstraint", kMarker},
-      {"annotate_device_placement", kMarker},
-      {"MoveToDevice", kMarker},
-      {"MoveToHost", kMarker},
-      {"TopK", CallTarget::kTopK},
-      {"__cudnn$convForward", kConvForward},
-      {"__cudnn$convBackwardInput", kConvBackwardInput},
-      {"__cudnn$convBackwardFilter", kConvBackwardFilter},
-      {"__cudnn$convBiasActivationForward", kConvBiasActivation},
-      {"__cublas$gemm", kGemm},
-      {"__cublas$lt$matmul", kGemm},
-  });
-  for (const auto& [known, target] : kTargets) {
-    if (known == name) return target;
-  }
-  return kUnknown;
+void CallRegistry::Add(std::string_view target, CustomCall definition) {
+  definitions_[std::string(target)] = std::move(definition);
 }
 
-const ConvCall& ConvCallOf(const Instruction& custom_call) {
-  return ConfigOf<ConvCall>(custom_call);
+const CustomCall* CallRegistry::Find(std::string_view target) const {
+  const auto found = definitions_.find(std::string(target));
+  return found == definitions_.end() ? nullptr : &found->second;
 }
-const GemmCall& GemmCallOf(const Instruction& custom_call) {
-  return ConfigOf<GemmCall>(custom_call);
+
+void CallRegistry::Define(Module& module) const {
+  for (const Computation* computation : module.Computations()) {
+    for (Instruction* x : computation->instructions()) {
+      if (!x->Is(Op::kCustomCall) || DefinitionOf(*x) != nullptr) continue;
+      auto& call = std::get<CustomCallAttrs>(x->attributes);
+      call.definition = Find(call.target);
+      const auto* opaque = std::get_if<OpaqueConfig>(&*call.config);
+      if (call.definition == nullptr || !call.definition->read_config || opaque == nullptr)
+        continue;
+      try {
+        call.config = call.definition->read_config(call, opaque->bytes);
+      } catch (const RefusedConfig& refused) {
+        call.config = CallConfig(refused);
+      }
+    }
+  }
+}
+
+const CustomCall* DefinitionOf(const Instruction& x) {
+  return x.Is(Op::kCustomCall) ? x.attrs<CustomCallAttrs>().definition : nullptr;
+}
+
+LibraryRoutine LibraryRoutineOf(const Instruction& x) {
+  const CustomCall* definition = DefinitionOf(x);
+  return definition != nullptr ? definition->library : LibraryRoutine::kNone;
+}
+
+void VerifyCustomCall(const Instruction& x) {
+  CheckAliases(x);
+  const CustomCall* definition = DefinitionOf(x);
+  if (definition == nullptr) {
+    Unsupported(x.location, "custom-call to the unknown target \"{}\" is not supported",
+                x.attrs<CustomCallAttrs>().target);
+  }
+  definition->check(x);
 }
 
 const PrecisionConfig& PrecisionOf(const Instruction& library_call) {
-  return TargetOf(library_call) == CallTarget::kGemm
-             ? GemmCallOf(library_call).dot.precision
+  return LibraryRoutineOf(library_call) == LibraryRoutine::kCublasMatmul
+             ? ConfigOf<GemmCall>(library_call).dot.precision
              : library_call.attrs<CustomCallAttrs>().convolution.precision;
 }
 

@@ -1,38 +1,83 @@
-// The custom calls that have a meaning in plain HLO.
+// A custom call means nothing until a registry gives it the definition of its target. lib/calls has
+// those that are built in.
 #pragma once
+
+#include <absl/container/node_hash_map.h>
+
+#include <functional>
+#include <span>
 
 #include "ir/module.h"
 
 namespace hlorun {
 
-enum class CallTarget : uint8_t {
-  kUnknown,
-  kMarker,  // a hint about sharding or placement: the value passes through
-  kTopK,
-  kConvForward,
-  kConvBackwardInput,
-  kConvBackwardFilter,
-  kConvBiasActivation,
-  kGemm,
+class Builder;
+
+// What NVIDIA's libraries can be asked for.
+enum class LibraryRoutine : uint8_t { kNone, kCudnnConvolution, kCublasMatmul };
+
+// All that hlorun knows of a target. Only `check` and `evaluate` are needed. The compiled backends
+// take the first that applies of `library`, `expand` and `call_on_host`, and refuse a call that has
+// none with status 3.
+struct CustomCall {
+  // Parses the backend_config, which otherwise stays an OpaqueConfig. It may throw RefusedConfig.
+  std::function<CallConfig(const CustomCallAttrs&, std::string bytes)> read_config;
+  // The shape rule, which fails with status 2. The rest may rely on it.
+  std::function<void(const Instruction&)> check;
+  // The reference meaning, for the interpreter.
+  std::function<Literal(const Instruction&, std::span<const Literal> operands)> evaluate;
+
+  // For a GPU: the routine, and whether it takes this call as it stands.
+  LibraryRoutine library = LibraryRoutine::kNone;
+  std::function<bool(const Instruction&)> suits_library;
+  // The same value in plain HLO, which then fuses with its neighbours.
+  std::function<Instruction*(Builder&, const Instruction&)> expand;
+  // Fills in `results` from `operands`, the leaves of each, on the host. A GPU copies both.
+  std::function<void(const Instruction&, std::span<const Literal> operands,
+                     std::span<Literal> results)>
+      call_on_host;
+
+  // The result is the operand, with any dynamic sizes that it has.
+  bool passes_through = false;
 };
 
-CallTarget TargetNamed(std::string_view name);
-inline CallTarget TargetOf(const Instruction& custom_call) {
-  return TargetNamed(custom_call.attrs<CustomCallAttrs>().target);
+// It must outlive the modules that it has been applied to.
+class CallRegistry {
+ public:
+  void Add(std::string_view target, CustomCall definition);
+  // Null for a target that is not known.
+  const CustomCall* Find(std::string_view target) const;
+
+  // Gives each call that lacks one its definition, and reads its backend_config.
+  void Define(Module& module) const;
+
+ private:
+  absl::node_hash_map<std::string, CustomCall> definitions_;
+};
+
+// Null for another op, or for a target that is not known.
+const CustomCall* DefinitionOf(const Instruction& x);
+LibraryRoutine LibraryRoutineOf(const Instruction& x);
+
+// Custom calls are opaque to Verify, as they are to XLA, so that any dump can be read and printed.
+// This checks one that is about to run; an unknown target fails with status 3.
+void VerifyCustomCall(const Instruction& x);
+
+// What `read_config` gave. Fails if the backend_config could not be read.
+template <typename Config>
+const Config& ConfigOf(const Instruction& custom_call) {
+  const CallConfig& config = *custom_call.attrs<CustomCallAttrs>().config;
+  if (const auto* refused = std::get_if<RefusedConfig>(&config))
+    throw Error(refused->status, custom_call.location, refused->cause);
+  return std::get<Config>(config);
 }
 
-inline bool IsConvolution(CallTarget target) {
-  return target >= CallTarget::kConvForward && target <= CallTarget::kConvBiasActivation;
-}
-
-// Of calls to cuDNN and to cuBLAS. Both fail if the backend_config could not be read.
-const ConvCall& ConvCallOf(const Instruction& custom_call);
-const GemmCall& GemmCallOf(const Instruction& custom_call);
 const PrecisionConfig& PrecisionOf(const Instruction& library_call);
 
 // cuDNN does not read a side input that is scaled by 0, so a NaN in it goes nowhere.
 inline bool ReadsSideInput(const Instruction& convolution_call) {
-  return convolution_call.operand_count() > 3 && ConvCallOf(convolution_call).side_input_scale != 0;
+  return convolution_call.operand_count() > 3 &&
+         ConfigOf<ConvCall>(convolution_call).side_input_scale != 0;
 }
 
 // The value that a library call computes: its result without the scratch space.

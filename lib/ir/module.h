@@ -55,6 +55,7 @@ struct Instruction {
   const Literal& literal() const { return attrs<ConstantAttrs>().value; }
   int64_t tuple_index() const { return attrs<IndexAttrs>().index; }
   int64_t parameter_number() const { return attrs<ParameterAttrs>().number; }
+  const KernelForm& kernel() const { return attrs<FusionAttrs>().kernel; }
   // Empty if there is none of this name.
   std::string_view annotation(std::string_view annotation_name) const;
 

@@ -16,8 +16,4 @@ void Verify(const Module& module);
 // unless each one is well enough formed for a pass to look at.
 void RequireUnderstood(const Module& module);
 
-// Custom calls are opaque to Verify, as they are to XLA, so that any dump can be read and printed.
-// This checks one that is about to run; an unknown target fails with status 3.
-void VerifyCustomCall(const Instruction& x);
-
 }  // namespace hlorun

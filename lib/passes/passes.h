@@ -1,40 +1,51 @@
-// The passes, each in the file of its name. A pass takes a verified module and returns whether it
-// changed it. None changes a value, beyond the order of a sum or the last bits of a math function.
+// The passes, by folder. Each is in the file of its name in pipeline.cc. A pass takes a verified
+// module and returns whether it changed it. None changes a value, beyond the order of a sum or the
+// last bits of a math function.
 #pragma once
 
+#include "ir/custom_call.h"
 #include "ir/module.h"
+#include "passes/target_traits.h"
 
 namespace hlorun {
 
-bool SimplifyAlgebra(Module& module);
-bool NormalizeBFloat16(Module& module);
-bool RemoveMixedPrecision(Module& module);
-bool DecomposeBitcasts(Module& module);
-bool InlineCalls(Module& module);
-bool RemoveCollectives(Module& module);
-bool FoldConstants(Module& module);
-bool EliminateCommonSubexpressions(Module& module);
-bool EliminateDeadCode(Module& module);
-bool UndoFusion(Module& module);
-bool Despecialize(Module& module);
-bool PadDynamicDimensions(Module& module);
-bool Fuse(Module& module);
-bool EliminateDeadLoopState(Module& module);
-bool UpcastIntegralOperands(Module& module);
-bool OutlineKernels(Module& module);
-bool OutlineTransforms(Module& module);
-bool UnrollLoops(Module& module);
-bool ExpandOps(Module& module);
-bool ExpandOpsForGpu(Module& module);
-bool FuseRowsForCpu(Module& module);
-bool FuseRowsForGpu(Module& module);
-bool RewriteConvolutions(Module& module);
-bool RewriteDots(Module& module);
-bool SplitComplexDots(Module& module);
-bool SplitConvolutionPhases(Module& module);
-bool SplitReductions(Module& module);
-bool SimplifyTuples(Module& module);
-bool HoistLoopInvariants(Module& module);
-bool EliminateZeroSizedArrays(Module& module);
+struct PassContext {
+  const TargetTraits& target;
+  const CallRegistry& calls;  // for a pass that makes a custom call
+};
+
+// legalize/
+bool NormalizeBFloat16(Module& module, const PassContext& context);
+bool RemoveMixedPrecision(Module& module, const PassContext& context);
+bool DecomposeBitcasts(Module& module, const PassContext& context);
+bool InlineCalls(Module& module, const PassContext& context);
+bool RemoveCollectives(Module& module, const PassContext& context);
+bool RewriteConvolutions(Module& module, const PassContext& context);
+bool UndoFusion(Module& module, const PassContext& context);
+bool Despecialize(Module& module, const PassContext& context);
+bool PadDynamicDimensions(Module& module, const PassContext& context);
+bool RewriteDots(Module& module, const PassContext& context);
+bool UpcastIntegralOperands(Module& module, const PassContext& context);
+bool ExpandOps(Module& module, const PassContext& context);
+bool EliminateZeroSizedArrays(Module& module, const PassContext& context);
+
+// simplify/
+bool SimplifyAlgebra(Module& module, const PassContext& context);
+bool SplitComplexDots(Module& module, const PassContext& context);
+bool FoldConstants(Module& module, const PassContext& context);
+bool SplitConvolutionPhases(Module& module, const PassContext& context);
+bool EliminateCommonSubexpressions(Module& module, const PassContext& context);
+bool EliminateDeadCode(Module& module, const PassContext& context);
+bool EliminateDeadLoopState(Module& module, const PassContext& context);
+bool SplitReductions(Module& module, const PassContext& context);
+bool SimplifyTuples(Module& module, const PassContext& context);
+bool HoistLoopInvariants(Module& module, const PassContext& context);
+bool UnrollLoops(Module& module, const PassContext& context);
+
+// fuse/
+bool Fuse(Module& module, const PassContext& context);
+bool OutlineKernels(Module& module, const PassContext& context);
+bool OutlineTransforms(Module& module, const PassContext& context);
+bool FuseRows(Module& module, const PassContext& context);
 
 }  // namespace hlorun

@@ -1,13 +1,18 @@
 #include "passes/pipeline.h"
 
 #include "ir/verifier.h"
-#include "passes/passes.h"
+#include "passes/fuse/kernel_form.h"
 #include "passes/support_check.h"
 #include "support/nearest.h"
 #include "support/stopwatch.h"
 
 namespace hlorun {
 namespace {
+
+template <auto kPass>
+bool ForGpu(Module& module, const PassContext& context) {
+  return kPass(module, {kGpuTraits, context.calls});
+}
 
 constexpr auto kPasses = std::to_array<Pass>({
     {"algsimp", SimplifyAlgebra, "Rewrites ops into cheaper ones with the same value"},
@@ -34,9 +39,10 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"fft-outliner", OutlineTransforms, "Makes a CPU kernel of each fft that op-expander kept"},
     {"fusion", Fuse, "Groups instructions into kernels"},
     {"gemm-rewriter", RewriteDots, "Makes cuBLASLt calls of matrix products"},
-    {"gpu-op-expander", ExpandOpsForGpu,
-     "Like op-expander, but keeps what NVIDIA's libraries take"},
-    {"gpu-row-fusion", FuseRowsForGpu, "Like row-fusion, for rows that fit in shared memory"},
+    {"gpu-op-expander", ForGpu<ExpandOps>, "op-expander as for a GPU, whatever the backend",
+     "op-expander"},
+    {"gpu-row-fusion", ForGpu<FuseRows>, "row-fusion as for a GPU, whatever the backend",
+     "row-fusion"},
     {"hlo-module-dce", EliminateDeadLoopState,
      "Removes while-loop state that nothing in the module needs"},
     {"integral-upcaster", UpcastIntegralOperands,
@@ -44,7 +50,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"kernel-outliner", OutlineKernels, "Makes each unfused op a kernel of its own"},
     {"op-expander", ExpandOps, "Expands rare ops into the common ones that kernels are made of"},
     {"reduction-splitter", SplitReductions, "Splits a long reduction into two stages"},
-    {"row-fusion", FuseRowsForCpu,
+    {"row-fusion", FuseRows,
      "Joins kernels that can take a few rows at a time through all of them"},
     {"tuple-simplifier", SimplifyTuples, "Looks through tuples that are only taken apart again"},
     {"while-invariant-motion", HoistLoopInvariants,
@@ -58,9 +64,8 @@ std::vector<std::string> MakingRunnable() {
   return {"collective-remover", "bf16-mixed-precision-removal", "dynamic-padder"};
 }
 
-std::vector<std::string> Legalizing(Processor processor) {
-  return {"call-inliner", processor == Processor::kGpu ? "gpu-op-expander" : "op-expander",
-          "zero-size-elimination", "tuple-simplifier", "dce"};
+std::vector<std::string> Legalizing() {
+  return {"call-inliner", "op-expander", "zero-size-elimination", "tuple-simplifier", "dce"};
 }
 
 }  // namespace
@@ -91,19 +96,27 @@ Pipeline OptimizingPasses(Processor processor) {
                        "tuple-simplifier"};
   const Names fuse = {"reduction-splitter", "cse", "dce", "fusion"};
   if (processor == Processor::kCpu) {
-    return PassesNamed(Join(start, Legalizing(processor), simplify,
+    return PassesNamed(Join(start, Legalizing(), simplify,
                             Names{"complex-dot-splitter", "convolution-phases"}, loops, fuse,
                             Names{"row-fusion"}));
   }
-  return PassesNamed(Join(start, Names{"call-inliner", "algsimp", "conv-rewriter"},
-                          Legalizing(processor), Names{"gemm-rewriter"}, simplify, loops, fuse,
-                          Names{"gpu-row-fusion"}));
+  return PassesNamed(Join(start, Names{"call-inliner", "algsimp", "conv-rewriter"}, Legalizing(),
+                          Names{"gemm-rewriter"}, simplify, loops, fuse, Names{"row-fusion"}));
 }
 
-void RunPasses(const Pipeline& pipeline, Module& module) {
+void Disable(Pipeline& pipeline, const std::vector<std::string>& names, Processor processor) {
+  for (const Pass* disabled : PassesNamed(names)) {
+    std::erase_if(pipeline, [&](const Pass* pass) {
+      return pass == disabled ||
+             (processor == Processor::kGpu && pass->name == disabled->gpu_form_of);
+    });
+  }
+}
+
+void RunPasses(const Pipeline& pipeline, Module& module, const PassContext& context) {
   for (const Pass* pass : pipeline) {
     Stopwatch stopwatch;
-    const bool changed = pass->run(module);
+    const bool changed = pass->run(module, context);
     try {
       if (changed) Verify(module);
     } catch (const Error& error) {
@@ -113,16 +126,17 @@ void RunPasses(const Pipeline& pipeline, Module& module) {
   }
 }
 
-void LowerForInterpreter(Module& module) {
-  RunPasses(PassesNamed(MakingRunnable()), module);
+void LowerForInterpreter(Module& module, const PassContext& context) {
+  RunPasses(PassesNamed(MakingRunnable()), module, context);
   RequireRunnable(module);
 }
 
-void LowerToKernels(Module& module, Processor processor) {
-  LowerForInterpreter(module);
-  RunPasses(PassesNamed(Join(Legalizing(processor), std::vector<std::string>{"kernel-outliner"})),
-            module);
-  if (processor == Processor::kCpu) RunPasses(PassesNamed({"fft-outliner"}), module);
+void LowerToKernels(Module& module, const PassContext& context) {
+  LowerForInterpreter(module, context);
+  RunPasses(PassesNamed(Join(Legalizing(), std::vector<std::string>{"kernel-outliner"})), module,
+            context);
+  if (context.target.has_fft_kernel) RunPasses(PassesNamed({"fft-outliner"}), module, context);
+  RecordKernelForms(module, context.target);
 }
 
 }  // namespace hlorun

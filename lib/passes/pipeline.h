@@ -6,14 +6,15 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/module.h"
+#include "passes/passes.h"
 
 namespace hlorun {
 
 struct Pass {
   std::string_view name;
-  bool (*run)(Module&);
+  bool (*run)(Module&, const PassContext&);
   std::string_view summary;
+  std::string_view gpu_form_of = {};  // the pass that this one runs with the GPU as its target
 };
 using Pipeline = std::vector<const Pass*>;
 
@@ -21,18 +22,19 @@ std::span<const Pass> AllPasses();
 // '-' and '_' are alike in a name. An unknown one is bad input.
 Pipeline PassesNamed(const std::vector<std::string>& names);
 
-enum class Processor : uint8_t { kCpu, kGpu };
-
 // What the compiling backends run unless told otherwise. The interpreter runs nothing.
 Pipeline OptimizingPasses(Processor processor);
 
+// Removes the passes of these names.
+void Disable(Pipeline& pipeline, const std::vector<std::string>& names, Processor processor);
+
 // Verifies the module after each pass that changes it.
-void RunPasses(const Pipeline& pipeline, Module& module);
+void RunPasses(const Pipeline& pipeline, Module& module, const PassContext& context);
 
 // What a backend needs whatever passes were chosen. Both fail with status 3 if the module holds
-// something that cannot run. After LowerToKernels, whatever computes is a fusion of a form that
-// kernel_shape.h or row_kernel.h describes, or on a GPU a library call.
-void LowerForInterpreter(Module& module);
-void LowerToKernels(Module& module, Processor processor);
+// something that cannot run. After LowerToKernels, whatever computes is a fusion that has its
+// KernelForm, or a call to a library or to the host.
+void LowerForInterpreter(Module& module, const PassContext& context);
+void LowerToKernels(Module& module, const PassContext& context);
 
 }  // namespace hlorun

@@ -1,7 +1,7 @@
 #include "passes/support_check.h"
 
+#include "ir/custom_call.h"
 #include "ir/patterns.h"
-#include "ir/verifier.h"
 
 namespace hlorun {
 namespace {

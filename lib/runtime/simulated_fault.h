@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/attributes.h"
+#include "ir/attributes/fields.h"
 
 namespace hlorun {
 

@@ -28,19 +28,20 @@ cpu_set_t OtherCores() {
   return cores;
 }
 
-int64_t& Count() {
-  static int64_t count = CPU_COUNT(&Cores());
-  return count;
-}
+thread_local int64_t allowed_threads = 0;  // 0 outside any allowance
 
 }  // namespace
 
-int64_t ThreadCount() { return Count(); }
-void SetThreadCount(int64_t count) { Count() = count; }
+int64_t ThreadCount() { return allowed_threads > 0 ? allowed_threads : CPU_COUNT(&Cores()); }
+
+ThreadAllowance::ThreadAllowance(int64_t count) : outer_(std::exchange(allowed_threads, count)) {}
+
+ThreadAllowance::~ThreadAllowance() { allowed_threads = outer_; }
 
 HelperThread::HelperThread(std::function<void()> work) : work_(std::move(work)) {
   const auto run = [](void* argument) -> void* {
     auto& self = *static_cast<HelperThread*>(argument);
+    const ThreadAllowance allowance(self.allowance_);
     try {
       self.work_();
     } catch (...) {

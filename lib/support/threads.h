@@ -9,9 +9,21 @@
 
 namespace hlorun {
 
-// How many threads may work at once. Until it is set, one for each core that the process may use.
+// How many threads may work on behalf of this one: its ThreadAllowance, or else one for each core
+// that the process may use.
 int64_t ThreadCount();
-void SetThreadCount(int64_t count);
+
+// While it lives, it sets that for its own thread, and for the helpers which that thread starts.
+class ThreadAllowance {
+ public:
+  explicit ThreadAllowance(int64_t count);
+  ThreadAllowance(const ThreadAllowance&) = delete;
+  ThreadAllowance& operator=(const ThreadAllowance&) = delete;
+  ~ThreadAllowance();
+
+ private:
+  int64_t outer_;
+};
 
 // Works on another core than its maker's. Left alone, Linux can keep the two on one core for longer
 // than most of our runs take. The destructor waits for the work.
@@ -33,6 +45,7 @@ class HelperThread {
   // Not a std::future: LLVM's libraries hold a copy of its code that ThreadSanitizer cannot see
   // into.
   std::function<void()> work_;
+  int64_t allowance_ = ThreadCount();
   std::exception_ptr failure_;
   pthread_t thread_{};
   bool is_joined_ = false;

@@ -21,6 +21,17 @@ TEST(HelperThread, UsesAllOfTheGivenCoresButOne) {
   EXPECT_EQ(CPU_COUNT(&used), std::max(1, CPU_COUNT(&given) - 1));
 }
 
+TEST(ThreadAllowance, ReachesHelpersAndEndsWithItsScope) {
+  const int64_t usual = ThreadCount();
+  int64_t seen = 0;
+  {
+    const ThreadAllowance allowance(usual + 3);
+    HelperThread([&] { seen = ThreadCount(); }).Wait();
+  }
+  EXPECT_EQ(seen, usual + 3);
+  EXPECT_EQ(ThreadCount(), usual);
+}
+
 TEST(HelperThread, PassesOnAnException) {
   EXPECT_THROW(HelperThread([] { throw std::range_error("work"); }).Wait(), std::range_error);
 }

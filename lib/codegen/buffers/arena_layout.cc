@@ -58,7 +58,7 @@ class Allocator {
 
 }  // namespace
 
-int64_t LayOutArena(std::span<Buffer> buffers, const ProgramOptions& options) {
+int64_t LayOutArena(IdVector<BufferId, Buffer>& buffers, const PlanOptions& options) {
   struct Event {
     int64_t time;
     bool frees;

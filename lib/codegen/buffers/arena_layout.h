@@ -2,11 +2,11 @@
 
 #include <span>
 
-#include "codegen/buffers/program.h"
+#include "codegen/buffers/scheduled_plan.h"
 
 namespace hlorun::codegen {
 
 // Places the arena's buffers so that no two which are in use at once overlap. Returns its size.
-int64_t LayOutArena(std::span<Buffer> buffers, const ProgramOptions& options);
+int64_t LayOutArena(IdVector<BufferId, Buffer>& buffers, const PlanOptions& options);
 
 }  // namespace hlorun::codegen

@@ -5,8 +5,8 @@
 
 #include "codegen/buffers/arena_layout.h"
 #include "codegen/buffers/dataflow.h"
-#include "codegen/buffers/program.h"
 #include "codegen/buffers/routine_table.h"
+#include "codegen/buffers/scheduled_plan.h"
 #include "passes/fuse/kernel_shape.h"
 #include "passes/simplify/trip_count.h"
 
@@ -15,12 +15,12 @@ namespace {
 
 using Action = Dataflow::Action;
 
-constexpr int64_t kNone = -1;
+constexpr BufferId kNone{-1};
 
 // The parameters that a kernel reads only at the position that it is about to write.
-std::vector<bool> ParametersReadInPlace(const Computation& fused) {
-  const std::optional<KernelShape> kernel = ShapeOfKernel(fused);
-  const bool is_map = kernel && kernel->hero == nullptr;
+std::vector<bool> ParametersReadInPlace(const Instruction& fusion) {
+  const Computation& fused = *fusion.called[0];
+  const bool is_map = fusion.kernel().kind == KernelKind::kMap;
   std::vector<bool> in_place(fused.size(), is_map), parameters;
   for (const Instruction* x : fused.instructions() | std::views::reverse) {
     for (const Instruction* operand : x->operands) {
@@ -34,26 +34,21 @@ std::vector<bool> ParametersReadInPlace(const Computation& fused) {
 }
 
 // What the planners of all computations share.
-struct Plan {
-  explicit Plan(const ProgramOptions& options) : options(options) {}
-
-  int64_t AddBuffer(Buffer buffer) {
-    program.buffers.push_back(std::move(buffer));
-    return std::ssize(program.buffers) - 1;
-  }
+struct Draft {
+  explicit Draft(const PlanOptions& options) : options(options) {}
 
   // Marks the buffers as in use during a new step.
-  void Use(const Dims& buffers) {
-    for (const int64_t id : buffers) {
-      program.buffers[id].first_use = std::min(program.buffers[id].first_use, clock);
-      program.buffers[id].last_use = clock;
+  void Use(const BufferIds& buffers) {
+    for (const BufferId id : buffers) {
+      plan.buffers[id].first_use = std::min(plan.buffers[id].first_use, clock);
+      plan.buffers[id].last_use = clock;
     }
     ++clock;
   }
 
-  const ProgramOptions& options;
-  Program program;
-  RoutineTable routines{program.routines, options};
+  const PlanOptions& options;
+  ScheduledPlan plan;
+  RoutineTable routines{plan.routines, options};
   DataflowCache flows;
   int64_t clock = 0;
 };
@@ -62,100 +57,101 @@ class Planner {
  public:
   // Only the `writable` buffers among the arguments may be overwritten. If there are
   // `destinations`, the results end up in them.
-  Planner(Plan& plan, const Computation& computation, const Dims& arguments,
-          const Dims& writable = {}, const Dims& destinations = {})
-      : plan_(plan),
-        flow_(plan.flows.Of(computation)),
+  Planner(Draft& draft, const Computation& computation, const BufferIds& arguments,
+          const BufferIds& writable = {}, const BufferIds& destinations = {})
+      : draft_(draft),
+        flow_(draft.flows.Of(computation)),
         buffer_(flow_.values.size(), kNone),
         wanted_(flow_.values.size(), kNone),
         last_read_(flow_.values.size(), -1),
         reserved_(destinations.begin(), destinations.end()) {
     FindLastReads();
     FindWantedBuffers(destinations);
-    for (const int64_t buffer : writable) busy_until_[buffer] = -1;
+    for (const BufferId buffer : writable) busy_until_[buffer] = -1;
     for (size_t i = 0; i < arguments.size(); ++i) Assign(flow_.parameters[i], arguments[i]);
-    for (size_t id = 0; id < flow_.values.size(); ++id) {
+    for (const ValueId id : flow_.values.ids()) {
       const auto& [shape, origin, constant] = flow_.values[id];
       if (constant)
-        buffer_[id] = plan_.AddBuffer({Buffer::Kind::kConstant, *shape, origin, 0, *constant});
+        buffer_[id] =
+            draft_.plan.buffers.Add({Buffer::Kind::kConstant, *shape, origin, 0, *constant});
     }
     for (; now_ < std::ssize(flow_.actions); ++now_) Place(flow_.actions[now_]);
     results = BuffersOf(flow_.results);
     if (!destinations.empty()) MoveAll(results, destinations);
-    plan_.Use(results);
+    draft_.Use(results);
   }
 
   Steps steps;
-  Dims results;
+  BufferIds results;
 
  private:
   void FindLastReads() {
     for (int64_t time = 0; time < std::ssize(flow_.actions); ++time) {
-      for (const int64_t value : flow_.actions[time].inputs) last_read_[value] = time;
+      for (const ValueId value : flow_.actions[time].inputs) last_read_[value] = time;
     }
-    for (const int64_t value : flow_.results) last_read_[value] = INT64_MAX;
+    for (const ValueId value : flow_.results) last_read_[value] = INT64_MAX;
   }
 
   // A value that will be updated into a result wants that result's buffer too.
-  void FindWantedBuffers(const Dims& destinations) {
+  void FindWantedBuffers(const BufferIds& destinations) {
     for (size_t i = 0; i < destinations.size(); ++i) wanted_[flow_.results[i]] = destinations[i];
     for (const Action& action : flow_.actions | std::views::reverse) {
       for (size_t i = 0; i < action.outputs.size(); ++i) {
-        if (action.updated[i] < 0) continue;
-        int64_t& wish = wanted_[action.inputs[action.updated[i]]];
+        if (!action.updated[i]) continue;
+        BufferId& wish = wanted_[action.inputs[*action.updated[i]]];
         if (wish == kNone) wish = wanted_[action.outputs[i]];
       }
     }
   }
 
-  Dims BuffersOf(const Dims& values) const {
-    Dims buffers;
-    for (const int64_t value : values) buffers.push_back(buffer_[value]);
+  BufferIds BuffersOf(const ValueIds& values) const {
+    BufferIds buffers;
+    for (const ValueId value : values) buffers.push_back(buffer_[value]);
     return buffers;
   }
 
-  void Assign(int64_t value, int64_t buffer) {
+  void Assign(ValueId value, BufferId buffer) {
     buffer_[value] = buffer;
     if (const auto owned = busy_until_.find(buffer); owned != busy_until_.end()) {
       owned->second = std::max(owned->second, last_read_[value]);
     }
   }
 
-  int64_t NewBuffer(const Shape& shape, const Instruction* origin) {
-    const int64_t buffer = plan_.AddBuffer({.shape = shape, .origin = origin});
+  BufferId NewBuffer(const Shape& shape, const Instruction* origin) {
+    const BufferId buffer = draft_.plan.buffers.Add({.shape = shape, .origin = origin});
     busy_until_[buffer] = -1;
     return buffer;
   }
 
   // Whether nothing needs the buffer's contents after the current action.
-  bool IsSpent(int64_t buffer) const {
+  bool IsSpent(BufferId buffer) const {
     const auto owned = busy_until_.find(buffer);
-    return plan_.options.reuses_buffers && owned != busy_until_.end() && owned->second <= now_;
+    return draft_.options.reuses_buffers && owned != busy_until_.end() && owned->second <= now_;
   }
 
-  void AddCopy(int64_t from, int64_t to) {
-    plan_.Use({from, to});
-    if (plan_.program.buffers[to].bytes() > 0) steps.push_back({Copy{from, to}});
+  void AddCopy(BufferId from, BufferId to) {
+    draft_.Use({from, to});
+    if (draft_.plan.buffers[to].bytes() > 0) steps.push_back({Copy{from, to}});
   }
 
   // `tolerant` tells, for each input, whether the action may overwrite it as it goes.
-  Dims PlaceOutputs(const Action& action, const std::vector<bool>& tolerant) {
-    const Dims inputs = BuffersOf(action.inputs);
-    absl::flat_hash_map<int64_t, int64_t> objections;
-    for (size_t i = 0; i < inputs.size(); ++i) objections[inputs[i]] += tolerant[i] ? 0 : 1;
-    const auto is_free = [&](int64_t buffer) { return IsSpent(buffer) && objections[buffer] == 0; };
+  BufferIds PlaceOutputs(const Action& action, const std::vector<bool>& tolerant) {
+    const BufferIds inputs = BuffersOf(action.inputs);
+    absl::flat_hash_map<BufferId, int64_t> conflicts;
+    for (size_t i = 0; i < inputs.size(); ++i) conflicts[inputs[i]] += tolerant[i] ? 0 : 1;
+    const auto is_free = [&](BufferId buffer) { return IsSpent(buffer) && conflicts[buffer] == 0; };
 
     for (size_t i = 0; i < action.outputs.size(); ++i) {
-      const int64_t value = action.outputs[i];
+      const ValueId value = action.outputs[i];
       if (buffer_[value] != kNone) continue;
       const Shape& shape = *flow_.values[value].shape;
-      const int64_t source = action.updated[i] < 0 ? kNone : inputs[action.updated[i]];
-      const auto can_take_over = [&](int64_t buffer) {
+      const BufferId source = action.updated[i] ? inputs[*action.updated[i]] : kNone;
+      const auto can_take_over = [&](BufferId buffer) {
         return is_free(buffer) && !reserved_.contains(buffer) &&
-               plan_.program.buffers[buffer].bytes() == shape.bytes();
+               draft_.plan.buffers[buffer].bytes() == shape.bytes();
       };
-      int64_t chosen = kNone;
-      if (IsSpent(source) && objections[source] == 1) {
+      BufferId chosen = kNone;
+      if (IsSpent(source) && conflicts[source] == 1) {
         chosen = source;
       } else if (is_free(wanted_[value])) {
         chosen = wanted_[value];
@@ -165,7 +161,7 @@ class Planner {
       }
       if (chosen == kNone) chosen = NewBuffer(shape, action.instruction);
       if (source != kNone && source != chosen) AddCopy(source, chosen);
-      objections[chosen] += 2;
+      conflicts[chosen] += 2;
       Assign(value, chosen);
     }
     return BuffersOf(action.outputs);
@@ -178,32 +174,32 @@ class Planner {
     if (x.Is(Op::kConditional)) return PlaceConditional(action);
     const External call{&x, BuffersOf(action.inputs),
                         PlaceOutputs(action, std::vector(action.inputs.size(), false))};
-    plan_.Use(Join(call.inputs, call.outputs));
+    draft_.Use(Join(call.inputs, call.outputs));
     steps.push_back({call});
   }
 
   void PlaceFusion(const Action& action) {
-    const Computation& fused = *action.instruction->called[0];
-    Launch launch{action.instruction, plan_.routines.RoutineFor(fused), BuffersOf(action.inputs)};
-    launch.buffers =
-        Join(std::move(launch.buffers), PlaceOutputs(action, ParametersReadInPlace(fused)));
-    for (const int64_t bytes : plan_.program.routines[launch.routine].workspace_bytes) {
+    Launch launch{action.instruction, draft_.routines.RoutineFor(*action.instruction),
+                  BuffersOf(action.inputs)};
+    launch.buffers = Join(std::move(launch.buffers),
+                          PlaceOutputs(action, ParametersReadInPlace(*action.instruction)));
+    for (const int64_t bytes : draft_.plan.routines[launch.routine].workspace_bytes) {
       launch.buffers.push_back(NewBuffer(Shape(Type::kU8, {bytes}), action.instruction));
     }
-    plan_.Use(launch.buffers);
+    draft_.Use(launch.buffers);
     steps.push_back({std::move(launch)});
   }
 
   void PlaceLoop(const Action& action) {
-    const Dims state = PlaceOutputs(action, std::vector(action.inputs.size(), false));
-    Dims changing;
+    const BufferIds state = PlaceOutputs(action, std::vector(action.inputs.size(), false));
+    BufferIds changing;
     for (size_t i = 0; i < state.size(); ++i) {
-      if (action.updated[i] >= 0) changing.push_back(state[i]);
+      if (action.updated[i]) changing.push_back(state[i]);
     }
-    plan_.Use(state);
-    Planner condition(plan_, *action.instruction->called[kLoopCondition], state);
-    Planner body(plan_, *action.instruction->called[kLoopBody], state, changing, state);
-    plan_.Use(state);
+    draft_.Use(state);
+    Planner condition(draft_, *action.instruction->called[kLoopCondition], state);
+    Planner body(draft_, *action.instruction->called[kLoopBody], state, changing, state);
+    draft_.Use(state);
     steps.push_back({Repeat{action.instruction, std::move(condition.steps), condition.results[0],
                             std::move(body.steps), changing, TripCount(*action.instruction)}});
   }
@@ -211,79 +207,81 @@ class Planner {
   // A branch sorts out for itself any overlap of its arguments and its destinations.
   void PlaceConditional(const Action& action) {
     const Instruction& x = *action.instruction;
-    const Dims inputs = BuffersOf(action.inputs);
-    Dims spent;
+    const BufferIds inputs = BuffersOf(action.inputs);
+    BufferIds spent;
     std::ranges::copy_if(inputs, std::back_inserter(spent),
-                         [&](int64_t buffer) { return IsSpent(buffer); });
+                         [&](BufferId buffer) { return IsSpent(buffer); });
     Choice choice{&x,
                   inputs[0],
                   x.operand(0)->type() == Type::kPred,
                   {},
                   PlaceOutputs(action, std::vector(inputs.size(), true))};
-    plan_.Use(Join(inputs, choice.outputs));
+    draft_.Use(Join(inputs, choice.outputs));
     int64_t first = 1;
     for (const Computation* branch : x.called) {
       const int64_t count = branch->parameters()[0]->shape.LeafCount();
-      choice.branches.push_back(Planner(plan_, *branch, Pick(inputs, Sequence(count, first)),
+      choice.branches.push_back(Planner(draft_, *branch, Pick(inputs, Sequence(count, first)),
                                         Join(spent, choice.outputs), choice.outputs)
                                     .steps);
       first += count;
     }
-    plan_.Use(choice.outputs);
+    draft_.Use(choice.outputs);
     steps.push_back({std::move(choice)});
   }
 
   // As if all the copies happened at once. A cycle of them is broken with a spare buffer.
-  void MoveAll(const Dims& sources, const Dims& destinations) {
-    absl::flat_hash_map<int64_t, int64_t> source_of, readers;
+  void MoveAll(const BufferIds& sources, const BufferIds& destinations) {
+    absl::flat_hash_map<BufferId, BufferId> source_of;
+    absl::flat_hash_map<BufferId, int64_t> readers;
     for (size_t i = 0; i < sources.size(); ++i) {
       if (sources[i] == destinations[i]) continue;
       source_of[destinations[i]] = sources[i];
       ++readers[sources[i]];
     }
     // Each copy may leave its source free to be overwritten in turn.
-    const auto fill_from = [&](int64_t buffer, int64_t saved, int64_t spare) {
+    const auto fill_from = [&](BufferId buffer, BufferId saved, BufferId spare) {
       while (source_of.contains(buffer) && readers[buffer] == 0) {
-        const int64_t source = source_of.extract(buffer).mapped();
+        const BufferId source = source_of.extract(buffer).mapped();
         AddCopy(source == saved ? spare : source, buffer);
         --readers[buffer = source];
       }
     };
-    for (const int64_t buffer : destinations) fill_from(buffer, kNone, kNone);
-    for (const int64_t buffer : destinations) {
+    for (const BufferId buffer : destinations) fill_from(buffer, kNone, kNone);
+    for (const BufferId buffer : destinations) {
       if (!source_of.contains(buffer)) continue;
-      const int64_t spare =
-          NewBuffer(plan_.program.buffers[buffer].shape, plan_.program.buffers[buffer].origin);
+      const BufferId spare =
+          NewBuffer(draft_.plan.buffers[buffer].shape, draft_.plan.buffers[buffer].origin);
       AddCopy(buffer, spare);
       readers[buffer] = 0;
       fill_from(buffer, buffer, spare);
     }
   }
 
-  Plan& plan_;
+  Draft& draft_;
   const Dataflow& flow_;
-  std::vector<int64_t> buffer_, wanted_, last_read_;  // by value
-  absl::flat_hash_map<int64_t, int64_t> busy_until_;  // of the buffers that may be written here
-  absl::flat_hash_set<int64_t> reserved_;             // for the values that want them
+  IdVector<ValueId, BufferId> buffer_, wanted_;
+  IdVector<ValueId, int64_t> last_read_;
+  absl::flat_hash_map<BufferId, int64_t> busy_until_;  // of the buffers that may be written here
+  absl::flat_hash_set<BufferId> reserved_;             // for the values that want them
   int64_t now_ = 0;
 };
 
 }  // namespace
 
-Program PlanProgram(const Module& module, const ProgramOptions& options) {
-  Plan plan(options);
-  Dims arguments;
+ScheduledPlan AssignBuffers(const Module& module, const PlanOptions& options) {
+  Draft draft(options);
+  BufferIds arguments;
   for (const Instruction* parameter : module.entry->parameters()) {
     for (const Shape* leaf : parameter->shape.Leaves()) {
-      arguments.push_back(
-          plan.AddBuffer({Buffer::Kind::kArgument, *leaf, parameter, std::ssize(arguments)}));
+      arguments.push_back(draft.plan.buffers.Add(
+          {Buffer::Kind::kArgument, *leaf, parameter, std::ssize(arguments)}));
     }
   }
-  Planner entry(plan, *module.entry, arguments);
-  plan.program.steps = std::move(entry.steps);
-  plan.program.results = entry.results;
-  plan.program.arena_bytes = LayOutArena(plan.program.buffers, options);
-  return std::move(plan.program);
+  Planner entry(draft, *module.entry, arguments);
+  draft.plan.steps = std::move(entry.steps);
+  draft.plan.results = entry.results;
+  draft.plan.arena_bytes = LayOutArena(draft.plan.buffers, options);
+  return std::move(draft.plan);
 }
 
 }  // namespace hlorun::codegen

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "codegen/buffers/program.h"
+#include "codegen/buffers/scheduled_plan.h"
 
 namespace hlorun::codegen {
 
-// The module must have been through LowerToKernels, and outlive the program.
-Program PlanProgram(const Module& module, const ProgramOptions& options);
+// The module must have been through LowerToKernels, and outlive the plan.
+ScheduledPlan AssignBuffers(const Module& module, const PlanOptions& options);
 
 }  // namespace hlorun::codegen

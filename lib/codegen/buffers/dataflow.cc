@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "ir/custom_call.h"
 #include "ir/values/leaf_index.h"
 #include "passes/fuse/kernel_shape.h"
 
@@ -23,15 +24,21 @@ class Tracer {
   Dataflow flow;
 
  private:
-  Dims Trace(const Instruction& x) {
+  ValueIds Trace(const Instruction& x) {
     switch (x.op) {
       case Op::kParameter: return NewValues(x);
       case Op::kConstant:
       case Op::kAfterAll: return Constants(x, x.Is(Op::kConstant) ? x.literal() : Literal(x.shape));
       case Op::kTuple: return Inputs(x);
       case Op::kGetTupleElement: return Element(*x.operand(0), x.tuple_index());
-      case Op::kFusion:
       case Op::kCustomCall:
+        if (LibraryRoutineOf(x) == LibraryRoutine::kNone && !DefinitionOf(x)->call_on_host) {
+          Unsupported(x.location,
+                      "custom-call to \"{}\" is supported only by --backend=interpreter",
+                      x.attrs<CustomCallAttrs>().target);
+        }
+        return AddAction(x);
+      case Op::kFusion:
       case Op::kFft:
       case Op::kWhile:
       case Op::kConditional: return AddAction(x);
@@ -43,38 +50,35 @@ class Tracer {
     }
   }
 
-  Dims NewValues(const Instruction& x) {
-    Dims values;
-    for (const Shape* leaf : x.shape.Leaves()) {
-      values.push_back(std::ssize(flow.values));
-      flow.values.push_back({leaf, &x});
-    }
+  ValueIds NewValues(const Instruction& x) {
+    ValueIds values;
+    for (const Shape* leaf : x.shape.Leaves()) values.push_back(flow.values.Add({leaf, &x}));
     return values;
   }
 
-  Dims Constants(const Instruction& x, const Literal& literal) {
-    Dims values = NewValues(x);
+  ValueIds Constants(const Instruction& x, const Literal& literal) {
+    ValueIds values = NewValues(x);
     for (size_t i = 0; const Literal& leaf : literal.Leaves())
       flow.values[values[i++]].constant = leaf;
     return values;
   }
 
-  Dims Inputs(const Instruction& x) {
-    Dims inputs;
+  ValueIds Inputs(const Instruction& x) {
+    ValueIds inputs;
     for (const Instruction* operand : x.operands)
       inputs = Join(std::move(inputs), leaves_[operand->id]);
     return inputs;
   }
 
-  Dims Element(const Instruction& tuple, int64_t index) {
+  ValueIds Element(const Instruction& tuple, int64_t index) {
     const int64_t first = index_.FirstLeafOf(tuple.shape, index);
     return Pick(leaves_[tuple.id],
                 Sequence(index_.FirstLeafOf(tuple.shape, index + 1) - first, first));
   }
 
-  Dims AddAction(const Instruction& x) {
+  ValueIds AddAction(const Instruction& x) {
     Action action{&x, Inputs(x), NewValues(x)};
-    action.updated.assign(action.outputs.size(), -1);
+    action.updated.resize(action.outputs.size());
     if (x.Is(Op::kFusion)) {
       const Instruction& root = *x.called[0]->root;
       for (int64_t i = 0; i < UpdatedOperandCount(root); ++i)
@@ -93,94 +97,100 @@ class Tracer {
   }
 
   DataflowCache& cache_;
-  std::vector<Dims> leaves_;  // by instruction
+  std::vector<ValueIds> leaves_;  // by instruction
   LeafIndex index_;
 };
+
+enum class ActionId : int32_t {};  // its place in the written order
 
 // Keeps the written order, except that an action which could overwrite a value waits, if it can,
 // for the value's other readers. Otherwise the value would have to be copied.
 class Orderer {
  public:
-  Orderer(const Dataflow& flow, bool carries_state)
-      : flow_(flow),
-        reads_(flow.actions.size()),
-        overwrites_(flow.actions.size()),
-        followers_(flow.actions.size()),
-        missing_(flow.actions.size()),
-        readers_left_(flow.values.size()),
-        waiting_(flow.values.size()) {
-    std::vector<int64_t> maker(flow.values.size(), -1);
-    int64_t last_effect = -1;
-    for (int64_t id = 0; const Action& action : flow.actions) {
-      const std::set<int64_t> distinct(action.inputs.begin(), action.inputs.end());
-      reads_[id].assign(distinct.begin(), distinct.end());
-      for (const int64_t value : distinct) {
-        ++readers_left_[value];
-        Order(maker[value], id);
+  Orderer(const Dataflow& flow, bool carries_state) : uses_(flow.values.size()) {
+    std::optional<ActionId> last_effect;
+    for (const Action& action : flow.actions) {
+      const ActionId id = nodes_.Add({&action});
+      const std::set<ValueId> distinct(action.inputs.begin(), action.inputs.end());
+      nodes_[id].reads.assign(distinct.begin(), distinct.end());
+      for (const ValueId value : distinct) {
+        ++uses_[value].readers_left;
+        Order(uses_[value].maker, id);
       }
       if (action.instruction->HasSideEffect()) Order(std::exchange(last_effect, id), id);
       for (size_t i = 0; i < action.outputs.size(); ++i) {
-        if (!distinct.contains(action.outputs[i])) maker[action.outputs[i]] = id;
-        if (action.updated[i] >= 0) overwrites_[id].push_back(action.inputs[action.updated[i]]);
+        if (!distinct.contains(action.outputs[i])) uses_[action.outputs[i]].maker = id;
+        if (action.updated[i]) nodes_[id].overwrites.push_back(action.inputs[*action.updated[i]]);
       }
-      ++id;
     }
     for (size_t i = 0; carries_state && i < flow.results.size(); ++i) {
-      if (maker[flow.results[i]] >= 0)
-        overwrites_[maker[flow.results[i]]].push_back(flow.parameters[i]);
+      if (const std::optional<ActionId> maker = uses_[flow.results[i]].maker)
+        nodes_[*maker].overwrites.push_back(flow.parameters[i]);
     }
   }
 
   std::vector<Action> Run() && {
     std::vector<Action> ordered;
-    for (int64_t id = 0; id < std::ssize(missing_); ++id) {
-      if (missing_[id] == 0) ready_.insert(id);
+    for (const ActionId id : nodes_.ids()) {
+      if (nodes_[id].predecessors_left == 0) ready_.insert(id);
     }
     while (!ready_.empty() || !deferred_.empty()) {
       const bool is_forced = ready_.empty();
-      std::set<int64_t>& queue = is_forced ? deferred_ : ready_;
-      const int64_t id = queue.extract(queue.begin()).value();
+      std::set<ActionId>& queue = is_forced ? deferred_ : ready_;
+      const ActionId id = queue.extract(queue.begin()).value();
       if (!is_forced && Defer(id)) continue;
-      ordered.push_back(flow_.actions[id]);
+      ordered.push_back(*nodes_[id].action);
       Finish(id);
     }
     return ordered;
   }
 
  private:
-  void Order(int64_t before, int64_t after) {
-    if (before < 0) return;
-    followers_[before].push_back(after);
-    ++missing_[after];
+  struct Node {
+    const Action* action;
+    ValueIds reads, overwrites;
+    absl::InlinedVector<ActionId, 4> followers;
+    int64_t predecessors_left = 0;
+  };
+
+  struct Uses {
+    std::optional<ActionId> maker;
+    int64_t readers_left = 0;
+    std::vector<ActionId> waiting;  // to overwrite it
+  };
+
+  void Order(std::optional<ActionId> before, ActionId after) {
+    if (!before) return;
+    nodes_[*before].followers.push_back(after);
+    ++nodes_[after].predecessors_left;
   }
 
-  bool Defer(int64_t id) {
-    for (const int64_t value : overwrites_[id]) {
-      if (readers_left_[value] <= (std::ranges::binary_search(reads_[id], value) ? 1 : 0)) continue;
-      waiting_[value].push_back(id);
+  bool Defer(ActionId id) {
+    for (const ValueId value : nodes_[id].overwrites) {
+      if (uses_[value].readers_left <=
+          (std::ranges::binary_search(nodes_[id].reads, value) ? 1 : 0))
+        continue;
+      uses_[value].waiting.push_back(id);
       deferred_.insert(id);
       return true;
     }
     return false;
   }
 
-  void Finish(int64_t id) {
-    for (const int64_t follower : followers_[id]) {
-      if (--missing_[follower] == 0) ready_.insert(follower);
+  void Finish(ActionId id) {
+    for (const ActionId follower : nodes_[id].followers) {
+      if (--nodes_[follower].predecessors_left == 0) ready_.insert(follower);
     }
-    for (const int64_t value : reads_[id]) {
-      if (--readers_left_[value] > 1) continue;
-      for (const int64_t waiter : std::exchange(waiting_[value], {}))
+    for (const ValueId value : nodes_[id].reads) {
+      if (--uses_[value].readers_left > 1) continue;
+      for (const ActionId waiter : std::exchange(uses_[value].waiting, {}))
         ready_.insert(deferred_.extract(waiter));
     }
   }
 
-  const Dataflow& flow_;
-  std::vector<Dims> reads_, overwrites_, followers_;  // by action
-  std::vector<int64_t> missing_;                      // by action: how many must still come first
-  std::vector<int64_t> readers_left_;                 // by value
-  std::vector<Dims> waiting_;                         // by value
-  std::set<int64_t> ready_, deferred_;
+  IdVector<ActionId, Node> nodes_;
+  IdVector<ValueId, Uses> uses_;
+  std::set<ActionId> ready_, deferred_;
 };
 
 }  // namespace

@@ -4,10 +4,13 @@
 #include <absl/container/node_hash_map.h>
 
 #include "ir/module.h"
+#include "support/ids.h"
 
 namespace hlorun::codegen {
 
-// Values are arrays and tokens, known by their numbers.
+enum class ValueId : int32_t {};  // of an array or a token
+using ValueIds = absl::InlinedVector<ValueId, 8>;
+
 struct Dataflow {
   struct Value {
     const Shape* shape;
@@ -15,18 +18,18 @@ struct Dataflow {
     std::optional<Literal> constant;
   };
 
-  // A fusion, a loop, a conditional, a library call, or a side effect.
+  // A fusion, a loop, a conditional, or an external call.
   struct Action {
     const Instruction* instruction;
-    Dims inputs;   // the leaves of all operands
-    Dims outputs;  // what a loop leaves unchanged is the same value here as among the inputs
-    // For each output, the position among the inputs of the value that it starts as, or -1.
-    Dims updated;
+    ValueIds inputs;   // the leaves of all operands
+    ValueIds outputs;  // what a loop leaves unchanged is the same value here as among the inputs
+    // For each output, the position among the inputs of any value that it starts as.
+    std::vector<std::optional<size_t>> updated;
   };
 
-  std::vector<Value> values;
+  IdVector<ValueId, Value> values;
   std::vector<Action> actions;
-  Dims parameters, results;
+  ValueIds parameters, results;
 };
 
 class DataflowCache {

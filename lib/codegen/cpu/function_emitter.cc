@@ -28,16 +28,16 @@ Value* LoadPointer(llvm::IRBuilder<>& b, Value* table, int64_t index) {
 class ControlEmitter {
  public:
   ControlEmitter(llvm::Module& module, const std::string& name, const EmitterTarget& target,
-                 const Program& program, const Functions& functions)
+                 const ScheduledPlan& plan, const Functions& functions)
       : target_(target),
-        program_(program),
+        plan_(plan),
         functions_(functions),
         b_(module.getContext()),
         function_(StartFunction(b_, module, name, std::vector<llvm::Type*>(5, b_.getPtrTy()))) {}
 
   void Run(const Step& control) {
     ForEachStep({&control, 1}, [&](const Step& step) {
-      for (const int64_t buffer :
+      for (const BufferId buffer :
            functions_.callback_numbers.contains(&step) ? BuffersOf(step) : ReadAsVectors(step))
         in_memory_.insert(buffer);
     });
@@ -46,11 +46,11 @@ class ControlEmitter {
     b_.SetInsertPoint(start);
     EmitControlFlow(
         b_, control, [&](const Step& step) { Emit(step); },
-        [&](int64_t buffer, int bits) {
+        [&](BufferId buffer, int bits) {
           return b_.CreateLoad(b_.getIntNTy(bits), Address(buffer));
         });
     const auto* repeat = std::get_if<Repeat>(&control.form);
-    for (const int64_t buffer :
+    for (const BufferId buffer :
          repeat != nullptr ? repeat->outputs : std::get<Choice>(control.form).outputs) {
       if (in_registers_.contains(buffer)) Move(b_, Address(buffer), MemoryOf(b_, buffer), buffer);
     }
@@ -61,40 +61,40 @@ class ControlEmitter {
   enum Parameter : uint8_t { kAddresses, kArena, kScratch, kPerform, kRunner };
 
   // Such loads may hang over the ends of a buffer, which a stack slot does not allow.
-  Dims ReadAsVectors(const Step& step) const {
-    Dims buffers;
+  BufferIds ReadAsVectors(const Step& step) const {
+    BufferIds buffers;
     const auto* launch = std::get_if<Launch>(&step.form);
     if (launch == nullptr) return buffers;
-    for (const Kernel& kernel : program_.routines[launch->routine].kernels) {
+    for (const Kernel& kernel : plan_.routines[launch->routine].kernels) {
       for (const Expr x : NodesOf(kernel)) {
-        if (x->Is(Code::kLoad) && x->lanes > 1 && SlotOf(x->operands[0]) != Pool::kScratchSlot)
-          buffers.push_back(launch->buffers[SlotOf(x->operands[0])]);
+        if (x->Is(Code::kLoad) && x->lanes > 1 && x->operands[0]->slot() != Pool::kScratchSlot)
+          buffers.push_back(launch->buffers[x->operands[0]->slot()]);
       }
     }
     return buffers;
   }
 
-  bool FitsInRegisters(int64_t buffer) const {
+  bool FitsInRegisters(BufferId buffer) const {
     // The time that LLVM takes grows with the square of their number.
     constexpr size_t kMostBuffers = 256;
-    const Shape& shape = program_.buffers[buffer].shape;
+    const Shape& shape = plan_.buffers[buffer].shape;
     return shape.is_array() && shape.size() > 0 && shape.size() <= kMostScalars &&
            !in_memory_.contains(buffer) && in_registers_.size() < kMostBuffers;
   }
 
-  Value* MemoryOf(llvm::IRBuilder<>& b, int64_t id) {
-    const Buffer& buffer = program_.buffers[id];
+  Value* MemoryOf(llvm::IRBuilder<>& b, BufferId id) {
+    const Buffer& buffer = plan_.buffers[id];
     if (buffer.kind != Buffer::Kind::kArena)
-      return LoadPointer(b, function_->getArg(kAddresses), id);
+      return LoadPointer(b, function_->getArg(kAddresses), static_cast<int64_t>(id));
     return b.CreateConstGEP1_64(b.getInt8Ty(), function_->getArg(kArena), buffer.place);
   }
 
-  void Move(llvm::IRBuilder<>& b, Value* from, Value* to, int64_t buffer) {
-    b.CreateMemCpy(to, llvm::Align(1), from, llvm::Align(1), program_.buffers[buffer].bytes());
+  void Move(llvm::IRBuilder<>& b, Value* from, Value* to, BufferId buffer) {
+    b.CreateMemCpy(to, llvm::Align(1), from, llvm::Align(1), plan_.buffers[buffer].bytes());
   }
 
   // A few scalars live in a stack slot, which LLVM turns into registers.
-  Value* Address(int64_t buffer) {
+  Value* Address(BufferId buffer) {
     Value*& address = addresses_[buffer];
     if (address != nullptr) return address;
     llvm::IRBuilder<> entry(set_up_);
@@ -103,7 +103,7 @@ class ControlEmitter {
       in_registers_.insert(buffer);
       Value* memory =
           std::exchange(address, entry.CreateAlloca(llvm::ArrayType::get(
-                                     entry.getInt8Ty(), program_.buffers[buffer].bytes())));
+                                     entry.getInt8Ty(), plan_.buffers[buffer].bytes())));
       llvm::cast<llvm::AllocaInst>(address)->setAlignment(llvm::Align(8));
       Move(entry, memory, address, buffer);
     }
@@ -134,7 +134,7 @@ class ControlEmitter {
   }
 
   void Emit(const Launch& launch) {
-    for (const Kernel& kernel : program_.routines[launch.routine].kernels) {
+    for (const Kernel& kernel : plan_.routines[launch.routine].kernels) {
       KernelArguments arguments{{{Pool::kScratchSlot, function_->getArg(kScratch)}},
                                 b_.getInt64(0),
                                 b_.getInt64(kernel.task_count)};
@@ -145,14 +145,14 @@ class ControlEmitter {
   }
 
   const EmitterTarget& target_;
-  const Program& program_;
+  const ScheduledPlan& plan_;
   const Functions& functions_;
   llvm::IRBuilder<> b_;
   llvm::Function* function_;
   llvm::Instruction* set_up_ = nullptr;  // ends the entry block
   llvm::CallInst* last_callback_ = nullptr;
-  absl::flat_hash_set<int64_t> in_memory_, in_registers_;
-  absl::flat_hash_map<int64_t, Value*> addresses_;
+  absl::flat_hash_set<BufferId> in_memory_, in_registers_;
+  absl::flat_hash_map<BufferId, Value*> addresses_;
 };
 
 }  // namespace
@@ -171,9 +171,9 @@ void EmitKernelFunction(llvm::Module& module, const Function& function,
 }
 
 void EmitControlFunction(llvm::Module& module, const Function& function,
-                         const EmitterTarget& target, const Program& program,
+                         const EmitterTarget& target, const ScheduledPlan& plan,
                          const Functions& functions) {
-  ControlEmitter(module, function.name, target, program, functions).Run(*function.control);
+  ControlEmitter(module, function.name, target, plan, functions).Run(*function.control);
 }
 
 }  // namespace hlorun::codegen::cpu

@@ -19,9 +19,9 @@ constexpr double kLeastOptimizedWork = 100;
 
 }  // namespace
 
-Functions::Functions(const Program& program) {
-  std::vector<double> runs(
-      program.routines.size());  // as a function of its own; a guess inside loops
+Functions::Functions(const ScheduledPlan& plan) {
+  // How often each runs as a function of its own. Inside loops it is a guess.
+  IdVector<RoutineId, double> runs(plan.routines.size());
   const auto call = [&](const Step& step, double times) {
     if (const auto* launch = std::get_if<Launch>(&step.form)) runs[launch->routine] += times;
   };
@@ -29,11 +29,11 @@ Functions::Functions(const Program& program) {
     if (IsControl(step) || function.size > kLargestFunction) return IsControl(step);
     if (const auto* copy = std::get_if<Copy>(&step.form)) {
       function.size += kNodesInACopy;
-      return program.buffers[copy->to].bytes() <= kMostInlinedBytes;
+      return plan.buffers[copy->to].bytes() <= kMostInlinedBytes;
     }
     const auto* launch = std::get_if<Launch>(&step.form);
     if (launch == nullptr) return false;
-    const std::vector<Kernel>& kernels = program.routines[launch->routine].kernels;
+    const std::vector<Kernel>& kernels = plan.routines[launch->routine].kernels;
     if (std::ranges::any_of(kernels,
                             [](const Kernel& kernel) { return kernel.work > kMostInlinedWork; }))
       return false;
@@ -41,7 +41,7 @@ Functions::Functions(const Program& program) {
     return true;
   };
 
-  for (const Step& outermost : program.steps) {
+  for (const Step& outermost : plan.steps) {
     call(outermost, 1);
     if (!IsControl(outermost)) continue;
     Function function{.name = fmt::format("control{}", list.size()),
@@ -50,15 +50,14 @@ Functions::Functions(const Program& program) {
     ForEachStep({&outermost, 1}, [&](const Step& step) {
       if (inline_into(function, step)) return;
       call(step, kLeastOptimizedWork);
-      callback_numbers[&step] = std::ssize(callbacks);
-      callbacks.push_back(&step);
+      callback_numbers.emplace(&step, callback_numbers.size());
     });
     list.push_back(function);
   }
-  for (size_t routine = 0; routine < runs.size(); ++routine) {
+  for (const RoutineId routine : runs.ids()) {
     if (runs[routine] == 0) continue;
-    for (int64_t part = 0; const Kernel& kernel : program.routines[routine].kernels) {
-      list.push_back({.name = fmt::format("routine{}_{}", routine, part++),
+    for (int64_t part = 0; const Kernel& kernel : plan.routines[routine].kernels) {
+      list.push_back({.name = fmt::format("{}_{}", NameOf(routine), part++),
                       .kernel = &kernel,
                       .effort = kernel.work * runs[routine] < kLeastOptimizedWork
                                     ? Effort::kLeast

@@ -5,18 +5,12 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "codegen/buffers/program.h"
+#include "codegen/buffers/scheduled_plan.h"
 #include "codegen/cpu/target.h"
 #include "codegen/llvm/emitter.h"
+#include "runtime/cpu/cpu_program.h"
 
 namespace hlorun::codegen::cpu {
-
-using KernelFunction = void(std::byte* const* arguments, int64_t first_task, int64_t end_task,
-                            std::byte* scratch);
-// `perform(runner, first, end)` carries out those steps of Functions::callbacks. `addresses` has
-// one for each buffer.
-using ControlFunction = void(std::byte* const* addresses, std::byte* arena, std::byte* scratch,
-                             void (*perform)(void*, int64_t, int64_t), void* runner);
 
 struct Function {
   std::string name;
@@ -27,17 +21,16 @@ struct Function {
 };
 
 struct Functions {
-  explicit Functions(const Program& program);
+  explicit Functions(const ScheduledPlan& plan);
 
   std::vector<Function> list;
   absl::flat_hash_map<const Step*, int64_t> callback_numbers;
-  std::vector<const Step*> callbacks;
 };
 
 void EmitKernelFunction(llvm::Module& module, const Function& function,
                         const EmitterTarget& target);
 void EmitControlFunction(llvm::Module& module, const Function& function,
-                         const EmitterTarget& target, const Program& program,
+                         const EmitterTarget& target, const ScheduledPlan& plan,
                          const Functions& functions);
 
 }  // namespace hlorun::codegen::cpu

@@ -15,7 +15,6 @@ struct Target {
   int64_t vector_registers = 16;
   int64_t cache_bytes = 256 << 10;  // of one core's second level
   int64_t threads = 1;
-  bool expects_denormals = false;  // see EmitterTarget
 
   static Target Of(const Machine& machine, int64_t threads);
 

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "interpreter/interpreter.h"
+#include "ir/values/magnitude.h"
 #include "support/stopwatch.h"
 
 namespace hlorun::codegen::gpu {
@@ -15,21 +16,21 @@ constexpr std::byte kRedzone{0xff};  // a NaN, so that a stray read spoils the r
 // The second redzone starts right after the last byte.
 class Guarded {
  public:
-  Guarded(const Device& device, int64_t bytes)
-      : device_(device),
+  Guarded(const CudaContext& context, int64_t bytes)
+      : context_(context),
         contents_(bytes + 2 * kRedzoneBytes, kRedzone),
-        memory_(device.Allocate(std::ssize(contents_))) {}
+        memory_(context.Allocate(std::ssize(contents_))) {}
 
   CUdeviceptr address() const { return *memory_ + kRedzoneBytes; }
   std::span<std::byte> inside() {
     return std::span(contents_).subspan(kRedzoneBytes, contents_.size() - 2 * kRedzoneBytes);
   }
-  void Reset() const { device_.Upload(contents_, *memory_); }
+  void Reset() const { context_.Upload(contents_, *memory_); }
 
   // Returns whether all that must stay as it was has. What may change goes to `changed`.
   bool IsIntact(std::byte* changed) const {
     std::vector<std::byte> now(contents_.size());
-    device_.Download(*memory_, now);
+    context_.Download(*memory_, now);
     if (changed == nullptr) return now == contents_;
     std::copy(now.begin() + kRedzoneBytes, now.end() - kRedzoneBytes, changed);
     std::fill(now.begin() + kRedzoneBytes, now.end() - kRedzoneBytes, kRedzone);
@@ -37,9 +38,9 @@ class Guarded {
   }
 
  private:
-  const Device& device_;
+  const CudaContext& context_;
   std::vector<std::byte> contents_;
-  Device::Memory memory_;
+  CudaContext::Memory memory_;
 };
 
 Literal SignedValues(const Shape& shape, std::mt19937& random) {
@@ -54,9 +55,9 @@ double ErrorOf(const Literal& actual, const Literal& expected) {
   const auto at = [](const Literal& array, int64_t i) {
     return ToDouble(array.type(), array.Get(i));
   };
-  double typical = 1e-30, largest = 0;
-  for (int64_t i = 0; i < expected.size(); ++i)
-    typical += std::abs(at(expected, i)) / static_cast<double>(expected.size());
+  const double typical =
+      std::max(MagnitudesOf(expected).typical, std::numeric_limits<double>::min());
+  double largest = 0;
   for (int64_t i = 0; i < expected.size(); ++i) {
     const double error =
         std::abs(at(actual, i) - at(expected, i)) / (std::abs(at(expected, i)) + typical);
@@ -74,7 +75,7 @@ double ErrorAllowed(Type type, bool allows_tf32) {
 
 }  // namespace
 
-std::vector<Trial> TryEngines(const Device& device, const Instruction& call,
+std::vector<Trial> TryEngines(const CudaContext& context, const Instruction& call,
                               const std::vector<Engine>& engines, bool allows_tf32, bool is_timed) {
   constexpr int kTimedRuns = 10;
   std::mt19937 random(1);  // NOLINT(*-random-generator-seed): every engine gets the same data
@@ -84,19 +85,19 @@ std::vector<Trial> TryEngines(const Device& device, const Instruction& call,
   for (const Instruction* operand : call.operands) {
     const Literal& values = operands.emplace_back(SignedValues(operand->shape, random));
     std::copy_n(values.data(), values.shape().bytes(),
-                inputs.emplace_back(device, values.shape().bytes()).inside().begin());
+                inputs.emplace_back(context, values.shape().bytes()).inside().begin());
     buffers.push_back(inputs.back().address());
   }
   const Literal expected = Interpret(call, operands).Leaves()[0], actual(expected.shape());
-  const Guarded output(device, expected.shape().bytes());
-  buffers.push_back(output.address());
+  const Guarded output(context, expected.shape().bytes());
+  const std::array results = {output.address()};
 
   const auto try_one = [&](Operation& plan) -> Trial {
-    Guarded workspace(device, plan.workspace_bytes());
+    Guarded workspace(context, plan.workspace_bytes());
     for (const Guarded& buffer : inputs) buffer.Reset();
     output.Reset();
     workspace.Reset();
-    plan.Enqueue(buffers, workspace.address(), call.name);
+    plan.Enqueue(buffers, results, workspace.address(), call.name);
     std::vector<std::byte> ignored(plan.workspace_bytes() + 1);
     if (!output.IsIntact(actual.data()) || !workspace.IsIntact(ignored.data()) ||
         !std::ranges::all_of(inputs,
@@ -109,8 +110,8 @@ std::vector<Trial> TryEngines(const Device& device, const Instruction& call,
     if (!is_timed) return {};
     const Stopwatch stopwatch;
     for (int run = 0; run < kTimedRuns; ++run)
-      plan.Enqueue(buffers, workspace.address(), call.name);
-    device.Synchronize();
+      plan.Enqueue(buffers, results, workspace.address(), call.name);
+    context.Synchronize();
     return {"", stopwatch.milliseconds() / kTimedRuns};
   };
   std::vector<Trial> trials;
@@ -118,26 +119,26 @@ std::vector<Trial> TryEngines(const Device& device, const Instruction& call,
     try {
       trials.push_back(try_one(*engine.plan));
     } catch (const Error& error) {
-      device.Synchronize();  // which fails too if the engine has ruined the context
+      context.Synchronize();  // which fails too if the engine has ruined the context
       trials.push_back({error.what()});
     }
   }
   return trials;
 }
 
-bool Starts(const Device& device, const Instruction& call, Operation& plan) {
-  std::vector<Device::Memory> memory = {device.Allocate(plan.workspace_bytes())};
+bool Starts(const CudaContext& context, const Instruction& call, Operation& plan) {
+  std::vector<CudaContext::Memory> memory = {context.Allocate(plan.workspace_bytes())};
   std::vector<CUdeviceptr> buffers;
   for (const Instruction* operand : call.operands)
-    buffers.push_back(*memory.emplace_back(device.Allocate(operand->shape.bytes())));
-  buffers.push_back(*memory.emplace_back(device.Allocate(MainResult(call).bytes())));
+    buffers.push_back(*memory.emplace_back(context.Allocate(operand->shape.bytes())));
+  const std::array results = {*memory.emplace_back(context.Allocate(MainResult(call).bytes()))};
   bool starts = true;
   try {
-    plan.Enqueue(buffers, *memory[0], call.name);
+    plan.Enqueue(buffers, results, *memory[0], call.name);
   } catch (const Error&) {
     starts = false;
   }
-  device.Synchronize();
+  context.Synchronize();
   return starts;
 }
 

@@ -10,11 +10,11 @@ struct Trial {
   std::optional<double> milliseconds;  // on a real device
 };
 
-std::vector<Trial> TryEngines(const Device& device, const Instruction& call,
+std::vector<Trial> TryEngines(const CudaContext& context, const Instruction& call,
                               const std::vector<Engine>& engines, bool allows_tf32, bool is_timed);
 
 // Just whether it runs, since cuDNN can build a plan that it then fails to launch.
-bool Starts(const Device& device, const Instruction& call, Operation& plan);
+bool Starts(const CudaContext& context, const Instruction& call, Operation& plan);
 
 // The fastest without a fault, or else the first such, or else the count.
 int64_t BestOf(const std::vector<Trial>& trials);

@@ -1,8 +1,8 @@
 #include "codegen/gpu/backend.h"
 
 #include "codegen/buffers/buffer_assignment.h"
-#include "codegen/footprint.h"
-#include "codegen/gpu/executable.h"
+#include "codegen/gpu/engine_chooser.h"
+#include "codegen/gpu/kernels.h"
 #include "codegen/gpu/ptxas.h"
 #include "codegen/gpu/schedules/schedules.h"
 #include "codegen/llvm/compiler.h"
@@ -10,65 +10,78 @@
 #include "ir/rewrite.h"
 #include "passes/legalize/library_calls.h"
 #include "passes/pipeline.h"
+#include "runtime/footprint.h"
 #include "runtime/gpu/simulator/simulator.h"
 #include "support/stopwatch.h"
 
 namespace hlorun::codegen::gpu {
 namespace {
 
-int NumberOf(const std::string& architecture) {
-  constexpr int kUsual = 90;
-  return architecture.empty() ? kUsual : std::stoi(architecture.substr(std::size("sm")));
+using Images = std::vector<std::shared_ptr<const void>>;
+
+bool HasFusedEpilogue(const Instruction& call) {
+  return LibraryRoutineOf(call) == LibraryRoutine::kCudnnConvolution &&
+         ConfigOf<ConvCall>(call).form == ConvForm::kBiasActivation;
 }
 
-void ExpandRefusedCalls(Module& module, Libraries& libraries, const CompileOptions& options) {
+void ExpandRefusedCalls(Module& module, EngineChooser& engines, const PassContext& context,
+                        const CodeOptions& options) {
+  const auto is_refused = [&](const Instruction& x) {
+    return IsLibraryCall(x) && !engines.ChoiceFor(x);
+  };
   // cuDNN may still take a convolution without its epilogue.
   bool changed = Rewrite(module, [&](Builder& b, Instruction& x) {
-    const bool is_fused =
-        IsLibraryCall(x) && x.Is(Op::kCustomCall) && TargetOf(x) == CallTarget::kConvBiasActivation;
-    return is_fused && libraries.PlanFor(x) == nullptr ? ExpandLibraryCall(b, x) : nullptr;
+    return HasFusedEpilogue(x) && is_refused(x) ? ExpandLibraryCall(b, x) : nullptr;
   });
-  if (changed) RunPasses(PassesNamed({"conv-rewriter"}), module);
+  if (changed) RunPasses(PassesNamed({"conv-rewriter"}), module, context);
   changed |= Rewrite(module, [&](Builder& b, Instruction& x) -> Instruction* {
-    if (!IsLibraryCall(x) || libraries.PlanFor(x) != nullptr) return nullptr;
+    if (!is_refused(x)) return nullptr;
     options.Note(fmt::format(
         "note: no library takes {}, so it runs as kernels of ours; --doctor lists the libraries",
         x.name));
     return ExpandLibraryCall(b, x);
   });
-  if (changed) LowerToKernels(module, Processor::kGpu);
+  if (changed) LowerToKernels(module, context);
 }
 
-Program Plan(const Module& module, const CompileOptions& options) {
-  return PlanProgram(module, {Schedule, kDeviceAlignment, options.reuses_buffers});
+ScheduledPlan PlanFor(const Module& module, const CodeOptions& options) {
+  return AssignBuffers(module, {Schedule, kDeviceAlignment, options.reuses_buffers});
 }
 
 // The driver takes PTX for any architecture up to its device's own. PTX 8.1 is the first with room
 // for thousands of parameters; the later architectures imply a later one.
-Machine MachineFor(const std::string& architecture) {
-  const int known = *std::prev(std::ranges::upper_bound(
-      kGpuArchitectures.begin() + 1, kGpuArchitectures.end(), NumberOf(architecture)));
+Machine MachineFor(int architecture) {
+  const int known = *std::prev(std::ranges::upper_bound(kGpuArchitectures.begin() + 1,
+                                                        kGpuArchitectures.end(), architecture));
   return {"nvptx64-nvidia-cuda", fmt::format("sm_{}", known), known <= 90 ? "+ptx81" : ""};
 }
 
-std::string Translate(const Program& program, const std::vector<Entry>& entries,
-                      const std::string& architecture, Stage stage) {
+std::string Translate(const ScheduledPlan& plan, const std::vector<Entry>& entries,
+                      int architecture, Stage stage) {
   LlvmCompiler compiler(MachineFor(architecture), Effort::kCombined);
-  EmitEntries(compiler.module(), program, entries);
+  EmitEntries(compiler.module(), plan, entries);
   if (stage == Stage::kLlvm) return compiler.IrText();
   LinkLibdevice(compiler.module());
   return compiler.Assembly();
 }
 
-Program PlanToRun(Module& module, Libraries& libraries, const CompileOptions& options) {
+std::shared_ptr<const void> ImageOf(std::string bytes) {
+  const auto owner = std::make_shared<const std::string>(std::move(bytes));
+  return {owner, owner->c_str()};
+}
+
+// A driver may be too old for what ptxas makes, and still take the PTX.
+Images ImagesForGpu(const ScheduledPlan& plan, const std::vector<Entry>& entries,
+                    const GpuDevice& device, const CodeOptions& options) {
   Stopwatch stopwatch;
-  ExpandRefusedCalls(module, libraries, options);
-  stopwatch.Lap("the libraries' plans");
-  Program program = Plan(module, options);
-  stopwatch.Lap("schedules and buffers");
-  Footprint::Of(program, libraries.workspace_bytes())
-      .RequireWithin(options.most_bytes.value_or(libraries.device().MemoryBytes()));
-  return program;
+  const int architecture = device.context().Architecture();
+  const std::string ptx =
+      Translate(plan, entries, options.gpu_arch.value_or(architecture), Stage::kPtx);
+  stopwatch.Lap("PTX");
+  const std::optional<std::string> binary =
+      Assemble(ptx, fmt::format("sm_{}", architecture), device.platform().cuda_dir);
+  stopwatch.Lap("machine code");
+  return binary ? Images{ImageOf(*binary), ImageOf(ptx)} : Images{ImageOf(ptx)};
 }
 
 Effort EffortToSimulate(const std::vector<Entry>& entries) {
@@ -79,91 +92,87 @@ Effort EffortToSimulate(const std::vector<Entry>& entries) {
   return excess > 0 ? Effort::kKernels : Effort::kLeast;
 }
 
-// Runs everything in both orders of the threads, if any work together.
-class Simulated : public Executable {
- public:
-  Simulated(const Shape& result, Program program, std::unique_ptr<Libraries> libraries,
-            SimulatedFault fault) {
-    std::vector<Entry> entries = EntriesOf(program);
-    LlvmCompiler compiler(Machine::Host(), EffortToSimulate(entries));
-    EmitEntries(compiler.module(), program, entries);
-    RetargetToHost(compiler.module(), fault);
-    code_.emplace(std::vector{compiler.Object()});
-    for (const Entry& entry : entries) {
-      image_[entry.name] = {code_->Find<simulator::Kernel::Thread>(entry.name), entry.block_size,
-                            std::ssize(entry.parameters),
-                            entry.kernel != nullptr ? entry.kernel->scratch_bytes : 0,
-                            entry.synchronizes()};
-      may_race_ = may_race_ || entry.synchronizes();
+Images ImagesForSimulator(const ScheduledPlan& plan, const std::vector<Entry>& entries,
+                          SimulatedFault fault) {
+  struct HostImage {
+    explicit HostImage(const std::string& object) : code({object}) {}
+    LoadedCode code;
+    simulator::Image kernels;
+  };
+  LlvmCompiler compiler(Machine::Host(), EffortToSimulate(entries));
+  EmitEntries(compiler.module(), plan, entries);
+  RetargetToHost(compiler.module(), fault);
+  const auto image = std::make_shared<HostImage>(compiler.Object());
+  for (const Entry& entry : entries) {
+    image->kernels[entry.name] = {image->code.Find<simulator::Kernel::Thread>(entry.name),
+                                  entry.block_size, std::ssize(entry.slots),
+                                  entry.kernel != nullptr ? entry.kernel->scratch_bytes : 0,
+                                  entry.synchronizes()};
+  }
+  return {std::shared_ptr<const void>(image, &image->kernels)};
+}
+
+std::string_view LibraryNameOf(const Instruction& call) {
+  if (call.Is(Op::kFft)) return "cufft";
+  return LibraryRoutineOf(call) == LibraryRoutine::kCudnnConvolution ? "cudnn" : "cublaslt";
+}
+
+// All but the images.
+GpuCode CodeOf(const ScheduledPlan& plan, const std::vector<Entry>& entries,
+               EngineChooser& engines) {
+  GpuCode code{.routines = decltype(code.routines)(plan.routines.size()),
+               .schedules = SchedulesOf(plan)};
+  for (const Entry& entry : entries) {
+    const GpuCode::Kernel kernel{entry.name, entry.blocks, entry.block_size, entry.slots};
+    if (entry.control == nullptr) {
+      code.routines[entry.routine].push_back(kernel);
+    } else {
+      code.controls[entry.control] = {kernel, entry.buffers};
+      code.schedules.emplace_back("one-block-control");
     }
-    libraries->device().LoadModule(&image_);
-    inner_ = MakeExecutable(result, std::move(program), std::move(entries), std::move(libraries));
+    code.may_race = code.may_race || entry.synchronizes();
   }
-
-  void Load(std::span<const Literal> arguments) override { inner_->Load(arguments); }
-  std::vector<BufferLife> Buffers() const override { return inner_->Buffers(); }
-  Literal Result() override { return inner_->Result(); }
-
-  void Run(HostState& host) override {
-    HostState again = host;
-    simulator::SetThreadOrder(false);
-    inner_->Run(host);
-    if (!may_race_) return;
-    const Literal first = inner_->Result();
-    simulator::SetThreadOrder(true);
-    inner_->Run(again);
-    if (first != inner_->Result() || host.outfeed != again.outfeed)
-      Bug("the result depends on the order of the GPU's threads");
-  }
-
- private:
-  std::optional<LoadedCode> code_;
-  simulator::Image image_;
-  std::unique_ptr<Executable> inner_;
-  bool may_race_ = false;
-};
+  ForEachStep(plan.steps, [&](const Step& step) {
+    const auto* call = std::get_if<External>(&step.form);
+    if (call == nullptr || !IsLibraryCall(*call->instruction)) return;
+    code.library_calls[call->instruction] = engines.ChoiceFor(*call->instruction).value();
+    code.schedules.push_back(LibraryNameOf(*call->instruction));
+  });
+  return code;
+}
 
 }  // namespace
 
-std::unique_ptr<Executable> Compile(Module& module, const CompileOptions& options) {
-  Stopwatch stopwatch;
-  auto libraries = std::make_unique<Libraries>(Platform::Installed(options.cuda_dir), options);
-  Device& device = libraries->device();
-  if (NumberOf(device.Architecture()) < kGpuArchitectures[0])
-    MachineFailure("this GPU is {}, and hlorun needs sm_{} or later", device.Architecture(),
+std::unique_ptr<const Program> Compile(LoweredModule lowered, GpuDevice& device,
+                                       const PassContext& context, const CodeOptions& options) {
+  if (const int architecture = device.context().Architecture(); architecture < kGpuArchitectures[0])
+    MachineFailure("this GPU is sm_{}, and hlorun needs sm_{} or later", architecture,
                    kGpuArchitectures[0]);
-  stopwatch.Lap("opening the GPU");
-  Program program = PlanToRun(module, *libraries, options);
-  std::vector<Entry> entries = EntriesOf(program);
-  stopwatch = {};
+  Stopwatch stopwatch;
+  std::optional<EngineChooser> engines(std::in_place, device, options);
+  ExpandRefusedCalls(*lowered.module, *engines, context, options);
+  stopwatch.Lap("the libraries' plans");
+  ScheduledPlan plan = PlanFor(*lowered.module, options);
+  stopwatch.Lap("schedules and buffers");
+  Footprint::Of(plan, engines->workspace_bytes())
+      .RequireWithin(options.most_bytes.value_or(device.context().MemoryBytes()));
+
+  const std::vector<Entry> entries = EntriesOf(plan);
+  GpuCode code = CodeOf(plan, entries, *engines);
+  engines.reset();  // the rest needs no turn of the device
   if (!entries.empty()) {
-    const std::string ptx =
-        Translate(program, entries,
-                  options.gpu_arch.empty() ? device.Architecture() : options.gpu_arch, Stage::kPtx);
-    stopwatch.Lap("PTX");
-    // A driver may be too old for what ptxas makes, and still take the PTX.
-    const std::optional<std::string> binary =
-        Assemble(ptx, device.Architecture(), options.cuda_dir);
-    if (!binary || !device.TryLoadModule(binary->data())) device.LoadModule(ptx.c_str());
-    stopwatch.Lap("machine code");
+    code.images = device.platform().is_simulated()
+                      ? ImagesForSimulator(plan, entries, device.platform().fault)
+                      : ImagesForGpu(plan, entries, device, options);
   }
-  return MakeExecutable(module.entry->root->shape, std::move(program), std::move(entries),
-                        std::move(libraries));
+  return MakeGpuProgram(std::move(lowered), std::move(static_cast<Plan&>(plan)), std::move(code));
 }
 
-std::unique_ptr<Executable> CompileForSimulator(Module& module, const CompileOptions& options) {
-  auto libraries = std::make_unique<Libraries>(
-      simulator::Start(NumberOf(options.gpu_arch), options.fault, options.cuda_dir), options);
-  Program program = PlanToRun(module, *libraries, options);
-  return std::make_unique<Simulated>(module.entry->root->shape, std::move(program),
-                                     std::move(libraries), options.fault);
-}
-
-std::string Emit(const Module& module, Stage stage, const CompileOptions& options) {
-  const Program program = Plan(module, options);
-  if (stage == Stage::kKernels) return KernelsToString(program);
-  if (stage == Stage::kBuffers) return BuffersToString(program);
-  return Translate(program, EntriesOf(program), options.gpu_arch, stage);
+std::string Emit(const Module& module, Stage stage, const CodeOptions& options) {
+  const ScheduledPlan plan = PlanFor(module, options);
+  if (stage == Stage::kKernels) return KernelsToString(plan);
+  if (stage == Stage::kBuffers) return hlorun::ToString(plan);
+  return Translate(plan, EntriesOf(plan), options.gpu_arch.value_or(kUsualGpuArchitecture), stage);
 }
 
 }  // namespace hlorun::codegen::gpu

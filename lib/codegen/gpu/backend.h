@@ -1,15 +1,18 @@
-// The GPU backend. It takes a module that has been through LowerToKernels and outlives the result,
-// and expands any call in it that a library refuses.
+// The GPU backend. It takes a module that has been through LowerToKernels.
 #pragma once
 
-#include "codegen/executable.h"
+#include "codegen/options.h"
+#include "passes/passes.h"
+#include "runtime/gpu/gpu_device.h"
+#include "runtime/program.h"
 
 namespace hlorun::codegen::gpu {
 
-std::unique_ptr<Executable> Compile(Module& module, const CompileOptions& options);
-std::unique_ptr<Executable> CompileForSimulator(Module& module, const CompileOptions& options);
-// These need no device.
-std::string Emit(const Module& module, Stage stage, const CompileOptions& options);
-std::string Diagnosis(const CompileOptions& options);
+// Any call that the device's libraries refuse is expanded, by passes in `context`.
+std::unique_ptr<const Program> Compile(LoweredModule lowered, GpuDevice& device,
+                                       const PassContext& context, const CodeOptions& options);
+
+// It needs no device.
+std::string Emit(const Module& module, Stage stage, const CodeOptions& options);
 
 }  // namespace hlorun::codegen::gpu

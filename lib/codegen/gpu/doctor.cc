@@ -1,13 +1,14 @@
+#include "codegen/gpu/doctor.h"
+
 #include <fmt/format.h>
 
-#include "codegen/gpu/backend.h"
 #include "codegen/gpu/ptxas.h"
-#include "runtime/gpu/device.h"
+#include "runtime/gpu/context.h"
 
 namespace hlorun::codegen::gpu {
 
-std::string Diagnosis(const CompileOptions& options) {
-  const Platform platform = Platform::Installed(options.cuda_dir);
+std::string Diagnosis(const std::string& cuda_dir) {
+  const Platform platform = Platform::Installed(cuda_dir);
   std::string text;
   const auto line = [&](std::string_view part, const auto& describe) {
     try {
@@ -31,8 +32,8 @@ std::string Diagnosis(const CompileOptions& options) {
   });
   line("device", [&]() -> std::string {
     if (!platform.driver()) return "none without a driver";
-    const Device device(platform);
-    return fmt::format("{}, {}", device.Name(), device.Architecture());
+    const CudaContext context(platform);
+    return fmt::format("{}, sm_{}", context.Name(), context.Architecture());
   });
   line("cuDNN", [&] {
     const std::optional<CudnnApi> api = platform.cudnn();
@@ -49,8 +50,8 @@ std::string Diagnosis(const CompileOptions& options) {
                                                                   : missing("the CUDA Toolkit");
   });
   line("ptxas", [&] {
-    return FindPtxas(options.cuda_dir)
-        .value_or("missing, so the driver assembles the kernels. It is part of the CUDA Toolkit");
+    return FindPtxas(cuda_dir).value_or(
+        "missing, so the driver assembles the kernels. It is part of the CUDA Toolkit");
   });
   return text;
 }

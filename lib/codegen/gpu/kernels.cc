@@ -20,20 +20,19 @@ std::string LibdeviceSymbol(std::string_view name, Rep rep, int64_t lanes) {
 
 class EntryEmitter {
  public:
-  EntryEmitter(llvm::Module& module, const Program& program, const Entry& entry)
-      : program_(program), entry_(entry), b_(module.getContext()) {
+  EntryEmitter(llvm::Module& module, const ScheduledPlan& plan, const Entry& entry)
+      : plan_(plan), entry_(entry), b_(module.getContext()) {
     function_ = llvm::Function::Create(
         llvm::FunctionType::get(b_.getVoidTy(),
-                                std::vector<llvm::Type*>(entry.parameters.size(), b_.getPtrTy()),
-                                false),
+                                std::vector<llvm::Type*>(entry.slots.size(), b_.getPtrTy()), false),
         llvm::Function::ExternalLinkage, entry.name, module);
     function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
     function_->addFnAttr(llvm::Attribute::NoUnwind);
     function_->addFnAttr("nvvm.reqntid", fmt::format("{},1,1", entry.block_size));
     b_.SetInsertPoint(NewBlock("entry"));
     thread_ = Register(llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x);
-    for (size_t i = 0; i < entry.parameters.size(); ++i)
-      parameters_[entry.parameters[i]] = function_->getArg(i);
+    for (size_t i = 0; i < entry.slots.size(); ++i)
+      parameters_[entry.slots[i]] = function_->getArg(i);
   }
 
   void Run() && {
@@ -47,8 +46,8 @@ class EntryEmitter {
     } else {
       EmitControlFlow(
           b_, *entry_.control, [&](const Step& step) { EmitInBlock(step); },
-          [&](int64_t buffer, int bits) {
-            Value* value = b_.CreateLoad(b_.getIntNTy(bits), parameters_.at(buffer));
+          [&](BufferId buffer, int bits) {
+            Value* value = b_.CreateLoad(b_.getIntNTy(bits), AddressOf(buffer));
             Synchronize();
             return value;
           });
@@ -60,6 +59,11 @@ class EntryEmitter {
   llvm::BasicBlock* NewBlock(const char* name) {
     return llvm::BasicBlock::Create(b_.getContext(), name, function_);
   }
+  Value* AddressOf(BufferId buffer) const {
+    return parameters_.at(std::ranges::lower_bound(entry_.buffers, buffer) -
+                          entry_.buffers.begin());
+  }
+
   Value* Register(llvm::Intrinsic::ID id) {
     return b_.CreateZExt(b_.CreateIntrinsic(id, {}), b_.getInt64Ty());
   }
@@ -107,16 +111,16 @@ class EntryEmitter {
   }
 
   void EmitInBlock(const Step& step) {
-    const Dims buffers = BuffersOf(step);
+    const BufferIds buffers = BuffersOf(step);
     KernelArguments arguments;
     for (int64_t slot = 0; slot < std::ssize(buffers); ++slot)
-      arguments.buffers[slot] = parameters_.at(buffers[slot]);
+      arguments.buffers[slot] = AddressOf(buffers[slot]);
     if (const auto* launch = std::get_if<Launch>(&step.form)) {
-      for (const Kernel& kernel : program_.routines[launch->routine].kernels)
+      for (const Kernel& kernel : plan_.routines[launch->routine].kernels)
         ShareOut(kernel, arguments);
       return;
     }
-    const int64_t bytes = program_.buffers[buffers[0]].bytes(), word = std::gcd(bytes, 8);
+    const int64_t bytes = plan_.buffers[buffers[0]].bytes(), word = std::gcd(bytes, 8);
     const Rep rep = IntegerRep(static_cast<int>(8 * word), false);
     Pool pool;
     KernelBuilder copy(pool);
@@ -125,7 +129,7 @@ class EntryEmitter {
     ShareOut(std::move(copy).Finish(0), arguments);
   }
 
-  const Program& program_;
+  const ScheduledPlan& plan_;
   const Entry& entry_;
   llvm::IRBuilder<> b_;
   llvm::Function* function_;
@@ -135,8 +139,9 @@ class EntryEmitter {
 
 }  // namespace
 
-void EmitEntries(llvm::Module& module, const Program& program, const std::vector<Entry>& entries) {
-  for (const Entry& entry : entries) EntryEmitter(module, program, entry).Run();
+void EmitEntries(llvm::Module& module, const ScheduledPlan& plan,
+                 const std::vector<Entry>& entries) {
+  for (const Entry& entry : entries) EntryEmitter(module, plan, entry).Run();
 }
 
 }  // namespace hlorun::codegen::gpu

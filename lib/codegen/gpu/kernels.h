@@ -1,7 +1,7 @@
 // The entry points of a program's one PTX module, for a GPU or for the simulator.
 #pragma once
 
-#include "codegen/buffers/program.h"
+#include "codegen/buffers/scheduled_plan.h"
 #include "runtime/simulated_fault.h"
 
 namespace llvm {
@@ -14,16 +14,21 @@ namespace hlorun::codegen::gpu {
 // all.
 struct Entry {
   std::string name;
-  const Kernel* kernel = nullptr;
-  const Step* control = nullptr;
   int64_t blocks = 1, block_size = 1;
-  Dims parameters;  // a kernel's slots, or the buffers that the control flow uses
+  Dims slots;  // that are its parameters
+
+  const Kernel* kernel = nullptr;
+  RoutineId routine{};
+
+  const Step* control = nullptr;
+  BufferIds buffers;  // that the control flow uses, by slot and ascending
 
   bool synchronizes() const { return kernel == nullptr || kernel->block_size > 0; }
 };
 
-std::vector<Entry> EntriesOf(const Program& program);
-void EmitEntries(llvm::Module& module, const Program& program, const std::vector<Entry>& entries);
+std::vector<Entry> EntriesOf(const ScheduledPlan& plan);
+void EmitEntries(llvm::Module& module, const ScheduledPlan& plan,
+                 const std::vector<Entry>& entries);
 
 // Brings in the math functions that the module calls.
 void LinkLibdevice(llvm::Module& module);

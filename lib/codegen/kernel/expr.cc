@@ -46,11 +46,12 @@ Expr Simplify(const Node& node) {
       return node.rep == Rep::kBool ? SimplifyLogic(node.code, first, node.operands[1]) : Expr();
     case Code::kBitcast:
       if (first->Is(Code::kBitcast)) return Bitcast(first->operands[0], node.rep);
-      if (first->Is(Code::kConstant)) return first->pool->Bits(node.rep, first->numbers[0]);
+      if (first->Is(Code::kConstant)) return first->pool->Bits(node.rep, first->bits());
       [[fallthrough]];
     case Code::kConvert: return first->rep == node.rep ? first : Expr();
     case Code::kLoad:
-      return SizeOf(first) == 1 && !node.operands[1]->IsConstant(0) && node.operands.size() == 2
+      return first->element_count() == 1 && !node.operands[1]->IsConstant(0) &&
+                     node.operands.size() == 2
                  ? Load(first, first->pool->Index(0))
                  : Expr();
     default: return {};
@@ -68,12 +69,12 @@ Rep IntegerRep(int bits, bool is_signed) {
 }
 
 size_t Pool::ByContents::operator()(const Node* node) const {
-  return absl::HashOf(node->code, node->rep, node->operands, node->numbers);
+  return absl::HashOf(node->code, node->rep, node->operands, node->immediates);
 }
 
 bool Pool::ByContents::operator()(const Node* a, const Node* b) const {
   const auto contents = [](const Node* x) {
-    return std::tie(x->code, x->rep, x->operands, x->numbers, x->lanes, x->name);
+    return std::tie(x->code, x->rep, x->operands, x->immediates, x->lanes, x->name);
   };
   return contents(a) == contents(b);
 }
@@ -83,7 +84,7 @@ Expr Pool::Intern(Node node) {
     node.lanes = std::max(node.lanes, operand->lanes);
     node.variable_bits |= operand->variable_bits;
   }
-  if (node.Is(Code::kShuffle)) node.lanes = std::ssize(node.numbers);
+  if (node.Is(Code::kShuffle)) node.lanes = std::ssize(node.picks());
   if (node.Is(Code::kAnyLane)) node.lanes = 1;
   if (const auto found = interned_.find(&node); found != interned_.end()) return Expr(*found);
   node.pool = this;
@@ -95,7 +96,8 @@ Expr Pool::Intern(Node node) {
 
 Expr Pool::Bits(Rep rep, uint64_t bits) {
   const auto value = static_cast<int64_t>(bits & (UINT64_MAX >> (64 - BitWidth(rep))));
-  return Intern({.code = Code::kConstant, .rep = rep, .numbers = {value}, .range = {value, value}});
+  return Intern(
+      {.code = Code::kConstant, .rep = rep, .immediates = {value}, .range = {value, value}});
 }
 
 Expr Pool::Number(Rep rep, double value) {
@@ -114,7 +116,7 @@ Expr Pool::Variable(std::string_view name, Rep rep, int64_t lanes, Range range) 
   const int64_t serial = std::ssize(nodes_);
   return Intern({.code = Code::kVariable,
                  .rep = rep,
-                 .numbers = {serial},
+                 .immediates = {serial},
                  .lanes = lanes,
                  .name = name,
                  .range = range,
@@ -122,15 +124,15 @@ Expr Pool::Variable(std::string_view name, Rep rep, int64_t lanes, Range range) 
 }
 
 Expr Pool::Array(Rep rep, int64_t slot, int64_t size, int64_t byte_offset) {
-  return Intern({.code = Code::kArray, .rep = rep, .numbers = {slot, size, byte_offset}});
+  return Intern({.code = Code::kArray, .rep = rep, .immediates = {slot, size, byte_offset}});
 }
 
-Expr Make(Code code, Rep rep, Exprs operands, Dims numbers, std::string_view name) {
+Expr Make(Code code, Rep rep, Exprs operands, Dims immediates, std::string_view name) {
   Pool& pool = *operands[0]->pool;
   Node node{.code = code,
             .rep = rep,
             .operands = std::move(operands),
-            .numbers = std::move(numbers),
+            .immediates = std::move(immediates),
             .name = name};
   if (const Expr simpler = Simplify(node)) return simpler;
   if (const Expr simpler = SimplifyIndexing(node)) return simpler;
@@ -195,9 +197,9 @@ Expr Substitution::operator()(Expr x) {
       [&](Expr y) {
         Exprs operands = y->operands;
         std::ranges::transform(operands, operands.begin(), result);
-        const Expr rebuilt = operands == y->operands
-                                 ? y
-                                 : Make(y->code, y->rep, std::move(operands), y->numbers, y->name);
+        const Expr rebuilt = operands == y->operands ? y
+                                                     : Make(y->code, y->rep, std::move(operands),
+                                                            y->immediates, y->name);
         replaced_[y] = rebuilt;
       });
   return result(x);

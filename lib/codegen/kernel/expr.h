@@ -32,15 +32,15 @@ Rep IntegerRep(int bits, bool is_signed);
 std::string_view Name(Rep rep);
 
 enum class Code : uint8_t {
-  kConstant,  // numbers: its bits
-  kVariable,  // numbers: a serial number. Bound by a statement, or replaced by Substitute
-  kArray,     // numbers: slot, element count, byte offset. See Pool::Array
+  kConstant,
+  kVariable,  // bound by a statement, or replaced by a Substitution
+  kArray,     // see Pool::Array
   kLane,      // 0, 1, 2, ...
-  kSum,       // numbers: a coefficient for each operand, then a constant
-  kFloorDiv,  // numbers: the positive divisor
+  kSum,       // of indices, each times a coefficient, and a constant
+  kFloorDiv,  // by a positive constant
   kMod,       // the same
-  kLoad,      // operands: array, index, and maybe a moment. numbers: 1 if it is in range
-  kShuffle,   // numbers: for each lane, which lane of the operands it takes
+  kLoad,      // operands: array, index, and maybe a moment
+  kShuffle,
   kAnyLane,
   kAddPairProducts,  // a and b each hold two s16 in an s32: a.low * b.low + a.high * b.high + c
   kCall,             // a function of the C library, by its name for doubles
@@ -91,7 +91,7 @@ struct Node {
   Code code;
   Rep rep;
   Exprs operands;
-  Dims numbers;
+  Dims immediates;  // read by the accessors below
   int64_t lanes = 1;
   std::string_view name;  // of a call or a variable
   Range range;            // of an index
@@ -102,7 +102,23 @@ struct Node {
   uint64_t variable_bits = 0;  // a Bloom filter of the variables below this node
 
   bool Is(Code other) const { return code == other; }
-  bool IsConstant(int64_t bits) const { return Is(Code::kConstant) && numbers[0] == bits; }
+  bool IsConstant(int64_t value) const { return Is(Code::kConstant) && bits() == value; }
+
+  // Of a constant.
+  int64_t bits() const { return immediates[0]; }
+  // Of an array.
+  int64_t slot() const { return immediates[0]; }
+  int64_t element_count() const { return immediates[1]; }
+  int64_t byte_offset() const { return immediates[2]; }
+  // Of a sum.
+  int64_t coefficient(size_t operand) const { return immediates[operand]; }
+  int64_t constant_term() const { return immediates.back(); }
+  // Of a quotient or a remainder.
+  int64_t divisor() const { return immediates[0]; }
+  // Of a load: whether its index is promised to be.
+  bool is_in_range() const { return !immediates.empty(); }
+  // Of a shuffle: for each lane, which lane of the operands it takes.
+  const Dims& picks() const { return immediates; }
 };
 
 class Pool {
@@ -135,7 +151,7 @@ class Pool {
 };
 
 // Every way to make a node goes through here, which simplifies it.
-Expr Make(Code code, Rep rep, Exprs operands, Dims numbers = {}, std::string_view name = {});
+Expr Make(Code code, Rep rep, Exprs operands, Dims immediates = {}, std::string_view name = {});
 inline Expr Make(Code code, const Exprs& operands) {
   return Make(code, operands[0]->rep, operands);
 }
@@ -206,8 +222,6 @@ inline Expr Load(Expr array, Expr index, Expr moment = {}) {
 inline Expr LoadAfter(Expr moment, Expr array, Expr index) {
   return Make(Code::kLoad, array->rep, {array, index, moment}, {1});
 }
-inline int64_t SlotOf(Expr array) { return array->numbers[0]; }
-inline int64_t SizeOf(Expr array) { return array->numbers[1]; }
 
 inline Expr Shuffle(const Exprs& vectors, Dims picks) {
   return Make(Code::kShuffle, vectors[0]->rep, vectors, std::move(picks));

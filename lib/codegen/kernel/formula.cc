@@ -16,7 +16,7 @@ bool SplitAxis(Formula& formula) {
     for (auto axis = formula.axes.begin(); axis != formula.axes.end(); ++axis) {
       const int64_t stride = std::abs(StrideAlong(x->operands[0], axis->variable).value_or(0));
       if (stride == 0) continue;
-      const int64_t inner = x->numbers[0] / std::gcd(x->numbers[0], stride);
+      const int64_t inner = x->divisor() / std::gcd(x->divisor(), stride);
       if (inner == 1 || inner >= axis->extent || axis->extent % inner != 0) continue;
       const Axis high = Axis::Make(*formula.pool, axis->extent / inner, axis->role);
       const Axis low = Axis::Make(*formula.pool, inner, axis->role);
@@ -35,7 +35,7 @@ bool AlwaysTogether(const Formula& formula, const Axis& high, const Axis& low) {
     if (std::ranges::none_of(x->operands, is_either)) return false;
     const auto coefficient = [&](const Axis& axis) {
       const auto* term = std::ranges::find(x->operands, axis.variable);
-      return term == x->operands.end() ? 0 : x->numbers[term - x->operands.begin()];
+      return term == x->operands.end() ? 0 : x->coefficient(term - x->operands.begin());
     };
     return !x->Is(Code::kSum) || coefficient(high) != coefficient(low) * low.extent;
   };

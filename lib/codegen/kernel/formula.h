@@ -45,6 +45,7 @@ struct Reduction {
 
 struct Formula {
   Pool* pool;
+  KernelKind kind;
   Axes axes;
   std::vector<Write> writes;
   std::optional<Reduction> reduction;
@@ -74,9 +75,9 @@ struct Placement {
 };
 
 // A concatenation has one for each piece, and the other heroes one, but for sorts, which have none.
-std::vector<Formula> FormulasOf(Pool& pool, const Computation& fused, const Placement& placement);
+std::vector<Formula> FormulasOf(Pool& pool, const Instruction& fusion, const Placement& placement);
 // For the whole result, with each array in its slot.
-std::vector<Formula> FormulasOf(Pool& pool, const Computation& fused);
+std::vector<Formula> FormulasOf(Pool& pool, const Instruction& fusion);
 
 // Splits axes to get rid of divisions, then merges those that are always used together.
 void SimplifyAxes(Formula& formula);

@@ -26,13 +26,15 @@ std::optional<int64_t> CumulativeDimension(const Window& window, const Dims& siz
 
 class FormulaBuilder {
  public:
-  FormulaBuilder(Pool& pool, const Placement& placement)
+  FormulaBuilder(Pool& pool, KernelKind kind, const Placement& placement)
       : pool_(pool),
         placement_(placement),
-        evaluator_(pool, [&](const Instruction& parameter, const Exprs& index) {
-          return placement.parameters[parameter.parameter_number()].Load(
-              Flatten(pool, index, parameter.dims()));
-        }) {}
+        evaluator_(pool,
+                   [&](const Instruction& parameter, const Exprs& index) {
+                     return placement.parameters[parameter.parameter_number()].Load(
+                         Flatten(pool, index, parameter.dims()));
+                   }),
+        formula_{.pool = &pool, .kind = kind} {}
 
   Formula Piece(const Instruction& concatenation, int64_t piece, int64_t offset) && {
     Exprs index = AddAxes(concatenation.operand(piece)->dims());
@@ -45,8 +47,8 @@ class FormulaBuilder {
 
   Formula Whole(const KernelShape& shape) && {
     const Instruction& leader = shape.hero != nullptr ? *shape.hero : *shape.results[0];
-    if (leader.Has(kUpdatesInPlace)) {
-      leader.Is(Op::kScatter) ? Scatter(leader) : DynamicUpdateSlice(leader);
+    if (formula_.kind == KernelKind::kScatter || formula_.kind == KernelKind::kSliceUpdate) {
+      formula_.kind == KernelKind::kScatter ? Scatter(leader) : DynamicUpdateSlice(leader);
       return std::move(formula_);
     }
     const Dims& dims = leader.shape.Leaves()[0]->dims;
@@ -304,32 +306,34 @@ class FormulaBuilder {
   Pool& pool_;
   const Placement& placement_;
   Evaluator evaluator_;
-  Formula formula_{.pool = &pool_};
+  Formula formula_;
 };
 
 }  // namespace
 
-std::vector<Formula> FormulasOf(Pool& pool, const Computation& fused) {
+std::vector<Formula> FormulasOf(Pool& pool, const Instruction& fusion) {
+  const Computation& fused = *fusion.called[0];
   Placement placement;
   int64_t slot = 0;
   for (const Instruction* x : fused.parameters())
     placement.parameters.push_back(Storage::InSlot(pool, slot++, x->shape));
   for (const Shape* leaf : fused.root->shape.Leaves())
     placement.results.push_back({Storage::InSlot(pool, slot++, *leaf)});
-  return FormulasOf(pool, fused, placement);
+  return FormulasOf(pool, fusion, placement);
 }
 
-std::vector<Formula> FormulasOf(Pool& pool, const Computation& fused, const Placement& placement) {
-  const KernelShape shape = ShapeOfKernel(fused).value();
+std::vector<Formula> FormulasOf(Pool& pool, const Instruction& fusion, const Placement& placement) {
+  const KernelKind kind = fusion.kernel().kind;
+  const KernelShape shape = ShapeOfKernel(*fusion.called[0]).value();
   std::vector<Formula> formulas;
-  if (shape.hero != nullptr && shape.hero->Is(Op::kConcatenate)) {
+  if (kind == KernelKind::kConcatenation) {
     int64_t offset = 0;
     for (int64_t piece = 0; piece < shape.hero->operand_count(); ++piece) {
-      formulas.push_back(FormulaBuilder(pool, placement).Piece(*shape.hero, piece, offset));
+      formulas.push_back(FormulaBuilder(pool, kind, placement).Piece(*shape.hero, piece, offset));
       offset += shape.hero->operand(piece)->dims()[shape.hero->dimensions()[0]];
     }
   } else {
-    formulas.push_back(FormulaBuilder(pool, placement).Whole(shape));
+    formulas.push_back(FormulaBuilder(pool, kind, placement).Whole(shape));
   }
   for (Formula& formula : formulas) SimplifyAxes(formula);
   return formulas;

@@ -27,8 +27,8 @@ class Sum {
       constant += coefficient * x->range.min;
     } else if (x->Is(Code::kSum)) {
       for (size_t i = 0; i < x->operands.size(); ++i)
-        Add(x->operands[i], coefficient * x->numbers[i]);
-      constant += coefficient * x->numbers.back();
+        Add(x->operands[i], coefficient * x->coefficient(i));
+      constant += coefficient * x->constant_term();
     } else if (const auto known = std::ranges::find(terms, x, &Term::value); known != terms.end()) {
       known->coefficient += coefficient;
       if (known->coefficient == 0) terms.erase(known);
@@ -47,9 +47,9 @@ class Sum {
     Node node{.code = Code::kSum, .rep = Rep::kIndex};
     for (const auto& [value, coefficient] : terms) {
       node.operands.push_back(value);
-      node.numbers.push_back(coefficient);
+      node.immediates.push_back(coefficient);
     }
-    node.numbers.push_back(constant);
+    node.immediates.push_back(constant);
     node.range = RangeOf(node);
     return pool_.Intern(std::move(node));
   }
@@ -79,14 +79,14 @@ class Sum {
     for (const auto [low, scale] : terms) {
       if (!low->Is(Code::kMod)) continue;
       const Expr x = low->operands[0];
-      const int64_t base = low->numbers[0];
+      const int64_t base = low->divisor();
       for (const auto [high, high_scale] : terms) {
         if (high_scale != scale * base || !(high->Is(Code::kFloorDiv) || high->Is(Code::kMod)))
           continue;
         const Expr quotient = FloorDiv(x, base);
-        const bool is_digit = high->Is(Code::kMod) && high == Mod(quotient, high->numbers[0]);
+        const bool is_digit = high->Is(Code::kMod) && high == Mod(quotient, high->divisor());
         if (high != quotient && !is_digit) continue;
-        const Expr joined = high == quotient ? x : Mod(x, base * high->numbers[0]);
+        const Expr joined = high == quotient ? x : Mod(x, base * high->divisor());
         if (joined->Is(Code::kSum) && Contains(joined->operands, low)) continue;
         Add(low, -scale).Add(high, -high_scale).Add(joined, scale);
         return true;
@@ -118,10 +118,10 @@ Expr SimplifyDivision(Code code, Expr x, int64_t divisor) {
     if (!low->range.Within(0, factor - 1)) continue;
     return is_mod ? Mod(high, divisor / factor) * factor + low : FloorDiv(high, divisor / factor);
   }
-  if (x->Is(Code::kFloorDiv) && !is_mod) return FloorDiv(x->operands[0], x->numbers[0] * divisor);
-  if (x->Is(Code::kMod) && x->numbers[0] % divisor == 0) {
+  if (x->Is(Code::kFloorDiv) && !is_mod) return FloorDiv(x->operands[0], x->divisor() * divisor);
+  if (x->Is(Code::kMod) && x->divisor() % divisor == 0) {
     const Expr whole = x->operands[0];
-    return is_mod ? Mod(whole, divisor) : Mod(FloorDiv(whole, divisor), x->numbers[0] / divisor);
+    return is_mod ? Mod(whole, divisor) : Mod(FloorDiv(whole, divisor), x->divisor() / divisor);
   }
   return {};
 }
@@ -145,15 +145,16 @@ Expr SimplifyIndexing(const Node& node) {
     case Code::kSubtract: return Sum(a).Add(b, -1).Build();
     case Code::kNegate: return a * -1;
     case Code::kMultiply:
-      return b->Is(Code::kConstant) ? Sum(*a->pool).Add(a, b->numbers[0]).Build() : Expr();
+      return b->Is(Code::kConstant) ? Sum(*a->pool).Add(a, b->bits()).Build() : Expr();
     case Code::kSum: {
       Sum sum(*a->pool);
-      for (size_t i = 0; i < node.operands.size(); ++i) sum.Add(node.operands[i], node.numbers[i]);
-      sum.constant += node.numbers.back();
+      for (size_t i = 0; i < node.operands.size(); ++i)
+        sum.Add(node.operands[i], node.coefficient(i));
+      sum.constant += node.constant_term();
       return sum.Build();
     }
     case Code::kFloorDiv:
-    case Code::kMod: return SimplifyDivision(node.code, a, node.numbers[0]);
+    case Code::kMod: return SimplifyDivision(node.code, a, node.divisor());
     case Code::kEqual:
     case Code::kLess:
     case Code::kLessEqual: return SimplifyComparison(node.code, a, b);
@@ -171,17 +172,17 @@ Range RangeOf(const Node& node) {
   const Range a = node.operands[0]->range, b = node.operands.back()->range;
   switch (node.code) {
     case Code::kSum: {
-      __int128_t least = node.numbers.back(), most = least;
+      __int128_t least = node.constant_term(), most = least;
       for (size_t i = 0; i < node.operands.size(); ++i) {
-        const __int128_t coefficient = node.numbers[i];
+        const __int128_t coefficient = node.coefficient(i);
         const Range term = node.operands[i]->range;
         least += coefficient * (coefficient > 0 ? term.min : term.max);
         most += coefficient * (coefficient > 0 ? term.max : term.min);
       }
       return {Saturate(least), Saturate(most)};
     }
-    case Code::kFloorDiv: return {Floor(a.min, node.numbers[0]), Floor(a.max, node.numbers[0])};
-    case Code::kMod: return {0, node.numbers[0] - 1};
+    case Code::kFloorDiv: return {Floor(a.min, node.divisor()), Floor(a.max, node.divisor())};
+    case Code::kMod: return {0, node.divisor() - 1};
     case Code::kMin: return {std::min(a.min, b.min), std::min(a.max, b.max)};
     case Code::kMax: return {std::max(a.min, b.min), std::max(a.max, b.max)};
     case Code::kSelect:

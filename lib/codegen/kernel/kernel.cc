@@ -39,7 +39,7 @@ std::vector<Expr> NodesOf(const Kernel& kernel) {
 Dims SlotsOf(const Kernel& kernel) {
   Dims slots;
   for (const Expr x : NodesOf(kernel)) {
-    if (x->Is(Code::kArray) && SlotOf(x) != Pool::kScratchSlot) slots.push_back(SlotOf(x));
+    if (x->Is(Code::kArray) && x->slot() != Pool::kScratchSlot) slots.push_back(x->slot());
   }
   std::ranges::sort(slots);
   slots.erase(std::unique(slots.begin(), slots.end()), slots.end());

@@ -68,6 +68,8 @@ struct Kernel {
   int64_t block_size = 0;     // on a GPU, if a block's threads work together
   int64_t scratch_bytes = 0;  // for each CPU thread, or each GPU block
   double work = 0;            // roughly, in processor cycles
+  // The name of the schedule that made it, followed in a row kernel by that of each stage.
+  std::vector<std::string_view> schedules;
 };
 
 // What one fusion compiles to. Its kernels run in turn, on buffers that are numbered in the order
@@ -100,6 +102,8 @@ class KernelBuilder {
   // Tasks for GPU threads that work together. Returns the block's number, and the thread's in it.
   std::pair<Expr, Expr> Blocks(int64_t count, int64_t block_size);
   Expr Scratch(Rep rep, int64_t size);
+  // Each schedule says its name, for --emit=kernels and for test cases to expect.
+  void NameSchedule(std::string_view name) { kernel_.schedules.push_back(name); }
   Kernel Finish(double work) &&;
 
   void Store(std::vector<Write> writes, int64_t lanes);

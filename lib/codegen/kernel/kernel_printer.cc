@@ -24,7 +24,7 @@ constexpr auto kCodeNames = std::to_array<std::string_view>({
 static_assert(kCodeNames.size() == static_cast<size_t>(Code::kBitcast) + 1);
 
 std::string ConstantText(Expr x) {
-  const int64_t bits = x->numbers[0];
+  const int64_t bits = x->bits();
   if (x->rep == Rep::kF32) return fmt::to_string(std::bit_cast<float>(static_cast<uint32_t>(bits)));
   if (x->rep == Rep::kF64) return fmt::to_string(std::bit_cast<double>(bits));
   const int unused = IsSigned(x->rep) ? 64 - BitWidth(x->rep) : 0;
@@ -34,7 +34,8 @@ std::string ConstantText(Expr x) {
 class Printer {
  public:
   std::string Print(const Kernel& kernel) && {
-    Line(fmt::format("{} of {} {{", kernel.task ? Use(kernel.task) : "task", kernel.task_count));
+    Line(fmt::format("{} of {} {{  // {}", kernel.task ? Use(kernel.task) : "task",
+                     kernel.task_count, fmt::join(kernel.schedules, ", ")));
     Print(kernel.body);
     Line("}");
     return std::move(text_);
@@ -122,22 +123,22 @@ class Printer {
       case Code::kVariable: return fmt::format("{}{}", x->name, x->id);
       case Code::kLane: return fmt::format("lane<{}>", x->lanes);
       case Code::kArray:
-        return SlotOf(x) == Pool::kScratchSlot ? fmt::format("scratch{}", x->numbers[2])
-                                               : fmt::format("buffer{}", SlotOf(x));
+        return x->slot() == Pool::kScratchSlot ? fmt::format("scratch{}", x->byte_offset())
+                                               : fmt::format("buffer{}", x->slot());
       case Code::kLoad: return fmt::format("{}[{}]", Use(x->operands[0]), Use(x->operands[1]));
       case Code::kSum: {
         std::vector<std::string> terms;
         for (size_t i = 0; i < x->operands.size(); ++i) {
-          terms.push_back((x->numbers[i] == 1 ? "" : fmt::format("{}*", x->numbers[i])) +
+          terms.push_back((x->coefficient(i) == 1 ? "" : fmt::format("{}*", x->coefficient(i))) +
                           Use(x->operands[i]));
         }
-        if (x->numbers.back() != 0) terms.push_back(fmt::to_string(x->numbers.back()));
+        if (x->constant_term() != 0) terms.push_back(fmt::to_string(x->constant_term()));
         return fmt::to_string(fmt::join(terms, " + "));
       }
       default:
         return fmt::format(
             "{}({}{}{})", x->Is(Code::kCall) ? x->name : kCodeNames[static_cast<size_t>(x->code)],
-            Use(x->operands), x->numbers.empty() ? "" : ", ", fmt::join(x->numbers, " "));
+            Use(x->operands), x->immediates.empty() ? "" : ", ", fmt::join(x->immediates, " "));
     }
   }
 

@@ -68,8 +68,10 @@ void RunPoint(KernelBuilder& kernel, const Formula& formula, const Substitution&
     const Axes axes = Join(formula.AxesOf(Role::kOrdered), formula.AxesOf(Role::kOverlapping));
     FoldAxes(kernel, axes, at, {}, 1, [&](Substitution& point, const Exprs& none) {
       kernel.If(point(formula.condition), [&] {
-        kernel.Store(
-            formula.WritesAt(formula.moment ? point.With(formula.moment, kernel.Now()) : point), 1);
+        kernel.Store(formula.WritesAt(formula.kind == KernelKind::kScatter
+                                          ? point.With(formula.moment, kernel.Now())
+                                          : point),
+                     1);
       });
       return none;
     });

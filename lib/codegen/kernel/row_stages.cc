@@ -43,7 +43,7 @@ void ForEachStage(KernelBuilder& kernel, const Computation& fused, Expr block, i
                        block * size});
       placement.results.push_back(own);
     }
-    run(FormulasOf(pool, *stage->called[0], placement)[0]);
+    run(FormulasOf(pool, *stage, placement)[0]);
   }
 }
 

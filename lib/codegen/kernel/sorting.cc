@@ -140,6 +140,7 @@ void AddMergeSort(Routine& routine, const Computation& fused) {
   kernel.For(length, [&](Expr i) {
     lines.StoreOutput(kernel, line, i, space.Read(copy(pool.Index(passes)) + i));
   });
+  kernel.NameSchedule("merge-sort");
   routine.kernels.push_back(
       std::move(kernel).Finish(15.0 * static_cast<double>(lines.count() * length * (passes + 1))));
 }

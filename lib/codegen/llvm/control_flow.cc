@@ -6,7 +6,7 @@ namespace hlorun::codegen {
 
 void EmitControlFlow(llvm::IRBuilderBase& b, const Step& step,
                      absl::FunctionRef<void(const Step&)> emit,
-                     absl::FunctionRef<llvm::Value*(int64_t, int)> read) {
+                     absl::FunctionRef<llvm::Value*(BufferId, int)> read) {
   if (!IsControl(step)) return emit(step);
   const auto new_block = [&](const char* name) {
     return llvm::BasicBlock::Create(b.getContext(), name, b.GetInsertBlock()->getParent());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/buffers/program.h"
+#include "runtime/plan.h"
 
 namespace llvm {
 class IRBuilderBase;
@@ -13,6 +13,6 @@ namespace hlorun::codegen {
 // of so many bits that a buffer holds.
 void EmitControlFlow(llvm::IRBuilderBase& b, const Step& step,
                      absl::FunctionRef<void(const Step&)> emit,
-                     absl::FunctionRef<llvm::Value*(int64_t buffer, int bits)> read);
+                     absl::FunctionRef<llvm::Value*(BufferId buffer, int bits)> read);
 
 }  // namespace hlorun::codegen

@@ -5,6 +5,7 @@
 #include <llvm/Support/BLAKE3.h>
 #include <llvm/Support/Path.h>
 
+#include "support/build_id.h"
 #include "support/file.h"
 
 namespace hlorun::codegen {
@@ -23,22 +24,15 @@ std::string Digest(std::string_view first, std::string_view second) {
   return llvm::toHex(hash.final<kDigestBytes>(), true);
 }
 
-std::string BuildIdentity() {
-  const fs::path binary = "/proc/self/exe";
-  return fmt::format("{} {}\n", fs::file_size(binary),
-                     fs::last_write_time(binary).time_since_epoch().count());
-}
-
 }  // namespace
 
 DiskCache::DiskCache(bool is_enabled) {
-  if (llvm::SmallString<0> folder; is_enabled && llvm::sys::path::cache_directory(folder))
+  if (llvm::SmallString<0> folder;
+      is_enabled && !BuildId().empty() && llvm::sys::path::cache_directory(folder))
     folder_ = fs::path(folder.c_str()) / "hlorun";
 }
 
-fs::path DiskCache::PathOf(std::string_view key) const {
-  return folder_ / Digest(BuildIdentity(), key);
-}
+fs::path DiskCache::PathOf(std::string_view key) const { return folder_ / Digest(BuildId(), key); }
 
 std::optional<std::string> DiskCache::Find(std::string_view key) const try {
   if (!is_enabled()) return std::nullopt;

@@ -250,13 +250,13 @@ class Emitter {
   // The term that changes most often is added last, so that the rest is computed further out.
   Emitted EmitSum(Expr sum) {
     Expr last = sum->pool->Index(1);
-    int64_t coefficient = sum->numbers.back();
+    int64_t coefficient = sum->constant_term();
     std::pair<bool, size_t> latest;
-    for (size_t i = 0; i < sum->operands.size() && sum->numbers.back() == 0; ++i) {
+    for (size_t i = 0; i < sum->operands.size() && sum->constant_term() == 0; ++i) {
       const Expr term = sum->operands[i];
       const std::pair lateness(term->lanes > 1, Evaluate(term).depth + 1);
       if (lateness > latest)
-        std::tie(latest, last, coefficient) = std::tuple(lateness, term, sum->numbers[i]);
+        std::tie(latest, last, coefficient) = std::tuple(lateness, term, sum->coefficient(i));
     }
     llvm::Type* type = TypeOf(sum);
     const Emitted rest = EvaluateAs(sum - last * coefficient, type), term = EvaluateAs(last, type);
@@ -276,14 +276,14 @@ class Emitter {
   llvm::Align AlignmentOf(Expr array, Expr first, int64_t count) const {
     constexpr int64_t kWidestAccess = 16;
     int64_t multiple = first->Is(Code::kSum) || first->Is(Code::kConstant) ? count : 1;
-    for (const int64_t number : first->numbers) multiple = std::gcd(multiple, number);
+    for (const int64_t number : first->immediates) multiple = std::gcd(multiple, number);
     return llvm::Align(
         std::gcd(ByteWidth(array->rep) * (target_.is_gpu ? multiple : 1), kWidestAccess));
   }
 
   // The constant comes last, to end up in the instruction.
   Emitted Address(Expr array, Expr index) {
-    const int64_t constant = index->Is(Code::kSum) ? index->numbers.back() : 0;
+    const int64_t constant = index->Is(Code::kSum) ? index->constant_term() : 0;
     const auto [offset, depth] = Evaluate(index - constant);
     llvm::Type* element = TypeOf(array->rep, 1);
     Value* base = Evaluate(array).value;
@@ -296,12 +296,13 @@ class Emitter {
   // Clamping the index is enough to make a load safe, since buffers have slack at both ends.
   Emitted EmitLoad(Expr load) {
     const Expr array = load->operands[0], index = load->operands[1];
-    const bool is_in_range = !load->numbers.empty();
+    const bool is_in_range = load->is_in_range();
     const size_t earliest = load->operands.size() > 2 ? Evaluate(load->operands[2]).depth : 0;
     const llvm::Align alignment(ByteWidth(load->rep));
     const auto run = [&](Expr first, int64_t count) -> Emitted {
       const int64_t slack = count == 1 ? 0 : kBufferSlack / ByteWidth(load->rep);
-      const Expr safe = is_in_range ? first : Clamp(first, -slack, SizeOf(array) + slack - count);
+      const Expr safe =
+          is_in_range ? first : Clamp(first, -slack, array->element_count() + slack - count);
       const auto [address, depth] = Address(array, safe);
       const size_t place = std::max(depth, earliest);
       return {At(place).CreateAlignedLoad(TypeOf(load->rep, count), address,
@@ -313,7 +314,7 @@ class Emitter {
     const std::optional<int64_t> stride = LaneStride(index);
     if (lanes == 1) return run(index, 1);
     if (!stride) {
-      const Expr clamped = Clamp(index, 0, SizeOf(array) - 1);
+      const Expr clamped = Clamp(index, 0, array->element_count() - 1);
       if (clamped->lanes == 1)
         return EvaluateAs(
             Load(array, clamped, load->operands.size() > 2 ? load->operands[2] : Expr()),
@@ -324,9 +325,10 @@ class Emitter {
     }
     const auto span = CeilPowerOfTwo(std::abs(*stride) * lanes);
     const bool is_one_access =
-        target_.is_gpu ? std::abs(*stride) == 1 && index->range.Within(0, SizeOf(array) - 1)
-                       : std::abs(*stride) <= kLargestShuffledStride &&
-                             span * ByteWidth(load->rep) <= kBufferSlack;
+        target_.is_gpu
+            ? std::abs(*stride) == 1 && index->range.Within(0, array->element_count() - 1)
+            : std::abs(*stride) <= kLargestShuffledStride &&
+                  span * ByteWidth(load->rep) <= kBufferSlack;
     if (is_one_access) {
       const int64_t lowest = *stride < 0 ? lanes - 1 : 0;
       const auto [wide, depth] = run(IndexOfLane(index, *stride, lowest), span);
@@ -336,7 +338,8 @@ class Emitter {
     }
     Emitted result{llvm::PoisonValue::get(TypeOf(load))};
     for (int64_t lane = 0; lane < lanes; ++lane) {
-      const Emitted one = run(Clamp(IndexOfLane(index, *stride, lane), 0, SizeOf(array) - 1), 1);
+      const Emitted one =
+          run(Clamp(IndexOfLane(index, *stride, lane), 0, array->element_count() - 1), 1);
       result.depth = std::max(result.depth, one.depth);
       result.value = At(result.depth).CreateInsertElement(result.value, one.value, lane);
     }
@@ -346,18 +349,17 @@ class Emitter {
   Emitted EmitLeaf(Expr x) {
     switch (x->code) {
       case Code::kConstant:
-        return {
-            b_.CreateBitCast(Constant(b_.getIntNTy(BitWidth(RepOf(x))), x->numbers[0]), TypeOf(x))};
+        return {b_.CreateBitCast(Constant(b_.getIntNTy(BitWidth(RepOf(x))), x->bits()), TypeOf(x))};
       case Code::kLane: {
         const std::vector<int> lanes = Picks(x->lanes);
         return {llvm::ConstantDataVector::get(b_.getContext(),
                                               std::vector<uint32_t>(lanes.begin(), lanes.end()))};
       }
       case Code::kArray: {
-        Value* buffer = arguments_.buffers.at(SlotOf(x));
-        return {x->numbers[2] == 0
+        Value* buffer = arguments_.buffers.at(x->slot());
+        return {x->byte_offset() == 0
                     ? buffer
-                    : At(0).CreateConstGEP1_64(b_.getInt8Ty(), buffer, x->numbers[2])};
+                    : At(0).CreateConstGEP1_64(b_.getInt8Ty(), buffer, x->byte_offset())};
       }
       default: Bug(fmt::format("the variable {} is used outside its scope", x->name));
     }

@@ -17,9 +17,6 @@ struct EmitterTarget {
   // A GPU has 32-bit indices where their ranges allow, needs its vectors aligned, and has no slack
   // around its buffers.
   bool is_gpu = false;
-  // Scalar f32 products and quotients go by way of f64. That gives the same value a little later,
-  // but spares x86 the microcode that it runs for a denormal, which takes 25 times as long.
-  bool expects_denormals = false;
   // The symbol of the C function `name` on `lanes` lanes of `rep`, or empty if there is none.
   std::function<std::string(std::string_view name, Rep rep, int64_t lanes)> library_symbol;
 };

@@ -18,7 +18,7 @@ namespace Intrinsic = llvm::Intrinsic;
 
 // A negative index is first raised by a multiple of the divisor, so the division can be unsigned.
 Value* Division(llvm::IRBuilderBase& b, Expr x, Value* dividend) {
-  const int64_t divisor = x->numbers[0];
+  const int64_t divisor = x->divisor();
   llvm::Type* own = dividend->getType();
   if (std::has_single_bit(static_cast<uint64_t>(divisor)) && divisor <= INT32_MAX) {
     if (x->Is(Code::kMod)) return b.CreateAnd(dividend, divisor - 1);
@@ -86,9 +86,9 @@ Value* LibraryCall(llvm::IRBuilderBase& b, const EmitterTarget& target, Expr x, 
 
 Value* Shuffled(llvm::IRBuilderBase& b, const EmitterTarget& target, Expr x, Values operands) {
   if (!operands[0]->getType()->isVectorTy()) return operands[0];
-  if (x->lanes == 1) return b.CreateExtractElement(operands[0], x->numbers[0]);
+  if (x->lanes == 1) return b.CreateExtractElement(operands[0], x->picks()[0]);
   Value* shuffled = b.CreateShuffleVector(operands.front(), operands.back(),
-                                          std::vector<int>(x->numbers.begin(), x->numbers.end()));
+                                          std::vector<int>(x->picks().begin(), x->picks().end()));
   // LLVM would spend a third of all its time looking for a better network than a transpose's.
   return operands.size() == 2 && IsFloat(x->rep) && !target.is_gpu
              ? b.CreateArithmeticFence(shuffled, shuffled->getType())
@@ -119,15 +119,6 @@ Value* FloatArithmetic(llvm::IRBuilderBase& b, Code code, Values operands) {
     case Code::kRoundEven: return intrinsic(Intrinsic::roundeven);
     default: Bug("not an operation on floats");
   }
-}
-
-// Additions have no trouble with denormals.
-Value* ByWayOfF64(llvm::IRBuilderBase& b, Code code, Values operands) {
-  if (code == Code::kMultiplyAdd)
-    return b.CreateFAdd(ByWayOfF64(b, Code::kMultiply, operands.first(2)), operands[2]);
-  std::vector<Value*> wide;
-  for (Value* operand : operands) wide.push_back(b.CreateFPExt(operand, b.getDoubleTy()));
-  return b.CreateFPTrunc(FloatArithmetic(b, code, wide), b.getFloatTy());
 }
 
 // LLVM would find x86's instruction in the general form too, but that doubles a kernel's compile
@@ -189,10 +180,6 @@ Value* IntegerArithmetic(llvm::IRBuilderBase& b, Code code, bool is_signed, Valu
 Value* EmitInstructions(llvm::IRBuilderBase& b, const EmitterTarget& target, Expr x,
                         Values operands, llvm::Type* type) {
   const Rep from = x->operands[0]->rep;
-  const bool is_product =
-      x->Is(Code::kMultiply) || x->Is(Code::kMultiplyAdd) || x->Is(Code::kDivide);
-  if (target.expects_denormals && is_product && type->isFloatTy())
-    return ByWayOfF64(b, x->code, operands);
   switch (x->code) {
     case Code::kFloorDiv:
     case Code::kMod: return Division(b, x, operands[0]);

@@ -7,19 +7,26 @@
 #include <memory>
 #include <utility>
 
+#include "formats/arrays/zip_records.h"
 #include "support/file.h"
 #include "support/threads.h"
 
 namespace hlorun {
 namespace {
 
-constexpr std::string_view kLocalMagic = "PK\3\4", kCentralMagic = "PK\1\2", kEndMagic = "PK\5\6";
-constexpr std::string_view kEnd64Magic = "PK\6\6", kLocatorMagic = "PK\6\7";
-constexpr uint64_t kStored = 0, kDeflated = 8, kZip64Field = 1, kZip64Version = 45,
-                   kFirstDate = 0x21;
-constexpr uint64_t kSeeZip64 = UINT32_MAX;
+using namespace zip;
 
-// Little-endian fields, read in turn.
+template <typename... Records>
+std::string BytesOf(const Records&... records) {
+  return (std::string(reinterpret_cast<const char*>(&records), sizeof(records)) + ...);
+}
+
+template <typename Record>
+std::string SignatureOf() {
+  return BytesOf(Record()).substr(0, sizeof(Record::signature));
+}
+
+// Records and strings, read in turn.
 class Reader {
  public:
   Reader(std::string_view name, std::string_view bytes, uint64_t offset)
@@ -37,16 +44,18 @@ class Reader {
     return std::exchange(rest_, rest_.substr(size)).substr(0, size);
   }
 
-  uint64_t Number(size_t size, size_t skipped = 0) {
-    uint64_t value = 0;
-    Take(skipped);
-    std::memcpy(&value, Take(size).data(), size);
-    return value;
+  template <typename Record>
+  Record Read() {
+    Record record;
+    std::memcpy(static_cast<void*>(&record), Take(sizeof(record)).data(), sizeof(record));
+    return record;
   }
 
-  Reader& Expect(std::string_view magic) {
-    Require(Take(magic.size()) == magic, "its directory is damaged");
-    return *this;
+  template <typename Record>
+  Record Expect() {
+    const auto record = Read<Record>();
+    Require(record.signature == Record().signature, "its directory is damaged");
+    return record;
   }
 
  private:
@@ -57,24 +66,24 @@ class Reader {
 uint32_t ReadEntry(std::string_view name, std::string_view archive, Reader& directory,
                    ZipEntry& entry) {
   constexpr uint64_t kBestCompression = 1100;
-  const uint64_t method = directory.Expect(kCentralMagic).Number(2, 6),
-                 checksum = directory.Number(4, 4);
-  uint64_t packed_size = directory.Number(4), size = directory.Number(4);
-  const uint64_t name_size = directory.Number(2), extra_size = directory.Number(2),
-                 comment_size = directory.Number(2);
-  uint64_t offset = directory.Number(4, 8);
-  entry.name = directory.Take(name_size);
-  for (Reader extra(name, directory.Take(extra_size), 0); !extra.empty();) {
-    const uint64_t kind = extra.Number(2);
-    Reader field(name, extra.Take(extra.Number(2)), 0);
-    for (uint64_t* value : {&size, &packed_size, &offset})
-      *value = kind == kZip64Field && *value == kSeeZip64 ? field.Number(8) : *value;
+  const auto header = directory.Expect<CentralDirectoryHeader>();
+  const uint64_t method = header.entry.compression_method, checksum = header.entry.crc32;
+  uint64_t size = header.entry.uncompressed_size, packed_size = header.entry.compressed_size,
+           offset = header.local_header_offset;
+  entry.name = directory.Take(header.entry.file_name_length);
+  for (Reader extra(name, directory.Take(header.entry.extra_field_length), 0); !extra.empty();) {
+    const auto field_header = extra.Read<ExtraFieldHeader>();
+    Reader field(name, extra.Take(field_header.data_size), 0);
+    if (field_header.header_id != ExtraFieldHeader::kZip64) continue;
+    for (uint64_t* value : {&size, &packed_size, &offset}) {
+      if (*value == kSeeZip64) *value = field.Read<uint64_t>();
+    }
   }
-  directory.Take(comment_size);
+  directory.Take(header.file_comment_length);
 
   Reader local(name, archive, offset);
-  const uint64_t local_name_size = local.Expect(kLocalMagic).Number(2, 22);
-  local.Take(local_name_size + local.Number(2));
+  const auto local_header = local.Expect<LocalFileHeader>();
+  local.Take(local_header.entry.file_name_length + local_header.entry.extra_field_length);
   entry.contents = local.Take(packed_size);
   if (method == kStored) return checksum;
   local.Require(method == kDeflated && size / kBestCompression <= packed_size,
@@ -90,40 +99,60 @@ uint32_t ReadEntry(std::string_view name, std::string_view archive, Reader& dire
   return checksum;
 }
 
-// Its magic may stand again in its own fields, or in its comment. The true one ends the archive.
+// Its signature may stand again in its own fields, or in its comment. The true one ends the
+// archive.
 size_t FindEndRecord(std::string_view archive) {
-  constexpr size_t kRecordSize = 22, kLongestComment = UINT16_MAX;
+  constexpr size_t kRecordSize = sizeof(EndOfCentralDirectory), kLongestComment = UINT16_MAX;
   if (archive.size() < kRecordSize) return std::string_view::npos;
   const size_t last = archive.size() - kRecordSize;
   for (size_t comment_size = 0; comment_size <= std::min(last, kLongestComment); ++comment_size) {
-    Reader record("", archive, last - comment_size);
-    if (record.Take(kEndMagic.size()) == kEndMagic && record.Number(2, 16) == comment_size)
+    const auto record = Reader("", archive, last - comment_size).Read<EndOfCentralDirectory>();
+    if (record.signature == EndOfCentralDirectory().signature &&
+        record.comment_length == comment_size)
       return last - comment_size;
   }
-  return archive.rfind(kEndMagic, last);  // something was appended
+  return archive.rfind(SignatureOf<EndOfCentralDirectory>(), last);  // something was appended
 }
 
-// Each field is a value and its size.
-std::string Fields(std::string_view start,
-                   std::initializer_list<std::pair<uint64_t, size_t>> fields) {
-  std::string bytes(start);
-  for (const auto& [value, size] : fields)
-    bytes.append(reinterpret_cast<const char*>(&value), size);
-  return bytes;
+std::string EndRecords(uint64_t count, uint64_t directory_size, uint64_t directory_offset) {
+  const auto short_count = static_cast<uint16_t>(std::min<uint64_t>(count, UINT16_MAX));
+  const auto shortened = [](uint64_t value) {
+    return static_cast<uint32_t>(std::min<uint64_t>(value, kSeeZip64));
+  };
+  const EndOfCentralDirectory end{.entries_on_this_disk = short_count,
+                                  .total_entries = short_count,
+                                  .directory_size = shortened(directory_size),
+                                  .directory_offset = shortened(directory_offset)};
+  // NumPy knows an empty archive only by its first bytes.
+  if (count == 0) return BytesOf(end);
+  return BytesOf(Zip64EndOfCentralDirectory{.entries_on_this_disk = count,
+                                            .total_entries = count,
+                                            .directory_size = directory_size,
+                                            .directory_offset = directory_offset},
+                 Zip64Locator{.end_record_offset = directory_offset + directory_size}, end);
+}
+
+template <typename... Numbers>
+std::string Zip64Field(Numbers... numbers) {
+  return BytesOf(ExtraFieldHeader{.data_size = sizeof...(numbers) * sizeof(uint64_t)},
+                 uint64_t{numbers}...);
 }
 
 }  // namespace
 
 std::vector<ZipEntry> ReadZip(std::string_view name, std::string_view archive) {
-  constexpr size_t kLocatorSize = 20;
   const size_t end = FindEndRecord(archive);
-  Reader summary(name, archive, end);
-  uint64_t count = summary.Number(2, 10), offset = summary.Number(4, 4);
-  if (end >= kLocatorSize && archive.substr(end - kLocatorSize).starts_with(kLocatorMagic)) {
-    summary = Reader(name, archive, Reader(name, archive, end - kLocatorSize).Number(8, 8));
-    count = summary.Expect(kEnd64Magic).Number(8, 28);
-    offset = summary.Number(8, 8);
+  const auto summary = Reader(name, archive, end).Read<EndOfCentralDirectory>();
+  uint64_t count = summary.total_entries, offset = summary.directory_offset;
+  if (end >= sizeof(Zip64Locator) &&
+      archive.substr(end - sizeof(Zip64Locator)).starts_with(SignatureOf<Zip64Locator>())) {
+    const auto locator = Reader(name, archive, end - sizeof(Zip64Locator)).Read<Zip64Locator>();
+    const auto wide =
+        Reader(name, archive, locator.end_record_offset).Expect<Zip64EndOfCentralDirectory>();
+    count = wide.total_entries;
+    offset = wide.directory_offset;
   }
+
   Reader directory(name, archive, offset);
   std::vector<ZipEntry> entries;
   std::vector<uint32_t> checksums;
@@ -152,44 +181,18 @@ void WriteZip(const std::string& path, std::span<const ZipSource> entries) {
       size += piece.size();
       if (!piece.empty()) checksum = libdeflate_crc32(checksum, piece.data(), piece.size());
     }
-    const std::string common = Fields("", {{kZip64Version, 2},
-                                           {0, 2},
-                                           {kStored, 2},
-                                           {0, 2},
-                                           {kFirstDate, 2},
-                                           {checksum, 4},
-                                           {kSeeZip64, 4},
-                                           {kSeeZip64, 4},
-                                           {name.size(), 2}});
-    directory += Fields(kCentralMagic, {{kZip64Version, 2}}) +
-                 Fields(common, {{28, 2}, {0, 6}, {0, 4}, {kSeeZip64, 4}});
-    directory += Fields(name, {{kZip64Field, 2}, {24, 2}, {size, 8}, {size, 8}, {offset, 8}});
-    pieces.push_back(
-        headers.emplace_back(std::string(kLocalMagic) + Fields(common, {{20, 2}}) +
-                             Fields(name, {{kZip64Field, 2}, {16, 2}, {size, 8}, {size, 8}})));
+    const auto header = [&]<typename Header>(Header record, const std::string& extra) {
+      record.entry.crc32 = checksum;
+      record.entry.file_name_length = name.size();
+      record.entry.extra_field_length = extra.size();
+      return BytesOf(record).append(name).append(extra);
+    };
+    directory += header(CentralDirectoryHeader(), Zip64Field(size, size, offset));
+    pieces.push_back(headers.emplace_back(header(LocalFileHeader(), Zip64Field(size, size))));
     pieces.insert(pieces.end(), contents.begin(), contents.end());
     offset += headers.back().size() + size;
   }
-  // NumPy knows an empty archive only by its first bytes.
-  const uint64_t count = entries.size(), size = directory.size();
-  if (count > 0) {
-    directory += Fields(kEnd64Magic, {{44, 8},
-                                      {kZip64Version, 2},
-                                      {kZip64Version, 2},
-                                      {0, 8},
-                                      {count, 8},
-                                      {count, 8},
-                                      {size, 8},
-                                      {offset, 8}});
-    directory += Fields(kLocatorMagic, {{0, 4}, {offset + size, 8}, {1, 4}});
-  }
-  const uint64_t short_count = std::min<uint64_t>(count, UINT16_MAX);
-  directory += Fields(kEndMagic, {{0, 4},
-                                  {short_count, 2},
-                                  {short_count, 2},
-                                  {std::min(size, kSeeZip64), 4},
-                                  {std::min(offset, kSeeZip64), 4},
-                                  {0, 2}});
+  directory += EndRecords(entries.size(), directory.size(), offset);
   pieces.push_back(directory);
   WriteFile(path, pieces);
 }

@@ -7,7 +7,6 @@
 #include "formats/arrays/literal_parser.h"
 #include "formats/hlo_text/attribute_parser.h"
 #include "formats/hlo_text/shape_parser.h"
-#include "formats/reading/backend_config.h"
 #include "formats/reading/checks.h"
 #include "formats/reading/growth_guard.h"
 #include "formats/reading/late_operands.h"
@@ -27,11 +26,11 @@ struct Opcode {
   std::optional<Op> wrapped;
 };
 
-CallConfig ParseCallConfig(const CustomCallAttrs& call, std::string_view text) {
+CallConfig ParseCallConfig(std::string_view text) {
   std::string bytes(text);
   if (text.starts_with('"') && !absl::CUnescape(bytes.substr(1, bytes.size() - 2), &bytes))
     return RefusedConfig{ExitStatus::kBadInput, "backend_config has an invalid escape sequence"};
-  return ReadCallConfig(call, std::move(bytes));
+  return OpaqueConfig{std::move(bytes)};
 }
 
 class Parser {
@@ -301,7 +300,7 @@ class Parser {
     if (auto* convolution = std::get_if<ConvolutionAttrs>(&instruction.attributes))
       ApplyKind(kind, convolution->window);
     if (auto* call = std::get_if<CustomCallAttrs>(&instruction.attributes))
-      call->config = ParseCallConfig(*call, instruction.annotation("backend_config"));
+      call->config = ParseCallConfig(instruction.annotation("backend_config"));
     std::string_view missing = MissingAttribute(instruction.attributes, given);
     for (size_t i = 0; i < instruction.called.size(); ++i) {
       if (instruction.called[i] == nullptr) missing = callees[i];

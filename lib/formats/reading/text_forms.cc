@@ -4,7 +4,6 @@
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
-#include "formats/reading/backend_config.h"
 #include "formats/reading/scanner.h"
 
 namespace hlorun {
@@ -52,7 +51,7 @@ void Annotate(Module& module, Instruction& x, std::string_view name, std::string
 void SetBackendConfig(Module& module, Instruction& x, std::string bytes) {
   if (!bytes.empty()) Annotate(module, x, "backend_config", bytes);
   if (auto* call = std::get_if<CustomCallAttrs>(&x.attributes))
-    call->config = ReadCallConfig(*call, std::move(bytes));
+    call->config = CallConfig(OpaqueConfig{std::move(bytes)});
 }
 
 }  // namespace hlorun

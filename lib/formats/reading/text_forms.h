@@ -23,7 +23,7 @@ void AnnotateWithOrigin(Module& module, Instruction& x, const SourceOrigin& orig
 // `value` is kept as it is if it is one bracketed value, and else in quotes.
 void Annotate(Module& module, Instruction& x, std::string_view name, std::string value);
 
-// Keeps the text, and reads it if `x` is a custom call, whose other attributes must be there.
+// Keeps the text to print and, if `x` is a custom call, the bytes for its target to read.
 void SetBackendConfig(Module& module, Instruction& x, std::string bytes);
 
 }  // namespace hlorun

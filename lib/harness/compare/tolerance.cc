@@ -2,11 +2,13 @@
 
 #include <cmath>
 
+#include "ir/values/magnitude.h"
+
 namespace hlorun {
 namespace {
 
-// The absolute bound is a share of the array's typical magnitude, since a sum that cancels keeps
-// the error of its terms. In a narrow float, one rounding that goes the other way is a whole step.
+// The absolute bound is a share of the array's typical magnitude. In a narrow float, one rounding
+// that goes the other way is a whole step.
 Bounds BoundsForPrecision(int mantissa_bits) {
   if (mantissa_bits > 23) return {1e-10, 1e-9};
   if (mantissa_bits == 23) return {2e-4, 1e-3};
@@ -34,18 +36,11 @@ Bounds Tolerance::For(const Literal& expected) const {
     return {request_.absolute.value_or(0), request_.relative.value_or(0)};
   if (request_.is_exact || !IsInexact(type)) return {};
 
-  double sum = 0, largest = 0, count = 0;
-  for (int64_t i = 0, size = expected.size(); i < size; ++i) {
-    const double magnitude = std::abs(ToComplex(type, expected.Get(i)));
-    if (!std::isfinite(magnitude) || magnitude == 0) continue;
-    sum += magnitude;
-    largest = std::max(largest, magnitude);
-    ++count;
-  }
+  const auto [typical, largest] = MagnitudesOf(expected);
   const int own_bits = FormatOf(PartType(type)).mantissa_bits;
   Bounds bounds =
       BoundsForPrecision(is_approximate_ ? std::min(own_bits, fewest_mantissa_bits_) : own_bits);
-  bounds.absolute *= is_approximate_ && count > 0 ? sum / count : 0;
+  bounds.absolute *= is_approximate_ ? typical : 0;
   // Whatever happened on the way, a result of full precision that is 1% off fails.
   constexpr double kUnderOnePercent = 0.009;
   const double limit = IsNarrowFloat(PartType(type)) ? 0.25 : kUnderOnePercent;

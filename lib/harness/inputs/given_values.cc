@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "formats/arrays/literal_parser.h"
-#include "harness/dynamic_shapes.h"
+#include "runtime/signature.h"
 
 namespace hlorun {
 namespace {

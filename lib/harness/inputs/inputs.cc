@@ -5,7 +5,6 @@
 
 #include "harness/inputs/input_domains.h"
 #include "ir/rewrite.h"
-#include "passes/pipeline.h"
 #include "passes/support_check.h"
 
 namespace hlorun {
@@ -100,7 +99,7 @@ Literal Generate(const Shape& shape, std::span<const Domain> domains, Random& ra
 }  // namespace
 
 std::vector<Literal> TurnConstantsIntoParameters(Module& module) {
-  RunPasses(PassesNamed({"call-inliner"}), module);
+  InlineEvery(Op::kCall, module);
   std::vector<Literal> values;
   const int64_t first = std::ssize(module.entry->parameters());
   Rewrite(*module.entry, [&](Builder& b, Instruction& x) -> Instruction* {

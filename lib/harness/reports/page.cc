@@ -5,6 +5,7 @@
 #include "harness/reports/graph.h"
 #include "harness/reports/markup.h"
 #include "harness/reports/profile.h"
+#include "ir/values/magnitude.h"
 #include "passes/fuse/kernel_shape.h"
 
 namespace hlorun {
@@ -40,6 +41,22 @@ std::string Box(double left, double top, double width, double height, std::strin
       left, top, width, height, attributes, Escaped(tooltip));
 }
 
+struct BufferLife {
+  std::string name;
+  int64_t offset, bytes, first_use, last_use;
+};
+
+std::vector<BufferLife> LivesInArena(const Program& program) {
+  std::vector<BufferLife> lives;
+  if (program.plan() == nullptr) return lives;
+  for (const Buffer& buffer : program.plan()->buffers) {
+    if (buffer.kind == Buffer::Kind::kArena)
+      lives.push_back(
+          {buffer.origin->name, buffer.place, buffer.bytes(), buffer.first_use, buffer.last_use});
+  }
+  return lives;
+}
+
 std::string Timeline(const std::vector<BufferLife>& buffers) {
   double steps = 1, bytes = 1;
   for (const BufferLife& life : buffers) {
@@ -71,13 +88,12 @@ std::string ErrorSections(const Literal& actual, const Literal& expected) {
   for (size_t leaf = 0; const Literal& array : actual.Leaves()) {
     const Literal& truth = wanted[leaf++];
     std::vector<double> errors(array.shape().is_array() ? array.size() : 0);
-    double typical = 0;
+    const double typical = errors.empty() ? 0 : MagnitudesOf(truth).typical;
     for (int64_t i = 0; i < std::ssize(errors); ++i) {
       const std::complex<double> a = ToComplex(array.type(), array.Get(i)),
                                  e = ToComplex(array.type(), truth.Get(i));
       const bool are_alike = a == e || (std::isnan(std::abs(a)) && std::isnan(std::abs(e)));
       errors[i] = are_alike ? 0 : std::isnan(std::abs(a - e)) ? INFINITY : std::abs(a - e);
-      typical += std::isfinite(std::abs(e)) ? std::abs(e) / static_cast<double>(errors.size()) : 0;
     }
     for (double& error : errors) error /= typical > 0 ? typical : 1;
     if (!errors.empty() && (worst.empty() || std::ranges::max(errors) > std::ranges::max(worst)))
@@ -134,8 +150,9 @@ std::string PageOf(const PageContents& contents) {
   }
   if (!contents.profile.empty())
     sections += Section("Profile", "<pre>" + Escaped(ProfileTable(contents.profile)) + "</pre>");
-  if (!contents.buffers.empty()) sections += Section("Buffers", Timeline(contents.buffers));
-  for (const Computation* computation : SequentialComputations(*contents.module)) {
+  if (const auto lives = LivesInArena(*contents.program); !lives.empty())
+    sections += Section("Buffers", Timeline(lives));
+  for (const Computation* computation : SequentialComputations(contents.program->module())) {
     sections += Section(
         "Graph of " + Escaped(computation->name) + " (hover over a fusion for its contents)",
         SvgOf(*computation));

@@ -1,14 +1,13 @@
 #pragma once
 
-#include "codegen/executable.h"
+#include "runtime/program.h"
 
 namespace hlorun {
 
 struct PageContents {
   std::string title, messages;
-  const Module* module;  // as it ran
+  const Program* program;
   std::vector<KernelRun> profile;
-  std::vector<BufferLife> buffers;
   std::optional<std::pair<Literal, Literal>> mismatch;  // actual and expected
 };
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "codegen/executable.h"
+#include "runtime/program.h"
 
 namespace hlorun {
 

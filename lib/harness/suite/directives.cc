@@ -8,6 +8,7 @@
 
 #include "formats/arrays/literal_file.h"
 #include "ir/printing/literal_printer.h"
+#include "support/nearest.h"
 
 namespace hlorun {
 namespace {
@@ -20,7 +21,22 @@ std::string Bare(const std::string& text) {
       text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text));
 }
 
-void ReadDirective(const std::string& line, Case& test) {
+// The directive that a comment was probably meant to be.
+std::optional<std::string> IntendedDirective(const std::string& name) {
+  const std::vector<std::string> known = {"flags",         "input",          "expect",
+                                          "expect-error",  "expect-text",    "expect-no-text",
+                                          "expect-status", "expect-schedule"};
+  if (name.empty() || std::ranges::find(known, name) != known.end()) return std::nullopt;
+  const std::string word = absl::AsciiStrToLower(name);
+  const bool is_one_word = word.find(' ') == std::string::npos;
+  if (is_one_word && word.starts_with("expect")) return Nearest(word, known);
+  const auto shuffled = std::ranges::find_if(known, [&](const std::string& directive) {
+    return std::ranges::is_permutation(word, directive);
+  });
+  return shuffled != known.end() ? *shuffled : CloseMatch(word, known);
+}
+
+void ReadDirective(const std::string& line, int64_t number, Case& test) {
   const std::string name = DirectiveOf(line), value = Bare(line.substr(line.find(':') + 1));
   const std::string literal =
       value.starts_with('@') ? "@" + (fs::path(test.file).parent_path() / value.substr(1)).string()
@@ -31,6 +47,13 @@ void ReadDirective(const std::string& line, Case& test) {
   if (name == "expect-error") test.errors.push_back(value);
   if (name == "expect-text") test.printed.push_back(value);
   if (name == "expect-no-text") test.not_printed.push_back(value);
+  if (name == "expect-status") test.statuses.push_back(value);
+  if (name == "expect-schedule") test.schedules.push_back(value);
+  if (const std::optional<std::string> intended = IntendedDirective(name)) {
+    test.warnings += fmt::format(
+        "{}:{}: warning: '{}' is no directive, so this line checks nothing; the nearest is '{}'\n",
+        test.file, number, name, *intended);
+  }
 }
 
 std::string OnOneLine(const Literal& value) {
@@ -59,7 +82,7 @@ std::vector<Case> CasesOf(const Source& file) {
   std::vector<Case> cases = {{path}};
   for (int64_t number = 1; const std::string& line : lines) {
     if (Bare(line).starts_with("// -----")) cases.push_back({path, number});
-    ReadDirective(line, cases.back());
+    ReadDirective(line, number, cases.back());
     cases.back().lines.push_back(line);
     ++number;
   }

@@ -15,10 +15,15 @@ struct Case {
   std::vector<std::string> lines;  // as they are in the file, with any separator before them
   std::string flags;
   std::vector<std::string> inputs, expected, errors, printed, not_printed;
+  std::vector<std::string> statuses, schedules;
+  std::string warnings;  // a line for each comment that looks like a misspelt directive
 
   // Starts with the line breaks before it, so that messages have the file's line numbers.
   std::string Text() const;
-  bool checks_text() const { return !errors.empty() || !printed.empty() || !not_printed.empty(); }
+  // Whether it says what must be printed, or how the run must end.
+  bool checks_outcome() const {
+    return !errors.empty() || !printed.empty() || !not_printed.empty() || !statuses.empty();
+  }
 };
 
 std::vector<Case> CasesOf(const Source& file);

@@ -10,6 +10,7 @@
 #include "interpreter/interpreter.h"
 #include "ir/builder.h"
 #include "ir/patterns.h"
+#include "ir/values/magnitude.h"
 #include "passes/fuse/kernel_shape.h"
 
 namespace hlorun {
@@ -27,11 +28,8 @@ double WorstUlps(const Literal& value, const Literal& exact) {
     const Literal& truth = exacts[leaf++];
     if (!IsInexact(array.type())) continue;
     const auto true_at = [&](int64_t i) { return ToComplex(truth.type(), truth.Get(i)); };
-    double typical = std::numeric_limits<double>::min();
-    for (int64_t i = 0; i < array.size(); ++i)
-      typical += std::isfinite(std::abs(true_at(i)))
-                     ? std::abs(true_at(i)) / static_cast<double>(array.size())
-                     : 0;
+    const double typical =
+        std::max(MagnitudesOf(truth).typical, std::numeric_limits<double>::min());
     for (int64_t i = 0; i < array.size(); ++i) {
       if (!std::isfinite(std::abs(true_at(i)))) continue;
       const double unit = std::ldexp(1, std::ilogb(std::max(std::abs(true_at(i)), typical)) -
@@ -127,11 +125,11 @@ class Explainer {
   }
 
   std::optional<std::string> FirstWrongPass() const {
-    const Pipeline& all = experiment_.passes;
+    const Pipeline& all = experiment_.options.passes;
     const auto is_right = [&](size_t count) {
       Experiment prefix = experiment_;
       prefix.backend = Backend::kInterpreter;
-      prefix.passes.resize(count);
+      prefix.options.passes.resize(count);
       return Agree(prefix.Run(module_, arguments_), plain_, module_);
     };
     if (all.empty() || is_right(all.size())) return std::nullopt;
@@ -147,7 +145,7 @@ class Explainer {
                           x.Has(kElemental) || LeadsKernel(x.op);
     if (!computes || x.HasSideEffect()) return false;
     Experiment alone = experiment_;
-    alone.passes.clear();
+    alone.options.passes.clear();
     const std::unique_ptr<Module> part = ModuleOf(x);
     return !Agree(alone.Run(*part, {operands.begin(), operands.end()}), expected, *part);
   }
@@ -181,8 +179,8 @@ class Explainer {
         module_.entry->root->shape.HasBoundedDims() || Agree(actual, plain_, module_))
       return "";
     const std::unique_ptr<Module> lowered = module_.Clone();
-    RunPasses(experiment_.passes, *lowered);
-    LowerToKernels(*lowered, ProcessorOf(experiment_.backend));
+    RunPasses(experiment_.options.passes, *lowered, experiment_.pass_context());
+    LowerToKernels(*lowered, experiment_.pass_context());
     absl::flat_hash_map<const Instruction*, bool> is_kernel;
     for (const Computation* computation : SequentialComputations(*lowered)) {
       for (const Instruction* x : computation->instructions()) is_kernel[x] = true;

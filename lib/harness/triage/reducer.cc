@@ -78,7 +78,7 @@ class Reducer {
     for (const char* pass :
          {"dce", "call-inliner", "defuser", "while-unroller", "tuple-simplifier", "dce"}) {
       Candidate flatter{best_.module->Clone(), best_.arguments};
-      RunPasses(PassesNamed({pass}), *flatter.module);
+      RunPasses(PassesNamed({pass}), *flatter.module, reduction_.experiment.pass_context());
       if (ToString(*flatter.module) != ToString(*best_.module)) Keep(std::move(flatter));
     }
     source_ = best_.module->Clone();

@@ -22,8 +22,18 @@ constexpr auto Spellings(Activation) {
   return Spelled("kNone", "kSigmoid", "kRelu", "kRelu6", "kTanh", "kElu", "kLeakyRelu");
 }
 
+// Which array of the convolution a cuDNN call gives. Only the last form has an epilogue.
+enum class ConvForm : uint8_t { kForward, kBackwardInput, kBackwardFilter, kBiasActivation };
+
+// The targets of the calls.
+constexpr auto Spellings(ConvForm) {
+  return Spelled("__cudnn$convForward", "__cudnn$convBackwardInput", "__cudnn$convBackwardFilter",
+                 "__cudnn$convBiasActivationForward");
+}
+
 // y = activation(result_scale * conv(x, w) + side_input_scale * z + bias)
 struct ConvCall {
+  ConvForm form = ConvForm::kForward;
   double result_scale = 1;
   double side_input_scale = 0;
   double leaky_slope = 0;
@@ -45,7 +55,7 @@ struct GemmCall {
   bool operator==(const GemmCall&) const = default;
 };
 
-// The bytes that a target which we do not know would be given.
+// The bytes of a backend_config that has not been given a meaning.
 struct OpaqueConfig {
   std::string bytes;
   bool operator==(const OpaqueConfig&) const = default;
@@ -66,6 +76,8 @@ constexpr auto Spellings(CallApi) {
                  "API_VERSION_STATUS_RETURNING_UNIFIED", "API_VERSION_TYPED_FFI");
 }
 
+struct CustomCall;
+
 struct CustomCallAttrs {
   std::string target;
   ConvolutionAttrs convolution;  // of the cuDNN targets
@@ -73,8 +85,9 @@ struct CustomCallAttrs {
   CallApi api = CallApi::kOriginal;
   std::vector<Shape> operand_layouts;
   std::vector<Alias> aliases;
-  // Not a field: what the user wrote holds more than this, and is printed as an annotation.
+  // Not fields. What the user wrote holds more than `config`, and is printed as an annotation.
   Indirect<CallConfig> config;
+  const CustomCall* definition = nullptr;  // see CallRegistry
 
   static void Fields(auto& self, auto&& visit) {
     ConvolutionAttrs::Fields(self.convolution, visit);

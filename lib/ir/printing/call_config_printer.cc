@@ -16,7 +16,7 @@ std::string Integers(const Dims& list) {
 }
 
 std::string JsonOf(const ConvCall& call) {
-  if (call == ConvCall()) return "";
+  if (call == ConvCall{call.form}) return "";
   return fmt::format(
       R"({{"cudnn_conv_backend_config":{{"conv_result_scale":{},"activation_mode":"{}",)"
       R"("side_input_scale":{},"leakyrelu_alpha":{}}}}})",

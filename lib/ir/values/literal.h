@@ -51,6 +51,7 @@ class Literal {
   static std::vector<Literal> LeavesOf(std::span<const Literal> values);
 
   std::byte* data() const { return data_.get(); }
+  const std::shared_ptr<std::byte>& shared_data() const { return data_; }
   Scalar Get(int64_t position) const;
   void Set(int64_t position, Scalar value);
 

@@ -24,7 +24,7 @@ struct LayoutDetails {
 };
 
 // An array, a token, or a tuple of shapes. Values are always logical and row-major: the layout
-// matters only to `bitcast`.
+// matters only to `bitcast`, and to which dimension the bias of a cuBLAS call runs along.
 struct Shape {
   static constexpr int64_t kUnbounded = -1;  // the size of a `?` dimension
 

@@ -25,18 +25,14 @@ struct Use {
 
 // What it takes to compute a value again from arrays that are stored in any case.
 struct Recomputation {
-  static constexpr int64_t kMostOps = 8;
-
   int64_t ops = 0;
   int64_t bytes_read = 0;
 };
 
-// Such a kernel takes one element at a time, which costs as much as a whole vector of them.
-bool ScattersManyElements(const Instruction& x) {
-  constexpr int64_t kMany = 1024;
+bool IsSlowScatter(const Instruction& x, const FusionCosts& costs) {
   if (!x.Is(Op::kScatter)) return false;
   const Instruction& updates = *x.operands.back();
-  return updates.shape.size() >= kMany &&
+  return updates.shape.size() >= costs.fewest_slow_updates &&
          Product(Pick(updates.dims(), x.attrs<ScatterAttrs>().dims.window_dims)) == 1;
 }
 
@@ -53,7 +49,7 @@ bool RepeatsOperand(const Instruction& x, int64_t i) {
     case Op::kReduceWindow:
       return x.shape.Leaves()[0]->size() * Product(WindowSizes(x.attrs<WindowAttrs>().window)) >
              size;
-    case Op::kScatter: return size < x.operands.back()->shape.size() || ScattersManyElements(x);
+    case Op::kScatter: return size < x.operands.back()->shape.size();
     case Op::kPad: return i == 1;
     default: return x.Has(kElemental) && x.shape.size() > size;
   }
@@ -77,8 +73,9 @@ bool MayLoad(const Instruction& x, const Instruction& array, int64_t& budget) {
 
 class Planner {
  public:
-  explicit Planner(const Computation& computation)
+  Planner(const Computation& computation, const FusionCosts& costs)
       : computation_(computation),
+        costs_(costs),
         uses_(computation.size()),
         needed_by_(computation.size(), kNever) {
     EstimateRecomputation();
@@ -121,8 +118,8 @@ class Planner {
       if (!IsElementalOp(*x) && !starts_epilogue) {
         cost = {0, x->IsLiteral() && x->shape.is_scalar() ? 0 : x->shape.bytes()};
       } else if (starts_epilogue || x->Has(kCostly) || x->Is(Op::kGather) ||
-                 cost.ops > Recomputation::kMostOps) {
-        cost = {Recomputation::kMostOps + 1, 0};
+                 cost.ops > costs_.most_recomputed_ops) {
+        cost = {costs_.most_recomputed_ops + 1, 0};
       }
       recomputation_.push_back(cost);
     }
@@ -132,7 +129,7 @@ class Planner {
     if (IsFree(x)) return true;
     if (needed_by_[x.id] != kNever) return false;
     const Recomputation& cost = recomputation_[x.id];
-    const bool is_cheap = cost.ops <= Recomputation::kMostOps;
+    const bool is_cheap = cost.ops <= costs_.most_recomputed_ops;
     if (x.shape.size() == 1) {  // computed once a kernel, outside its loops
       return is_cheap || (uses.front().group == uses.back().group && uses.back().is_one_to_one()) ||
              (uses.size() == 1 && !x.Has(kCostly));
@@ -215,13 +212,15 @@ class Planner {
           uses_[operand.id].push_back({use.group, 1, true});
         } else {
           uses_[operand.id].push_back(
-              {use.group, absl::HashOf(use.index, x.id) | 1, use.repeated || RepeatsOperand(x, i)});
+              {use.group, absl::HashOf(use.index, x.id) | 1,
+               use.repeated || RepeatsOperand(x, i) || IsSlowScatter(x, costs_)});
         }
       }
     }
   }
 
   const Computation& computation_;
+  const FusionCosts& costs_;
   std::vector<Group> groups_;
   // By instruction:
   std::vector<std::vector<Use>> uses_;
@@ -231,11 +230,12 @@ class Planner {
 
 }  // namespace
 
-bool Fuse(Module& module) {
+bool Fuse(Module& module, const PassContext& context) {
   bool changed = false;
   for (Computation* computation : SequentialComputations(module)) {
     changed |= RemoveDeadInstructions(*computation);
-    changed |= ApplyFusionGroups(*computation, Planner(*computation).Groups());
+    changed |=
+        ApplyFusionGroups(*computation, Planner(*computation, context.target.fusion).Groups());
   }
   return changed;
 }

@@ -25,7 +25,9 @@ bool OutlineWhere(Module& module, bool (*is_kernel)(const Instruction&)) {
 
 }  // namespace
 
-bool OutlineKernels(Module& module) { return OutlineWhere(module, IsKernelOp); }
-bool OutlineTransforms(Module& module) { return OutlineWhere(module, IsKernelFft); }
+bool OutlineKernels(Module& module, const PassContext&) { return OutlineWhere(module, IsKernelOp); }
+bool OutlineTransforms(Module& module, const PassContext&) {
+  return OutlineWhere(module, IsKernelFft);
+}
 
 }  // namespace hlorun

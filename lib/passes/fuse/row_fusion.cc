@@ -91,17 +91,15 @@ class RowGrouper {
   std::vector<int64_t> group_of_;  // by instruction
 };
 
-bool FuseRows(Module& module, const RowLimits& limits) {
+}  // namespace
+
+bool FuseRows(Module& module, const PassContext& context) {
   bool changed = false;
   for (Computation* computation : SequentialComputations(module)) {
-    changed |= ApplyFusionGroups(*computation, RowGrouper(*computation, limits).Groups());
+    changed |=
+        ApplyFusionGroups(*computation, RowGrouper(*computation, context.target.rows).Groups());
   }
   return changed;
 }
-
-}  // namespace
-
-bool FuseRowsForCpu(Module& module) { return FuseRows(module, kCpuRowLimits); }
-bool FuseRowsForGpu(Module& module) { return FuseRows(module, kGpuRowLimits); }
 
 }  // namespace hlorun

@@ -4,17 +4,9 @@
 #pragma once
 
 #include "ir/module.h"
+#include "passes/target_traits.h"
 
 namespace hlorun {
-
-struct RowLimits {
-  int64_t fewest_rows;
-  int64_t most_row_bytes;  // over all the stages' results
-  int64_t fewest_bytes;    // that are worth it, over all that the stages read and write
-  bool takes_dots;
-};
-inline constexpr RowLimits kCpuRowLimits = {16, 2 << 20, 1 << 20, true};
-inline constexpr RowLimits kGpuRowLimits = {2, 40 << 10, 0, false};
 
 // The most rows that `stage` can be cut into, given which operands other stages make. Any divisor
 // of it will do as well. It is 1 for an instruction that cannot be a stage.

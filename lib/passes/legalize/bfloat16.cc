@@ -46,13 +46,13 @@ Instruction* NormalizeArithmetic(Builder& b, Instruction& x) {
 
 }  // namespace
 
-bool RemoveMixedPrecision(Module& module) {
+bool RemoveMixedPrecision(Module& module, const PassContext&) {
   return Rewrite(module, [](Builder& b, Instruction& x) {
     return x.MixesPrecision() ? ComputeInF32(b, x) : nullptr;
   });
 }
 
-bool NormalizeBFloat16(Module& module) {
+bool NormalizeBFloat16(Module& module, const PassContext&) {
   const bool changed = Rewrite(module, NormalizeSum);
   return Rewrite(module, NormalizeArithmetic) || changed;
 }

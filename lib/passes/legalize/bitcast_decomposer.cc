@@ -42,7 +42,7 @@ Instruction* Decompose(Builder& b, Instruction& bitcast) {
 
 }  // namespace
 
-bool DecomposeBitcasts(Module& module) {
+bool DecomposeBitcasts(Module& module, const PassContext&) {
   absl::flat_hash_set<Computation*> fused;
   for (const Computation* computation : module.CalledComputations()) {
     for (const Instruction* x : computation->instructions()) {

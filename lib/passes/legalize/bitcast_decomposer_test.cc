@@ -3,7 +3,6 @@
 #include <random>
 
 #include "formats/hlo_text/parser.h"
-#include "harness/backend.h"
 #include "harness/experiment.h"
 #include "harness/inputs/inputs.h"
 
@@ -66,7 +65,7 @@ TEST(BitcastDecomposer, LeavesOnlyStepsThatAreBitcasts) {
     for (const std::string& to : Targets()) {
       SCOPED_TRACE(fmt::format("{} to {}", from, to));
       const std::unique_ptr<Module> module = FusedBitcast(from, to);
-      RunPasses(PassesNamed({"bitcast-decomposer"}), *module);
+      RunPasses(PassesNamed({"bitcast-decomposer"}), *module, PassContextFor(Backend::kCpu));
       const Instruction* x = module->entry->root->called[0]->root;
       EXPECT_EQ(ToStringWithLayout(x->shape), to);
       for (const Op op : {Op::kTranspose, Op::kBitcast, Op::kTranspose}) SkipOver(op, x);

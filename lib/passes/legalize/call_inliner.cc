@@ -3,6 +3,6 @@
 
 namespace hlorun {
 
-bool InlineCalls(Module& module) { return InlineEvery(Op::kCall, module); }
+bool InlineCalls(Module& module, const PassContext&) { return InlineEvery(Op::kCall, module); }
 
 }  // namespace hlorun

@@ -63,7 +63,7 @@ Instruction* RaggedCopy(Builder& b, const Instruction& x) {
 
 }  // namespace
 
-bool RemoveCollectives(Module& module) {
+bool RemoveCollectives(Module& module, const PassContext&) {
   return Rewrite(module, [&](Builder& b, Instruction& x) -> Instruction* {
     if (!x.Has(kCollective) || x.Has(kSideEffect) || !InvolvesOnlyThisDevice(module, x))
       return nullptr;

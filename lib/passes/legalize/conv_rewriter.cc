@@ -93,21 +93,22 @@ Problem OfConvolution(Builder& b, const Instruction& x) {
 Problem OfCall(const Instruction& x) {
   Problem problem{
       x.attrs<CustomCallAttrs>().convolution, {x.operand(0), x.operand(1)}, MainResult(x)};
-  if (TargetOf(x) == CallTarget::kConvBackwardInput)
+  problem.epilogue = ConfigOf<ConvCall>(x);
+  if (problem.epilogue.form == ConvForm::kBackwardInput)
     problem.arrays = {nullptr, x.operand(1), x.operand(0)};
-  if (TargetOf(x) == CallTarget::kConvBackwardFilter)
+  if (problem.epilogue.form == ConvForm::kBackwardFilter)
     problem.arrays = {x.operand(0), nullptr, x.operand(1)};
   if (x.operand_count() > 2) problem.bias = x.operand(2);
   if (ReadsSideInput(x)) problem.side_input = x.operand(3);
-  problem.epilogue = ConvCallOf(x);
   return problem;
 }
 
 // The call, in the order batch, feature, spatial on both sides of it.
 class CallBuilder {
  public:
-  CallBuilder(Builder& b, const Problem& problem)
+  CallBuilder(Builder& b, const CallRegistry& calls, const Problem& problem)
       : b_(b),
+        calls_(calls),
         problem_(problem),
         wanted_(problem.wanted()),
         window_(problem.attrs.window),
@@ -179,25 +180,29 @@ class CallBuilder {
     if (problem_.bias != nullptr) operands.push_back(problem_.bias);
     if (problem_.side_input != nullptr)
       operands.push_back(packed(b_.Transpose(problem_.side_input, problem_.labels(Problem::kY))));
-    const std::string target = wanted_ == Problem::kX     ? "BackwardInput"
-                               : wanted_ == Problem::kW   ? "BackwardFilter"
-                               : problem_.bias != nullptr ? "BiasActivationForward"
-                                                          : "Forward";
+    ConvCall config = problem_.epilogue;
+    config.form = wanted_ == Problem::kX     ? ConvForm::kBackwardInput
+                  : wanted_ == Problem::kW   ? ConvForm::kBackwardFilter
+                  : problem_.bias != nullptr ? ConvForm::kBiasActivation
+                                             : ConvForm::kForward;
+    const std::string target(SpellingOf(config.form));
     Value call =
         b_.Make(Op::kCustomCall, operands,
-                CustomCallAttrs{.target = "__cudnn$conv" + target,
+                CustomCallAttrs{.target = target,
                                 .convolution = {window_,
                                                 {labels, labels, labels},
                                                 problem_.attrs.feature_groups,
                                                 1,
                                                 problem_.attrs.precision},
-                                .config = CallConfig(problem_.epilogue)},
+                                .config = CallConfig(config),
+                                .definition = calls_.Find(target)},
                 Shape::Tuple({Shape(problem_.result.type, Pick(Join(result_, ones), order)),
                               Shape(Type::kU8, {0})}));
     return b_.Reshape(b_.Transpose(b_.Element(call, 0), labels), result_);
   }
 
   Builder& b_;
+  const CallRegistry& calls_;
   const Problem& problem_;
   Problem::Array wanted_;
   Window window_;
@@ -231,20 +236,20 @@ bool IsFusibleBias(const Instruction& x, const std::vector<Operands>& users) {
                               [](const Instruction* user) { return user->Has(kElementwise); });
 }
 
-Value FuseBias(Builder& b, const Instruction& x) {
+Value FuseBias(Builder& b, const CallRegistry& calls, const Instruction& x) {
   const Instruction &convolution = *x.operand(0), &bias = *x.operand(1);
   Problem problem = OfConvolution(b, convolution);
   problem.bias = bias.operand(0);
-  return problem.wanted() == Problem::kY ? CallBuilder(b, problem).Build() : nullptr;
+  return problem.wanted() == Problem::kY ? CallBuilder(b, calls, problem).Build() : nullptr;
 }
 
-Value ToLibraryCall(Builder& b, Instruction& x) {
+Value ToLibraryCall(Builder& b, const CallRegistry& calls, Instruction& x) {
   if (x.Is(Op::kConvolution) && HasLibraryArrays(x))
-    return CallBuilder(b, OfConvolution(b, x)).Build();
-  if (!x.Is(Op::kCustomCall) || !IsConvolution(TargetOf(x)) || IsLibraryCall(x) ||
+    return CallBuilder(b, calls, OfConvolution(b, x)).Build();
+  if (LibraryRoutineOf(x) != LibraryRoutine::kCudnnConvolution || IsLibraryCall(x) ||
       !HasLibraryArrays(x) || x.attrs<CustomCallAttrs>().convolution.batch_groups > 1)
     return nullptr;
-  Value value = CallBuilder(b, OfCall(x)).Build();
+  Value value = CallBuilder(b, calls, OfCall(x)).Build();
   if (value == nullptr || !x.shape.is_tuple()) return value;
   Operands results = b.Elements(b.Zeros(x.shape));
   results[0] = value;
@@ -253,7 +258,7 @@ Value ToLibraryCall(Builder& b, Instruction& x) {
 
 }  // namespace
 
-bool RewriteConvolutions(Module& module) {
+bool RewriteConvolutions(Module& module, const PassContext& context) {
   bool changed = false;
   for (Computation* computation : SequentialComputations(module)) {
     // A sweep renumbers what it has passed, so the additions are chosen before it.
@@ -263,9 +268,11 @@ bool RewriteConvolutions(Module& module) {
       if (IsFusibleBias(*x, users)) biased.insert(x);
     }
     changed |= Rewrite(*computation, [&](Builder& b, Instruction& x) {
-      return biased.contains(&x) ? FuseBias(b, x) : nullptr;
+      return biased.contains(&x) ? FuseBias(b, context.calls, x) : nullptr;
     });
-    changed |= Rewrite(*computation, ToLibraryCall);
+    changed |= Rewrite(*computation, [&](Builder& b, Instruction& x) {
+      return ToLibraryCall(b, context.calls, x);
+    });
     changed |= RemoveDeadInstructions(*computation);
   }
   return changed;

@@ -3,6 +3,6 @@
 
 namespace hlorun {
 
-bool UndoFusion(Module& module) { return InlineEvery(Op::kFusion, module); }
+bool UndoFusion(Module& module, const PassContext&) { return InlineEvery(Op::kFusion, module); }
 
 }  // namespace hlorun

@@ -4,7 +4,7 @@
 
 namespace hlorun {
 
-bool Despecialize(Module& module) {
+bool Despecialize(Module& module, const PassContext& context) {
   const auto is_schedule = [](const Annotation& annotation) {
     return annotation.name == "is_scheduled";
   };
@@ -12,8 +12,8 @@ bool Despecialize(Module& module) {
   changed |= Rewrite(module, [](Builder&, Instruction& x) {
     return std::exchange(x.control_predecessors, {}).empty() ? nullptr : &x;
   });
-  changed |= UndoFusion(module);
-  return RemoveMixedPrecision(module) || changed;
+  changed |= UndoFusion(module, context);
+  return RemoveMixedPrecision(module, context) || changed;
 }
 
 }  // namespace hlorun

@@ -121,8 +121,8 @@ PaddedValue TranslateOne(Computation& into, const Instruction& x,
   if (x.Is(Op::kCustomCall)) {
     if (std::optional<PaddedValue> marked = TranslateMarker(b, x, operands)) return *marked;
   }
-  const bool regroups =
-      x.Has(kAliases) || (x.Is(Op::kCustomCall) && TargetOf(x) == CallTarget::kMarker);
+  const CustomCall* call = DefinitionOf(x);
+  const bool regroups = x.Has(kAliases) || (call != nullptr && call->passes_through);
   if (HandlesSizes(&x) || (!regroups && std::ranges::any_of(operands, &PaddedValue::is_dynamic)))
     return ApplyToPadded(b, x, operands);
 
@@ -155,7 +155,7 @@ PaddedValue Translate(Computation& into, const Computation& source,
 
 }  // namespace
 
-bool PadDynamicDimensions(Module& module) {
+bool PadDynamicDimensions(Module& module, const PassContext&) {
   const auto is_dynamic = [](const Instruction& x) {
     return HandlesSizes(&x) || x.shape.HasBoundedDims();
   };

@@ -24,7 +24,7 @@ std::pair<Value, int64_t> AsMatrices(Builder& b, Value x, const Dims& batch, con
           contracts_last ? 2 : 1};
 }
 
-Value ToLibraryCall(Builder& b, const Instruction& x) {
+Value ToLibraryCall(Builder& b, const CallRegistry& calls, const Instruction& x) {
   constexpr int64_t kLeastSide = 8, kLeastProducts = 1 << 16;
   if (!x.Is(Op::kDot) || !IsHeroOp(x)) return nullptr;
   const DotAttrs& dot = x.attrs<DotAttrs>();
@@ -40,19 +40,24 @@ Value ToLibraryCall(Builder& b, const Instruction& x) {
   const auto [a, a_contracted] = AsMatrices(b, lhs, dot.lhs_batch, lhs_free, dot.lhs_contracting);
   const auto [c, c_contracted] = AsMatrices(b, rhs, dot.rhs_batch, rhs_free, dot.rhs_contracting);
   const GemmCall product{.dot = {{0}, {a_contracted}, {0}, {c_contracted}, dot.precision}};
+  const std::string target = "__cublas$lt$matmul";
   Value call =
       b.Make(Op::kCustomCall, {a, c},
-             CustomCallAttrs{.target = "__cublas$lt$matmul", .config = CallConfig(product)},
+             CustomCallAttrs{
+                 .target = target, .config = CallConfig(product), .definition = calls.Find(target)},
              Shape(x.type(), {a->dims()[0], rows, columns}));
   return b.Reshape(call, x.dims());
 }
 
 }  // namespace
 
-bool RewriteDots(Module& module) {
+bool RewriteDots(Module& module, const PassContext& context) {
   bool changed = false;
-  for (Computation* computation : SequentialComputations(module))
-    changed |= Rewrite(*computation, ToLibraryCall);
+  for (Computation* computation : SequentialComputations(module)) {
+    changed |= Rewrite(*computation, [&](Builder& b, Instruction& x) {
+      return ToLibraryCall(b, context.calls, x);
+    });
+  }
   return changed;
 }
 

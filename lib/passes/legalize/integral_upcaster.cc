@@ -3,7 +3,7 @@
 
 namespace hlorun {
 
-bool UpcastIntegralOperands(Module& module) {
+bool UpcastIntegralOperands(Module& module, const PassContext&) {
   return Rewrite(module, [](Builder& b, Instruction& x) -> Instruction* {
     if (!(x.Is(Op::kDot) || x.Is(Op::kConvolution)) || !IsInteger(x.type())) return nullptr;
     Instruction* changed = nullptr;

@@ -1,5 +1,5 @@
 // The calls that the GPU backend hands to cuDNN, cuBLASLt and cuFFT as they stand. conv-rewriter
-// and gemm-rewriter bring other forms to these, and gpu-op-expander expands whatever is left.
+// and gemm-rewriter bring other forms to these, and op-expander expands whatever is left.
 #pragma once
 
 #include "ir/builder.h"

@@ -1,6 +1,6 @@
 #include "ir/rewrite.h"
+#include "passes/fuse/kernel_form.h"
 #include "passes/fuse/kernel_shape.h"
-#include "passes/fuse/row_kernel.h"
 #include "passes/legalize/expanders/expanders.h"
 #include "passes/legalize/library_calls.h"
 #include "passes/passes.h"
@@ -11,6 +11,12 @@ namespace {
 
 // The top-k kernel inserts into a sorted list, which is quick only while the list is short.
 constexpr int64_t kLargestKForInsertion = 64;
+
+// One that has no expansion stays, for the host to run.
+Instruction* ExpandCustomCall(Builder& b, const Instruction& x) {
+  const CustomCall& definition = *DefinitionOf(x);
+  return definition.expand ? definition.expand(b, x) : nullptr;
+}
 
 Instruction* ExpandComputation(Builder& b, const Instruction& x) {
   using Expander = Instruction* (*)(Builder&, const Instruction&);
@@ -34,7 +40,7 @@ Instruction* ExpandComputation(Builder& b, const Instruction& x) {
       case Op::kFft: return expanders::Fft;
       case Op::kRng: return expanders::Rng;
       case Op::kRngBitGenerator: return expanders::RngBitGenerator;
-      case Op::kCustomCall: return expanders::CustomCall;
+      case Op::kCustomCall: return ExpandCustomCall;
       default: return nullptr;
     }
   }();
@@ -44,7 +50,17 @@ Instruction* ExpandComputation(Builder& b, const Instruction& x) {
   return expander(b, x);
 }
 
-Instruction* Expand(Builder& b, Instruction& x) {
+// Towards what the target has: a kernel for one dimension, or cuFFT's forward complex transform.
+Instruction* ExpandFft(Builder& b, const Instruction& x, const TargetTraits& target) {
+  if (target.has_fft_kernel && IsKernelFft(x)) return nullptr;
+  const FftAttrs& fft = x.attrs<FftAttrs>();
+  const bool goes_by_lines =
+      target.has_fft_kernel ? fft.lengths.size() > 1 : fft.kind != FftKind::kFft;
+  return goes_by_lines ? expanders::FftByLines(b, x) : ExpandComputation(b, x);
+}
+
+Instruction* Expand(Builder& b, Instruction& x, const TargetTraits& target) {
+  if (target.has_libraries && IsLibraryCall(x)) return nullptr;
   switch (x.op) {
     // One device does one thing at a time, so an asynchronous op is done when it starts.
     case Op::kAsyncStart: {
@@ -60,36 +76,21 @@ Instruction* Expand(Builder& b, Instruction& x) {
     case Op::kCopy:
     case Op::kDomain: return x.operand(0);
     case Op::kFusion:
-      return ShapeOfKernel(*x.called[0]) ? nullptr : b.Inline(*x.called[0], x.operands);
+      return FormOfKernel(*x.called[0], target).kind != KernelKind::kNone
+                 ? nullptr
+                 : b.Inline(*x.called[0], x.operands);
+    case Op::kFft: return ExpandFft(b, x, target);
     default: return ExpandComputation(b, x);
   }
 }
 
-bool ExpandAll(Module& module, const RowLimits& limits, RewriteRule expand) {
-  const auto rule = [&](Builder& b, Instruction& x) {
-    return x.Is(Op::kFusion) && RowsOfKernel(*x.called[0], limits) > 1 ? nullptr : expand(b, x);
-  };
+}  // namespace
+
+bool ExpandOps(Module& module, const PassContext& context) {
+  const auto rule = [&](Builder& b, Instruction& x) { return Expand(b, x, context.target); };
   bool changed = false;
   while (Rewrite(module, rule)) changed = true;
   return changed;
-}
-
-}  // namespace
-
-bool ExpandOps(Module& module) {
-  return ExpandAll(module, kCpuRowLimits, [](Builder& b, Instruction& x) -> Instruction* {
-    if (IsKernelFft(x)) return nullptr;
-    return x.Is(Op::kFft) && x.attrs<FftAttrs>().lengths.size() > 1 ? expanders::FftByLines(b, x)
-                                                                    : Expand(b, x);
-  });
-}
-
-bool ExpandOpsForGpu(Module& module) {
-  return ExpandAll(module, kGpuRowLimits, [](Builder& b, Instruction& x) {
-    if (IsLibraryCall(x)) return static_cast<Instruction*>(nullptr);
-    return x.Is(Op::kFft) && x.attrs<FftAttrs>().kind != FftKind::kFft ? expanders::FftByLines(b, x)
-                                                                       : Expand(b, x);
-  });
 }
 
 }  // namespace hlorun

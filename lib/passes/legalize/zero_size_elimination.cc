@@ -54,6 +54,8 @@ Instruction* Eliminate(Builder& b, Instruction& x) {
 
 }  // namespace
 
-bool EliminateZeroSizedArrays(Module& module) { return Rewrite(module, Eliminate); }
+bool EliminateZeroSizedArrays(Module& module, const PassContext&) {
+  return Rewrite(module, Eliminate);
+}
 
 }  // namespace hlorun

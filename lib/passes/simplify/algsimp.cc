@@ -214,7 +214,7 @@ Value Simplify(Builder& b, Instruction& x) {
 
 }  // namespace
 
-bool SimplifyAlgebra(Module& module) {
+bool SimplifyAlgebra(Module& module, const PassContext&) {
   // A sweep does not revisit what it makes. Real modules settle in two or three.
   constexpr int kMostSweeps = 4;
   int sweeps = 0;

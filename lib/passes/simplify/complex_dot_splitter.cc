@@ -42,6 +42,6 @@ Value Split(Builder& b, Instruction& x) {
 
 }  // namespace
 
-bool SplitComplexDots(Module& module) { return Rewrite(module, Split); }
+bool SplitComplexDots(Module& module, const PassContext&) { return Rewrite(module, Split); }
 
 }  // namespace hlorun

@@ -54,6 +54,6 @@ Instruction* Fold(Builder& b, Instruction& x) {
 
 }  // namespace
 
-bool FoldConstants(Module& module) { return Rewrite(module, Fold); }
+bool FoldConstants(Module& module, const PassContext&) { return Rewrite(module, Fold); }
 
 }  // namespace hlorun

@@ -112,7 +112,7 @@ Value Split(Builder& b, Instruction& x) {
 
 }  // namespace
 
-bool SplitConvolutionPhases(Module& module) {
+bool SplitConvolutionPhases(Module& module, const PassContext&) {
   bool changed = false;
   while (Rewrite(module, Split)) changed = true;
   return changed;

@@ -3,7 +3,7 @@
 
 namespace hlorun {
 
-bool EliminateDeadCode(Module& module) {
+bool EliminateDeadCode(Module& module, const PassContext&) {
   bool changed = false;
   for (Computation* computation : module.Computations())
     changed |= RemoveDeadInstructions(*computation);

@@ -122,8 +122,8 @@ Instruction* NarrowLoop(Builder& outer, const Instruction& loop, const Dims& kep
 
 }  // namespace
 
-bool EliminateDeadLoopState(Module& module) {
-  const bool removed_instructions = EliminateDeadCode(module);
+bool EliminateDeadLoopState(Module& module, const PassContext& context) {
+  const bool removed_instructions = EliminateDeadCode(module, context);
   if (!AnyInstruction(module, [](const Instruction& x) { return x.Is(Op::kWhile); }))
     return removed_instructions;
   Liveness liveness(module);
@@ -140,8 +140,8 @@ bool EliminateDeadLoopState(Module& module) {
     return kept.size() < x.shape.elements.size() ? NarrowLoop(b, x, kept) : nullptr;
   });
   if (narrowed) {
-    SimplifyTuples(module);
-    EliminateDeadCode(module);
+    SimplifyTuples(module, context);
+    EliminateDeadCode(module, context);
   }
   return narrowed || removed_instructions;
 }

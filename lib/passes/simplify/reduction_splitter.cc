@@ -53,6 +53,6 @@ Instruction* Split(Builder& b, Instruction& x) {
 
 }  // namespace
 
-bool SplitReductions(Module& module) { return Rewrite(module, Split); }
+bool SplitReductions(Module& module, const PassContext&) { return Rewrite(module, Split); }
 
 }  // namespace hlorun

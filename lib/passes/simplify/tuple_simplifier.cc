@@ -19,7 +19,7 @@ Instruction* ReassembledTuple(const Instruction& tuple) {
 
 }  // namespace
 
-bool SimplifyTuples(Module& module) {
+bool SimplifyTuples(Module& module, const PassContext&) {
   return Rewrite(module, [](Builder&, Instruction& x) -> Instruction* {
     if (x.Is(Op::kTuple)) return ReassembledTuple(x);
     if (!x.Is(Op::kGetTupleElement) || !x.operand(0)->Is(Op::kTuple)) return nullptr;

@@ -85,9 +85,9 @@ Instruction* Hoist(Builder& outer, Instruction& loop) {
 
 }  // namespace
 
-bool HoistLoopInvariants(Module& module) {
+bool HoistLoopInvariants(Module& module, const PassContext& context) {
   const bool changed = Rewrite(module, Hoist);
-  if (changed) EliminateDeadCode(module);
+  if (changed) EliminateDeadCode(module, context);
   return changed;
 }
 

@@ -5,7 +5,7 @@
 
 namespace hlorun {
 
-bool UnrollLoops(Module& module) {
+bool UnrollLoops(Module& module, const PassContext&) {
   constexpr int64_t kMostTrips = 8, kMostInstructions = 600;
   return Rewrite(module, [](Builder& b, Instruction& x) -> Instruction* {
     const int64_t trips = x.Is(Op::kWhile) ? TripCount(x).value_or(INT32_MAX) : INT32_MAX;

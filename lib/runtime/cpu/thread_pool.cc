@@ -34,14 +34,11 @@ ThreadPool::~ThreadPool() {
   workers_.clear();
 }
 
-ThreadPool& ThreadPool::Shared() {
-  static ThreadPool pool(ThreadCount());
-  return pool;
-}
-
 void ThreadPool::Run(int64_t count, Job job) {
   if (count == 0) return;
   if (count == 1 || size() == 1) return job(0, count, 0);
+  const std::unique_lock lock(in_use_, std::try_to_lock);
+  if (!lock) return job(0, count, 0);
   PlaceWorkers();
   for (int64_t thread = 0; thread < size(); ++thread) {
     shares_[thread].next.store(count * thread / size(), std::memory_order_relaxed);

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <list>
+#include <mutex>
 #include <vector>
 
 #include "support/threads.h"
@@ -13,6 +14,7 @@ namespace hlorun {
 
 // Runs one job at a time, on its workers and the calling thread. Each starts on the same share of
 // every job, which keeps data in its cache from one kernel to the next, and then helps the others.
+// A caller that finds the workers busy with another's job does its own alone.
 class ThreadPool {
  public:
   using Job = absl::FunctionRef<void(int64_t first, int64_t end, int64_t thread)>;
@@ -21,9 +23,6 @@ class ThreadPool {
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
-
-  // Of ThreadCount() threads.
-  static ThreadPool& Shared();
 
   int64_t size() const { return std::ssize(shares_); }
   // Covers [0, count) with calls to `job`, which must not throw.
@@ -42,6 +41,7 @@ class ThreadPool {
   void Work(int64_t thread);
 
   std::vector<Share> shares_;
+  std::mutex in_use_;
   std::list<HelperThread> workers_;  // started by the first job that needs them
   int core_of_caller_ = -1;
   const Job* job_ = nullptr;

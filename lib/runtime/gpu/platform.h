@@ -7,9 +7,11 @@
 #include <cufft.h>
 
 #include <functional>
+#include <memory>
 #include <optional>
 
-#include "runtime/gpu/library.h"
+#include "runtime/gpu/shared_library.h"
+#include "runtime/simulated_fault.h"
 
 namespace hlorun {
 
@@ -17,7 +19,8 @@ namespace hlorun {
 #define HLORUN_DRIVER(F)                                                                         \
   F(cuInit) F(cuDriverGetVersion) F(cuGetErrorString)                                            \
   F(cuDeviceGet) F(cuDeviceGetAttribute) F(cuDeviceGetName) F(cuDeviceTotalMem)                  \
-  F(cuDevicePrimaryCtxRetain) F(cuDevicePrimaryCtxRelease) F(cuCtxSetCurrent)                    \
+  F(cuDevicePrimaryCtxRetain) F(cuDevicePrimaryCtxRelease)                                       \
+  F(cuCtxPushCurrent) F(cuCtxPopCurrent)                                                         \
   F(cuStreamCreate) F(cuStreamDestroy) F(cuStreamSynchronize)                                    \
   F(cuStreamBeginCapture) F(cuStreamEndCapture)                                                  \
   F(cuGraphInstantiateWithFlags) F(cuGraphLaunch) F(cuGraphDestroy) F(cuGraphExecDestroy)        \
@@ -54,8 +57,15 @@ struct Platform {
   std::function<std::optional<CudnnApi>()> cudnn;
   std::function<std::optional<CublasApi>()> cublas;
   std::function<std::optional<CufftApi>()> cufft;
-  // If not empty there is no real device, and cuDNN plans for the one that this JSON describes.
-  std::string imagined_device;
+  std::string cuda_dir;  // where to look first
+
+  // For the simulator: its state, which stands in for the primary context; the JSON that describes
+  // its device to cuDNN's planner; and what it has been told to get wrong.
+  std::shared_ptr<CUctx_st> simulated_context;
+  std::string simulated_device;
+  SimulatedFault fault = SimulatedFault::kNone;
+
+  bool is_simulated() const { return simulated_context != nullptr; }
 
   static Platform Installed(const std::string& cuda_dir);
 };

@@ -90,6 +90,7 @@ class FftScheduler {
                    });
     }
     Pack(first_line, passes % 2 * length_);
+    kernel_.NameSchedule("fft");
     routine_.kernels.push_back(
         std::move(kernel_).Finish(40.0 * static_cast<double>(tasks * length_)));
   }
@@ -111,7 +112,8 @@ class FftScheduler {
     KernelBuilder kernel(pool_);
     const Element root =
         Convert(Element{Type::kC128, Call("cos", {angle}), Call("sin", {angle})}, complex_);
-    const double work = EmitMap(kernel, {&pool_, {k}, roots_.WritesOf(k.variable, root)}, target_);
+    const double work = EmitMap(
+        kernel, {&pool_, KernelKind::kMap, {k}, roots_.WritesOf(k.variable, root)}, target_);
     routine_.kernels.push_back(std::move(kernel).Finish(work));
   }
 
@@ -123,7 +125,7 @@ class FftScheduler {
     const Axis lane = Axis::Make(pool_, lanes_), number = Axis::Make(pool_, given * parts);
     const Expr value = Load(Storage::InSlot(pool_, 0, input).array,
                             (first_line + lane.variable) * number.extent + number.variable);
-    Formula copy{&pool_, {number, lane}};
+    Formula copy{&pool_, KernelKind::kMap, {number, lane}};
     if (parts == 1) {
       copy.writes = {{scratch_, Place(number.variable, 0, lane.variable), value},
                      {scratch_, Place(number.variable, 1, lane.variable), Like(value, 0)}};
@@ -132,7 +134,7 @@ class FftScheduler {
           {scratch_, number.variable * lanes_ + lane.variable,
            is_inverse() ? Select(Equal(Mod(number.variable, 2), 0), value, -value) : value}};
     }
-    EmitMap(kernel_, copy, target_);
+    EmitPacking(kernel_, copy, target_);
     kernel_.For(pool_.Index(given), pool_.Index(length_), [&](Expr k) {
       const Complex mirror = Read(kernel_.Now(), -k + length_);
       Store(k, {mirror.re, -mirror.im});
@@ -151,11 +153,12 @@ class FftScheduler {
       value = Select(Equal(Mod(number.variable, parts), 0), value, -value) /
               static_cast<double>(length_);
     const Expr output = Storage::InSlot(pool_, 1, fft_.shape).array;
-    EmitMap(kernel_,
-            {&pool_,
-             {lane, number},
-             {{output, (first_line + lane.variable) * number.extent + number.variable, value}}},
-            target_);
+    EmitPacking(kernel_,
+                {&pool_,
+                 KernelKind::kMap,
+                 {lane, number},
+                 {{output, (first_line + lane.variable) * number.extent + number.variable, value}}},
+                target_);
   }
 
   Complex Read(Expr moment, Expr position) const {

@@ -74,24 +74,38 @@ void EmitTransposingMap(KernelBuilder& kernel, const Formula& formula, const Axi
        });
 }
 
+void EmitVectorMap(KernelBuilder& kernel, const Formula& formula, const VectorAxis& vectors,
+                   const std::optional<Transposition>& tile) {
+  const int64_t tasks = TaskCountFor(vectors.work);
+  if (tile) return EmitTransposingMap(kernel, formula, vectors.axis, *tile, tasks);
+  Nest(kernel, formula.axes, {{vectors.axis, vectors.lanes}}, tasks,
+       [&](const Substitution& at, const Exprs& starts) {
+         vectors.Store(kernel, formula.WritesAt(vectors.From(at, starts[0])), starts[0]);
+       });
+}
+
+VectorAxis BestAxis(const Formula& formula, const Target& target) {
+  return ChooseVectorAxis(formula, target, [](const Axis&) { return true; });
+}
+
 }  // namespace
 
 double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target) {
-  const VectorAxis vectors = ChooseVectorAxis(formula, target, [](const Axis&) { return true; });
-  const int64_t tasks = TaskCountFor(vectors.work);
-  if (const std::optional<Transposition> tile = FindTransposition(formula, vectors)) {
-    EmitTransposingMap(kernel, formula, vectors.axis, *tile, tasks);
-  } else {
-    Nest(kernel, formula.axes, {{vectors.axis, vectors.lanes}}, tasks,
-         [&](const Substitution& at, const Exprs& starts) {
-           vectors.Store(kernel, formula.WritesAt(vectors.From(at, starts[0])), starts[0]);
-         });
-  }
+  const VectorAxis vectors = BestAxis(formula, target);
+  const std::optional<Transposition> tile = FindTransposition(formula, vectors);
+  kernel.NameSchedule(tile ? "transposing-map" : "map");
+  EmitVectorMap(kernel, formula, vectors, tile);
   return vectors.work;
+}
+
+void EmitPacking(KernelBuilder& kernel, const Formula& formula, const Target& target) {
+  const VectorAxis vectors = BestAxis(formula, target);
+  EmitVectorMap(kernel, formula, vectors, FindTransposition(formula, vectors));
 }
 
 // Every task goes through all the indices in order, for its own part of each slice.
 double EmitScatter(KernelBuilder& kernel, const Formula& formula, const Target& target) {
+  kernel.NameSchedule("scatter");
   const VectorAxis vectors = ChooseVectorAxis(formula, target, [&](const Axis& axis) {
     const auto is_contiguous = [&](const Write& write) {
       return StrideAlong(write.index, axis.variable) == 1;

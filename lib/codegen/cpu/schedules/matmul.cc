@@ -153,9 +153,9 @@ class MatmulScheduler {
   }
 
   void Pack(const Axes& axes, const Write& write) {
-    Formula map{&pool_, axes, {write}};
+    Formula map{&pool_, KernelKind::kMap, axes, {write}};
     SimplifyAxes(map);
-    EmitMap(kernel_, map, target_);
+    EmitPacking(kernel_, map, target_);
   }
 
   void PackA(const Panel& panel, Expr row_tile) {
@@ -275,6 +275,7 @@ class MatmulScheduler {
 
 double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan,
                   const Target& target) {
+  kernel.NameSchedule("matmul");
   MatmulScheduler(kernel, formula, plan, target).Run();
   return plan.work;
 }

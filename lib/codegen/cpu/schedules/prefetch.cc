@@ -47,7 +47,8 @@ std::vector<Prefetch> PrefetchesFor(Expr value, const Axes& axes, Expr share, in
   std::vector<Prefetch> all;
   absl::flat_hash_set<Expr> arrays;  // two loads of one array are most likely neighbours
   for (const Expr x : NodesOf(Exprs{value})) {
-    if (x->Is(Code::kLoad) && SizeOf(x->operands[0]) * ByteWidth(x->rep) > kLargestCachedBytes &&
+    if (x->Is(Code::kLoad) &&
+        x->operands[0]->element_count() * ByteWidth(x->rep) > kLargestCachedBytes &&
         arrays.insert(x->operands[0]).second) {
       all = Join(std::move(all), LinesOf(x, axes, share, shares));
     }

@@ -66,6 +66,7 @@ bool AddRadixSort(Routine& routine, const Computation& fused) {
         kernel, line, i,
         lines.Input(line, Convert(kernel.Read(positions, i + digits % 2 * length), Rep::kIndex)));
   });
+  kernel.NameSchedule("radix-sort");
   routine.kernels.push_back(
       std::move(kernel).Finish(static_cast<double>(lines.count() * length * (10 + 5 * digits))));
   return true;

@@ -35,10 +35,13 @@ class ReductionScheduler {
         vectors_.vector_count() >= kLeastVectors && !reduction_.is_running &&
         std::ranges::none_of(reduction_.terms, [](Expr x) { return x->rep == Rep::kBool; });
     if (vectors_.axis.role == Role::kReduced) {
+      kernel_.NameSchedule("row-reduction");
       AlongTerms();
     } else if (has_long_columns) {
+      kernel_.NameSchedule("banded-reduction");
       AcrossResultsInMemory(target.threads);
     } else {
+      kernel_.NameSchedule(reduction_.is_running ? "running-totals" : "column-reduction");
       AcrossResultsInRegisters();
     }
   }

@@ -3,7 +3,6 @@
 #include "codegen/kernel/loops.h"
 #include "codegen/kernel/row_stages.h"
 #include "codegen/kernel/sorting.h"
-#include "passes/fuse/kernel_shape.h"
 #include "passes/fuse/row_kernel.h"
 
 namespace hlorun::codegen::cpu {
@@ -13,6 +12,7 @@ double Emit(KernelBuilder& kernel, const Formula& formula, const Target& target)
   // A few elements are done one by one, so that in a loop they can all stay in registers.
   if (Product(ExtentsOf(formula.axes)) <=
       std::min(kMostScalars, 2 * CopiesAllowed(Join(formula.Inputs(), formula.Outputs())))) {
+    kernel.NameSchedule("scalars");
     FoldAxes(kernel, formula.AxesOf(Role::kParallel), {}, {}, kMostScalars,
              [&](Substitution& at, const Exprs& none) {
                RunPoint(kernel, formula, at);
@@ -20,24 +20,26 @@ double Emit(KernelBuilder& kernel, const Formula& formula, const Target& target)
              });
     return WorkOf(formula);
   }
-  return (formula.reduction ? EmitReduction
-          : formula.moment  ? EmitScatter
-                            : EmitMap)(kernel, formula, target);
+  switch (formula.kind) {
+    case KernelKind::kReduction: return EmitReduction(kernel, formula, target);
+    case KernelKind::kScatter: return EmitScatter(kernel, formula, target);
+    default: return EmitMap(kernel, formula, target);
+  }
 }
 
 // A task is as many rows as fit in the cache.
-Kernel ScheduleRows(Pool& pool, const Computation& fused, Target target) {
+Kernel ScheduleRows(Pool& pool, const Computation& fused, int64_t rows, Target target) {
   constexpr int64_t kBlockBytes = 128 << 10;
-  const int64_t rows = RowsOfKernel(fused, kCpuRowLimits);
   int64_t bytes = 0;
   for (const Instruction* x : fused.instructions())
     bytes += IsRenaming(*x) || x->Is(Op::kTuple) ? 0 : x->shape.TotalBytes();
-  int64_t block_rows =
-      std::clamp<int64_t>(kBlockBytes / CeilDiv(bytes, rows), 1, rows / kCpuRowLimits.fewest_rows);
+  int64_t block_rows = std::clamp<int64_t>(kBlockBytes / CeilDiv(bytes, rows), 1,
+                                           rows / kCpuTraits.rows.fewest_rows);
   while (rows % block_rows != 0) --block_rows;
 
   const int64_t blocks = rows / block_rows;
   KernelBuilder kernel(pool);
+  kernel.NameSchedule("rows");
   target.threads = 1;
   double work = 0;
   ForEachStage(kernel, fused, kernel.Tasks(blocks), blocks,
@@ -47,16 +49,20 @@ Kernel ScheduleRows(Pool& pool, const Computation& fused, Target target) {
 
 }  // namespace
 
-void Schedule(Routine& routine, const Computation& fused, const Target& target) {
-  if (fused.root->Is(Op::kFft)) return AddFft(routine, fused, target);
-  if (!ShapeOfKernel(fused))
-    return routine.kernels.push_back(ScheduleRows(*routine.pool, fused, target));
-  if (fused.root->Is(Op::kTopK)) return AddTopK(routine, fused, target);
-  if (fused.root->Is(Op::kSort)) {
-    if (!AddRadixSort(routine, fused)) AddMergeSort(routine, fused);
-    return;
+void Schedule(Routine& routine, const Instruction& fusion, const Target& target) {
+  const Computation& fused = *fusion.called[0];
+  switch (fusion.kernel().kind) {
+    case KernelKind::kFft: return AddFft(routine, fused, target);
+    case KernelKind::kRows:
+      return routine.kernels.push_back(
+          ScheduleRows(*routine.pool, fused, fusion.kernel().rows, target));
+    case KernelKind::kTopK: return AddTopK(routine, fused, target);
+    case KernelKind::kSort:
+      if (!AddRadixSort(routine, fused)) AddMergeSort(routine, fused);
+      return;
+    default: break;
   }
-  for (const Formula& formula : FormulasOf(*routine.pool, fused)) {
+  for (const Formula& formula : FormulasOf(*routine.pool, fusion)) {
     KernelBuilder kernel(*routine.pool);
     const double work = Emit(kernel, formula, target);
     routine.kernels.push_back(std::move(kernel).Finish(work));

@@ -8,7 +8,7 @@
 namespace hlorun::codegen::cpu {
 
 // Picks among those below.
-void Schedule(Routine& routine, const Computation& fused, const Target& target);
+void Schedule(Routine& routine, const Instruction& fusion, const Target& target);
 
 // These add to the kernel, as its tasks unless it has some already, and return the work.
 double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target);
@@ -16,6 +16,9 @@ double EmitScatter(KernelBuilder& kernel, const Formula& formula, const Target& 
 double EmitReduction(KernelBuilder& kernel, const Formula& formula, const Target& target);
 double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan,
                   const Target& target);
+
+// A map that is a step of another schedule.
+void EmitPacking(KernelBuilder& kernel, const Formula& formula, const Target& target);
 
 // Returns false for a short line, or a comparator that does not just compare integer keys.
 bool AddRadixSort(Routine& routine, const Computation& fused);

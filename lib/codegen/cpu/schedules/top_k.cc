@@ -44,6 +44,7 @@ void AddTopK(Routine& routine, const Computation& fused, const Target& target) {
       });
     });
   });
+  kernel.NameSchedule("top-k");
   routine.kernels.push_back(
       std::move(kernel).Finish(static_cast<double>(lines.count() * (length + 100 * k))));
 }

@@ -27,6 +27,7 @@ Substitution VectorAxes::At(const Substitution& at, Expr vector) const {
 }
 
 void EmitMap(KernelBuilder& kernel, const Formula& formula) {
+  kernel.NameSchedule("map");
   const VectorAxes vectors(formula.axes, formula.Outputs());
   kernel.Store(formula.WritesAt(vectors.At({}, kernel.Tasks(vectors.count()))), vectors.lanes);
 }
@@ -51,6 +52,7 @@ bool EmitTransposingMap(KernelBuilder& kernel, const Formula& formula) {
   const auto found = std::ranges::find_if(
       formula.axes, [&](const Axis& axis) { return !loads_along(axis).empty(); });
   if (found == formula.axes.end()) return false;
+  kernel.NameSchedule("transposing-map");
   const Axis rows = *found;
   const Exprs loads = loads_along(rows);
   Axes others = formula.axes;
@@ -95,6 +97,7 @@ void EmitScatter(KernelBuilder& kernel, const Formula& formula) {
                 updates = Product(ExtentsOf(formula.axes)) / width;
   const int64_t owners =
       std::max<int64_t>(1, std::min(kThreadsWanted / width, updates / kLeastUpdatesPerOwner));
+  kernel.NameSchedule("scatter");
   const Expr task = kernel.Tasks(owners * width);
   Formula owned = formula;
   owned.condition = formula.condition & Equal(Mod(FloorDiv(formula.writes[0].index, width), owners),

@@ -79,6 +79,7 @@ void EmitRowReduction(KernelBuilder& kernel, const Formula& formula) {
       FloorPowerOfTwo(std::min(TermCount(formula) / kTermsPerThread,
                                std::clamp(kThreadsWanted / results, kWarpSize, kLargestBlock)));
   const int64_t teams = size > kWarpSize ? 1 : kUsualBlockSize / size;
+  kernel.NameSchedule("row-reduction");
   const auto [block, thread] = kernel.Blocks(CeilDiv(results, teams), teams * size);
   const Team team{kernel, thread, size};
   const Expr result = block * teams + FloorDiv(thread, size);
@@ -94,6 +95,7 @@ void EmitColumnReduction(KernelBuilder& kernel, const Formula& formula, int64_t 
   const Reduction& reduction = formula.reduction.value();
   const Axes parallel = formula.AxesOf(Role::kParallel);
   const int64_t results = Product(ExtentsOf(parallel));
+  kernel.NameSchedule("column-reduction");
   const auto [block, thread] = kernel.Blocks(CeilDiv(results, kWarpSize), warps * kWarpSize);
   const Expr lane = Mod(thread, kWarpSize), warp = FloorDiv(thread, kWarpSize),
              result = block * kWarpSize + lane;
@@ -116,6 +118,7 @@ void EmitRunningTotals(KernelBuilder& kernel, const Formula& formula) {
   const Reduction& reduction = formula.reduction.value();
   const Axes parallel = formula.AxesOf(Role::kParallel), reduced = formula.AxesOf(Role::kReduced);
   const int64_t lines = Product(ExtentsOf(parallel)), length = TermCount(formula);
+  kernel.NameSchedule("running-totals");
   const auto [block, thread] = kernel.Blocks(CeilDiv(lines, kWarps), kWarps * kWarpSize);
   const Expr lane = Mod(thread, kWarpSize), line = block * kWarps + FloorDiv(thread, kWarpSize);
   kernel.Fold(CeilDiv(length, kWarpSize), reduction.initial, [&](Expr chunk, const Exprs& carry) {
@@ -204,6 +207,7 @@ void EmitReduction(KernelBuilder& kernel, const Formula& formula) {
       return EmitColumnReduction(kernel, formula, warps);
     }
   }
+  kernel.NameSchedule("serial-reduction");
   RunPoint(kernel, formula, Placed({}, parallel, kernel.Tasks(results)));
 }
 

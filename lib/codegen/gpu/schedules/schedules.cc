@@ -5,16 +5,13 @@
 #include "codegen/kernel/loops.h"
 #include "codegen/kernel/row_stages.h"
 #include "codegen/kernel/sorting.h"
-#include "passes/fuse/kernel_shape.h"
-#include "passes/fuse/row_kernel.h"
 
 namespace hlorun::codegen::gpu {
 namespace {
 
 // A block for each row, with the values between the stages in shared memory.
-Kernel ScheduleRows(Pool& pool, const Computation& fused) {
+Kernel ScheduleRows(Pool& pool, const Computation& fused, int64_t rows) {
   constexpr int64_t kElementsPerThread = 8;
-  const int64_t rows = RowsOfKernel(fused, kGpuRowLimits);
   int64_t longest = 1;
   for (const Instruction* x : fused.instructions())
     longest = std::max(longest, x->shape.Leaves()[0]->size() / rows);
@@ -22,6 +19,7 @@ Kernel ScheduleRows(Pool& pool, const Computation& fused) {
   const int64_t size = std::clamp(wanted, kWarpSize, 2 * kUsualBlockSize);
 
   KernelBuilder kernel(pool);
+  kernel.NameSchedule("rows");
   const auto [row, thread] = kernel.Blocks(rows, size);
   double work = 0;
   ForEachStage(kernel, fused, row, rows,
@@ -35,18 +33,22 @@ Kernel ScheduleRows(Pool& pool, const Computation& fused) {
 
 }  // namespace
 
-void Schedule(Routine& routine, const Computation& fused) {
-  if (!ShapeOfKernel(fused)) return routine.kernels.push_back(ScheduleRows(*routine.pool, fused));
-  if (fused.root->Is(Op::kTopK)) return AddTopK(routine, fused);
-  if (fused.root->Is(Op::kSort)) {
-    if (!AddParallelSort(routine, fused)) AddMergeSort(routine, fused);
-    return;
+void Schedule(Routine& routine, const Instruction& fusion) {
+  const Computation& fused = *fusion.called[0];
+  switch (fusion.kernel().kind) {
+    case KernelKind::kRows:
+      return routine.kernels.push_back(ScheduleRows(*routine.pool, fused, fusion.kernel().rows));
+    case KernelKind::kTopK: return AddTopK(routine, fused);
+    case KernelKind::kSort:
+      if (!AddParallelSort(routine, fused)) AddMergeSort(routine, fused);
+      return;
+    default: break;
   }
-  for (const Formula& formula : FormulasOf(*routine.pool, fused)) {
+  for (const Formula& formula : FormulasOf(*routine.pool, fusion)) {
     KernelBuilder kernel(*routine.pool);
-    if (formula.reduction) {
+    if (formula.kind == KernelKind::kReduction) {
       if (!EmitTiledContraction(kernel, formula)) EmitReduction(kernel, formula);
-    } else if (formula.moment) {
+    } else if (formula.kind == KernelKind::kScatter) {
       EmitScatter(kernel, formula);
     } else if (!EmitTransposingMap(kernel, formula)) {
       EmitMap(kernel, formula);

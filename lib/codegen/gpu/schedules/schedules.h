@@ -9,7 +9,7 @@ namespace hlorun::codegen::gpu {
 inline constexpr int64_t kUsualBlockSize = 256;
 
 // Picks among those below.
-void Schedule(Routine& routine, const Computation& fused);
+void Schedule(Routine& routine, const Instruction& fusion);
 
 // Those that return a bool add nothing if the formula does not suit them.
 void EmitMap(KernelBuilder& kernel, const Formula& formula);

@@ -43,6 +43,7 @@ bool AddParallelSort(Routine& routine, const Computation& fused) {
              origins = {workspace(Type::kU32), workspace(Type::kU32)};
   const auto add_kernel = [&](const auto& body) {
     KernelBuilder kernel(pool);
+    kernel.NameSchedule("rank-sort");
     const Expr task = kernel.Tasks(size);
     body(kernel, task, FloorDiv(task, length), Mod(task, length));
     routine.kernels.push_back(std::move(kernel).Finish(50.0 * static_cast<double>(size)));
@@ -87,6 +88,7 @@ void AddTopK(Routine& routine, const Computation& fused) {
   const int64_t size =
       std::clamp(FloorPowerOfTwo(length / kElementsPerThread), kWarpSize, kLargestBlock);
   KernelBuilder kernel(pool);
+  kernel.NameSchedule("top-k");
   const auto [line, thread] = kernel.Blocks(lines.count(), size);
   const Expr none = pool.Bits(Rep::kS32, -1);
   const auto input = [&](Expr position) {

@@ -41,6 +41,7 @@ bool EmitTiledContraction(KernelBuilder& kernel, const Formula& formula) {
   const int64_t depth = Product(ExtentsOf(c.depth));
   if (std::min({c.row_count(), c.column_count(), depth}) < kSide) return false;
 
+  kernel.NameSchedule("tiled-contraction");
   const Dims grid = {Product(ExtentsOf(c.batch)), CeilDiv(c.row_count(), kTile),
                      CeilDiv(c.column_count(), kTile)};
   const auto [block, thread] = kernel.Blocks(Product(grid), kSide * kSide);

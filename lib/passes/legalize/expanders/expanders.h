@@ -34,7 +34,4 @@ Value FftByLines(Builder& b, const Instruction& x);
 Value Rng(Builder& b, const Instruction& x);
 Value RngBitGenerator(Builder& b, const Instruction& x);
 
-// custom_calls.cc
-Value CustomCall(Builder& b, const Instruction& x);
-
 }  // namespace hlorun::expanders

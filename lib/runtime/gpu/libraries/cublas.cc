@@ -37,7 +37,7 @@ class Matmul : public Operation {
  public:
   Matmul(const CublasApi& api, cublasLtHandle_t handle, CUstream stream, const Instruction& x,
          bool allows_tf32)
-      : api_(api), handle_(handle), stream_(stream), call_(GemmCallOf(x)) {
+      : api_(api), handle_(handle), stream_(stream), call_(ConfigOf<GemmCall>(x)) {
     const Shape& result = MainResult(x);
     const Type scale = WorkingType(result.type);
     const bool takes_tf32 = allows_tf32 && PartType(x.operand(0)->type()) == Type::kF32;
@@ -88,17 +88,16 @@ class Matmul : public Operation {
 
   int64_t workspace_bytes() const override { return static_cast<int64_t>(choice_.workspaceSize); }
 
-  void Enqueue(std::span<const CUdeviceptr> buffers, CUdeviceptr workspace,
-               std::string_view purpose) override {
+  void Enqueue(std::span<const CUdeviceptr> operands, std::span<const CUdeviceptr> results,
+               CUdeviceptr workspace, std::string_view purpose) override {
     if (call_.has_bias)
-      Describe(CUBLASLT_MATMUL_DESC_BIAS_POINTER, AsPointer(buffers[call_.bias_operand()]));
-    Require(
-        api_.cublasLtMatmul(handle_, description_.get(), alpha_.data(), AsPointer(buffers[1]),
-                            first_.get(), AsPointer(buffers[0]), second_.get(), beta_.data(),
-                            AsPointer(call_.beta != 0 ? buffers[2] : buffers.back()), result_.get(),
-                            AsPointer(buffers.back()), result_.get(), &choice_.algo,
-                            AsPointer(workspace), choice_.workspaceSize, stream_),
-        "run ", purpose);
+      Describe(CUBLASLT_MATMUL_DESC_BIAS_POINTER, AsPointer(operands[call_.bias_operand()]));
+    Require(api_.cublasLtMatmul(handle_, description_.get(), alpha_.data(), AsPointer(operands[1]),
+                                first_.get(), AsPointer(operands[0]), second_.get(), beta_.data(),
+                                AsPointer(call_.beta != 0 ? operands[2] : results[0]),
+                                result_.get(), AsPointer(results[0]), result_.get(), &choice_.algo,
+                                AsPointer(workspace), choice_.workspaceSize, stream_),
+            "run ", purpose);
   }
 
  private:
@@ -139,7 +138,8 @@ class Matmul : public Operation {
 
 }  // namespace
 
-Cublas::Cublas(const CublasApi& api, const Device& device) : api_(api), stream_(device.stream()) {
+Cublas::Cublas(const CublasApi& api, const CudaContext& context)
+    : api_(api), stream_(context.stream()) {
   Require(api_.cublasLtCreate(&handle_), "start");
 }
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "ir/module.h"
-#include "runtime/gpu/device.h"
+#include "runtime/gpu/context.h"
 #include "runtime/gpu/libraries/operation.h"
 
 namespace hlorun {
@@ -12,7 +12,7 @@ namespace hlorun {
 class Cublas {
  public:
   // It must outlive its operations.
-  Cublas(const CublasApi& api, const Device& device);
+  Cublas(const CublasApi& api, const CudaContext& context);
   Cublas(const Cublas&) = delete;
   Cublas& operator=(const Cublas&) = delete;
   ~Cublas();

@@ -18,12 +18,13 @@ class Plan : public Operation {
 
   int64_t workspace_bytes() const override { return workspace_bytes_; }
 
-  void Enqueue(std::span<const CUdeviceptr> buffers, CUdeviceptr workspace,
-               std::string_view purpose) override {
-    std::vector<void*> pointers(buffers.size());
-    std::ranges::transform(buffers, pointers.begin(), AsPointer);
+  void Enqueue(std::span<const CUdeviceptr> operands, std::span<const CUdeviceptr> results,
+               CUdeviceptr workspace, std::string_view purpose) override {
+    std::vector<void*> pointers;
+    for (const CUdeviceptr operand : operands) pointers.push_back(AsPointer(operand));
+    pointers.push_back(AsPointer(results[0]));
     Descriptor pack(api_, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
-    pack.Set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, Sequence(std::ssize(buffers), 1))
+    pack.Set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, Sequence(std::ssize(pointers), 1))
         .Set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, std::ssize(pointers),
              static_cast<const void*>(pointers.data()))
         .Set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, AsPointer(workspace));
@@ -40,7 +41,8 @@ class Plan : public Operation {
 
 // For f32, tensor cores mean TF32, though such engines do not say that they convert their inputs.
 // Transforms lose precision, and spread a NaN over the whole image.
-bool KeepsPromises(const CudnnApi& api, const Descriptor& engine, Type type, bool allows_tf32) {
+bool IsDeterministicAndExact(const CudnnApi& api, const Descriptor& engine, Type type,
+                             bool allows_tf32) {
   const auto notes = AttributeOf<cudnnBackendNumericalNote_t>(
       api, engine.get(), CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
       CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
@@ -59,10 +61,10 @@ bool KeepsPromises(const CudnnApi& api, const Descriptor& engine, Type type, boo
 
 }  // namespace
 
-Cudnn::Cudnn(const CudnnApi& api, const Device& device, std::string imagined_device)
-    : api_(api), imagined_device_(std::move(imagined_device)) {
+Cudnn::Cudnn(const CudnnApi& api, const CudaContext& context, std::string simulated_device)
+    : api_(api), simulated_device_(std::move(simulated_device)) {
   Require(api_, api_.cudnnCreate(&handle_), "start");
-  Require(api_, api_.cudnnSetStream(handle_, device.stream()), "use our stream");
+  Require(api_, api_.cudnnSetStream(handle_, context.stream()), "use our stream");
 }
 
 Cudnn::~Cudnn() { api_.cudnnDestroy(handle_); }
@@ -71,19 +73,19 @@ std::vector<Engine> Cudnn::Engines(const Instruction& call, bool allows_tf32, si
   constexpr int64_t kMostConfigs = 256;
   std::vector<Engine> engines;
   // With a device cuDNN learns of it from the handle, and without one from a description.
-  std::vector<Descriptor> imagined;
+  std::vector<Descriptor> description;
   const auto for_device = [&](Descriptor descriptor,
                               std::optional<cudnnBackendAttributeName_t> of_handle,
                               std::optional<cudnnBackendAttributeName_t> of_description) {
-    if (imagined.empty() && of_handle) descriptor.Set(*of_handle, CUDNN_TYPE_HANDLE, handle_);
-    if (!imagined.empty() && of_description) descriptor.Set(*of_description, imagined);
+    if (description.empty() && of_handle) descriptor.Set(*of_handle, CUDNN_TYPE_HANDLE, handle_);
+    if (!description.empty() && of_description) descriptor.Set(*of_description, description);
     return descriptor.Finalize();
   };
   const auto consider = [&](const Descriptor& config) {
     const Descriptor engine =
         config.GetDescriptors(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
             .at(0);
-    if (!KeepsPromises(api_, engine, MainResult(call).type, allows_tf32)) return;
+    if (!IsDeterministicAndExact(api_, engine, MainResult(call).type, allows_tf32)) return;
     const auto plan = std::make_shared<Plan>(
         api_, handle_,
         for_device(Descriptor(api_, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
@@ -119,11 +121,11 @@ std::vector<Engine> Cudnn::Engines(const Instruction& call, bool allows_tf32, si
 
   last_refusal_.clear();
   attempt([&] {
-    if (!imagined_device_.empty()) {
-      imagined.push_back(Descriptor(api_, CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
-                             .Set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
-                                  std::ssize(imagined_device_), imagined_device_.data())
-                             .Finalize());
+    if (!simulated_device_.empty()) {
+      description.push_back(Descriptor(api_, CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
+                                .Set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
+                                     std::ssize(simulated_device_), simulated_device_.data())
+                                .Finalize());
     }
     const Descriptor graph =
         for_device(Descriptor(api_, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)

@@ -4,20 +4,15 @@
 #include <memory>
 
 #include "ir/custom_call.h"
-#include "runtime/gpu/device.h"
+#include "runtime/gpu/context.h"
 #include "runtime/gpu/libraries/operation.h"
 
 namespace hlorun {
 
-struct Engine {
-  std::string name;
-  std::shared_ptr<Operation> plan;
-};
-
 class Cudnn {
  public:
-  // It must outlive its engines. `imagined_device` is that of Platform.
-  Cudnn(const CudnnApi& api, const Device& device, std::string imagined_device);
+  // It must outlive its engines. `simulated_device` is that of Platform.
+  Cudnn(const CudnnApi& api, const CudaContext& context, std::string simulated_device);
   Cudnn(const Cudnn&) = delete;
   Cudnn& operator=(const Cudnn&) = delete;
   ~Cudnn();
@@ -32,7 +27,7 @@ class Cudnn {
  private:
   CudnnApi api_;
   cudnnHandle_t handle_ = nullptr;
-  std::string imagined_device_, last_refusal_;
+  std::string simulated_device_, last_refusal_;
 };
 
 }  // namespace hlorun

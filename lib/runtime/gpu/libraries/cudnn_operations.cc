@@ -43,15 +43,15 @@ class GraphBuilder {
         next_id_(call.operand_count() + 2) {}
 
   std::vector<Descriptor> Build() && {
-    const CallTarget target = TargetOf(call_);
-    if (target == CallTarget::kConvBackwardInput) {
+    const ConvCall& config = ConfigOf<ConvCall>(call_);
+    if (config.form == ConvForm::kBackwardInput) {
       Convolve(kBackwardInput, Result(), Operand(1), Operand(0), 1);
-    } else if (target == CallTarget::kConvBackwardFilter) {
+    } else if (config.form == ConvForm::kBackwardFilter) {
       Convolve(kBackwardFilter, Operand(0), Result(), Operand(1), 1);
-    } else if (target == CallTarget::kConvForward) {
+    } else if (config.form == ConvForm::kForward) {
       Convolve(kForward, Operand(0), Operand(1), Result(), 1);
     } else {
-      ConvolveWithEpilogue(ConvCallOf(call_));
+      ConvolveWithEpilogue(config);
     }
     return std::move(operations_);
   }

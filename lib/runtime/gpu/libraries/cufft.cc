@@ -19,12 +19,12 @@ class Transform : public Operation {
   // The plan has its own.
   int64_t workspace_bytes() const override { return 0; }
 
-  void Enqueue(std::span<const CUdeviceptr> buffers, CUdeviceptr,
-               std::string_view purpose) override {
+  void Enqueue(std::span<const CUdeviceptr> operands, std::span<const CUdeviceptr> results,
+               CUdeviceptr, std::string_view purpose) override {
     const auto run =
         [&]<typename Element>(cufftResult (*execute)(cufftHandle, Element*, Element*, int)) {
-          return execute(plan_, static_cast<Element*>(AsPointer(buffers[0])),
-                         static_cast<Element*>(AsPointer(buffers[1])), CUFFT_FORWARD);
+          return execute(plan_, static_cast<Element*>(AsPointer(operands[0])),
+                         static_cast<Element*>(AsPointer(results[0])), CUFFT_FORWARD);
         };
     Require(is_double_ ? run(api_.cufftExecZ2Z) : run(api_.cufftExecC2C), "run ", purpose);
   }
@@ -37,7 +37,7 @@ class Transform : public Operation {
 
 }  // namespace
 
-std::shared_ptr<Operation> PlanFft(const CufftApi& api, const Device& device,
+std::shared_ptr<Operation> PlanFft(const CufftApi& api, const CudaContext& context,
                                    const Instruction& fft) {
   const Dims& lengths = fft.attrs<FftAttrs>().lengths;
   std::vector<int> sizes(lengths.begin(), lengths.end());
@@ -50,7 +50,7 @@ std::shared_ptr<Operation> PlanFft(const CufftApi& api, const Device& device,
     return nullptr;
   }
   auto transform = std::make_shared<Transform>(api, plan, is_double);
-  Require(api.cufftSetStream(plan, device.stream()), "use our stream for ", fft.name);
+  Require(api.cufftSetStream(plan, context.stream()), "use our stream for ", fft.name);
   return transform;
 }
 

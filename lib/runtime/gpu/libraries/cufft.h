@@ -3,13 +3,13 @@
 #include <memory>
 
 #include "ir/module.h"
-#include "runtime/gpu/device.h"
+#include "runtime/gpu/context.h"
 #include "runtime/gpu/libraries/operation.h"
 
 namespace hlorun {
 
 // For a forward transform of complex numbers. Null if cuFFT cannot plan it.
-std::shared_ptr<Operation> PlanFft(const CufftApi& api, const Device& device,
+std::shared_ptr<Operation> PlanFft(const CufftApi& api, const CudaContext& context,
                                    const Instruction& fft);
 
 }  // namespace hlorun

@@ -4,7 +4,9 @@
 
 #include <bit>
 #include <cstdint>
+#include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace hlorun {
@@ -18,11 +20,18 @@ class Operation {
   virtual ~Operation() = default;
 
   virtual int64_t workspace_bytes() const = 0;
-  // `buffers` are the HLO operands, and then the result. `purpose` is for a message.
-  virtual void Enqueue(std::span<const CUdeviceptr> buffers, CUdeviceptr workspace,
-                       std::string_view purpose) = 0;
+  // The buffers are the leaves of the instruction's operands and result. `purpose` is for a
+  // message.
+  virtual void Enqueue(std::span<const CUdeviceptr> operands, std::span<const CUdeviceptr> results,
+                       CUdeviceptr workspace, std::string_view purpose) = 0;
 };
 
+struct Engine {
+  std::string name;
+  std::shared_ptr<Operation> plan;
+};
+
+inline CUdeviceptr AsAddress(const void* pointer) { return std::bit_cast<CUdeviceptr>(pointer); }
 inline void* AsPointer(CUdeviceptr address) { return std::bit_cast<void*>(address); }
 
 }  // namespace hlorun

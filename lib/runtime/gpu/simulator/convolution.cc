@@ -1,6 +1,6 @@
 #include "runtime/gpu/simulator/convolution.h"
 
-#include "runtime/cpu/thread_pool.h"
+#include "runtime/gpu/simulator/machine.h"
 
 namespace hlorun::simulator {
 namespace {
@@ -66,8 +66,8 @@ void Convolve(const Geometry& geometry, Tensor& x, Tensor& w, Tensor& y, const T
   // Threads take images for the input's gradient, and otherwise output features, so none share a
   // sum.
   const bool is_by_image = &wanted == &x;
-  ThreadPool::Shared().Run(is_by_image ? images : outputs, [&](int64_t first, int64_t end,
-                                                               int64_t) {
+  CurrentMachine().threads.Run(is_by_image ? images : outputs, [&](int64_t first, int64_t end,
+                                                                   int64_t) {
     for (int64_t image = is_by_image ? first : 0; image < (is_by_image ? end : images); ++image) {
       for (int64_t pixel = 0; pixel < pixels; ++pixel) {
         for (int64_t output = is_by_image ? 0 : first; output < (is_by_image ? outputs : end);

@@ -3,7 +3,6 @@
 #include <cstring>
 #include <numbers>
 
-#include "runtime/cpu/thread_pool.h"
 #include "runtime/gpu/simulator/machine.h"
 
 namespace hlorun::simulator {
@@ -86,19 +85,19 @@ void Multiply(const Matrices& a, const Matrices& b, const auto& store) {
   for (int64_t batch = 0; batch < a.layout.count; ++batch) {
     for (int64_t i = 0; i < std::ssize(left); ++i)
       left[i] = number(a.At(batch, i % a.rows(), i / a.rows()));
-    ThreadPool::Shared().Run(b.columns(),
-                             [&, rows = a.rows()](int64_t first, int64_t end, int64_t) {
-                               for (int64_t column = first; column < end; ++column) {
-                                 std::vector<Number> sums(rows);
-                                 for (int64_t k = 0; k < b.rows(); ++k) {
-                                   const Number factor = number(b.At(batch, k, column));
-                                   for (int64_t row = 0; row < rows; ++row)
-                                     sums[row] += left[k * rows + row] * factor;
-                                 }
-                                 for (int64_t row = 0; row < rows; ++row)
-                                   store(batch, row, column, sums[row]);
-                               }
-                             });
+    CurrentMachine().threads.Run(b.columns(),
+                                 [&, rows = a.rows()](int64_t first, int64_t end, int64_t) {
+                                   for (int64_t column = first; column < end; ++column) {
+                                     std::vector<Number> sums(rows);
+                                     for (int64_t k = 0; k < b.rows(); ++k) {
+                                       const Number factor = number(b.At(batch, k, column));
+                                       for (int64_t row = 0; row < rows; ++row)
+                                         sums[row] += left[k * rows + row] * factor;
+                                     }
+                                     for (int64_t row = 0; row < rows; ++row)
+                                       store(batch, row, column, sums[row]);
+                                   }
+                                 });
   }
 }
 

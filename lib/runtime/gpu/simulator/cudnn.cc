@@ -13,9 +13,6 @@
 #include "support/error.h"
 
 namespace hlorun::simulator {
-namespace {
-
-using Json = nlohmann::json;
 
 // What cuDNN does not give back.
 struct Remembered {
@@ -25,7 +22,7 @@ struct Remembered {
   bool is_faulty = false;  // of a plan
 };
 
-struct State {
+struct CudnnState {
   CudnnApi installed{};
   CUstream stream = nullptr;
   std::map<cudnnBackendDescriptor_t, Remembered> descriptors;
@@ -33,10 +30,11 @@ struct State {
   bool is_first_plan = true;
 };
 
-State& TheState() {
-  static State state;
-  return state;
-}
+namespace {
+
+using Json = nlohmann::json;
+
+CudnnState& TheState() { return *CurrentMachine().cudnn; }
 
 Dims DimsOf(const Json& list) {
   const auto values = list.get<std::vector<int64_t>>();
@@ -152,7 +150,7 @@ class Execution {
 
 cudnnStatus_t SetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t name,
                            cudnnBackendAttributeType_t type, int64_t count, const void* values) {
-  State& state = TheState();
+  CudnnState& state = TheState();
   const auto* numbers = static_cast<const int64_t*>(values);
   const auto* pointers = static_cast<void* const*>(values);
   switch (name) {
@@ -177,7 +175,7 @@ cudnnStatus_t SetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttr
         return Refuse(CUDNN_STATUS_BAD_PARAM, "two tensors have one id");
       break;
     case CUDNN_ATTR_CONVOLUTION_CONV_MODE:
-      if (CurrentSettings().fault == SimulatedFault::kFlippedFilter)
+      if (CurrentMachine().fault == SimulatedFault::kFlippedFilter)
         return CUDNN_STATUS_SUCCESS;  // as if it had been forgotten
       break;
     default: break;
@@ -187,7 +185,7 @@ cudnnStatus_t SetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttr
 
 cudnnStatus_t Execute(cudnnHandle_t, cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t pack) {
   constexpr int64_t kLongestRecord = 1 << 16;
-  State& state = TheState();
+  CudnnState& state = TheState();
   const Remembered buffers = state.descriptors[pack];
   const int64_t workspace =
       AttributeOf<int64_t>(state.installed, plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
@@ -202,7 +200,7 @@ cudnnStatus_t Execute(cudnnHandle_t, cudnnBackendDescriptor_t plan, cudnnBackend
                                                    CUDNN_TYPE_CHAR, kLongestRecord))
                          .at("operationGraph");
   const SimulatedFault fault =
-      state.descriptors[plan].is_faulty ? CurrentSettings().fault : SimulatedFault::kNone;
+      state.descriptors[plan].is_faulty ? CurrentMachine().fault : SimulatedFault::kNone;
   const CUresult result = Submit(state.stream, [=] {
     Execution(graph, buffers, fault).Run();
     return CUDA_SUCCESS;
@@ -213,7 +211,8 @@ cudnnStatus_t Execute(cudnnHandle_t, cudnnBackendDescriptor_t plan, cudnnBackend
 }  // namespace
 
 CudnnApi Cudnn(const CudnnApi& installed) {
-  CudnnApi api = TheState().installed = installed;
+  CurrentMachine().cudnn = std::make_shared<CudnnState>(CudnnState{installed});
+  CudnnApi api = installed;
   api.cudnnCreate = [](cudnnHandle_t*) { return CUDNN_STATUS_SUCCESS; };
   api.cudnnDestroy = [](cudnnHandle_t) { return CUDNN_STATUS_SUCCESS; };
   api.cudnnSetStream = [](cudnnHandle_t, cudaStream_t stream) {

@@ -8,15 +8,7 @@ namespace {
 
 using Complex = std::complex<double>;
 
-struct Plan {
-  Shape shape;  // the batch, then the lengths
-  CUstream stream = nullptr;
-};
-
-std::map<cufftHandle, Plan>& Plans() {
-  static std::map<cufftHandle, Plan> plans;
-  return plans;
-}
+std::map<cufftHandle, CufftPlan>& Plans() { return CurrentMachine().cufft_plans; }
 
 // Splits off the least prime factor each time. `roots` are all those of the whole line's length.
 std::vector<Complex> Transform(const Complex* first, int64_t length, int64_t stride,
@@ -48,7 +40,7 @@ void TransformAlong(std::vector<Complex>& values, int64_t length, int64_t stride
 
 template <typename Element>
 cufftResult Execute(cufftHandle handle, Element* from, Element* to, int sign) {
-  const Plan& plan = Plans().at(handle);
+  const CufftPlan& plan = Plans().at(handle);
   const Literal input = ViewOf(from, plan.shape), output = ViewOf(to, plan.shape);
   if (input.data() == nullptr || output.data() == nullptr ||
       sizeof(Element) != ByteWidth(input.type()))

@@ -8,17 +8,7 @@
 namespace hlorun::simulator {
 namespace {
 
-using Graph = std::vector<std::function<CUresult()>>;
-
-struct Stream {
-  std::optional<Graph> recording;
-  bool is_spoiled = false;  // by a call that is illegal while recording
-};
-
-Stream& TheStream() {
-  static Stream stream;
-  return stream;
-}
+Stream& TheStream() { return CurrentMachine().stream; }
 
 // For what may not be called while a graph is being recorded.
 CUresult Unrecorded(const char* action, const std::function<CUresult()>& work) {
@@ -78,7 +68,7 @@ CUresult GetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
       attribute != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) {
     return Refuse(CUDA_ERROR_NOT_SUPPORTED, "this attribute is not simulated");
   }
-  const int architecture = CurrentSettings().architecture;
+  const int architecture = CurrentMachine().architecture;
   *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? architecture / 10
                                                                      : architecture % 10;
   return CUDA_SUCCESS;
@@ -159,7 +149,16 @@ DriverApi Driver() {
                              CUdevice) { return Give<size_t>(bytes, AvailableMemory()); },
       .cuDevicePrimaryCtxRetain = kSucceed,
       .cuDevicePrimaryCtxRelease = kSucceed,
-      .cuCtxSetCurrent = kSucceed,
+      .cuCtxPushCurrent =
+          [](CUcontext context) {
+            ContextStack().push_back(reinterpret_cast<Machine*>(context));
+            return CUDA_SUCCESS;
+          },
+      .cuCtxPopCurrent =
+          [](CUcontext*) {
+            ContextStack().pop_back();
+            return CUDA_SUCCESS;
+          },
       .cuStreamCreate =
           [](CUstream* stream, unsigned) {
             return Give(stream, reinterpret_cast<CUstream>(&TheStream()));

@@ -2,20 +2,57 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "ir/values/literal.h"
+#include "runtime/cpu/thread_pool.h"
 #include "runtime/gpu/simulator/simulator.h"
 
 namespace hlorun::simulator {
 
-struct Settings {
-  int architecture = 0;
-  SimulatedFault fault = SimulatedFault::kNone;
-  bool is_ascending = true;
-};
-Settings& CurrentSettings();
+using Graph = std::vector<std::function<CUresult()>>;
 
-// Why the last call failed, for the next one that asks for an error's text.
+struct Stream {
+  std::optional<Graph> recording;
+  bool is_spoiled = false;  // by a call that is illegal while recording
+};
+
+struct Memory {
+  struct Allocation {
+    int64_t bytes;
+    std::span<std::byte> pages;  // between two guards
+  };
+
+  std::map<CUdeviceptr, Allocation> allocations;
+  bool is_open = false;
+};
+
+struct CudnnState;
+struct CufftPlan {
+  Shape shape;  // the batch, then the lengths
+  CUstream stream = nullptr;
+};
+
+// One simulated device. A CUcontext is the address of one.
+struct Machine {
+  Machine(int architecture, SimulatedFault fault, int64_t threads)
+      : architecture(architecture), fault(fault), threads(threads) {}
+
+  int architecture;
+  SimulatedFault fault;
+  ThreadPool threads;
+  ThreadOrder order = ThreadOrder::kDescending;
+  Stream stream;
+  Memory memory;
+  std::shared_ptr<CudnnState> cudnn;
+  std::map<cufftHandle, CufftPlan> cufft_plans;
+};
+
+// The contexts that this thread has entered. As with NVIDIA's driver, every call acts on the last.
+std::vector<Machine*>& ContextStack();
+Machine& CurrentMachine();
+
+// Why this thread's last call failed, for the next one that asks for an error's text.
 std::string& LastReason();
 
 template <typename Status>

@@ -14,20 +14,7 @@ constexpr int64_t kGuardBytes = 64 << 10;
 constexpr int64_t kAlignment = 256;
 constexpr int kPoison = 0xff;  // a NaN in every float type that has infinities
 
-struct Allocation {
-  int64_t bytes;
-  std::span<std::byte> pages;  // between two guards
-};
-
-struct Memory {
-  std::map<CUdeviceptr, Allocation> allocations;
-  bool is_open = false;
-};
-
-Memory& DeviceMemory() {
-  static Memory memory;
-  return memory;
-}
+Memory& DeviceMemory() { return CurrentMachine().memory; }
 
 void Protect(std::span<std::byte> pages) {
   mprotect(pages.data(), pages.size(), DeviceMemory().is_open ? PROT_READ | PROT_WRITE : PROT_NONE);
@@ -40,7 +27,7 @@ CUresult Allocate(CUdeviceptr* address, size_t size) {
   const auto bytes = static_cast<int64_t>(size);
   const int64_t usable = RoundUp(bytes, kGuardBytes), total = usable + 2 * kGuardBytes;
   void* mapping =
-      CurrentSettings().fault == SimulatedFault::kAllocation
+      CurrentMachine().fault == SimulatedFault::kAllocation
           ? MAP_FAILED
           : mmap(nullptr, total, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) return Refuse(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/gpu/simulator/machine.h"
+#include "support/error.h"
 
 namespace hlorun::simulator {
 namespace {
@@ -23,25 +24,38 @@ std::string DeviceDescription(int architecture) {
 
 }  // namespace
 
-Settings& CurrentSettings() {
-  static Settings settings;
-  return settings;
+std::vector<Machine*>& ContextStack() {
+  static thread_local std::vector<Machine*> stack;
+  return stack;
+}
+
+Machine& CurrentMachine() {
+  Check(!ContextStack().empty(), "CUDA is called only where a context is current");
+  return *ContextStack().back();
 }
 
 std::string& LastReason() {
-  static std::string reason;
+  static thread_local std::string reason;
   return reason;
 }
 
-Platform Start(int architecture, SimulatedFault fault, const std::string& cuda_dir) {
-  CurrentSettings() = {architecture, fault};
+Platform Start(int architecture, SimulatedFault fault, int64_t threads,
+               const std::string& cuda_dir) {
+  const auto machine = std::make_shared<Machine>(architecture, fault, threads);
   const auto cudnn = [open = Platform::Installed(cuda_dir).cudnn] {
     const std::optional<CudnnApi> installed = open();
     return installed ? std::optional(Cudnn(*installed)) : std::nullopt;
   };
-  return {Driver, cudnn, Cublas, Cufft, DeviceDescription(architecture)};
+  return {.driver = Driver,
+          .cudnn = cudnn,
+          .cublas = Cublas,
+          .cufft = Cufft,
+          .cuda_dir = cuda_dir,
+          .simulated_context = {machine, reinterpret_cast<CUcontext>(machine.get())},
+          .simulated_device = DeviceDescription(architecture),
+          .fault = fault};
 }
 
-void SetThreadOrder(bool is_ascending) { CurrentSettings().is_ascending = is_ascending; }
+void SetThreadOrder(ThreadOrder order) { CurrentMachine().order = order; }
 
 }  // namespace hlorun::simulator

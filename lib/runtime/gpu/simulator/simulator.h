@@ -1,5 +1,5 @@
 // A driver and libraries with no GPU behind them, as strict as the hardware and stricter where that
-// is cheap. There is one simulated device in a process.
+// is cheap.
 #pragma once
 
 #include <absl/container/node_hash_map.h>
@@ -37,10 +37,14 @@ struct Kernel {
 // What the simulator's cuModuleLoadData takes in place of PTX. It must outlive the module.
 using Image = absl::node_hash_map<std::string, Kernel>;
 
-// cuDNN's descriptors and plans are the installed library's own; without it there is no cuDNN.
-Platform Start(int architecture, SimulatedFault fault, const std::string& cuda_dir);
+// A new simulated device, whose kernels run on `threads` of the host's. cuDNN's descriptors and
+// plans are the installed library's own; without it there is no cuDNN.
+Platform Start(int architecture, SimulatedFault fault, int64_t threads,
+               const std::string& cuda_dir);
 
-// A race shows only in some orders of the threads, so a program should be run in both.
-void SetThreadOrder(bool is_ascending);
+enum class ThreadOrder : uint8_t { kAscending, kDescending };
+
+// Of the device whose context is current.
+void SetThreadOrder(ThreadOrder order);
 
 }  // namespace hlorun::simulator

@@ -7,7 +7,6 @@
 #include <mutex>
 #include <ranges>
 
-#include "runtime/cpu/thread_pool.h"
 #include "runtime/gpu/simulator/machine.h"
 
 namespace hlorun::simulator {
@@ -47,15 +46,16 @@ int32_t Exchange(ThreadContext* context, int32_t site, int32_t value, int32_t so
 }
 
 template <typename Items>
-void InOrder(Items&& items, const auto& visit) {
-  CurrentSettings().is_ascending ? void(std::ranges::for_each(items, visit))
-                                 : void(std::ranges::for_each(items | std::views::reverse, visit));
+void InOrder(ThreadOrder order, Items&& items, const auto& visit) {
+  order == ThreadOrder::kAscending
+      ? void(std::ranges::for_each(items, visit))
+      : void(std::ranges::for_each(items | std::views::reverse, visit));
 }
 
 class BlockRunner {
  public:
-  BlockRunner(const Kernel& kernel, void* const* parameters)
-      : kernel_(kernel), shared_(kernel.shared_bytes), threads_(kernel.block_size) {
+  BlockRunner(const Kernel& kernel, void* const* parameters, ThreadOrder order)
+      : kernel_(kernel), order_(order), shared_(kernel.shared_bytes), threads_(kernel.block_size) {
     for (int32_t i = 0; i < kernel.block_size; ++i) {
       static_cast<ThreadContext&>(threads_[i]) = {parameters,    shared_.data(), 0, i,
                                                   WaitAtBarrier, Exchange,       0};
@@ -72,10 +72,10 @@ class BlockRunner {
     std::ranges::fill(shared_, std::byte{0xff});
     for (Thread& thread : threads_) thread.block = static_cast<int32_t>(block);
     if (!kernel_.synchronizes)
-      return InOrder(threads_, [&](Thread& thread) { kernel_.run(&thread); });
+      return InOrder(order_, threads_, [&](Thread& thread) { kernel_.run(&thread); });
     for (Thread& thread : threads_) Start(thread);
     while (threads_[0].own) {
-      InOrder(std::views::iota(int64_t{0}, CeilDiv(kernel_.block_size, kWarpSize)),
+      InOrder(order_, std::views::iota(int64_t{0}, CeilDiv(kernel_.block_size, kWarpSize)),
               [&](int64_t warp) {
                 RunWarp(std::span(threads_).subspan(
                     warp * kWarpSize, std::min(kWarpSize, kernel_.block_size - warp * kWarpSize)));
@@ -108,7 +108,7 @@ class BlockRunner {
   // Up to the next barrier, or the end.
   void RunWarp(std::span<Thread> warp) {
     while (true) {
-      InOrder(warp, Resume);
+      InOrder(order_, warp, Resume);
       if (std::ranges::none_of(warp, [](const Thread& thread) {
             return thread.stop.first == Thread::State::kAtExchange;
           }))
@@ -129,6 +129,7 @@ class BlockRunner {
   }
 
   const Kernel& kernel_;
+  ThreadOrder order_;
   std::vector<std::byte> shared_;
   std::vector<Thread> threads_;
   const char* fault_ = nullptr;
@@ -137,17 +138,19 @@ class BlockRunner {
 }  // namespace
 
 CUresult RunKernel(const Kernel& kernel, int64_t blocks, void* const* parameters) {
-  CUresult result = CUDA_SUCCESS;
-  std::mutex mutex;
-  ThreadPool::Shared().Run(blocks, [&](int64_t first, int64_t end, int64_t) {
-    BlockRunner runner(kernel, parameters);
-    InOrder(std::views::iota(first, end), [&](int64_t block) { runner.Run(block); });
-    const std::scoped_lock lock(mutex);
-    if (runner.is_misaligned())
-      result = Refuse(CUDA_ERROR_MISALIGNED_ADDRESS, "an access is less aligned than it claims");
-    if (runner.fault() != nullptr) result = Refuse(CUDA_ERROR_LAUNCH_FAILED, runner.fault());
+  Machine& machine = CurrentMachine();
+  std::atomic<const char*> fault = nullptr;
+  std::atomic<bool> is_misaligned = false;
+  machine.threads.Run(blocks, [&](int64_t first, int64_t end, int64_t) {
+    BlockRunner runner(kernel, parameters, machine.order);
+    InOrder(machine.order, std::views::iota(first, end), [&](int64_t block) { runner.Run(block); });
+    if (runner.is_misaligned()) is_misaligned = true;
+    if (runner.fault() != nullptr) fault = runner.fault();
   });
-  return result;
+  if (fault != nullptr) return Refuse(CUDA_ERROR_LAUNCH_FAILED, fault.load());
+  if (is_misaligned)
+    return Refuse(CUDA_ERROR_MISALIGNED_ADDRESS, "an access is less aligned than it claims");
+  return CUDA_SUCCESS;
 }
 
 }  // namespace hlorun::simulator

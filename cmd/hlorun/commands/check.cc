@@ -1,0 +1,56 @@
+#include "commands/check.h"
+
+#include "formats/dump_folder.h"
+#include "formats/module_file.h"
+#include "harness/suite/expectations.h"
+
+namespace hlorun {
+
+Request RequestOf(const Case& test, const Flags& flags) {
+  Request request = WithFlags(flags.request, test.flags);
+  GivenValues::Texts& given = request.inputs.given;
+  given.inputs = Join(given.inputs, test.inputs);
+  given.expected = Join(given.expected, test.expected);
+  request.run.abridges = false;
+  return request;
+}
+
+bool JudgesValues(const Request& request) {
+  return !request.emit && (request.compares() || request.inspect.finds_nan);
+}
+
+JobResult CheckCase(const Case& test, const Flags& flags) {
+  Request request = RequestOf(test, flags);
+  if (!JudgesValues(request) && !test.checks_outcome() && test.schedules.empty()) {
+    request.checks_dump = !request.emit && IsDumpedModule(test.file);
+    if (!request.checks_dump) {
+      // The reader knows better, if the file is of another kind.
+      FileWatch unused;
+      ReadModule(InputFile(Source{test.file, test.Text()}), unused);
+      BadInput({}, "this case checks nothing");
+    }
+  }
+  JobResult result = Serve(request, InputFile(Source{test.file, test.Text()}));
+  CheckExpectations(test, flags.ignores_schedules ? std::nullopt : std::optional(request.backend),
+                    result);
+  result.output.clear();
+  return result;
+}
+
+JobResult CheckDump(const Dump& dump, const Flags& flags) {
+  Request request = flags.request;
+  if (request.emit) BadInput({}, "this case checks nothing");
+  request.checks_dump = true;
+  JobResult result = dump.file ? Serve(request, *dump.file) : Serve(request, dump.path);
+  result.output.clear();
+  return result;
+}
+
+std::vector<JobResult> CheckSuite(const Flags& flags) {
+  return Summarize(RunSuite(
+      Suite::Collect(flags.files), flags.suite,
+      [&](const Case& test) { return CheckCase(test, flags); },
+      [&](const Dump& dump) { return CheckDump(dump, flags); }));
+}
+
+}  // namespace hlorun

@@ -1,0 +1,76 @@
+#include "commands/each_module.h"
+
+#include <filesystem>
+
+#include "formats/reading/scanner.h"
+#include "harness/isolation.h"
+#include "harness/overwriting.h"
+#include "harness/suite/directives.h"
+#include "harness/suite/module_paths.h"
+#include "harness/suite/progress.h"
+#include "support/file.h"
+
+namespace hlorun {
+namespace {
+
+// The reducer times each of its candidates instead.
+JobResult RunInTime(const std::string& name, const Request& request,
+                    const std::function<JobResult()>& run) {
+  if (request.timeout_seconds == 0 || request.reduce.is_asked()) return run();
+  JobResult result = RunIsolated(request.timeout_seconds, run);
+  result.file = name;
+  return result;
+}
+
+void Show(JobResult& result) {
+  CatchFailures(result, [&] { WriteFile("-", std::exchange(result.output, {})); });
+  std::fputs(result.messages.c_str(), stderr);
+}
+
+// One result for all the parts of the file, whose outputs are parted as they were.
+JobResult RunParts(const std::string& path, Request request) {
+  JobResult whole{.file = path};
+  CatchFailures(whole, [&] {
+    const std::string destination = request.emit ? std::exchange(request.run.output, {}) : "";
+    if (request.emit != Stage::kHlo) RequireNotAModule("--output", destination);
+    RequireNoFileOfOneModule(request);
+    const Source source = ReadFile(path);
+    for (const Case& part : CasesOf(source)) {
+      const Source text{source.name, part.Text()};
+      if (Scanner(text).AtEnd()) continue;
+      const JobResult result =
+          RunInTime(path, request, [&] { return Serve(request, InputFile(text)); });
+      whole.status = std::max(whole.status, result.status);
+      whole.output += (whole.output.empty() ? "" : "// -----\n") + result.output;
+      whole.messages += result.messages;
+    }
+    if (destination.empty()) return;
+    const std::string output = std::exchange(whole.output, {});
+    if (whole.status == ExitStatus::kOk) WriteFile(destination, output);
+  });
+  return whole;
+}
+
+}  // namespace
+
+std::vector<JobResult> ServeEachModule(const Flags& flags) {
+  const std::vector<ModulePath> modules = ModulesToRun(flags.files);
+  if (modules.size() > 1) RequireNoFileOfOneModule(flags.request);
+  std::vector<JobResult> results;
+  const Progress progress;
+  for (const auto& [path, is_from_folder, is_dump] : modules) {
+    if (is_from_folder) {
+      progress.Show(fmt::format("{} of {}: {}", results.size() + 1, modules.size(),
+                                std::filesystem::path(path).filename().string()));
+    }
+    results.push_back(flags.splits_files ? RunParts(path, flags.request)
+                                         : RunInTime(path, flags.request,
+                                                     [&] { return Serve(flags.request, path); }));
+    if (is_from_folder) progress.Clear();
+    if (is_from_folder && !results.back().output.empty()) fmt::print(stderr, "{}:\n", path);
+    Show(results.back());
+  }
+  return results;
+}
+
+}  // namespace hlorun

@@ -1,0 +1,18 @@
+// --print-values and --find-nan: look at what the interpreter computes on the way.
+#pragma once
+
+#include "harness/job.h"
+
+namespace hlorun {
+
+struct InspectOptions {
+  std::optional<std::string> names;  // a pattern for those whose values are printed
+  bool finds_nan = false;
+
+  bool is_asked() const { return names || finds_nan; }
+};
+
+// The job must have its inputs.
+void Inspect(Job& job, const InspectOptions& options, bool abridges);
+
+}  // namespace hlorun

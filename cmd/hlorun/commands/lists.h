@@ -1,0 +1,11 @@
+// --list-passes and --list-stages.
+#pragma once
+
+#include "runtime/device.h"
+
+namespace hlorun {
+
+std::string PassList();
+std::string StageList(Backend backend);
+
+}  // namespace hlorun

@@ -1,0 +1,51 @@
+#include "commands/measure.h"
+
+#include "harness/reports/page.h"
+#include "harness/reports/profile.h"
+#include "support/file.h"
+#include "support/stopwatch.h"
+
+namespace hlorun {
+
+void RecordTime(Job& job, double milliseconds, int64_t runs) {
+  job.result().runs = runs;
+  if (job.experiment().backend != Backend::kGpuSim) job.result().run_ms = milliseconds;
+}
+
+void Benchmark(Job& job, Run& run) {
+  constexpr double kMilliseconds = 1000;
+  constexpr size_t kFewestRuns = 3;
+  const Experiment& experiment = job.experiment();
+  if (experiment.backend == Backend::kGpuSim)
+    return job.Say("warning: nothing was timed, since gpu-sim is not a GPU");
+  std::vector<double> times;
+  for (const Stopwatch total; times.size() < kFewestRuns || total.milliseconds() < kMilliseconds;) {
+    HostState host = experiment.host;
+    const Stopwatch stopwatch;
+    const DeviceBuffers results = run.Execute(host);
+    times.push_back(stopwatch.milliseconds());
+  }
+  std::ranges::sort(times);
+  const double median = times[times.size() / 2];
+  RecordTime(job, median, std::ssize(times));
+  job.result().output +=
+      fmt::format("{}: median {:.4g} ms, fastest {:.4g} ms, {} runs on {}\n", job.result().file,
+                  median, times[0], times.size(), Name(experiment.backend));
+}
+
+void WriteProfileAndPage(Job& job, const Program& program, Run& run, const MeasureOptions& options,
+                         const std::optional<std::pair<Literal, Literal>>& mismatch) {
+  const bool wants_profile = options.profiles || !options.trace.empty();
+  if (!wants_profile && options.html.empty()) return;
+  JobResult& result = job.result();
+  HostState host = job.experiment().host;
+  const std::vector<KernelRun> kernels = run.Profile(host);
+  if (!options.html.empty())
+    WriteFile(options.html, PageOf({result.file, result.messages, &program, kernels, mismatch}));
+  if (wants_profile && kernels.empty())
+    return job.Say("warning: nothing was profiled; only the cpu backend's kernels can be");
+  if (options.profiles) result.output += ProfileTable(kernels);
+  if (!options.trace.empty()) WriteFile(options.trace, TraceOf(kernels));
+}
+
+}  // namespace hlorun

@@ -1,0 +1,23 @@
+// What hlorun does unless told otherwise: compiles the module, runs it, and prints, writes or
+// compares the result.
+#pragma once
+
+#include "commands/compare.h"
+#include "commands/measure.h"
+
+namespace hlorun {
+
+struct RunOptions {
+  int64_t iterations = 1;
+  bool hides_constants = false;
+  std::string output, outfeed, record;  // files
+  bool prints_literals = false;
+  bool abridges = false;  // a large value that is printed
+  // Gets the result, which is then not printed or written.
+  std::function<void(const Arguments&, const Literal& result)> take_result;
+};
+
+void CompileAndRun(Job& job, const RunOptions& options, const CompareOptions& compare,
+                   const MeasureOptions& measure);
+
+}  // namespace hlorun

@@ -1,0 +1,44 @@
+// What the command line asks of one module, or a test case's own flags do.
+#pragma once
+
+#include "commands/compare.h"
+#include "commands/inspect.h"
+#include "commands/measure.h"
+#include "commands/reduce.h"
+#include "commands/run.h"
+
+namespace hlorun {
+
+struct Request {
+  Backend backend = Backend::kCpu;
+  std::optional<std::vector<std::string>> passes;  // in place of the backend's own
+  std::vector<std::string> disabled_passes;
+  CompileOptions compile;
+  DeviceOptions device;
+  InputOptions inputs;
+  double timeout_seconds = 0;  // of one module, or of one of the reducer's candidates
+
+  // Of each command.
+  std::optional<Stage> emit;
+  InspectOptions inspect;
+  ReduceOptions reduce;
+  RunOptions run;
+  CompareOptions compare;
+  MeasureOptions measure;
+
+  // For a dump, which has no directives: compare with its recorded result, or else with the
+  // interpreter.
+  bool checks_dump = false;
+
+  bool compares() const { return !inputs.given.expected.empty() || compare.reference; }
+};
+
+// Gives the module to the command that is asked for. Neither throws: a failure is a status and a
+// message.
+JobResult Serve(const Request& request, InputFile file);
+JobResult Serve(const Request& request, const std::string& path);
+
+// For a command line that has turned out to name several modules. Fails with status 2.
+void RequireNoFileOfOneModule(const Request& request);
+
+}  // namespace hlorun

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <span>
+
+#include "ir/attributes/custom_call.h"
+
+namespace hlorun::calls {
+
+// XLA has written backend_config as JSON and as relaxed JSON, bare and inside a string, flat and
+// nested, in snake_case and camelCase. Key names are unique across the nesting, so we flatten it.
+// Whatever cannot be read throws RefusedConfig.
+class BackendConfig {
+ public:
+  explicit BackendConfig(std::string bytes);
+
+  bool IsSet(const std::string& key) const;
+  double Number(const std::string& key, double fallback) const;
+  Dims Integers(const std::string& key) const;
+  // An enum is written by name, in any case and after any `prefix`, or by number.
+  size_t Choice(const std::string& key, std::span<const std::string_view> names,
+                size_t position = 0, std::string_view prefix = "") const;
+
+ private:
+  std::vector<std::string> Words(const std::string& key) const;
+  [[noreturn]] void Refuse(const std::string& key) const;
+
+  std::map<std::string, std::vector<std::string>> values_;
+};
+
+// For a configuration that is valid, but that hlorun cannot run.
+[[noreturn]] void RefuseFeature(std::string_view feature);
+
+}  // namespace hlorun::calls

@@ -1,0 +1,152 @@
+// The matrix products of cuBLAS and cuBLASLt.
+#include "calls/backend_config.h"
+#include "calls/epilogues.h"
+#include "interpreter/ops.h"
+#include "passes/legalize/library_calls.h"
+
+namespace hlorun::calls {
+namespace {
+
+PrecisionConfig ReadPrecision(const BackendConfig& config) {
+  const auto of_operand = [&](size_t i) {
+    return static_cast<Precision>(config.Choice("operand_precision", Spellings(Precision()), i));
+  };
+  return {
+      {of_operand(0), of_operand(1)},
+      static_cast<DotAlgorithm>(config.Choice("algorithm", Spellings(DotAlgorithm()), 0, "ALG_"))};
+}
+
+GemmCall ReadGemmCall(const CustomCallAttrs& attrs, std::string bytes) {
+  const BackendConfig config(std::move(bytes));
+  const PrecisionConfig& stated = attrs.convolution.precision;
+  static constexpr auto kEpilogues =
+      Spelled("DEFAULT", "BIAS", "RELU", "BIAS_RELU", "GELU", "GELU_AUX", "BIAS_GELU",
+              "BIAS_GELU_AUX", "SILU", "BIAS_SILU");
+  const std::string_view epilogue = kEpilogues[config.Choice("epilogue", kEpilogues)];
+  const auto has = [&](std::string_view part) { return epilogue.find(part) != std::string::npos; };
+  if (config.IsSet("damax_output")) RefuseFeature("damax_output");
+  return {
+      .dot = {config.Integers("lhs_batch_dimensions"),
+              config.Integers("lhs_contracting_dimensions"),
+              config.Integers("rhs_batch_dimensions"),
+              config.Integers("rhs_contracting_dimensions"),
+              stated.AllowsTf32() ? ReadPrecision(config) : stated},
+      .alpha = {config.Number("alpha_real", 1), config.Number("alpha_imag", 0)},
+      .beta = config.Number("beta", 0),
+      .has_bias = has("BIAS"),
+      .has_aux = has("AUX"),
+      .activation = has("RELU")   ? Activation::kRelu
+                    : has("GELU") ? Activation::kGelu
+                    : has("SILU") ? Activation::kSilu
+                                  : Activation::kNone,
+  };
+}
+
+void CheckGemm(const Instruction& x) {
+  const GemmCall& call = ConfigOf<GemmCall>(x);
+  const int64_t count = call.bias_operand() + (call.has_bias ? 1 : 0);
+  RequireOperandCount(x, count, count);
+  const Shape& result = MainResult(x);
+  // Check the dot of the operands after their batch dimensions of size 1 are broadcast.
+  Instruction lhs(Op::kParameter, ArrayOperand(x, 0), {}, NoAttrs());
+  Instruction rhs(Op::kParameter, ArrayOperand(x, 1), {}, NoAttrs());
+  for (auto [side, batch] : {std::pair(&lhs, call.dot.lhs_batch), {&rhs, call.dot.rhs_batch}}) {
+    RequireDimsOf(x, "batch dimensions", batch, side->shape);
+    for (int64_t i = 0; i < std::min(std::ssize(batch), result.rank()); ++i) {
+      if (side->dims()[batch[i]] == 1) side->shape.dims[batch[i]] = result.dims[i];
+    }
+  }
+  Instruction dot(Op::kDot, result, {&lhs, &rhs}, call.dot);
+  dot.location = x.location;
+  RequireResultDims(x, result, InferDot(dot).dims);
+  if (call.beta != 0) RequireOperandShape(x, 2, Shape(ArrayOperand(x, 2).type, result.dims));
+  if (call.has_bias) {
+    Require(result.rank() > 0, x, "cannot add a bias to {}", result);
+    const Dims dims = {result.dims[result.MajorToMinor().back()]};
+    RequireOperandShape(x, count - 1, Shape(ArrayOperand(x, count - 1).type, dims));
+  }
+  if (call.has_aux) {
+    Require(x.shape.elements.size() >= 2, x, "has an aux result, but is declared as {}", x.shape);
+    RequireResultDims(x, x.shape.elements[1], result.dims);
+  }
+}
+
+Literal EvaluateGemm(const Instruction& x, Values operands) {
+  const GemmCall& call = ConfigOf<GemmCall>(x);
+  const Shape& result = MainResult(x);
+  const auto batched = [&](const Literal& array, const Dims& batch) {
+    Dims dims = array.dims();
+    Place(dims, batch, result.dims);
+    return interpreter::Broadcast(array, dims, Sequence(std::ssize(dims)));
+  };
+  Sums sums(result.size());
+  AddScaled(sums, call.alpha,
+            interpreter::Dot(call.dot, batched(operands[0], call.dot.lhs_batch),
+                             batched(operands[1], call.dot.rhs_batch), WideType(result)));
+  if (call.beta != 0) AddScaled(sums, call.beta, operands[2]);
+  if (call.has_bias) {
+    AddScaled(sums, 1,
+              interpreter::Broadcast(operands.back(), result.dims, {result.MajorToMinor().back()}));
+  }
+  std::vector<Literal> computed = {Finish(result, sums, call.activation, 0)};
+  if (call.has_aux) computed.push_back(Finish(x.shape.elements[1], sums, Activation::kNone, 0));
+  return WithScratch(x, std::move(computed));
+}
+
+// Matrices, or stacks of them along dimension 0.
+bool SuitsCublas(const Instruction& x) {
+  const GemmCall& call = ConfigOf<GemmCall>(x);
+  const Instruction &a = *x.operand(0), &b = *x.operand(1);
+  const Shape& result = MainResult(x);
+  const Dims batch = Sequence(result.rank() == 3 ? 1 : 0);
+  const bool are_matrices = result.rank() == std::ssize(batch) + 2 && a.rank() == result.rank() &&
+                            b.rank() == result.rank() && call.dot.lhs_batch == batch &&
+                            call.dot.rhs_batch == batch && call.dot.lhs_contracting.size() == 1;
+  const bool has_epilogue = call.has_bias || call.activation != Activation::kNone;
+  const bool takes_epilogue = IsFloat(result.type) && result.type != Type::kF64 &&
+                              IsIdentity(result.MajorToMinor()) &&
+                              call.activation != Activation::kSilu && !call.has_aux;
+  return are_matrices && a.type() == b.type() && IsMatmulType(a.type(), result.type) &&
+         (!has_epilogue || takes_epilogue) &&
+         std::all_of(x.operands.begin() + 2, x.operands.end(),
+                     [&](const Instruction* added) { return added->type() == result.type; });
+}
+
+Value ExpandGemm(Builder& b, const Instruction& x) {
+  const GemmCall& call = ConfigOf<GemmCall>(x);
+  const Shape& result = MainResult(x);
+  const Type type = AccumulatorType(result.type);
+  const auto batched = [&](Value array, const Dims& batch) {
+    Dims dims = array->dims(), kept;
+    Place(dims, batch, result.dims);
+    for (int64_t d = 0; d < array->rank(); ++d) {
+      if (dims[d] == array->dims()[d]) kept.push_back(d);
+    }
+    return b.Broadcast(b.Reshape(array, Pick(dims, kept)), dims, kept);
+  };
+  Value d = b.Dot(batched(x.operand(0), call.dot.lhs_batch),
+                  batched(x.operand(1), call.dot.rhs_batch), call.dot, type);
+  d = Scaled(b, d, call.alpha);
+  if (call.beta != 0) d = b.Add(d, Scaled(b, b.Convert(x.operand(2), type), call.beta));
+  if (call.has_bias) {
+    d = b.Add(d, b.Broadcast(b.Convert(x.operands.back(), type), result.dims,
+                             {result.MajorToMinor().back()}));
+  }
+  Value activated = Activate(b, d, call.activation, 0);
+  return Results(b, x, call.has_aux ? Operands{activated, d} : Operands{activated});
+}
+
+}  // namespace
+
+void AddMatmuls(CallRegistry& registry) {
+  for (const char* target : {"__cublas$gemm", "__cublas$lt$matmul"}) {
+    registry.Add(target, {.read_config = ReadGemmCall,
+                          .check = CheckGemm,
+                          .evaluate = EvaluateGemm,
+                          .library = LibraryRoutine::kCublasMatmul,
+                          .suits_library = SuitsCublas,
+                          .expand = ExpandGemm});
+  }
+}
+
+}  // namespace hlorun::calls

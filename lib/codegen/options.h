@@ -1,0 +1,38 @@
+// What a user can say of how code is generated.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "ir/attributes/fields.h"
+
+namespace hlorun {
+
+enum class Stage : uint8_t { kHlo, kKernels, kBuffers, kLlvm, kAsm, kPtx, kDot };
+constexpr auto Spellings(Stage) {
+  return Spelled("hlo", "kernels", "buffers", "llvm", "asm", "ptx", "dot");
+}
+
+// Those that we generate code for, as the numbers after "sm_".
+inline constexpr std::array kGpuArchitectures = {75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121};
+inline constexpr int kUsualGpuArchitecture = 90;
+
+struct CodeOptions {
+  std::string cpu_arch;         // empty for the host's own
+  std::optional<int> gpu_arch;  // empty for the device's own
+  bool reuses_buffers = true;
+  bool uses_cache = true;
+  std::optional<int64_t> most_bytes;  // of buffers; by default what the machine has free
+
+  // For a GPU:
+  bool allows_tf32 = false;
+  bool autotunes = false, reports_autotuning = false;
+
+  std::string* notes = nullptr;  // for the user, a line each
+  void Note(const std::string& line) const {
+    if (notes != nullptr && !line.empty()) *notes += line + "\n";
+  }
+};
+
+}  // namespace hlorun

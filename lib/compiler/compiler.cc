@@ -1,0 +1,108 @@
+#include "compiler/compiler.h"
+
+#include <filesystem>
+
+#include "codegen/cpu/backend.h"
+#include "compiler/devices.h"
+#include "compiler/interpreted_program.h"
+#include "ir/patterns.h"
+#include "ir/printing/module_printer.h"
+#include "runtime/footprint.h"
+#include "support/file.h"
+
+#if HLORUN_GPU
+#include "codegen/gpu/backend.h"
+#endif
+
+namespace hlorun {
+namespace {
+
+void PlantFault(Module& module, std::string_view where, const CompileOptions& options) {
+  if (options.planted_fault.empty()) return;
+  for (const Computation* computation : module.Computations()) {
+    for (Instruction* x : computation->instructions()) {
+      if (!x->Has(kMath) || options.planted_fault != fmt::format("{}:{}", where, Name(x->op)))
+        continue;
+      x->op = x->operand_count() == 1 ? Op::kAbs : Op::kAdd;
+    }
+  }
+}
+
+// Any pass may give the root other bounds, so the sizes that are returned are settled first.
+Signature SettleSignature(Module& module, const PassContext& context) {
+  Signature signature;
+  for (const Instruction* parameter : module.entry->parameters())
+    signature.parameters.push_back(parameter->shape);
+  const bool is_dynamic =
+      AnyInstruction(module, [](const Instruction& x) { return x.shape.HasBoundedDims(); });
+  if (is_dynamic)
+    RunPasses(PassesNamed({"collective-remover", "bf16-mixed-precision-removal"}), module, context);
+  signature.result = module.entry->root->shape;
+  if (is_dynamic) RunPasses(PassesNamed({"dynamic-padder"}), module, context);
+  return signature;
+}
+
+}  // namespace
+
+Pipeline DefaultPasses(Backend backend) {
+  return backend == Backend::kInterpreter
+             ? Pipeline()
+             : OptimizingPasses(PassContextFor(backend).target.processor);
+}
+
+PassContext PassContextFor(Backend backend, const CallRegistry& calls) {
+  return {IsGpu(backend) ? kGpuTraits : kCpuTraits, calls};
+}
+
+void Optimize(Module& module, Backend backend, const CompileOptions& options) {
+  const auto dump = [&](size_t number, std::string_view name) {
+    if (options.dump_folder.empty()) return;
+    std::filesystem::create_directories(options.dump_folder);
+    WriteFile(fmt::format("{}/{}.{:02}.{}.hlo", options.dump_folder, module.name, number, name),
+              ToString(module));
+  };
+  options.calls->Define(module);
+  dump(0, "given");
+  for (size_t number = 1; const Pass* pass : options.passes) {
+    RunPasses({pass}, module, PassContextFor(backend, *options.calls));
+    PlantFault(module, pass->name, options);
+    dump(number++, pass->name);
+  }
+}
+
+std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& target,
+                                       const CompileOptions& options) {
+  const PassContext context = PassContextFor(target.backend(), *options.calls);
+  options.calls->Define(*module);
+  LoweredModule lowered{.signature = SettleSignature(*module, context)};
+  lowered.module = std::move(module);
+  Optimize(*lowered.module, target.backend(), options);
+
+  if (target.backend() == Backend::kInterpreter) {
+    LowerForInterpreter(*lowered.module, context);
+    Footprint::OfInterpreting(*lowered.module).RequireWithin(options.code.most_bytes);
+    return MakeInterpretedProgram(std::move(lowered));
+  }
+  LowerToKernels(*lowered.module, context);
+  PlantFault(*lowered.module, "kernel", options);
+#if HLORUN_GPU
+  if (IsGpu(target.backend()))
+    return codegen::gpu::Compile(std::move(lowered), dynamic_cast<GpuDevice&>(target), context,
+                                 options.code);
+#endif
+  return codegen::cpu::Compile(std::move(lowered), dynamic_cast<HostDevice&>(target), options.code);
+}
+
+std::string EmitCode(Module& module, Backend backend, Stage stage, const CompileOptions& options) {
+  Optimize(module, backend, options);
+  if (backend == Backend::kInterpreter)
+    BadInput({}, "the interpreter generates no code; it can only --emit=hlo");
+  LowerToKernels(module, PassContextFor(backend, *options.calls));
+  RequireBuiltIn(backend);
+#if HLORUN_GPU
+  if (IsGpu(backend)) return codegen::gpu::Emit(module, stage, options.code);
+#endif
+  return codegen::cpu::Emit(module, stage, ThreadCount(), options.code);
+}
+
+}  // namespace hlorun

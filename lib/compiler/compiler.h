@@ -1,0 +1,32 @@
+// The one way in: from a verified module to a program that runs on a device's buffers.
+#pragma once
+
+#include "calls/builtin.h"
+#include "codegen/options.h"
+#include "passes/pipeline.h"
+#include "runtime/program.h"
+
+namespace hlorun {
+
+struct CompileOptions {
+  Pipeline passes;  // after them comes whatever lowering the backend needs
+  CodeOptions code;
+  const CallRegistry* calls = &BuiltInCalls();  // it must outlive the program
+  std::string dump_folder;                      // for the module after each pass
+  // For tests of triage: WHERE:OP makes each such elementwise op wrong, after the pass of that name
+  // or, for "kernel", in the generated code.
+  std::string planted_fault;
+};
+
+Pipeline DefaultPasses(Backend backend);
+PassContext PassContextFor(Backend backend, const CallRegistry& calls = BuiltInCalls());
+
+// The program runs on any device of the target's backend.
+std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& target,
+                                       const CompileOptions& options);
+
+// These stop early, and need no device: after the passes, and at a stage of code generation.
+void Optimize(Module& module, Backend backend, const CompileOptions& options);
+std::string EmitCode(Module& module, Backend backend, Stage stage, const CompileOptions& options);
+
+}  // namespace hlorun

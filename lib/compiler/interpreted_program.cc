@@ -1,0 +1,39 @@
+#include "compiler/interpreted_program.h"
+
+#include "interpreter/interpreter.h"
+#include "runtime/cpu/host_device.h"
+
+namespace hlorun {
+namespace {
+
+class InterpretedRun : public Run {
+ public:
+  using Run::Run;
+
+  DeviceBuffers Execute(HostState& host) override {
+    const ThreadAllowance allowance(dynamic_cast<HostDevice&>(device()).threads().size());
+    const Computation& entry = *program().module().entry;
+    std::vector<Literal> leaves, values;
+    for (const DeviceBuffer& buffer : arguments()) leaves.push_back(device().Download(buffer));
+    for (std::span<const Literal> rest = leaves; const Instruction* parameter : entry.parameters())
+      values.push_back(Literal::TakeLeaves(parameter->shape, rest));
+    return device().Upload(Interpret(entry, values, host).Leaves(), {});
+  }
+};
+
+class InterpretedProgram : public Program {
+ public:
+  using Program::Program;
+
+  std::unique_ptr<Run> NewRun(Device& device) const override {
+    return std::make_unique<InterpretedRun>(*this, device);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<const Program> MakeInterpretedProgram(LoweredModule lowered) {
+  return std::make_unique<InterpretedProgram>(std::move(lowered));
+}
+
+}  // namespace hlorun

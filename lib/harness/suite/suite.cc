@@ -1,0 +1,81 @@
+#include "harness/suite/suite.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "formats/module_file.h"
+#include "harness/isolation.h"
+#include "harness/suite/module_paths.h"
+#include "harness/suite/progress.h"
+#include "support/file.h"
+
+namespace hlorun {
+
+Suite Suite::Collect(const std::vector<std::string>& paths) {
+  Suite suite;
+  std::set<std::string> seen;
+  for (const ModulePath& module : ModulesToCheck(paths)) {
+    if (!seen.insert(module.path).second) continue;
+    if (module.is_dump) {
+      suite.dumps.push_back({module.path});
+    } else if (InputFile file(module.path); HoldsModuleProto(file)) {
+      suite.dumps.push_back({module.path, std::move(file)});
+    } else {
+      suite.cases =
+          Join(std::move(suite.cases), CasesOf({module.path, std::move(file).Text().text}));
+    }
+  }
+  return suite;
+}
+
+std::map<size_t, JobResult> RunSuite(const Suite& suite, const SuiteOptions& options,
+                                     const std::function<JobResult(const Case&)>& run_case,
+                                     const std::function<JobResult(const Dump&)>& run_dump) {
+  std::vector<size_t> chosen;
+  for (size_t i = options.shard - 1; i < suite.size(); i += options.shard_count)
+    chosen.push_back(i);
+  const auto case_at = [&](size_t i) {
+    return chosen[i] < suite.cases.size() ? &suite.cases[chosen[i]] : nullptr;
+  };
+  const auto dump_at = [&](size_t i) -> const Dump& {
+    return suite.dumps[chosen[i] - suite.cases.size()];
+  };
+
+  std::map<size_t, JobResult> results;
+  size_t failures = 0;
+  const Progress progress;
+  const auto show_progress = [&] {
+    progress.Show(fmt::format("{} of {}, {} failed", results.size(), chosen.size(), failures));
+  };
+  const auto run = [&](size_t i) {
+    return case_at(i) != nullptr ? run_case(*case_at(i)) : run_dump(dump_at(i));
+  };
+  const auto report = [&](size_t i, JobResult result) {
+    const Case* test = case_at(i);
+    result.file = test != nullptr ? fmt::format("{}:{}", test->file, test->line) : dump_at(i).path;
+    if (test != nullptr) result.messages.insert(0, test->warnings);
+    const bool fails = result.status != ExitStatus::kOk;
+    failures += fails ? 1 : 0;
+    if (fails || result.messages.find("warning: ") != std::string::npos) {
+      progress.Clear();
+      fmt::print(stderr, "{} {}\n{}\n", fails ? "FAILED" : "passed", result.file, result.messages);
+    }
+    results[chosen[i]] = std::move(result);
+    show_progress();
+  };
+  show_progress();
+  RunIsolated(chosen.size(), options.jobs, options.timeout_seconds, run, report);
+  progress.Clear();
+  return results;
+}
+
+std::vector<JobResult> Summarize(std::map<size_t, JobResult> results) {
+  std::vector<JobResult> list;
+  for (auto& [number, result] : results) list.push_back(std::move(result));
+  const size_t passes = std::ranges::count(list, ExitStatus::kOk, &JobResult::status);
+  WriteFile("-", fmt::format("{} passed, {} failed\n", passes, list.size() - passes));
+  return list;
+}
+
+}  // namespace hlorun

@@ -1,0 +1,42 @@
+// The test cases and dumped functions in some files and folders, each run in a process of its own.
+#pragma once
+
+#include <map>
+
+#include "harness/job_result.h"
+#include "harness/suite/directives.h"
+#include "support/input_file.h"
+
+namespace hlorun {
+
+// A file that has no directives, and is never rewritten. One from a folder is opened by its own
+// process.
+struct Dump {
+  std::string path;
+  std::optional<InputFile> file;
+};
+
+// The cases are numbered first, and then the dumps.
+struct Suite {
+  std::vector<Case> cases;
+  std::vector<Dump> dumps;
+
+  static Suite Collect(const std::vector<std::string>& paths);
+  size_t size() const { return cases.size() + dumps.size(); }
+};
+
+struct SuiteOptions {
+  int64_t jobs = 1;
+  double timeout_seconds = 0;
+  int64_t shard = 1, shard_count = 1;
+};
+
+// Gives the results of those in the shard, by number. Failures go to standard error as they happen.
+std::map<size_t, JobResult> RunSuite(const Suite& suite, const SuiteOptions& options,
+                                     const std::function<JobResult(const Case&)>& run_case,
+                                     const std::function<JobResult(const Dump&)>& run_dump);
+
+// Writes the count to standard output, and gives the results in order.
+std::vector<JobResult> Summarize(std::map<size_t, JobResult> results);
+
+}  // namespace hlorun

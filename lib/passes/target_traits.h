@@ -1,0 +1,54 @@
+// All that passes know of the machine that a module is compiled for.
+#pragma once
+
+#include <cstdint>
+
+namespace hlorun {
+
+enum class Processor : uint8_t { kCpu, kGpu };
+
+struct FusionCosts {
+  // A value of up to this many cheap ops is computed again, which beats a trip through memory.
+  int64_t most_recomputed_ops;
+  // A scatter of single elements does not use vectors. From this many on, its operands are worth
+  // computing beforehand in a kernel that does.
+  int64_t fewest_slow_updates;
+};
+
+// See fuse/row_kernel.h.
+struct RowLimits {
+  int64_t fewest_rows;
+  int64_t most_row_bytes;  // over all the stages' results
+  int64_t fewest_bytes;    // that are worth it, over all that the stages read and write
+  bool takes_dots;
+};
+
+struct TargetTraits {
+  Processor processor;
+  bool has_libraries;   // cuDNN, cuBLASLt and cuFFT
+  bool has_fft_kernel;  // of our own
+  FusionCosts fusion;
+  RowLimits rows;
+};
+
+// The interpreter takes these too, for the passes that it is asked to run.
+inline constexpr TargetTraits kCpuTraits = {
+    .processor = Processor::kCpu,
+    .has_libraries = false,
+    .has_fft_kernel = true,
+    .fusion = {.most_recomputed_ops = 8, .fewest_slow_updates = 1024},
+    .rows = {.fewest_rows = 16,
+             .most_row_bytes = 2 << 20,
+             .fewest_bytes = 1 << 20,
+             .takes_dots = true},
+};
+
+inline constexpr TargetTraits kGpuTraits = {
+    .processor = Processor::kGpu,
+    .has_libraries = true,
+    .has_fft_kernel = false,
+    .fusion = {.most_recomputed_ops = 8, .fewest_slow_updates = 1024},
+    .rows = {.fewest_rows = 2, .most_row_bytes = 40 << 10, .fewest_bytes = 0, .takes_dots = false},
+};
+
+}  // namespace hlorun

@@ -1,0 +1,191 @@
+#include "runtime/gpu/context.h"
+
+#include <vector>
+
+#include "support/error.h"
+
+namespace hlorun {
+
+namespace {
+
+DriverApi OpenDriver(const Platform& platform) {
+  if (const std::optional<DriverApi> driver = platform.driver()) return *driver;
+  MachineFailure(
+      "--backend=gpu needs NVIDIA's driver, and libcuda.so.1 was not found. "
+      "--backend=gpu-sim runs the same kernels without a GPU");
+}
+
+}  // namespace
+
+// A failure to enter shows in the next call.
+CudaContext::Turn::Turn(const CudaContext& context) : context_(context) {
+  context.mutex_.lock();
+  if (context.turns_++ == 0) context.driver_.cuCtxPushCurrent(context.context_);
+}
+
+CudaContext::Turn::~Turn() {
+  if (CUcontext left = nullptr; --context_.turns_ == 0) context_.driver_.cuCtxPopCurrent(&left);
+  context_.mutex_.unlock();
+}
+
+CudaContext::CudaContext(const Platform& platform)
+    : driver_(OpenDriver(platform)),
+      context_(platform.simulated_context.get()),
+      is_simulated_(context_ != nullptr) {
+  Require(driver_.cuInit(0), "find a GPU (--backend=gpu-sim needs none)");
+  Require(driver_.cuDeviceGet(&device_, 0), "open the GPU");
+  if (!is_simulated_)
+    Require(driver_.cuDevicePrimaryCtxRetain(&context_, device_), "create a context");
+  const Turn turn(*this);
+  Require(driver_.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
+}
+
+// Failures here could only repeat one that has been reported.
+CudaContext::~CudaContext() {
+  {
+    const Turn turn(*this);
+    driver_.cuStreamDestroy(stream_);
+  }
+  if (!is_simulated_) driver_.cuDevicePrimaryCtxRelease(device_);
+}
+
+void CudaContext::Require(CUresult result, std::string_view action, std::string_view object) const {
+  if (result == CUDA_SUCCESS) return;
+  const char* reason = nullptr;
+  driver_.cuGetErrorString(result, &reason);
+  const std::string message =
+      fmt::format("cannot {}{}: {} (CUDA error {})", action, object,
+                  reason != nullptr ? reason : "unknown", static_cast<int>(result));
+  const bool is_our_fault = result == CUDA_ERROR_ILLEGAL_ADDRESS ||
+                            result == CUDA_ERROR_MISALIGNED_ADDRESS ||
+                            result == CUDA_ERROR_LAUNCH_FAILED ||
+                            result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_INVALID_PTX;
+  if (is_our_fault) Bug(message);
+  if (result == CUDA_ERROR_OUT_OF_MEMORY)
+    throw OutOfDeviceMemory(ExitStatus::kMachine, {}, message);
+  MachineFailure("{}", message);
+}
+
+std::string CudaContext::Name() const {
+  const Turn turn(*this);
+  std::array<char, 256> name{};
+  Require(driver_.cuDeviceGetName(name.data(), name.size(), device_), "query the GPU");
+  return name.data();
+}
+
+int CudaContext::Architecture() const {
+  const Turn turn(*this);
+  int major = 0, minor = 0;
+  Require(
+      driver_.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device_),
+      "query the GPU");
+  Require(
+      driver_.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device_),
+      "query the GPU");
+  return 10 * major + minor;
+}
+
+int64_t CudaContext::MemoryBytes() const {
+  const Turn turn(*this);
+  size_t bytes = 0;
+  Require(driver_.cuDeviceTotalMem(&bytes, device_), "query the GPU");
+  return static_cast<int64_t>(bytes);
+}
+
+CudaContext::LoadedModule CudaContext::LoadModule(
+    std::span<const std::shared_ptr<const void>> images) const {
+  const Turn turn(*this);
+  CUmodule module = nullptr;
+  CUresult result = CUDA_ERROR_INVALID_IMAGE;
+  for (const auto& image : images) {
+    if (result != CUDA_SUCCESS) result = driver_.cuModuleLoadData(&module, image.get());
+  }
+  Require(result, "load the kernels");
+  return {module, [this](CUmodule held) {
+            const Turn last(*this);
+            driver_.cuModuleUnload(held);
+          }};
+}
+
+CUfunction CudaContext::FindKernel(const LoadedModule& module, const std::string& name) const {
+  const Turn turn(*this);
+  CUfunction kernel = nullptr;
+  Require(driver_.cuModuleGetFunction(&kernel, module.get(), name.c_str()), "find the kernel ",
+          name);
+  return kernel;
+}
+
+CudaContext::Memory CudaContext::Allocate(int64_t bytes) const {
+  const Turn turn(*this);
+  CUdeviceptr address = 0;
+  Require(driver_.cuMemAlloc(&address, std::max<int64_t>(bytes, 1)),
+          fmt::format("allocate {} bytes on the GPU", bytes));
+  return {new CUdeviceptr(address), [this](const CUdeviceptr* held) {
+            const Turn last(*this);
+            driver_.cuMemFree(*held);
+            delete held;
+          }};
+}
+
+void CudaContext::Upload(std::span<const std::byte> from, CUdeviceptr to) const {
+  const Turn turn(*this);
+  if (from.empty()) return;
+  Require(driver_.cuMemcpyHtoDAsync(to, from.data(), from.size(), stream_), "copy to the GPU");
+  Synchronize();
+}
+
+void CudaContext::Download(CUdeviceptr from, std::span<std::byte> to) const {
+  const Turn turn(*this);
+  if (to.empty()) return;
+  Require(driver_.cuMemcpyDtoHAsync(to.data(), from, to.size(), stream_), "copy from the GPU");
+  Synchronize();
+}
+
+void CudaContext::Copy(CUdeviceptr from, CUdeviceptr to, int64_t bytes) const {
+  const Turn turn(*this);
+  Require(driver_.cuMemcpyDtoDAsync(to, from, bytes, stream_), "copy within the GPU");
+}
+
+void CudaContext::Launch(CUfunction kernel, int64_t blocks, int64_t threads,
+                         std::span<CUdeviceptr> arguments, std::string_view purpose) const {
+  const Turn turn(*this);
+  std::vector<void*> parameters;
+  for (CUdeviceptr& argument : arguments) parameters.push_back(&argument);
+  Require(driver_.cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream_, parameters.data(),
+                                 nullptr),
+          "launch the kernel of ", purpose);
+}
+
+void CudaContext::Synchronize() const {
+  const Turn turn(*this);
+  Require(driver_.cuStreamSynchronize(stream_), "finish the GPU's work");
+}
+
+CudaContext::Graph CudaContext::Capture(const std::function<void()>& enqueue) const {
+  const Turn turn(*this);
+  Require(driver_.cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
+          "start recording a graph");
+  bool is_whole = true;
+  try {
+    enqueue();
+  } catch (const Error&) {
+    is_whole = false;  // it will fail again, and be reported, unless the recording was the cause
+  }
+  CUgraph graph = nullptr;
+  CUgraphExec ready = nullptr;
+  if (driver_.cuStreamEndCapture(stream_, &graph) != CUDA_SUCCESS) return nullptr;
+  is_whole = is_whole && driver_.cuGraphInstantiateWithFlags(&ready, graph, 0) == CUDA_SUCCESS;
+  Require(driver_.cuGraphDestroy(graph), "free a graph");
+  if (!is_whole) return nullptr;
+  return {ready, [this](CUgraphExec held) {
+            const Turn last(*this);
+            driver_.cuGraphExecDestroy(held);
+          }};
+}
+
+void CudaContext::Launch(const Graph& graph) const {
+  const Turn turn(*this);
+  Require(driver_.cuGraphLaunch(graph.get(), stream_), "launch a graph");
+}
+
+}  // namespace hlorun

@@ -1,0 +1,71 @@
+#include "runtime/gpu/gpu_device.h"
+
+namespace hlorun {
+namespace {
+
+std::span<std::byte> BytesOf(const Literal& leaf) {
+  return {leaf.data(), static_cast<size_t>(leaf.shape().bytes())};
+}
+
+}  // namespace
+
+GpuDevice::GpuDevice(Platform platform)
+    : Device(platform.is_simulated() ? Backend::kGpuSim : Backend::kGpu),
+      platform_(std::move(platform)),
+      context_(platform_),
+      libraries_(std::in_place, platform_, context_) {}
+
+GpuDevice::~GpuDevice() {
+  const CudaContext::Turn turn(context_);
+  libraries_.reset();
+}
+
+std::shared_ptr<const GpuDevice::Resident> GpuDevice::ResidentOf(
+    const void* program, const std::function<Resident()>& load) {
+  std::erase_if(residents_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<const Resident> resident = residents_[program].lock();
+  if (!resident) residents_[program] = resident = std::make_shared<const Resident>(load());
+  return resident;
+}
+
+std::shared_ptr<std::byte> GpuDevice::Allocate(int64_t bytes) {
+  const CudaContext::Memory memory = context_.Allocate(bytes);
+  return {memory, static_cast<std::byte*>(AsPointer(*memory))};
+}
+
+// They share one allocation, since each takes the driver long.
+DeviceBuffers GpuDevice::Upload(std::span<const Literal> leaves, DeviceBuffers spent) {
+  if (!std::ranges::equal(leaves, spent, {}, &Literal::shape, &DeviceBuffer::shape)) {
+    spent.clear();
+    int64_t bytes = 0;
+    for (const Literal& leaf : leaves) bytes += RoundUp(leaf.shape().bytes(), kDeviceAlignment);
+    const std::shared_ptr<std::byte> memory = Allocate(bytes);
+    for (int64_t offset = 0; const Literal& leaf : leaves) {
+      spent.push_back({leaf.shape(), {memory, memory.get() + offset}});
+      offset += RoundUp(leaf.shape().bytes(), kDeviceAlignment);
+    }
+  }
+  Write(leaves, spent);
+  return spent;
+}
+
+Literal GpuDevice::Download(const DeviceBuffer& buffer) {
+  Literal leaf(buffer.shape);
+  context_.Download(AsAddress(buffer.memory.get()), BytesOf(leaf));
+  return leaf;
+}
+
+void GpuDevice::Fill(const DeviceBuffers& buffers,
+                     const std::function<void(std::span<Literal>)>& fill) {
+  std::vector<Literal> leaves;
+  for (const DeviceBuffer& buffer : buffers) leaves.emplace_back(buffer.shape);
+  fill(leaves);
+  Write(leaves, buffers);
+}
+
+void GpuDevice::Write(std::span<const Literal> leaves, const DeviceBuffers& buffers) {
+  for (size_t i = 0; i < leaves.size(); ++i)
+    context_.Upload(BytesOf(leaves[i]), AsAddress(buffers[i].memory.get()));
+}
+
+}  // namespace hlorun

@@ -1,0 +1,186 @@
+// The host waits for the device only to read a predicate or to call out. A stretch of steps that
+// needs no such wait is launched one by one the first time, which also warms the libraries up, is
+// recorded as a graph the second time, and is then replayed.
+#include "runtime/gpu/gpu_program.h"
+
+#include "runtime/footprint.h"
+#include "runtime/gpu/gpu_device.h"
+#include "runtime/gpu/simulator/simulator.h"
+#include "runtime/plan_run.h"
+
+namespace hlorun {
+namespace {
+
+class GpuRun : public PlanRun {
+ public:
+  GpuRun(const Program& program, const GpuCode& code, GpuDevice& device,
+         std::shared_ptr<const GpuDevice::Resident> resident)
+      : PlanRun(program, device, resident->constants),
+        code_(code),
+        context_(device.context()),
+        resident_(std::move(resident)) {
+    int64_t workspace_bytes = 0;
+    for (const auto& [call, choice] : code.library_calls) {
+      const std::vector<Engine> engines =
+          device.libraries().EnginesFor(*call, choice.allows_tf32, choice.rank + 1);
+      if (engines.size() <= choice.rank)
+        MachineFailure("this GPU's libraries refuse {}, which was compiled for another's",
+                       call->name);
+      operations_[call] = engines.back().plan;
+      workspace_bytes = std::max(workspace_bytes, engines.back().plan->workspace_bytes());
+    }
+    workspace_ = context_.Allocate(workspace_bytes);
+  }
+
+  ~GpuRun() override {
+    const CudaContext::Turn turn(context_);
+    Unbind();
+    operations_.clear();
+  }
+
+  DeviceBuffers Execute(HostState& host) override {
+    const CudaContext::Turn turn(context_);
+    return PlanRun::Execute(host);
+  }
+
+  std::vector<KernelRun> Profile(HostState&) override { return {}; }
+
+  std::vector<std::string_view> Schedules() const override {
+    return Join(code_.schedules, std::vector<std::string_view>(has_replayed_ ? 1 : 0, "graph"));
+  }
+
+ protected:
+  bool has_replayed_ = false;  // a graph
+
+ private:
+  void WaitForDevice() override { context_.Synchronize(); }
+
+  std::optional<Action> BindNative(const Step& step) override {
+    if (const auto* launch = std::get_if<Launch>(&step.form)) {
+      Actions kernels;
+      for (const GpuCode::Kernel& kernel : code_.routines[launch->routine])
+        kernels.push_back(BindKernel(kernel, launch->buffers, launch->fusion->name));
+      return InTurn(std::move(kernels));
+    }
+    if (const auto* copy = std::get_if<Copy>(&step.form)) return BindCopy(*copy);
+    if (const auto whole = code_.controls.find(&step); whole != code_.controls.end())
+      return BindKernel(whole->second.kernel, whole->second.buffers, "a loop or conditional");
+    if (operations_.contains(InstructionOf(step)))
+      return BindLibraryCall(std::get<External>(step.form));
+    return std::nullopt;
+  }
+
+  std::vector<CUdeviceptr> AddressesOf(const BufferIds& buffers) const {
+    std::vector<CUdeviceptr> list;
+    for (const BufferId buffer : buffers) list.push_back(AsAddress(addresses()[buffer]));
+    return list;
+  }
+
+  Action BindKernel(const GpuCode::Kernel& kernel, const BufferIds& buffers,
+                    std::string_view purpose) {
+    return {[this, &kernel, purpose, function = context_.FindKernel(resident_->module, kernel.name),
+             arguments = AddressesOf(Pick(buffers, kernel.slots))]() mutable {
+              context_.Launch(function, kernel.blocks, kernel.block_size, arguments, purpose);
+            },
+            1};
+  }
+
+  Action BindCopy(const Copy& copy) {
+    return {[this, ends = AddressesOf({copy.from, copy.to}),
+             bytes = plan().buffers[copy.to].bytes()] { context_.Copy(ends[0], ends[1], bytes); },
+            1};
+  }
+
+  Action BindLibraryCall(const External& call) {
+    return {[this, &call, operation = operations_.at(call.instruction).get(),
+             operands = AddressesOf(call.inputs), results = AddressesOf(call.outputs)] {
+              operation->Enqueue(operands, results, *workspace_, call.instruction->name);
+            },
+            1};
+  }
+
+  Work BindRepeated(const Actions& actions) override {
+    Actions outer, stretch;
+    for (const Action& action : actions) {
+      if (!action.launches) outer.push_back({Replayed(InTurn(std::exchange(stretch, {})))});
+      (action.launches ? stretch : outer).push_back(action);
+    }
+    outer.push_back({Replayed(InTurn(std::move(stretch)))});
+    return InTurn(std::move(outer)).work;
+  }
+
+  Work Replayed(const Action& stretch) {
+    if (stretch.launches < 2) return stretch.work;
+    return [this, work = stretch.work, runs = 0LL, graph = CudaContext::Graph()]() mutable {
+      if (++runs == 2) {
+        Stopwatch stopwatch;
+        graph = context_.Capture(work);
+        stopwatch.Lap(graph ? "recording a graph" : "failing to record a graph");
+      }
+      has_replayed_ = has_replayed_ || graph;
+      graph ? context_.Launch(graph) : work();
+    };
+  }
+
+  const GpuCode& code_;
+  const CudaContext& context_;
+  std::shared_ptr<const GpuDevice::Resident> resident_;
+  absl::flat_hash_map<const Instruction*, std::shared_ptr<Operation>> operations_;
+  CudaContext::Memory workspace_;
+};
+
+// A race shows only in some orders of the simulator's threads, so this executes in both.
+class RaceCheckedRun : public GpuRun {
+ public:
+  using GpuRun::GpuRun;
+
+  DeviceBuffers Execute(HostState& host) override {
+    const CudaContext::Turn turn(static_cast<GpuDevice&>(device()).context());
+    HostState again = host;
+    simulator::SetThreadOrder(simulator::ThreadOrder::kDescending);
+    const Literal first = Download(GpuRun::Execute(host));
+    simulator::SetThreadOrder(simulator::ThreadOrder::kAscending);
+    const bool had_replayed = has_replayed_;  // as it would have on a GPU
+    DeviceBuffers results = GpuRun::Execute(again);
+    has_replayed_ = had_replayed;
+    if (first != Download(results) || host.outfeed != again.outfeed)
+      Bug("the result depends on the order of the GPU's threads");
+    return results;
+  }
+};
+
+class GpuProgram : public Program {
+ public:
+  GpuProgram(LoweredModule lowered, Plan plan, GpuCode code)
+      : Program(std::move(lowered)), plan_(std::move(plan)), code_(std::move(code)) {}
+
+  const Plan* plan() const override { return &plan_; }
+
+  std::unique_ptr<Run> NewRun(Device& device) const override try {
+    auto& gpu = dynamic_cast<GpuDevice&>(device);
+    const CudaContext::Turn turn(gpu.context());
+    const auto resident = gpu.ResidentOf(this, [&] {
+      return GpuDevice::Resident{
+          code_.images.empty() ? nullptr : gpu.context().LoadModule(code_.images),
+          gpu.Upload(plan_.Constants(), {})};
+    });
+    if (code_.may_race && gpu.platform().is_simulated())
+      return std::make_unique<RaceCheckedRun>(*this, code_, gpu, resident);
+    return std::make_unique<GpuRun>(*this, code_, gpu, resident);
+  } catch (const OutOfDeviceMemory& error) {
+    MachineFailure("the module does not fit on the GPU. {}\n{}",
+                   Footprint::Of(plan_).LargestBuffers(), error.what());
+  }
+
+ private:
+  Plan plan_;
+  GpuCode code_;
+};
+
+}  // namespace
+
+std::unique_ptr<const Program> MakeGpuProgram(LoweredModule lowered, Plan plan, GpuCode code) {
+  return std::make_unique<GpuProgram>(std::move(lowered), std::move(plan), std::move(code));
+}
+
+}  // namespace hlorun

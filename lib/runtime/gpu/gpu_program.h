@@ -1,0 +1,39 @@
+// A program for the gpu and gpu-sim backends.
+#pragma once
+
+#include "runtime/program.h"
+
+namespace hlorun {
+
+// Which of Libraries::EnginesFor runs a call.
+struct EngineChoice {
+  bool allows_tf32 = false;
+  size_t rank = 0;
+};
+
+// The machine code of a plan, which names no device.
+struct GpuCode {
+  struct Kernel {
+    std::string name;
+    int64_t blocks, block_size;
+    Dims slots;  // that are its parameters
+  };
+
+  // A loop or conditional that one block runs.
+  struct Control {
+    Kernel kernel;
+    BufferIds buffers;  // by slot
+  };
+
+  std::vector<std::shared_ptr<const void>> images;    // see CudaContext::LoadModule
+  IdVector<RoutineId, std::vector<Kernel>> routines;  // empty for one that is always inlined
+  absl::flat_hash_map<const Step*, Control> controls;
+  absl::flat_hash_map<const Instruction*, EngineChoice> library_calls;
+  std::vector<std::string_view> schedules;
+  bool may_race = false;  // whether any threads work together
+};
+
+// Its runs take a GpuDevice.
+std::unique_ptr<const Program> MakeGpuProgram(LoweredModule lowered, Plan plan, GpuCode code);
+
+}  // namespace hlorun

@@ -1,0 +1,165 @@
+#include "runtime/plan_run.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include "ir/custom_call.h"
+
+namespace hlorun {
+
+PlanRun::PlanRun(const Program& program, Device& device, const DeviceBuffers& constants)
+    : Run(program, device),
+      plan_(*program.plan()),
+      result_shapes_(program.module().entry->root->shape.Leaves()),
+      arena_(device.Allocate(plan_.arena_bytes)),
+      addresses_(plan_.buffers.size()) {
+  for (const BufferId id : plan_.buffers.ids()) {
+    const Buffer::Kind kind = plan_.buffers[id].kind;
+    if (kind == Buffer::Kind::kArgument) argument_buffers_.push_back(id);
+    if (kind == Buffer::Kind::kConstant) constants_.emplace(id, constants[constants_.size()]);
+  }
+}
+
+DeviceBuffers PlanRun::Execute(HostState& host) {
+  Check(arguments().size() == argument_buffers_.size(), "a run has been given its arguments");
+  // Earlier results that are still held keep the arena that they lie in.
+  const bool needs_arena = arena_.use_count() > 1;
+  if (needs_arena) arena_ = device().Allocate(plan_.arena_bytes);
+  if (needs_arena || !work_ || HaveArgumentsMoved()) {
+    Unbind();
+    PlaceBuffers();
+    work_ = BindRepeated(Bind(plan_.steps));
+  }
+  host_ = &host;
+  clock_ = {};
+  work_();
+  WaitForDevice();
+  return LeavesIn(plan_.results, result_shapes_);
+}
+
+std::vector<KernelRun> PlanRun::Profile(HostState& host) {
+  const absl::Cleanup stop = [&] {
+    profile_.reset();
+    Unbind();
+  };
+  profile_.emplace();
+  Unbind();
+  Execute(host);
+  return std::move(*profile_);
+}
+
+bool PlanRun::HaveArgumentsMoved() const {
+  return !std::ranges::equal(
+      argument_buffers_, arguments(),
+      [&](BufferId id, const DeviceBuffer& given) { return addresses_[id] == given.memory.get(); });
+}
+
+void PlanRun::PlaceBuffers() {
+  for (const BufferId id : plan_.buffers.ids()) addresses_[id] = BufferAs(id, {}).memory.get();
+}
+
+DeviceBuffer PlanRun::BufferAs(BufferId id, const Shape& shape) const {
+  const Buffer& buffer = plan_.buffers[id];
+  switch (buffer.kind) {
+    case Buffer::Kind::kArgument: return {shape, arguments()[buffer.place].memory};
+    case Buffer::Kind::kConstant: return {shape, constants_.at(id).memory};
+    default: return {shape, {arena_, arena_.get() + buffer.place}};
+  }
+}
+
+DeviceBuffers PlanRun::LeavesIn(const BufferIds& ids, std::span<const Shape* const> shapes) const {
+  DeviceBuffers leaves;
+  leaves.reserve(shapes.size());
+  for (const Shape* shape : shapes) leaves.push_back(BufferAs(ids[leaves.size()], *shape));
+  return leaves;
+}
+
+uint64_t PlanRun::ReadScalar(Type type, BufferId id) const {
+  return device().Download(BufferAs(id, Shape(type))).Get(0).bits;
+}
+
+PlanRun::Action PlanRun::InTurn(Actions actions) {
+  std::optional<int64_t> launches = 0;
+  for (const Action& action : actions)
+    launches =
+        launches && action.launches ? std::optional(*launches + *action.launches) : std::nullopt;
+  return {[actions = std::move(actions)] {
+            for (const Action& action : actions) action.work();
+          },
+          launches};
+}
+
+PlanRun::Actions PlanRun::Bind(const Steps& steps) {
+  Actions actions;
+  for (const Step& step : steps) actions.push_back(Bind(step));
+  return actions;
+}
+
+PlanRun::Action PlanRun::Bind(const Step& step) {
+  std::optional<Action> native = BindNative(step);
+  Action action = native ? std::move(*native) : BindOnHost(step);
+  const Instruction* instruction = InstructionOf(step);
+  if (!profile_ || instruction == nullptr) return action;
+  return {[this, instruction, work = std::move(action.work)] {
+    const double start = clock_.milliseconds();
+    work();
+    WaitForDevice();
+    profile_->push_back({instruction, start, clock_.milliseconds() - start});
+  }};
+}
+
+PlanRun::Action PlanRun::BindOnHost(const Step& step) {
+  if (const auto* repeat = std::get_if<Repeat>(&step.form)) return BindOnHost(*repeat);
+  if (const auto* choice = std::get_if<Choice>(&step.form)) return BindOnHost(*choice);
+  return {[this, &call = std::get<External>(step.form)] { CallHost(call); }};
+}
+
+PlanRun::Action PlanRun::BindOnHost(const Repeat& repeat) {
+  // A counted loop joins the launches around it up to this many, and beyond that repeats its body.
+  constexpr int64_t kMostLaunchesInARow = 4096;
+  const Actions body = Bind(repeat.body);
+  if (!repeat.trip_count) {
+    const Actions condition = Bind(repeat.condition);
+    return {[this, &repeat, test = BindRepeated(condition),
+             step_and_test = BindRepeated(Join(body, condition))] {
+      for (test(); ReadScalar(Type::kPred, repeat.predicate) != 0;) step_and_test();
+    }};
+  }
+  const Action once = InTurn(body);
+  const int64_t trips = *repeat.trip_count;
+  const bool is_written_out = once.launches && *once.launches * trips <= kMostLaunchesInARow;
+  return {[trips, step = is_written_out ? once.work : BindRepeated(body)] {
+            for (int64_t trip = 0; trip < trips; ++trip) step();
+          },
+          is_written_out ? std::optional(*once.launches * trips) : std::nullopt};
+}
+
+PlanRun::Action PlanRun::BindOnHost(const Choice& choice) {
+  std::vector<Work> branches;
+  for (const Steps& branch : choice.branches) branches.push_back(BindRepeated(Bind(branch)));
+  return {[this, &choice, branches] {
+    const uint64_t branch = choice.is_by_predicate ? 1 - ReadScalar(Type::kPred, choice.selector)
+                                                   : ReadScalar(Type::kU32, choice.selector);
+    branches[std::min<uint64_t>(branch, branches.size() - 1)]();
+  }};
+}
+
+void PlanRun::CallHost(const External& call) {
+  const Instruction& x = *call.instruction;
+  std::vector<const Shape*> shapes;
+  for (const Instruction* operand : x.operands)
+    shapes = Join(std::move(shapes), operand->shape.Leaves());
+  std::vector<Literal> operands;
+  for (const DeviceBuffer& leaf : LeavesIn(call.inputs, shapes))
+    operands.push_back(device().Download(leaf));
+
+  device().Fill(LeavesIn(call.outputs, x.shape.Leaves()), [&](std::span<Literal> results) {
+    if (const CustomCall* definition = DefinitionOf(x))
+      return definition->call_on_host(x, operands, results);
+    const Literal data =
+        x.Is(Op::kOutfeed) ? Literal::FromLeaves(x.operand(0)->shape, operands).Clone() : Literal();
+    for (size_t i = 0; const Literal& leaf : host_->Perform(x, data).Leaves())
+      std::copy_n(leaf.data(), leaf.shape().bytes(), results[i++].data());
+  });
+}
+
+}  // namespace hlorun
