@@ -5,6 +5,8 @@
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name for AddDescriptorsRunner's
 // constructor
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap gives the name
 extern "C" void
 __wrap__ZN6google8protobuf8internal20AddDescriptorsRunnerC1EPKNS1_15DescriptorTableE(void*,
                                                                                      const void*) {}
+// NOLINTEND(bugprone-reserved-identifier)

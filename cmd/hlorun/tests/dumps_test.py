@@ -112,16 +112,23 @@ class Protos(CommandTest):
         self.save("x.pb", wire.floats(wire.shape("f32", 2, 3, layout=[0, 1]), 1, 4, 2, 5, 3, 6))
         expected = "--expected=f32[2,3] {{1, 2, 3}, {4, 5, 6}}"
         self.hlorun("-", "--input=@x.pb", expected, text=identity("f32[2,3]"))
-        self.hlorun("-", "--input-mode=iota", "--expected=@x.pb", text=identity("f32[2,3]"), status=1)
+        self.hlorun(
+            "-", "--input-mode=iota", "--expected=@x.pb", text=identity("f32[2,3]"), status=1
+        )
 
     def test_each_encoding_of_a_literal(self):
         in_text = b'shape { element_type: BF16 dimensions: 2 }\nbf16s: "\\200?\\000\\300"'
         for contents, printed in (
-            (wire.field(1, wire.shape("s64", 2)) + wire.fields(5, [-3, 2**40]), f"s64[2] {{-3, {2**40}}}"),
+            (
+                wire.field(1, wire.shape("s64", 2)) + wire.fields(5, [-3, 2**40]),
+                f"s64[2] {{-3, {2**40}}}",
+            ),
             (wire.field(1, wire.shape("s4", 2)) + wire.field(21, b"\x0f\x07"), "s4[2] {-1, 7}"),
             (in_text, "bf16[2] {1, -2}"),
         ):
-            done = self.hlorun("-", f"--input=@{self.save('x', contents)}", text=identity(printed.split()[0]))
+            done = self.hlorun(
+                "-", f"--input=@{self.save('x', contents)}", text=identity(printed.split()[0])
+            )
             self.assertEqual(done.stdout, printed + "\n")
         self.save("x", wire.floats(PAIR, 1))
         done = self.hlorun("-", "--input=@x", text=identity("f32[2]"), status=2)
@@ -181,7 +188,13 @@ class Folders(CommandTest):
         for words in (["dump"], ["--check", "dump"]):
             self.assertNotIn("1 of 2", self.hlorun(*words).stderr)
             screen, terminal = pty.openpty()
-            subprocess.run([HLORUN, *words], cwd=self.folder, stdout=subprocess.DEVNULL, stderr=terminal, check=True)
+            subprocess.run(
+                [HLORUN, *words],
+                cwd=self.folder,
+                stdout=subprocess.DEVNULL,
+                stderr=terminal,
+                check=True,
+            )
             self.assertIn(b"1 of 2", os.read(screen, 10_000))
             os.close(screen)
             os.close(terminal)

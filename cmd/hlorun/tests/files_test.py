@@ -51,7 +51,10 @@ class Modules(CommandTest):
                 self.assertRegex(self.hlorun("--check", "m.hlo", status=2).stderr, advice)
 
     def test_what_is_no_module_is_refused(self):
-        for path, cause in ((self.save("empty", b""), "the text ends"), (".", "folder with no modules")):
+        for path, cause in (
+            (self.save("empty", b""), "the text ends"),
+            (".", "folder with no modules"),
+        ):
             self.assertIn(cause, self.hlorun(path, status=2).stderr)
 
     def test_a_report_is_well_formed_whatever_the_file_held(self):

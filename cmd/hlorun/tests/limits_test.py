@@ -3,7 +3,6 @@
 from command import BACKENDS, CONVOLUTION, GIB, IS_SANITIZED, CappedTest
 
 
-
 def entry(*lines):
     return "ENTRY e {\n" + "\n".join(lines) + "\n}\n"
 

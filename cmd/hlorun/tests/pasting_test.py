@@ -32,12 +32,18 @@ def prefixed(text, prefix):
 
 WAYS = {
     "fence": lambda text: f"My HloModule fails, see:\n```text\n{text}\n```\nAny idea?",
-    "fence among others": lambda text: f"```sh\nx=$(run it)\n```\n~~~\n{text}\n~~~\n```\nf(x) = 1\n```",
-    "raw string": lambda text: f'TEST(A, B) {{\n  const char* hlo = R"(\n{text}\n  )";\n  x = Run(hlo);\n}}',
+    "fence among others": lambda text: (
+        f"```sh\nx=$(run it)\n```\n~~~\n{text}\n~~~\n```\nf(x) = 1\n```"
+    ),
+    "raw string": lambda text: (
+        f'TEST(A, B) {{\n  const char* hlo = R"(\n{text}\n  )";\n  x = Run(hlo);\n}}'
+    ),
     "tagged raw string": lambda text: f'auto m = Parse(R"hlo({text})hlo");',
     "python string": lambda text: f'text = """\\\n{text}\n"""\ny = run(text)',
     "prose": lambda text: f"Hello,\nthis is the module (small):\n\n{text}\n\nThanks!\n-- A. User",
-    "log": lambda text: "Starting\n" + prefixed(text, "E0102 03:04:05.{} 77 dump.cc:12] ") + "\nDone.",
+    "log": lambda text: "Starting\n"
+    + prefixed(text, "E0102 03:04:05.{} 77 dump.cc:12] ")
+    + "\nDone.",
     "log with a message": lambda text: prefixed("Failed: " + text, "[{}] W: "),
     "one log line": lambda text: f"2026-01-02 03:04:05: I dump.cc:12] Compiling {text}",
     "quoted mail": lambda text: "You wrote:\n" + prefixed(text, "> ").replace("> \n", ">\n"),
@@ -69,7 +75,11 @@ class Pasted(CommandTest):
 
     def test_no_part_of_a_module_is_dropped_as_prose(self):
         closed_early = HLO.replace("  ROOT r = f32[2] call", "}\n  ROOT r = f32[2] call")
-        for text in (closed_early, HLO.replace("ENTRY", "and then\nENTRY"), HLO[: HLO.index("NTRY")]):
+        for text in (
+            closed_early,
+            HLO.replace("ENTRY", "and then\nENTRY"),
+            HLO[: HLO.index("NTRY")],
+        ):
             self.run_text(text, status=2)
             self.run_text(f"See:\n{text}", status=2)
 
@@ -80,7 +90,10 @@ class Pasted(CommandTest):
             (f"```\n{HEADLESS}\n```\nand\n```\n{HEADLESS}\n```", "second module"),
             (HLO.replace("call(p)", "constant({1, \u22122})"), "U+2212, a typographic minus"),
             (HLO.replace("call(p)", "constant({1, 2e\u20133})"), "U+2013, a typographic minus"),
-            (HLO.replace('"jit(f)/add"}', '"a"}, backend_config=\u201cb\u201d'), "typographic quote"),
+            (
+                HLO.replace('"jit(f)/add"}', '"a"}, backend_config=\u201cb\u201d'),
+                "typographic quote",
+            ),
         ):
             self.assertIn(cause, self.run_text(text, status=2).stderr)
 

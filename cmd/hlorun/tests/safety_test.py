@@ -10,10 +10,17 @@ from command import ADD, BACKENDS, HLORUN, INPUTS, SUM, TESTDATA, CommandTest, n
 class Overwriting(CommandTest):
     def test_no_report_or_result_replaces_a_module(self):
         modules = [ADD, TESTDATA / "dumps/snapshot.pb", TESTDATA / "dumps/pretty.mlir"]
-        contents = [*(file.read_bytes() for file in modules), b"e { r = f32[] constant(1) }", b"ENTRY e { broken"]
+        contents = [
+            *(file.read_bytes() for file in modules),
+            b"e { r = f32[] constant(1) }",
+            b"ENTRY e { broken",
+        ]
         flags = ["--junit", "--report", "--output", "--outfeed", "--html", "--trace", "--record"]
         for module in contents:
-            for words in (*([flag, "mine", ADD] for flag in flags), ["--emit=asm", "--output=mine", ADD]):
+            for words in (
+                *([flag, "mine", ADD] for flag in flags),
+                ["--emit=asm", "--output=mine", ADD],
+            ):
                 self.save("mine", module)
                 done = self.hlorun(*words, status=2)
                 self.assertIn("would overwrite mine", done.stderr)
@@ -26,7 +33,9 @@ class Overwriting(CommandTest):
         for _ in range(2):
             self.hlorun("bad.hlo", "--junit=r.xml", "--report=r.json", status=2)
             self.assertIn("wavelet", (self.folder / "r.xml").read_text())
-            self.hlorun(ADD, "--output=result.hlo", "--html=p.html", "--trace=t.json", "--record=r.pb")
+            self.hlorun(
+                ADD, "--output=result.hlo", "--html=p.html", "--trace=t.json", "--record=r.pb"
+            )
             for stage in ("hlo", "kernels", "buffers", "llvm", "asm", "dot"):
                 self.hlorun(ADD, f"--emit={stage}", f"--output={stage}.txt")
 
@@ -48,14 +57,16 @@ class ChangingInputs(CommandTest):
           ROOT r = reduce(x, f32[] parameter(1)), dimensions={{0}}, to_apply=add }}"""
 
     def run_while(self, change, backend):
-        """The second input is a pipe, so `change` comes after the first is opened and before it is used."""
+        """The second input is a pipe, so `change` comes between opening the first and using it."""
         self.save("m.hlo", self.MODULE.encode())
         self.save("x.npy", npy("<f4", (self.COUNT,), struct.pack("<f", 1) * self.COUNT))
         os.utime(self.folder / "x.npy", (0, 0))
         pipe = self.folder / f"pipe-{backend}-{change.__name__}"
         os.mkfifo(pipe)
         command = [HLORUN, "m.hlo", "--input=@x.npy", f"--input=@{pipe}", f"--backend={backend}"]
-        with subprocess.Popen(command, cwd=self.folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        with subprocess.Popen(
+            command, cwd=self.folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as process:
             with pipe.open("w") as second:
                 change(self.folder / "x.npy")
                 second.write("f32[] 0")

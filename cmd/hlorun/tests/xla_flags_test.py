@@ -10,13 +10,21 @@ RANDOM = "e { ROOT r = f32[] rng(f32[] constant(0), f32[] constant(1)), distribu
 
 class RunHloModule(CommandTest):
     def test_booleans_in_any_case(self):
-        for value, prints in (("=False", False), ("=FALSE", False), ("=0", False), ("=True", True), ("", True)):
+        for value, prints in (
+            ("=False", False),
+            ("=FALSE", False),
+            ("=0", False),
+            ("=True", True),
+            ("", True),
+        ):
             done = self.hlorun(ADD, "--platform=CPU", f"--print_literals{value}")
             self.assertEqual("argument 0" in done.stdout, prints, value)
         self.assertIn("true or false", self.hlorun(ADD, "--print_literals=maybe", status=2).stderr)
 
     def test_the_default_reference_is_the_interpreter(self):
-        done = self.hlorun(f"--input_module={ADD}", "--platform=Host", "--reference_platform=default")
+        done = self.hlorun(
+            f"--input_module={ADD}", "--platform=Host", "--reference_platform=default"
+        )
         self.assertIn("cpu agrees with interpreter", done.stderr)
 
     def test_input_format(self):
@@ -28,13 +36,17 @@ class RunHloModule(CommandTest):
         words = [ADD, "--platform=CPU", "--iterations=2", "--print_literals"]
         first = self.hlorun(*words, "--output_literals_file=runs.pb").stdout
         self.assertEqual(len(set(re.findall("argument 0.*", first))), 2)
-        again = self.hlorun(*words, "--seed=9", "--input_literals_file=runs.pb", "--expected=@runs.pb")
+        again = self.hlorun(
+            *words, "--seed=9", "--input_literals_file=runs.pb", "--expected=@runs.pb"
+        )
         self.assertEqual(again.stdout, first)
 
     def test_the_reference_may_run_its_passes(self):
         words = [ADD, "--platform=Interpreter", "--reference_platform=CPU", "-v"]
         self.assertIn("pass fusion", self.hlorun(*words, "--run_reference_hlo_passes").stderr)
-        self.assertNotIn("pass fusion", self.hlorun(*words, "--run_reference_hlo_passes=false").stderr)
+        self.assertNotIn(
+            "pass fusion", self.hlorun(*words, "--run_reference_hlo_passes=false").stderr
+        )
 
     def test_generated_inputs(self):
         def values(flag):
@@ -49,7 +61,9 @@ class RunHloModule(CommandTest):
     def test_different_random_seeds(self):
         for value, count in (("true", 3), ("false", 1)):
             words = ["--iterations=3", "--print_literals", f"--different_random_seeds={value}"]
-            self.assertEqual(len(set(self.hlorun("-", *words, text=RANDOM).stdout.splitlines())), count)
+            self.assertEqual(
+                len(set(self.hlorun("-", *words, text=RANDOM).stdout.splitlines())), count
+            )
 
     def test_dumping_and_disabling_passes(self):
         self.hlorun(ADD, "--xla_dump_to=all")

@@ -207,7 +207,8 @@ void WriteRecordings(const std::string& path, std::span<const Recording> runs) {
   int64_t bytes = 0;
   const auto refuse = [&] { MachineFailure("cannot write {}: a proto holds at most 2 GiB", path); };
   const auto write = [&](const Literal& literal, schema::Literal* into) {
-    if ((bytes += literal.shape().TotalBytes()) > INT_MAX) refuse();
+    bytes += literal.shape().TotalBytes();
+    if (bytes > INT_MAX) refuse();
     WriteLiteral(literal, *into);
   };
   for (const Recording& recording : runs) {

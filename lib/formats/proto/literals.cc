@@ -154,7 +154,8 @@ std::string_view Take(std::string_view& bytes, uint64_t size, Location where) {
 template <typename Number>
 Number TakeLittleEndian(std::string_view& bytes, Location where) {
   Number number{};
-  std::memcpy(&number, Take(bytes, sizeof(number), where).data(), sizeof(number));
+  const std::string_view taken = Take(bytes, sizeof(number), where);
+  std::memcpy(&number, taken.data(), taken.size());
   return number;
 }
 
