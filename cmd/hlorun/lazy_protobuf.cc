@@ -3,9 +3,7 @@
 // its descriptors are first used. So the linker sends those calls here (see CMakeLists.txt), and a
 // run on HLO text does not pay for them.
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name for AddDescriptorsRunner's
-// constructor
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap gives the name
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's name for the runner's constructor
 extern "C" void
 __wrap__ZN6google8protobuf8internal20AddDescriptorsRunnerC1EPKNS1_15DescriptorTableE(void*,
                                                                                      const void*) {}

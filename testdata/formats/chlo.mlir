@@ -110,7 +110,7 @@ func.func @main(%x: tensor<3xf32>, %z: tensor<complex<f32>>) -> (tensor<2xf32>, 
   } : (tensor<3xf32>, tensor<f32>) -> (tensor<3xf32>, tensor<f32>)
   %3 = chlo.square %z : tensor<complex<f32>> -> tensor<complex<f32>>
   %4 = chlo.conj %3 : tensor<complex<f32>> -> tensor<complex<f32>>
-  %5 = stablehlo.custom_call @ApproxTopK(%x, %zero) {called_computations = [@greater], mhlo.backend_config = {reduction_dim = 0 : i64, top_k = 1 : i64}} : (tensor<3xf32>, tensor<f32>) -> tensor<1xf32>
+  %5 = stablehlo.custom_call @ApproxTopK(%x, %zero) {backend_config = "", called_computations = [@greater], mhlo.backend_config = {reduction_dim = 0 : i64, top_k = 1 : i64}} : (tensor<3xf32>, tensor<f32>) -> tensor<1xf32>
   return %values, %indices, %0, %1, %2#0, %4, %5 : tensor<2xf32>, tensor<2xi32>, tensor<3xi1>, tensor<2x3xf32>, tensor<3xf32>, tensor<complex<f32>>, tensor<1xf32>
 }
 func.func private @greater(%a: tensor<f32>, %b: tensor<f32>) -> tensor<i1> {

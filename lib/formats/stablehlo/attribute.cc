@@ -195,8 +195,10 @@ void Dictionary::ParseUntil(Scanner& scanner, char close) {
 }
 
 std::optional<Attribute> Dictionary::Find(Names names) const {
-  for (const auto& [name, value] : entries_) {
-    if (std::ranges::find(names, name) != names.end()) return value;
+  for (const std::string_view wanted : names) {
+    for (const auto& [name, value] : entries_) {
+      if (name == wanted) return value;
+    }
   }
   return std::nullopt;
 }

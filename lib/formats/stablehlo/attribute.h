@@ -59,7 +59,8 @@ class Dictionary {
   // Reads `a = 1, b` and the bracket that ends it.
   void ParseUntil(Scanner& scanner, char close);
 
-  // The generic form and the pretty one often have names of their own for the same entry.
+  // The generic form and the pretty one often have names of their own for the same entry. The first
+  // name that is there wins.
   std::optional<Attribute> Find(Names names) const;
   Attribute Need(Names names) const;
   // These give nothing, 0 and false for an entry that is left out.

@@ -31,8 +31,8 @@ void SetLayouts(std::vector<Shape>& shapes, const std::vector<Attribute>& layout
 
 // The typed FFI's attributes are a dictionary, which HLO keeps as MLIR's text.
 std::string BackendConfigOf(const Site& s, CustomCallAttrs& attrs) {
-  std::optional<Attribute> config = s.attributes.Find({"mhlo.backend_config"});
-  if (!config) config = s.attributes.Find({"backend_config"});
+  const std::optional<Attribute> config =
+      s.attributes.Find({"mhlo.backend_config", "backend_config"});
   if (!config) return "";
   if (config->Text().starts_with('"')) return config->String();
   attrs.api = CallApi::kTypedFfi;
