@@ -64,6 +64,7 @@ if(HLORUN_GPU)
   target_link_libraries(hlorun_runtime PRIVATE Boost::context nlohmann_json::nlohmann_json)
   set_property(SOURCE lib/codegen/gpu/libdevice.cc PROPERTY COMPILE_DEFINITIONS
                HLORUN_LIBDEVICE="${CUDA_LIBDEVICE}")
+  include(cmake/cub.cmake)
 endif()
 set_property(SOURCE lib/compiler/compiler.cc lib/compiler/devices.cc PROPERTY COMPILE_DEFINITIONS
              HLORUN_GPU=$<BOOL:${HLORUN_GPU}>)

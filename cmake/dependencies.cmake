@@ -54,11 +54,12 @@ if(HLORUN_TESTS)
   need(GTest_FOUND "GoogleTest, unless -DHLORUN_TESTS=OFF" libgtest-dev)
 endif()
 
-# Nothing of CUDA is linked: the build needs only its headers and libdevice.
+# Nothing of CUDA is linked: the build needs its headers and libdevice, and nvcc for CUB.
 set(cuda_hints ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda /usr/lib/cuda)
 find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${cuda_hints} PATH_SUFFIXES include)
 find_file(CUDA_LIBDEVICE libdevice.10.bc HINTS ${cuda_hints} PATH_SUFFIXES nvvm/libdevice)
 find_program(CUDA_PTXAS ptxas HINTS ${cuda_hints} PATH_SUFFIXES bin)
+find_program(CUDA_NVCC nvcc HINTS ${cuda_hints} PATH_SUFFIXES bin)
 find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${cuda_hints} PATH_SUFFIXES include)
 if(HLORUN_GPU AND CUDA_INCLUDE_DIR AND CUDA_LIBDEVICE AND CUDNN_INCLUDE_DIR)
   set(Boost_USE_STATIC_LIBS ON)

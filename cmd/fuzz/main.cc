@@ -1,6 +1,7 @@
 // hlorun-fuzz: the differential fuzzer. docs/testing.md says how to use it.
 
 #include <CLI/CLI.hpp>
+#include <fmt/ranges.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,7 +14,7 @@ namespace {
 struct Options {
   uint64_t first = 0, count = 1000;
   int64_t threads = 3;
-  bool is_portable = false;
+  bool is_portable = false, lists_schedules = false;
   std::string folder;
 };
 
@@ -27,9 +28,12 @@ bool RunHere(const Options& options, uint64_t first, uint64_t end) {
     hlorun::CatchFailures(result, [&] {
       if (!options.folder.empty())
         return hlorun::fuzz::SaveSample(seed, options.is_portable, options.folder);
-      result.messages = hlorun::fuzz::RunTrial(seed, options.is_portable, devices);
+      std::set<std::string> schedules;
+      result.messages = hlorun::fuzz::RunTrial(seed, options.is_portable, devices, schedules);
+      if (options.lists_schedules) fmt::print("{}\n", fmt::join(schedules, "\n"));
     });
     std::fputs(result.messages.c_str(), stderr);
+    std::fflush(stdout);
     passes = passes && result.messages.empty();
   }
   return passes;
@@ -56,6 +60,8 @@ int main(int argc, char** argv) try {
   app.add_option("--count", options.count, "How many seeds");
   app.add_option("--threads", options.threads, "For each module")->check(CLI::PositiveNumber);
   app.add_flag("--portable", options.is_portable, "Only modules that XLA can run too");
+  app.add_flag("--schedules", options.lists_schedules,
+               "Print the schedules that each seed reached");
   app.add_option("--save", options.folder, "Write the modules, inputs and results here instead")
       ->check(CLI::ExistingDirectory);
   CLI11_PARSE(app, argc, argv);

@@ -9,9 +9,9 @@
 
 namespace hlorun {
 
-enum class Stage : uint8_t { kHlo, kKernels, kBuffers, kLlvm, kAsm, kPtx, kDot };
+enum class Stage : uint8_t { kHlo, kKernels, kBuffers, kLlvm, kAsm, kPtx, kDot, kLaunches };
 constexpr auto Spellings(Stage) {
-  return Spelled("hlo", "kernels", "buffers", "llvm", "asm", "ptx", "dot");
+  return Spelled("hlo", "kernels", "buffers", "llvm", "asm", "ptx", "dot", "launches");
 }
 
 // Those that we generate code for, as the numbers after "sm_".

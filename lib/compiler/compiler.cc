@@ -97,6 +97,8 @@ std::string EmitCode(Module& module, Backend backend, Stage stage, const Compile
   Optimize(module, backend, options);
   if (backend == Backend::kInterpreter)
     BadInput({}, "the interpreter generates no code; it can only --emit=hlo");
+  if (stage == Stage::kLaunches && !IsGpu(backend))
+    BadInput({}, "only a GPU has launches; add --backend=gpu, which needs no GPU to list them");
   LowerToKernels(module, PassContextFor(backend, *options.calls));
   RequireBuiltIn(backend);
 #if HLORUN_GPU

@@ -1,4 +1,5 @@
 #include "fuzz/scope.h"
+#include "ir/patterns.h"
 
 namespace hlorun::fuzz {
 namespace {
@@ -180,8 +181,12 @@ Value Scatter(Scope& s) {
   const Indexing indexing = ChooseIndexing(s, x->dims());
   Value updates = s.Shaped(x->type(), indexing.dense);
   if (s.dice.is_portable() || !s.dice.OneIn(4)) {
-    return s.b.Make(Op::kScatter, {x, indexing.indices, updates}, ScatterAttrs{indexing.dims}, {},
-                    {MakeCombiner(s, x->type(), true)});
+    Computation* combiner = MakeCombiner(s, x->type(), true);
+    const bool is_sum = CombinerOp(*combiner) == Op::kAdd;
+    return s.b.Make(
+        Op::kScatter,
+        {is_sum ? s.Summable(x) : x, indexing.indices, is_sum ? s.Summable(updates) : updates},
+        ScatterAttrs{indexing.dims}, {}, {combiner});
   }
   const Shape first(x->type()), second(Type::kS32);
   Computation* both = s.b.Subcomputation(

@@ -111,9 +111,9 @@ Value Sort(Scope& s) {
 Value TopK(Scope& s) {
   Value x = s.WithoutNan(s.Any([](Type type) { return IsOrdered(type) && IsNumber(type); }, 1));
   if (x->dims().back() == 0) return nullptr;
-  return s.b.Make(
-      Op::kTopK, {x},
-      TopKAttrs{s.dice.Size(x->dims().back()), s.dice.is_portable() || s.dice.OneIn(2)});
+  return s.b.Make(Op::kTopK, {x},
+                  TopKAttrs{s.dice.Size(std::min<int64_t>(x->dims().back(), 100)),
+                            s.dice.is_portable() || s.dice.OneIn(2)});
 }
 
 // The result of a sum of products may be wider than its operands.
@@ -177,6 +177,12 @@ Value Convolution(Scope& s) {
 }
 
 }  // namespace
+
+std::span<const Maker> LineMakers() {
+  static constexpr auto kMakers =
+      std::to_array<Maker>({Reduce, ReduceAndSpread, ReduceAndSpread, ArgMax, Sort, TopK});
+  return kMakers;
+}
 
 std::span<const Maker> ReductionMakers() {
   static constexpr auto kMakers =

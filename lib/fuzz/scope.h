@@ -53,6 +53,9 @@ std::span<const Maker> ElementwiseMakers();
 std::span<const Maker> MovementMakers();
 std::span<const Maker> ReductionMakers();
 std::span<const Maker> ControlMakers();
+// Those of ReductionMakers that take linear time in the interpreter.
+std::span<const Maker> LineMakers();
+std::span<const Maker> LargeMakers();
 Value MakeApproximate(Scope& s);
 
 // (a, b) -> a value of their type, the same in any order of terms unless `may_be_ordered`.

@@ -48,7 +48,8 @@ std::string Mismatch(const Sample& sample, const Literal& actual, const Literal&
 
 }  // namespace
 
-std::string RunTrial(uint64_t seed, bool is_portable, const std::shared_ptr<Devices>& devices) {
+std::string RunTrial(uint64_t seed, bool is_portable, const std::shared_ptr<Devices>& devices,
+                     std::set<std::string>& schedules) {
   JobResult result;
   std::string flags = "the generator or the interpreter";
   CatchFailures(result, [&] {
@@ -69,10 +70,14 @@ std::string RunTrial(uint64_t seed, bool is_portable, const std::shared_ptr<Devi
       flags = fmt::format("--backend={} --passes={},{}", Name(backend),
                           fmt::join(passes | std::views::transform(&Pass::name), ","),
                           options.cpu_arch.empty() ? "" : " --cpu-arch=" + options.cpu_arch);
-      result.messages = Mismatch(
-          sample,
-          Experiment{backend, {passes, options}, {}, devices}.Run(*reread, sample.arguments),
-          expected);
+      Device& device = devices->For(backend);
+      const auto program = Compile(reread->Clone(), device, {passes, options});
+      const auto run = program->NewRun(device);
+      run->Upload(sample.arguments);
+      HostState host;
+      result.messages = Mismatch(sample, run->Download(run->Execute(host)), expected);
+      for (const std::string_view schedule : run->Schedules())
+        schedules.insert(fmt::format("{}: {}", Name(backend), schedule));
       if (!result.messages.empty()) return;
     }
   });

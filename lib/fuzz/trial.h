@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 
 #include "compiler/devices.h"
@@ -8,8 +9,10 @@
 namespace hlorun::fuzz {
 
 // Runs the sample of this seed, as printed and read again, on each compiling backend with random
-// passes, and compares with the interpreter. Returns what went wrong, or nothing.
-std::string RunTrial(uint64_t seed, bool is_portable, const std::shared_ptr<Devices>& devices);
+// passes, and compares with the interpreter. Returns what went wrong, or nothing, and adds
+// the schedules that ran to `schedules`.
+std::string RunTrial(uint64_t seed, bool is_portable, const std::shared_ptr<Devices>& devices,
+                     std::set<std::string>& schedules);
 
 // Writes SEED.hlo, SEED.in.npz, and the cpu backend's result as SEED.out.npz.
 void SaveSample(uint64_t seed, bool is_portable, const std::string& folder);

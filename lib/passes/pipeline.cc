@@ -94,14 +94,14 @@ Pipeline OptimizingPasses(Processor processor) {
                           "constant-folding", "algsimp",          "cse"};
   const Names loops = {"tuple-simplifier", "hlo-module-dce", "while-invariant-motion",
                        "tuple-simplifier"};
-  const Names fuse = {"reduction-splitter", "cse", "dce", "fusion"};
+  const Names fuse = {"cse", "dce", "fusion", "row-fusion"};
   if (processor == Processor::kCpu) {
     return PassesNamed(Join(start, Legalizing(), simplify,
-                            Names{"complex-dot-splitter", "convolution-phases"}, loops, fuse,
-                            Names{"row-fusion"}));
+                            Names{"complex-dot-splitter", "convolution-phases"}, loops,
+                            Names{"reduction-splitter"}, fuse));
   }
   return PassesNamed(Join(start, Names{"call-inliner", "algsimp", "conv-rewriter"}, Legalizing(),
-                          Names{"gemm-rewriter"}, simplify, loops, fuse, Names{"row-fusion"}));
+                          Names{"gemm-rewriter"}, simplify, loops, fuse));
 }
 
 void Disable(Pipeline& pipeline, const std::vector<std::string>& names, Processor processor) {

@@ -21,12 +21,16 @@ struct RowLimits {
   int64_t most_row_bytes;  // over all the stages' results
   int64_t fewest_bytes;    // that are worth it, over all that the stages read and write
   bool takes_dots;
+  // A row is the work of one processor. With fewer than `many_rows`, long ones would leave most
+  // idle.
+  int64_t many_rows = 0, most_points_of_few_rows = 0;
 };
 
 struct TargetTraits {
   Processor processor;
-  bool has_libraries;   // cuDNN, cuBLASLt and cuFFT
-  bool has_fft_kernel;  // of our own
+  bool has_libraries;    // cuDNN, cuBLASLt and cuFFT
+  bool has_fft_kernel;   // of our own
+  bool gathers_windows;  // a select-and-scatter is quicker as a gather
   FusionCosts fusion;
   RowLimits rows;
 };
@@ -36,6 +40,7 @@ inline constexpr TargetTraits kCpuTraits = {
     .processor = Processor::kCpu,
     .has_libraries = false,
     .has_fft_kernel = true,
+    .gathers_windows = false,
     .fusion = {.most_recomputed_ops = 8, .fewest_slow_updates = 1024},
     .rows = {.fewest_rows = 16,
              .most_row_bytes = 2 << 20,
@@ -47,8 +52,14 @@ inline constexpr TargetTraits kGpuTraits = {
     .processor = Processor::kGpu,
     .has_libraries = true,
     .has_fft_kernel = false,
+    .gathers_windows = true,
     .fusion = {.most_recomputed_ops = 8, .fewest_slow_updates = 1024},
-    .rows = {.fewest_rows = 2, .most_row_bytes = 40 << 10, .fewest_bytes = 0, .takes_dots = false},
+    .rows = {.fewest_rows = 2,
+             .most_row_bytes = 1 << 20,
+             .fewest_bytes = 0,
+             .takes_dots = false,
+             .many_rows = 64,
+             .most_points_of_few_rows = 1 << 17},
 };
 
 }  // namespace hlorun

@@ -13,11 +13,12 @@ enum class SimulatedFault : uint8_t {
   kAllocation,
   kMissingBarrier,
   kFalseAlignment,
-  kFlippedFilter
+  kFlippedFilter,
+  kOldDriver  // no library starts
 };
 constexpr auto Spellings(SimulatedFault) {
   return Spelled("none", "wrong-engine", "overrun", "allocation", "missing-barrier",
-                 "false-alignment", "flipped-filter");
+                 "false-alignment", "flipped-filter", "old-driver");
 }
 
 }  // namespace hlorun

@@ -44,9 +44,12 @@ class Error : public std::runtime_error {
   Error(ExitStatus status, Location where, std::string_view cause);
 
   ExitStatus status() const { return status_; }
+  // Alone, for a failure that its catcher gets round.
+  const std::string& cause() const { return cause_; }
 
  private:
   ExitStatus status_;
+  std::string cause_;
 };
 
 template <typename... Args>

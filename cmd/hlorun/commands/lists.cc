@@ -12,7 +12,7 @@ std::string StageList(Backend backend) {
     const Stage stage = SpelledAs<Stage>(name).value();
     const bool needs_code = stage != Stage::kHlo && stage != Stage::kDot;
     if ((needs_code && backend == Backend::kInterpreter) ||
-        (stage == Stage::kPtx && backend == Backend::kCpu))
+        ((stage == Stage::kPtx || stage == Stage::kLaunches) && backend == Backend::kCpu))
       continue;
     for (const std::string& spelling : Join(std::vector{std::string(name)}, XlaNamesOfStage(name)))
       text += spelling + "\n";

@@ -30,7 +30,7 @@ class Emitting(CommandTest):
 
     @unittest.skipUnless(HAS_GPU_BACKEND and Path(os.environ["PTXAS"]).exists(), "needs ptxas")
     def test_ptxas_assembles_every_kernel(self):
-        modules = [*cases("ops"), *cases("schedules"), *cases("examples")]
+        modules = [*cases("ops"), *cases("schedules"), *cases("examples"), *cases("gpu")]
         for number, text in enumerate(modules):
             arch = ("sm_75", "sm_80", "sm_90", "sm_100", "sm_120")[number % 5]
             self.hlorun(

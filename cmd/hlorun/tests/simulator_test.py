@@ -1,4 +1,6 @@
+import re
 import unittest
+from pathlib import Path
 
 from command import ADD, CONVOLUTION, HAS_GPU_BACKEND, CommandTest, cases
 
@@ -29,6 +31,9 @@ class SimulatedFaults(CommandTest):
     def test_flipped_filter(self):
         self.convolve("flipped-filter", status=1)
 
+    def test_a_library_that_does_not_start_is_left_out(self):
+        self.assertRegex(self.convolve("old-driver"), "no library takes(.|\n)*cuDNN cannot start")
+
     def test_autotuner_drops_a_wrong_engine(self):
         self.convolve("wrong-engine", status=1)
         self.assertRegex(self.convolve("wrong-engine", "--autotune"), "0:eng.*dropped: it is wrong")
@@ -46,3 +51,26 @@ class SimulatedFaults(CommandTest):
         text = next(case for case in cases("schedules") if "Attention" in case)
         log = self.simulate("none", "-", "--reference=interpreter", "-v", text=text)
         self.assertIn("ms  recording a graph", log)
+
+
+@unittest.skipUnless(HAS_GPU_BACKEND, "needs the GPU backend")
+class FindingLibraries(CommandTest):
+    def doctor(self, folder):
+        return self.hlorun("--doctor", f"--cuda-dir={folder}").stdout
+
+    def test_a_folder_that_yields_nothing_says_why(self):
+        self.assertIn("nowhere is not a folder", self.doctor("nowhere"))
+        self.assertIn("libcudnn.so.9", self.doctor(self.folder).splitlines()[-1])
+        run = self.hlorun(ADD, "--backend=gpu-sim", "--cuda-dir=nowhere")
+        self.assertIn("warning: --cuda-dir=nowhere", run.stderr)
+
+    def test_pip_wheels(self):
+        installed = re.search(r"cuFFT +\d+, (/[^\s,;]+)", self.hlorun("--doctor").stdout)
+        if not installed:
+            self.skipTest("needs cuFFT")
+        wheel = self.folder / "site-packages/nvidia/cufft/lib"
+        wheel.mkdir(parents=True)
+        (wheel / Path(installed[1]).name).symlink_to(installed[1])
+        for folder in (wheel.parents[2], wheel.parents[1]):
+            self.assertIn(str(wheel), self.doctor(folder))
+            self.assertNotIn("warning", self.doctor(folder))

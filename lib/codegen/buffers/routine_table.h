@@ -14,7 +14,8 @@ class RoutineTable {
   RoutineId RoutineFor(const Instruction& fusion) {
     const auto [entry, is_new] = known_.try_emplace(fusion.called[0]);
     if (is_new) {
-      entry->second = routines_.Add({});
+      entry->second = routines_.Add(
+          {.first_workspace_slot = fusion.operand_count() + fusion.shape.LeafCount()});
       options_.schedule(routines_[entry->second], fusion);
     }
     return entry->second;

@@ -3,9 +3,11 @@
 #include "codegen/buffers/buffer_assignment.h"
 #include "codegen/gpu/engine_chooser.h"
 #include "codegen/gpu/kernels.h"
+#include "codegen/gpu/launches.h"
 #include "codegen/gpu/ptxas.h"
 #include "codegen/gpu/schedules/schedules.h"
 #include "codegen/llvm/compiler.h"
+#include "codegen/llvm/disk_cache.h"
 #include "codegen/llvm/jit.h"
 #include "ir/rewrite.h"
 #include "passes/legalize/library_calls.h"
@@ -44,8 +46,21 @@ void ExpandRefusedCalls(Module& module, EngineChooser& engines, const PassContex
   if (changed) LowerToKernels(module, context);
 }
 
-ScheduledPlan PlanFor(const Module& module, const CodeOptions& options) {
-  return AssignBuffers(module, {Schedule, kDeviceAlignment, options.reuses_buffers});
+ScheduledPlan PlanFor(const Module& module, const CodeOptions& options, Sorter sorter) {
+  const auto schedule = [sorter](Routine& routine, const Instruction& fusion) {
+    Schedule(routine, fusion, sorter);
+  };
+  return AssignBuffers(module, {schedule, kDeviceAlignment, options.reuses_buffers});
+}
+
+// CUB is opened only for a module that would call it.
+ScheduledPlan PlanFor(const Module& module, const CodeOptions& options, Libraries& libraries) {
+  ScheduledPlan plan = PlanFor(module, options, Sorter::kCub);
+  if (std::ranges::all_of(EntriesOf(plan), &Entry::has_code) || libraries.OpenedCub() != nullptr)
+    return plan;
+  options.Note(
+      "note: with no CUB, sorts run as slower kernels of ours; --doctor lists the libraries");
+  return PlanFor(module, options, Sorter::kOurs);
 }
 
 // The driver takes PTX for any architecture up to its device's own. PTX 8.1 is the first with room
@@ -75,13 +90,23 @@ Images ImagesForGpu(const ScheduledPlan& plan, const std::vector<Entry>& entries
                     const GpuDevice& device, const CodeOptions& options) {
   Stopwatch stopwatch;
   const int architecture = device.context().Architecture();
-  const std::string ptx =
-      Translate(plan, entries, options.gpu_arch.value_or(architecture), Stage::kPtx);
+  const int target = options.gpu_arch.value_or(architecture);
+  const std::string& cuda_dir = device.platform().cuda_dir;
+  const DiskCache cache(options.uses_cache);
+  const std::string source =
+      cache.is_enabled() ? Translate(plan, entries, target, Stage::kLlvm) : "";
+  const std::string ptx_key = fmt::format("PTX {} {}", target, source),
+                    binary_key = fmt::format("sm_{} {} {}", architecture,
+                                             FindPtxas(cuda_dir).value_or(""), ptx_key);
+  std::optional<std::string> ptx = cache.Find(ptx_key), binary = cache.Find(binary_key);
+  if (!ptx) cache.Keep(ptx_key, ptx.emplace(Translate(plan, entries, target, Stage::kPtx)));
   stopwatch.Lap("PTX");
-  const std::optional<std::string> binary =
-      Assemble(ptx, fmt::format("sm_{}", architecture), device.platform().cuda_dir);
+  if (!binary) {
+    binary = Assemble(*ptx, fmt::format("sm_{}", architecture), cuda_dir);
+    if (binary) cache.Keep(binary_key, *binary);
+  }
   stopwatch.Lap("machine code");
-  return binary ? Images{ImageOf(*binary), ImageOf(ptx)} : Images{ImageOf(ptx)};
+  return binary ? Images{ImageOf(*binary), ImageOf(*ptx)} : Images{ImageOf(*ptx)};
 }
 
 Effort EffortToSimulate(const std::vector<Entry>& entries) {
@@ -104,6 +129,7 @@ Images ImagesForSimulator(const ScheduledPlan& plan, const std::vector<Entry>& e
   RetargetToHost(compiler.module(), fault);
   const auto image = std::make_shared<HostImage>(compiler.Object());
   for (const Entry& entry : entries) {
+    if (!entry.has_code()) continue;
     image->kernels[entry.name] = {image->code.Find<simulator::Kernel::Thread>(entry.name),
                                   entry.block_size, std::ssize(entry.slots),
                                   entry.kernel != nullptr ? entry.kernel->scratch_bytes : 0,
@@ -123,7 +149,11 @@ GpuCode CodeOf(const ScheduledPlan& plan, const std::vector<Entry>& entries,
   GpuCode code{.routines = decltype(code.routines)(plan.routines.size()),
                .schedules = SchedulesOf(plan)};
   for (const Entry& entry : entries) {
-    const GpuCode::Kernel kernel{entry.name, entry.blocks, entry.block_size, entry.slots};
+    GpuCode::Kernel kernel{entry.name, entry.blocks, entry.block_size, entry.slots};
+    if (!entry.has_code()) {
+      const auto& [arrays, lines, length, key_bits] = entry.kernel->sort.value();
+      kernel.sort = {lines, length, static_cast<int>(ByteWidth(arrays[0]->rep)), key_bits};
+    }
     if (entry.control == nullptr) {
       code.routines[entry.routine].push_back(kernel);
     } else {
@@ -145,14 +175,22 @@ GpuCode CodeOf(const ScheduledPlan& plan, const std::vector<Entry>& entries,
 
 std::unique_ptr<const Program> Compile(LoweredModule lowered, GpuDevice& device,
                                        const PassContext& context, const CodeOptions& options) {
-  if (const int architecture = device.context().Architecture(); architecture < kGpuArchitectures[0])
+  const int architecture = device.context().Architecture();
+  if (options.gpu_arch > architecture)
+    BadInput({}, "--gpu-arch=sm_{} is newer than this GPU, which is sm_{}", *options.gpu_arch,
+             architecture);
+  if (const std::string why = WhyUseless(device.platform().cuda_dir); !why.empty())
+    options.Note("warning: " + why);
+  if (architecture < kGpuArchitectures[0])
     MachineFailure("this GPU is sm_{}, and hlorun needs sm_{} or later", architecture,
                    kGpuArchitectures[0]);
   Stopwatch stopwatch;
   std::optional<EngineChooser> engines(std::in_place, device, options);
   ExpandRefusedCalls(*lowered.module, *engines, context, options);
   stopwatch.Lap("the libraries' plans");
-  ScheduledPlan plan = PlanFor(*lowered.module, options);
+  ScheduledPlan plan = PlanFor(*lowered.module, options, device.libraries());
+  for (const std::string& failure : device.libraries().TakeFailures())
+    options.Note("note: " + failure);
   stopwatch.Lap("schedules and buffers");
   Footprint::Of(plan, engines->workspace_bytes())
       .RequireWithin(options.most_bytes.value_or(device.context().MemoryBytes()));
@@ -169,9 +207,10 @@ std::unique_ptr<const Program> Compile(LoweredModule lowered, GpuDevice& device,
 }
 
 std::string Emit(const Module& module, Stage stage, const CodeOptions& options) {
-  const ScheduledPlan plan = PlanFor(module, options);
+  const ScheduledPlan plan = PlanFor(module, options, Sorter::kCub);
   if (stage == Stage::kKernels) return KernelsToString(plan);
   if (stage == Stage::kBuffers) return hlorun::ToString(plan);
+  if (stage == Stage::kLaunches) return LaunchesToString(plan);
   return Translate(plan, EntriesOf(plan), options.gpu_arch.value_or(kUsualGpuArchitecture), stage);
 }
 

@@ -4,6 +4,8 @@
 
 #include "codegen/gpu/ptxas.h"
 #include "runtime/gpu/context.h"
+#include "runtime/gpu/libraries/cufft.h"
+#include "runtime/gpu/libraries/libraries.h"
 
 namespace hlorun::codegen::gpu {
 
@@ -30,29 +32,56 @@ std::string Diagnosis(const std::string& cuda_dir) {
       return "missing. Install NVIDIA's driver, 530 or later, or use --backend=gpu-sim";
     return fmt::format("for CUDA {}.{}", version / 1000, version % 1000 / 10);
   });
+  std::optional<CudaContext> context;
   line("device", [&]() -> std::string {
     if (!platform.driver()) return "none without a driver";
-    const CudaContext context(platform);
-    return fmt::format("{}, sm_{}", context.Name(), context.Architecture());
+    context.emplace(platform);
+    return fmt::format("{}, sm_{}", context->Name(), context->Architecture());
   });
+  // A library that loads may still need a newer driver.
+  const auto started = [&](std::string found, const auto& start) {
+    if (!context) return found;
+    const CudaContext::Turn turn(*context);
+    try {
+      start();
+      return found + ", starts";
+    } catch (const Error& error) {
+      return fmt::format("{}; {}, so slower kernels of ours stand in", found, error.cause());
+    }
+  };
+  const auto located = [](auto version, auto* function) {
+    return fmt::format("{}, {}", version, LibraryPathOf(reinterpret_cast<const void*>(function)));
+  };
   line("cuDNN", [&] {
     const std::optional<CudnnApi> api = platform.cudnn();
-    return api ? fmt::to_string(api->cudnnGetVersion()) : missing("cuDNN 9");
+    if (!api) return missing("cuDNN 9");
+    return started(located(api->cudnnGetVersion(), api->cudnnGetVersion),
+                   [&] { std::ignore = Cudnn(*api, *context, ""); });
   });
   line("cuBLASLt", [&] {
     const std::optional<CublasApi> api = platform.cublas();
-    return api ? fmt::to_string(api->cublasLtGetVersion()) : missing("the CUDA Toolkit");
+    if (!api) return missing("the CUDA Toolkit");
+    return started(located(api->cublasLtGetVersion(), api->cublasLtGetVersion),
+                   [&] { std::ignore = Cublas(*api, *context); });
   });
   line("cuFFT", [&] {
     const std::optional<CufftApi> api = platform.cufft();
     int version = 0;
-    return api && api->cufftGetVersion(&version) == CUFFT_SUCCESS ? fmt::to_string(version)
-                                                                  : missing("the CUDA Toolkit");
+    if (!api || api->cufftGetVersion(&version) != CUFFT_SUCCESS) return missing("the CUDA Toolkit");
+    return started(located(version, api->cufftGetVersion),
+                   [&] { api->cufftDestroy(NewFftPlan(*api)); });
+  });
+  line("CUB", [&]() -> std::string {
+    const std::optional<CubApi> api = platform.cub();
+    if (!api) return "left out, so slower sorts of ours stand in. Building it needs nvcc";
+    return started("built in", [&] { std::ignore = Cub(*api, *context); });
   });
   line("ptxas", [&] {
     return FindPtxas(cuda_dir).value_or(
         "missing, so the driver assembles the kernels. It is part of the CUDA Toolkit");
   });
+  if (const std::string why = WhyUseless(cuda_dir); !why.empty())
+    text += fmt::format("warning: {}\n", why);
   return text;
 }
 

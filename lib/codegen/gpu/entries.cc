@@ -28,7 +28,7 @@ std::optional<Entry> AsOneBlock(const ScheduledPlan& plan, const Step& control) 
     for (const Kernel& kernel : launch != nullptr
                                     ? std::span(plan.routines[launch->routine].kernels)
                                     : std::span<const Kernel>()) {
-      fits = fits && kernel.block_size == 0 && kernel.work <= kMostWorkInOneBlock;
+      fits = fits && !kernel.sort && kernel.block_size == 0 && kernel.work <= kMostWorkInOneBlock;
       entry.block_size = std::max(entry.block_size, std::min(kernel.task_count, kUsualBlockSize));
     }
   });

@@ -141,7 +141,9 @@ class EntryEmitter {
 
 void EmitEntries(llvm::Module& module, const ScheduledPlan& plan,
                  const std::vector<Entry>& entries) {
-  for (const Entry& entry : entries) EntryEmitter(module, plan, entry).Run();
+  for (const Entry& entry : entries) {
+    if (entry.has_code()) EntryEmitter(module, plan, entry).Run();
+  }
 }
 
 }  // namespace hlorun::codegen::gpu

@@ -23,6 +23,7 @@ struct Entry {
   const Step* control = nullptr;
   BufferIds buffers;  // that the control flow uses, by slot and ascending
 
+  bool has_code() const { return kernel == nullptr || !kernel->sort; }
   bool synchronizes() const { return kernel == nullptr || kernel->block_size > 0; }
 };
 

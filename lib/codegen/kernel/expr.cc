@@ -177,6 +177,20 @@ bool DependsOn(Expr x, Expr variable) {
   return std::ranges::find(nodes, variable) != nodes.end();
 }
 
+Exprs Transformed(Exprs roots, absl::FunctionRef<Expr(Expr)> transform) {
+  absl::flat_hash_map<Expr, Expr> results;
+  const auto result = [&](Expr x) { return results.at(x); };
+  for (const Expr x : NodesOf(roots)) {
+    Exprs operands = x->operands;
+    std::ranges::transform(operands, operands.begin(), result);
+    results.emplace(x, transform(operands == x->operands
+                                     ? x
+                                     : Make(x->code, x->rep, operands, x->immediates, x->name)));
+  }
+  std::ranges::transform(roots, roots.begin(), result);
+  return roots;
+}
+
 Substitution Substitution::With(const Exprs& from, const Exprs& to) const {
   Substitution wider;
   wider.from_ = Join(from_, from);

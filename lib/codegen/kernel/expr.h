@@ -43,6 +43,7 @@ enum class Code : uint8_t {
   kShuffle,
   kAnyLane,
   kAddPairProducts,  // a and b each hold two s16 in an s32: a.low * b.low + a.high * b.high + c
+  kDivideByShared,   // a / b on a GPU. The third operand is 1 / b, which many quotients share
   kCall,             // a function of the C library, by its name for doubles
   // clang-format off
   kAdd, kSubtract, kMultiply, kDivide, kRemainder, kMultiplyHigh, kMultiplyAdd, kMin, kMax,
@@ -117,6 +118,7 @@ struct Node {
   int64_t divisor() const { return immediates[0]; }
   // Of a load: whether its index is promised to be.
   bool is_in_range() const { return !immediates.empty(); }
+  bool has_moment() const { return operands.size() > 2; }
   // Of a shuffle: for each lane, which lane of the operands it takes.
   const Dims& picks() const { return immediates; }
 };
@@ -238,6 +240,8 @@ void VisitPending(Expr root, absl::FunctionRef<bool(Expr)> is_pending,
 // Everything that `roots` are made of, operands first.
 std::vector<Expr> NodesOf(const Exprs& roots);
 bool DependsOn(Expr x, Expr variable);
+// `roots`, rebuilt with what `transform` makes of each node once its operands have been rebuilt.
+Exprs Transformed(Exprs roots, absl::FunctionRef<Expr(Expr)> transform);
 
 // Replaces variables, or other nodes that have a variable in them, and simplifies what results.
 class Substitution {

@@ -93,6 +93,7 @@ Exprs Formula::Inputs() const {
 void Formula::Substitute(Substitution substitution) {
   writes = WritesAt(substitution);
   condition = substitution(condition);
+  updates = substitution(updates);
   if (!reduction) return;
   reduction->terms = substitution(reduction->terms);
   reduction->factors = substitution(reduction->factors);

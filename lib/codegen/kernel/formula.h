@@ -36,6 +36,7 @@ struct Reduction {
   Exprs initial;
   Exprs left, right, combined;  // the combiner: its variables, and its results
   Exprs identity;               // if the terms may be regrouped
+  bool is_commutative = true;   // if not, regrouped terms must stay in order
   Exprs totals;                 // the variables that stand for the result in the writes
   bool is_running = false;      // the writes are made after every term, as in a cumulative sum
 
@@ -53,8 +54,11 @@ struct Formula {
   Expr condition = pool->Bool(true);
   // A scatter's writes load what they replace after this variable.
   Expr moment;
+  // For each of a scatter's writes, the update as memory would hold it.
+  Exprs updates;
 
   Axes AxesOf(Role role) const;
+  int64_t PointCount(Role role) const { return Product(ExtentsOf(AxesOf(role))); }
   // The indices and values of the writes.
   Exprs Outputs() const;
   // What is computed for each term of the reduction.

@@ -284,6 +284,7 @@ class FormulaBuilder {
       destination.moment = formula_.moment;
       current.push_back(destination.Load(Flatten(pool_, target, sizes)));
       updates.push_back(evaluator_.At(*x.operand(count + 1 + i), index));
+      formula_.updates = Join(std::move(formula_.updates), StoredParts(updates.back()));
     }
     const Elements combined = Apply(pool_, *x.called[0], Join(current, updates));
     for (int64_t i = 0; i < count; ++i) AddWrite(i, sizes, target, combined[i]);

@@ -11,6 +11,8 @@ void AddRoots(const Block& block, Exprs& roots) {
     if (const auto* store = std::get_if<Store>(&form)) {
       for (const Write& write : store->writes)
         roots.insert(roots.end(), {write.array, write.index, write.value});
+    } else if (const auto* update = std::get_if<AtomicUpdate>(&form)) {
+      roots.insert(roots.end(), {update->write.array, update->write.index, update->write.value});
     } else if (const auto* let = std::get_if<Let>(&form)) {
       if (let->value) roots.push_back(let->value);
     } else if (const auto* prefetch = std::get_if<Prefetch>(&form)) {
@@ -30,8 +32,14 @@ void AddRoots(const Block& block, Exprs& roots) {
 
 }  // namespace
 
+Expr Routine::AddWorkspace(Rep rep, int64_t size) {
+  const int64_t slot = first_workspace_slot + std::ssize(workspace_bytes);
+  workspace_bytes.push_back(size * ByteWidth(rep));
+  return pool->Array(rep, slot, size);
+}
+
 std::vector<Expr> NodesOf(const Kernel& kernel) {
-  Exprs roots;
+  Exprs roots = kernel.sort ? kernel.sort->arrays : Exprs();
   AddRoots(kernel.body, roots);
   return NodesOf(roots);
 }
@@ -93,18 +101,23 @@ void KernelBuilder::Store(std::vector<Write> writes, int64_t lanes) {
   kernel_.body.push_back({codegen::Store{std::move(writes), lanes}});
 }
 
+void KernelBuilder::AtomicUpdate(Code operation, const Write& write) {
+  kernel_.body.push_back({codegen::AtomicUpdate{operation, write}});
+}
+
+Expr KernelBuilder::Compute(Expr value) {
+  const Expr variable = pool_.Variable("value", value->rep, value->lanes, value->range);
+  kernel_.body.push_back({Let{variable, value}});
+  return variable;
+}
+
 Expr KernelBuilder::Now() {
   const Expr moment = pool_.Variable("now", Rep::kBool);
   kernel_.body.push_back({Let{moment, {}}});
   return moment;
 }
 
-Expr KernelBuilder::Read(Expr array, Expr index) {
-  const Expr value = LoadAfter(Now(), array, index);
-  const Expr variable = VariablesLike({value}, "read")[0];
-  kernel_.body.push_back({Let{variable, value}});
-  return variable;
-}
+Expr KernelBuilder::Read(Expr array, Expr index) { return Compute(LoadAfter(Now(), array, index)); }
 
 void KernelBuilder::Prefetch(Expr array, Expr index) {
   kernel_.body.push_back({codegen::Prefetch{array, index}});
@@ -130,7 +143,8 @@ Exprs KernelBuilder::Fold(Expr begin, Expr end, const Exprs& initial, Step step)
             .initial = Join(initial, Exprs{begin}),
             .results = results,
             .condition = counter < end,
-            .runs_at_least_once = trips.min > 0};
+            .runs_at_least_once = trips.min > 0,
+            .most_trips = trips.max};
   loop.body = Collect([&] {
     kernel_.body.push_back({Let{inside, counter}});
     loop.next = Join(step(inside, state), Exprs{counter + 1});
@@ -146,10 +160,14 @@ void KernelBuilder::For(Expr begin, Expr end, absl::FunctionRef<void(Expr)> body
   });
 }
 
-Exprs KernelBuilder::While(const Exprs& initial, absl::FunctionRef<Expr(const Exprs&)> condition,
+Exprs KernelBuilder::While(int64_t most_trips, const Exprs& initial,
+                           absl::FunctionRef<Expr(const Exprs&)> condition,
                            absl::FunctionRef<Exprs(const Exprs&)> step) {
   const Exprs results = VariablesLike(initial, "final");
-  Loop loop{.state = VariablesLike(initial, "state"), .initial = initial, .results = results};
+  Loop loop{.state = VariablesLike(initial, "state"),
+            .initial = initial,
+            .results = results,
+            .most_trips = most_trips};
   loop.condition = condition(loop.state);
   loop.body = Collect([&] { loop.next = step(loop.state); });
   kernel_.body.push_back({std::move(loop)});

@@ -31,6 +31,12 @@ struct Let {
   Expr variable, value;
 };
 
+// On a GPU: combines an integer into an element, which other threads may be updating too.
+struct AtomicUpdate {
+  Code operation;
+  Write write;
+};
+
 // On a GPU: binds `variable` to the `value` that another thread of this warp has.
 struct Exchange {
   Expr variable, value, source_lane;
@@ -55,19 +61,28 @@ struct Loop {
   Expr condition;
   Block body;
   bool runs_at_least_once = false;
+  int64_t most_trips = 0;
 };
 
 struct Statement {
-  std::variant<Store, Let, Prefetch, Exchange, Barrier, Branch, Loop> form;
+  std::variant<Store, AtomicUpdate, Let, Prefetch, Exchange, Barrier, Branch, Loop> form;
+};
+
+// On a GPU: a stable sort of each line of unsigned keys, by CUB.
+struct LibrarySort {
+  Exprs arrays;  // keys, values, sorted keys and sorted values, in ascending slots
+  int64_t lines, length;
+  int key_bits;
 };
 
 struct Kernel {
   Expr task;
   int64_t task_count = 1;
   Block body;
-  int64_t block_size = 0;     // on a GPU, if a block's threads work together
-  int64_t scratch_bytes = 0;  // for each CPU thread, or each GPU block
-  double work = 0;            // roughly, in processor cycles
+  std::optional<LibrarySort> sort;  // in place of a body
+  int64_t block_size = 0;           // on a GPU, if a block's threads work together
+  int64_t scratch_bytes = 0;        // for each CPU thread, or each GPU block
+  double work = 0;                  // roughly, in processor cycles
   // The name of the schedule that made it, followed in a row kernel by that of each stage.
   std::vector<std::string_view> schedules;
 };
@@ -77,7 +92,11 @@ struct Kernel {
 struct Routine {
   std::unique_ptr<Pool> pool = std::make_unique<Pool>();
   std::vector<Kernel> kernels;
+  int64_t first_workspace_slot = 0;
   Dims workspace_bytes;
+
+  // An array in which one kernel leaves values for later ones.
+  Expr AddWorkspace(Rep rep, int64_t size);
 };
 
 // Every expression that the kernel's statements use.
@@ -108,6 +127,9 @@ class KernelBuilder {
 
   void Store(std::vector<Write> writes, int64_t lanes);
   void Store(Expr array, Expr index, Expr value) { Store({{array, index, value}}, index->lanes); }
+  void AtomicUpdate(Code operation, const Write& write);
+  // `value`, computed no later than here. Loads that are in flight together hide their latency.
+  Expr Compute(Expr value);
   Expr Now();
   // The array's contents at this point.
   Expr Read(Expr array, Expr index);
@@ -129,7 +151,8 @@ class KernelBuilder {
     For(pool_.Index(0), pool_.Index(count), body);
   }
   // `condition` may not add statements.
-  Exprs While(const Exprs& initial, absl::FunctionRef<Expr(const Exprs&)> condition,
+  Exprs While(int64_t most_trips, const Exprs& initial,
+              absl::FunctionRef<Expr(const Exprs&)> condition,
               absl::FunctionRef<Exprs(const Exprs&)> step);
 
  private:

@@ -13,7 +13,7 @@ namespace {
 // clang-format off
 constexpr auto kCodeNames = std::to_array<std::string_view>({
     "constant", "variable", "array", "lane", "sum", "div", "mod", "load", "shuffle", "any", "pairs",
-    "call",
+    "shared_div", "call",
     "add", "sub", "mul", "div", "rem", "mulhi", "fma", "min", "max",
     "strict_fma",
     "neg", "abs", "copysign", "sqrt", "floor", "ceil", "round", "roundeven",
@@ -36,6 +36,9 @@ class Printer {
   std::string Print(const Kernel& kernel) && {
     Line(fmt::format("{} of {} {{  // {}", kernel.task ? Use(kernel.task) : "task",
                      kernel.task_count, fmt::join(kernel.schedules, ", ")));
+    if (const std::optional<LibrarySort>& sort = kernel.sort)
+      Line(fmt::format("  sort({}), {} lines of {}, {} bits", Use(sort->arrays), sort->lines,
+                       sort->length, sort->key_bits));
     Print(kernel.body);
     Line("}");
     return std::move(text_);
@@ -59,6 +62,13 @@ class Printer {
           "{}[{}] = {}{}", Use(write.array), Use(write.index), Use(write.value),
           store.lanes < write.index->lanes ? fmt::format(", first {}", store.lanes) : ""));
     }
+  }
+
+  void Print(const AtomicUpdate& update) {
+    const auto& [array, index, value] = update.write;
+    Use({index, value});
+    Line(fmt::format("atomic {}({}[{}], {})", kCodeNames[static_cast<size_t>(update.operation)],
+                     Use(array), Use(index), Use(value)));
   }
 
   void Print(const Let& let) {

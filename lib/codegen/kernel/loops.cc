@@ -78,14 +78,15 @@ void RunPoint(KernelBuilder& kernel, const Formula& formula, const Substitution&
     return;
   }
   const Reduction& reduction = *formula.reduction;
-  const Exprs totals =
-      FoldAxes(kernel, formula.AxesOf(Role::kReduced), at, reduction.initial,
-               CopiesAllowed(formula.Inputs()), [&](Substitution& point, const Exprs& state) {
-                 const Exprs next = formula.Accumulate(point, state);
-                 if (reduction.is_running)
-                   kernel.Store(formula.WritesAt(point.With(reduction.totals, next)), 1);
-                 return next;
-               });
+  const Exprs totals = FoldAxes(
+      kernel, formula.AxesOf(Role::kReduced), at, Substitution(at)(reduction.initial),
+      CopiesAllowed(formula.Inputs()), [&](Substitution& point, const Exprs& state) {
+        const Exprs next = formula.Accumulate(point, state);
+        if (!reduction.is_running) return next;
+        kernel.If(point(formula.condition),
+                  [&] { kernel.Store(formula.WritesAt(point.With(reduction.totals, next)), 1); });
+        return next;
+      });
   if (!reduction.is_running) kernel.Store(formula.WritesAt(at.With(reduction.totals, totals)), 1);
 }
 

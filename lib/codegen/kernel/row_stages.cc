@@ -5,7 +5,7 @@
 namespace hlorun::codegen {
 
 void ForEachStage(KernelBuilder& kernel, const Computation& fused, Expr block, int64_t block_count,
-                  absl::FunctionRef<void(const Formula&)> run) {
+                  absl::FunctionRef<void(const Formula&)> run, Routine* spills) {
   Pool& pool = kernel.pool();
   // Each leaf is a value, which is known by its number and may be stored in several places.
   std::vector<Dims> values(fused.size());
@@ -37,6 +37,7 @@ void ForEachStage(KernelBuilder& kernel, const Computation& fused, Expr block, i
     for (size_t i = 0; const Shape* leaf : stage->shape.Leaves()) {
       std::vector<Storage>& own = places[values[stage->id][i++]];
       const int64_t size = leaf->size() / block_count;
+      if (own.empty() && spills != nullptr) own.push_back(Storage::InWorkspace(*spills, *leaf));
       if (own.empty())
         own.push_back({leaf->type,
                        kernel.Scratch(StoredRep(leaf->type), size * PartCount(leaf->type)),

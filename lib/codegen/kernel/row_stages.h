@@ -6,8 +6,9 @@
 namespace hlorun::codegen {
 
 // The rows are cut into `block_count` blocks, of which the kernel is at `block`. Values that stay
-// inside the kernel get scratch memory for one block. `run` must leave its stage's writes visible.
+// inside the kernel get scratch memory for one block, or else workspaces of `spills`, if that is
+// given. `run` must leave its stage's writes visible.
 void ForEachStage(KernelBuilder& kernel, const Computation& fused, Expr block, int64_t block_count,
-                  absl::FunctionRef<void(const Formula&)> run);
+                  absl::FunctionRef<void(const Formula&)> run, Routine* spills = nullptr);
 
 }  // namespace hlorun::codegen

@@ -9,6 +9,10 @@ namespace hlorun::codegen {
 namespace {
 
 Expr IsBefore(const Instruction& sort, const Elements& a, const Elements& b) {
+  if (sort.Is(Op::kTopK))
+    return Compare(
+        {sort.attrs<TopKAttrs>().largest ? Direction::kGt : Direction::kLt, Ordering::kTotal}, a[0],
+        b[0]);
   Elements pairs;
   for (size_t i = 0; i < a.size(); ++i) pairs.insert(pairs.end(), {a[i], b[i]});
   return Apply(*a[0].value->pool, *sort.called[0], pairs)[0].value;
@@ -89,13 +93,6 @@ Element SortedLines::ReadOutput(KernelBuilder& kernel, int64_t result, Expr line
   return storage.Read(kernel, place);
 }
 
-Storage SortedLines::AddWorkspace(Routine& routine, const Shape& shape) const {
-  const int64_t slot =
-      first_result_ + sort_.shape.LeafCount() + std::ssize(routine.workspace_bytes);
-  routine.workspace_bytes.push_back(shape.bytes());
-  return Storage::InSlot(pool_, slot, shape);
-}
-
 Expr SortedLines::Key(Expr line, Expr position) {
   const Expr a = Axis::Make(pool_, length() + 1).variable,
              b = Axis::Make(pool_, length() + 1).variable;
@@ -119,7 +116,7 @@ void AddMergeSort(Routine& routine, const Computation& fused) {
   MergeSpace space{kernel};
   for (const Instruction* operand : fused.root->operands) {
     space.operands.push_back(
-        lines.AddWorkspace(routine, Shape(operand->type(), {2, operand->shape.size()})));
+        Storage::InWorkspace(routine, Shape(operand->type(), {2, operand->shape.size()})));
   }
   const Expr line = kernel.Tasks(lines.count());
   const int64_t length = lines.length(), passes = std::bit_width(static_cast<uint64_t>(length - 1));
@@ -129,7 +126,7 @@ void AddMergeSort(Routine& routine, const Computation& fused) {
   kernel.Fold(passes, {pool.Index(1)}, [&](Expr pass, const Exprs& run) {
     const Expr width = run[0];
     kernel.While(
-        {pool.Index(0)}, [&](const Exprs& start) { return start[0] < length; },
+        CeilDiv(length, 2), {pool.Index(0)}, [&](const Exprs& start) { return start[0] < length; },
         [&](const Exprs& start) {
           const Expr middle = Min(start[0] + width, length), end = Min(middle + width, length);
           space.Merge(*fused.root, copy(pass), copy(pass + 1), start[0], middle, end);

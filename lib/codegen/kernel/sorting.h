@@ -16,8 +16,6 @@ class SortedLines {
   Elements Input(Expr line, Expr position);
   void StoreOutput(KernelBuilder& kernel, Expr line, Expr position, const Elements& values) const;
   Element ReadOutput(KernelBuilder& kernel, int64_t result, Expr line, Expr position) const;
-  // Adds a buffer of this shape to the routine.
-  Storage AddWorkspace(Routine& routine, const Shape& shape) const;
 
   // A comparator of the form key(a) < key(b) on integers, which every total-order comparison is,
   // gives the same result under any stable sort. This is that key, unsigned, or else null.

@@ -7,6 +7,12 @@ Storage Storage::InSlot(Pool& pool, int64_t slot, const Shape& shape) {
           pool.Index(0)};
 }
 
+Storage Storage::InWorkspace(Routine& routine, const Shape& shape) {
+  return {shape.type,
+          routine.AddWorkspace(StoredRep(shape.type), shape.size() * PartCount(shape.type)),
+          routine.pool->Index(0)};
+}
+
 Element Storage::Load(Expr position) const {
   Exprs parts;
   for (int64_t part = 0; part < PartCount(type); ++part)

@@ -13,6 +13,7 @@ struct Storage {
   Expr moment;  // loads come after this, if the kernel itself writes the array
 
   static Storage InSlot(Pool& pool, int64_t slot, const Shape& shape);
+  static Storage InWorkspace(Routine& routine, const Shape& shape);
 
   // Any position is safe.
   Element Load(Expr position) const;

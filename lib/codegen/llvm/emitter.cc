@@ -24,6 +24,19 @@ Expr IndexOfLane(Expr index, int64_t stride, int64_t lane) {
   return index - index->pool->Lane(index->lanes) * stride + lane * stride;
 }
 
+llvm::AtomicRMWInst::BinOp AtomicOperation(Code code, Rep rep) {
+  using enum llvm::AtomicRMWInst::BinOp;
+  switch (code) {
+    case Code::kAdd: return Add;
+    case Code::kMin: return IsSigned(rep) ? Min : UMin;
+    case Code::kMax: return IsSigned(rep) ? Max : UMax;
+    case Code::kAnd: return And;
+    case Code::kOr: return Or;
+    case Code::kXor: return Xor;
+    default: Bug("no atomic instruction has this operation");
+  }
+}
+
 class Emitter {
  public:
   Emitter(const EmitterTarget& target, const KernelArguments& arguments, BasicBlock* block)
@@ -102,6 +115,14 @@ class Emitter {
   }
 
   void Emit(const Let& let) { Bind(let.variable, let.value ? Evaluate(let.value).value : nullptr); }
+
+  void Emit(const AtomicUpdate& update) {
+    const auto& [array, index, source] = update.write;
+    Value *value = Evaluate(source).value, *address = Address(array, index).value;
+    Here().CreateAtomicRMW(AtomicOperation(update.operation, array->rep), address, value,
+                           llvm::Align(ByteWidth(array->rep)), llvm::AtomicOrdering::Monotonic,
+                           b_.getContext().getOrInsertSyncScopeID("device"));
+  }
 
   void Emit(const Prefetch& prefetch) {
     constexpr int kRead = 0, kSecondLevel = 2, kData = 1;
@@ -297,7 +318,7 @@ class Emitter {
   Emitted EmitLoad(Expr load) {
     const Expr array = load->operands[0], index = load->operands[1];
     const bool is_in_range = load->is_in_range();
-    const size_t earliest = load->operands.size() > 2 ? Evaluate(load->operands[2]).depth : 0;
+    const size_t earliest = load->has_moment() ? Evaluate(load->operands[2]).depth : 0;
     const llvm::Align alignment(ByteWidth(load->rep));
     const auto run = [&](Expr first, int64_t count) -> Emitted {
       const int64_t slack = count == 1 ? 0 : kBufferSlack / ByteWidth(load->rep);
@@ -316,9 +337,8 @@ class Emitter {
     if (!stride) {
       const Expr clamped = Clamp(index, 0, array->element_count() - 1);
       if (clamped->lanes == 1)
-        return EvaluateAs(
-            Load(array, clamped, load->operands.size() > 2 ? load->operands[2] : Expr()),
-            TypeOf(load));
+        return EvaluateAs(Load(array, clamped, load->has_moment() ? load->operands[2] : Expr()),
+                          TypeOf(load));
       const auto [addresses, depth] = Address(array, clamped);
       const size_t place = std::max(depth, earliest);
       return {At(place).CreateMaskedGather(TypeOf(load), addresses, alignment), place};

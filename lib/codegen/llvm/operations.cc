@@ -7,6 +7,7 @@
 
 #include <bit>
 
+#include "codegen/llvm/shared_division.h"
 #include "support/error.h"
 
 namespace hlorun::codegen {
@@ -186,6 +187,7 @@ Value* EmitInstructions(llvm::IRBuilderBase& b, const EmitterTarget& target, Exp
     case Code::kShuffle: return Shuffled(b, target, x, operands);
     case Code::kAnyLane:
       return b.CreateIsNotNull(b.CreateBitCast(operands[0], b.getIntNTy(x->operands[0]->lanes)));
+    case Code::kDivideByShared: return DivideByShared(b, operands[0], operands[1], operands[2]);
     case Code::kCall: return LibraryCall(b, target, x, operands);
     case Code::kEqual:
     case Code::kLess:

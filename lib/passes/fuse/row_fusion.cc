@@ -40,7 +40,7 @@ class RowGrouper {
 
   struct Group {
     Operands members;
-    int64_t stages = 0, rows = 0, bytes = 0, bytes_read = 0;
+    int64_t stages = 0, rows = 0, bytes = 0, bytes_read = 0, points = 0;
     bool is_open = true;
   };
 
@@ -59,15 +59,23 @@ class RowGrouper {
       return groups_[group_of_[x.id] = sources[0]].members.push_back(&x);
 
     const auto alone = [&] {
-      return Group{{&x}, 1, RowsOfStage(x, is_inside, limits_), x.shape.TotalBytes(), bytes_read};
+      return Group{{&x},
+                   1,
+                   RowsOfStage(x, is_inside, limits_),
+                   x.shape.TotalBytes(),
+                   bytes_read,
+                   PointsOfStage(x)};
     };
     Group joined = x.Is(Op::kFusion) ? alone() : Group{.rows = 1};
     for (const int64_t source : sources) {
       Group& group = groups_[source];
       group.is_open = false;
-      joined = {Join(std::move(joined.members), group.members), joined.stages + group.stages,
-                std::gcd(joined.rows, group.rows), CappedSum(joined.bytes, group.bytes),
-                CappedSum(joined.bytes_read, group.bytes_read)};
+      joined = {Join(std::move(joined.members), group.members),
+                joined.stages + group.stages,
+                std::gcd(joined.rows, group.rows),
+                CappedSum(joined.bytes, group.bytes),
+                CappedSum(joined.bytes_read, group.bytes_read),
+                CappedSum(joined.points, group.points)};
     }
     if (Fits(joined)) {
       for (const int64_t source : sources) groups_[source] = {};
@@ -82,7 +90,9 @@ class RowGrouper {
 
   bool Fits(const Group& group) const {
     return group.rows >= limits_.fewest_rows &&
-           group.bytes / group.rows <= limits_.most_row_bytes && group.stages <= kMostStages;
+           group.bytes / group.rows <= limits_.most_row_bytes && group.stages <= kMostStages &&
+           (group.rows >= limits_.many_rows ||
+            group.points / group.rows <= limits_.most_points_of_few_rows);
   }
 
   const Computation& computation_;

@@ -81,6 +81,15 @@ int64_t RowsOfStage(const Instruction& stage, const std::vector<bool>& is_made_i
   return rows;
 }
 
+int64_t PointsOfStage(const Instruction& stage) {
+  int64_t points = 0;
+  for (const Instruction* x : stage.called[0]->instructions()) {
+    if (x->Is(Op::kReduce)) points = std::max(points, x->operand(0)->shape.size());
+    if (x->shape.is_array() && !x->Is(Op::kParameter)) points = std::max(points, x->shape.size());
+  }
+  return points;
+}
+
 int64_t RowsOfKernel(const Computation& fused, const RowLimits& limits) {
   int64_t rows = 0, bytes = 0;
   std::vector<bool> is_inside(fused.size());

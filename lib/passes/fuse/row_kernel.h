@@ -20,4 +20,7 @@ inline bool IsRenaming(const Instruction& x) {
 // The same for a whole fused computation, or 1 unless it is a row kernel within the limits.
 int64_t RowsOfKernel(const Computation& fused, const RowLimits& limits);
 
+// The most elements, or terms, that any op of a stage computes.
+int64_t PointsOfStage(const Instruction& stage);
+
 }  // namespace hlorun

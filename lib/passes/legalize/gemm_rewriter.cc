@@ -11,42 +11,79 @@ namespace {
 
 using Value = Instruction*;
 
-// `x` as [batch, free, contracted], or as [batch, contracted, free] if that is nearer to how it is.
-// Also returns which of the two is the contracted dimension.
-std::pair<Value, int64_t> AsMatrices(Builder& b, Value x, const Dims& batch, const Dims& free,
-                                     const Dims& contracted) {
-  const bool contracts_last = contracted.back() > free.back();
-  const Dims &first = contracts_last ? free : contracted,
-             &second = contracts_last ? contracted : free;
-  const auto size = [&](const Dims& dimensions) { return Product(Pick(x->dims(), dimensions)); };
-  return {b.Reshape(b.Transpose(x, Join(batch, first, second)),
-                    {size(batch), size(first), size(second)}),
-          contracts_last ? 2 : 1};
+// One side of a product.
+struct Factor {
+  Value array;
+  Dims batch, free, contracted;
+
+  int64_t SizeOf(const Dims& dimensions) const { return Product(Pick(array->dims(), dimensions)); }
+  // Which of its two forms below is nearer to how it is. Integers are fast in just one.
+  bool contracts_last() const {
+    return array->type() == Type::kS8 || contracted.back() > free.back();
+  }
+
+  // As [batch, free, contracted] or [batch, contracted, free], padded with zeros to these sizes.
+  Value AsMatrices(Builder& b, Type type, int64_t free_size, int64_t depth) const {
+    const Dims &first = contracts_last() ? free : contracted,
+               &second = contracts_last() ? contracted : free;
+    Value matrices = b.Reshape(b.Transpose(b.Convert(array, type), Join(batch, first, second)),
+                               {SizeOf(batch), SizeOf(first), SizeOf(second)});
+    for (const auto& [d, size] :
+         {std::pair(contracted_dimension(), depth), {3 - contracted_dimension(), free_size}}) {
+      if (size > matrices->dims()[d])
+        matrices = b.Pad(matrices, b.Zeros(Shape(type)), d, {.high = size - matrices->dims()[d]});
+    }
+    return matrices;
+  }
+  int64_t contracted_dimension() const { return contracts_last() ? 2 : 1; }
+};
+
+// The types of the call's operands and result. bf16 holds every value of the floats below 16 bits.
+std::optional<std::pair<Type, Type>> LibraryTypes(Type lhs, Type rhs, Type result) {
+  if (lhs == rhs && IsMatmulType(lhs, result)) return {{lhs, result}};
+  const auto fits_bf16 = [](Type type) {
+    return type == Type::kBF16 || (IsFloat(type) && BitWidth(type) <= 8);
+  };
+  if (!fits_bf16(lhs) || !fits_bf16(rhs) || !IsFloat(result) || result == Type::kF64)
+    return std::nullopt;
+  return {{Type::kBF16, result == Type::kBF16 ? result : Type::kF32}};
 }
 
 Value ToLibraryCall(Builder& b, const CallRegistry& calls, const Instruction& x) {
-  constexpr int64_t kLeastSide = 8, kLeastProducts = 1 << 16;
+  constexpr int64_t kLeastSide = 8, kLeastProducts = 1 << 16, kLeastProductsToPad = 1 << 24;
   if (!x.Is(Op::kDot) || !IsHeroOp(x)) return nullptr;
   const DotAttrs& dot = x.attrs<DotAttrs>();
-  Value lhs = x.operand(0), rhs = x.operand(1);
-  const Dims lhs_free = dot.LhsFree(lhs->rank()), rhs_free = dot.RhsFree(rhs->rank());
-  const int64_t rows = Product(Pick(lhs->dims(), lhs_free)),
-                columns = Product(Pick(rhs->dims(), rhs_free));
-  const int64_t depth = Product(Pick(lhs->dims(), dot.lhs_contracting));
-  if (lhs->type() != rhs->type() || !IsMatmulType(lhs->type(), x.type()) ||
-      std::min({rows, columns, depth}) < kLeastSide || x.shape.size() < kLeastProducts / depth) {
+  const Factor lhs{x.operand(0), dot.lhs_batch, dot.LhsFree(x.operand(0)->rank()),
+                   dot.lhs_contracting},
+      rhs{x.operand(1), dot.rhs_batch, dot.RhsFree(x.operand(1)->rank()), dot.rhs_contracting};
+  const int64_t rows = lhs.SizeOf(lhs.free), columns = rhs.SizeOf(rhs.free),
+                depth = lhs.SizeOf(lhs.contracted);
+  const auto types = LibraryTypes(lhs.array->type(), rhs.array->type(), x.type());
+  if (!types || std::min({rows, columns, depth}) < kLeastSide ||
+      x.shape.size() < kLeastProducts / depth)
     return nullptr;
-  }
-  const auto [a, a_contracted] = AsMatrices(b, lhs, dot.lhs_batch, lhs_free, dot.lhs_contracting);
-  const auto [c, c_contracted] = AsMatrices(b, rhs, dot.rhs_batch, rhs_free, dot.rhs_contracting);
-  const GemmCall product{.dot = {{0}, {a_contracted}, {0}, {c_contracted}, dot.precision}};
+  const auto [type, result_type] = *types;
+  if (type == Type::kS8 && depth > kLongestIntegerSum) return nullptr;
+
+  // Whichever dimension is last in some matrix is padded, if that lets the tensor cores at it.
+  const bool pads =
+      type == Type::kS8 || (BitWidth(type) == 16 && x.shape.size() >= kLeastProductsToPad / depth);
+  const auto padded = [&](int64_t size, bool is_last) {
+    return pads && is_last ? RoundUp(size, kMatmulAlignmentBytes / ByteWidth(type)) : size;
+  };
+  const int64_t height = padded(rows, !lhs.contracts_last()), width = padded(columns, true),
+                length = padded(depth, lhs.contracts_last() || rhs.contracts_last());
+  const GemmCall product{
+      .dot = {{0}, {lhs.contracted_dimension()}, {0}, {rhs.contracted_dimension()}, dot.precision}};
   const std::string target = "__cublas$lt$matmul";
   Value call =
-      b.Make(Op::kCustomCall, {a, c},
+      b.Make(Op::kCustomCall,
+             {lhs.AsMatrices(b, type, height, length), rhs.AsMatrices(b, type, width, length)},
              CustomCallAttrs{
                  .target = target, .config = CallConfig(product), .definition = calls.Find(target)},
-             Shape(x.type(), {a->dims()[0], rows, columns}));
-  return b.Reshape(call, x.dims());
+             Shape(result_type, {lhs.SizeOf(lhs.batch), height, width}));
+  return b.Convert(b.Reshape(b.Slice(b.Slice(call, 1, 0, rows), 2, 0, columns), x.dims()),
+                   x.type());
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 namespace hlorun {
 
 bool IsMatmulType(Type operands, Type result) {
+  if (operands == Type::kS8) return result == Type::kS32;
   return operands == result
              ? IsLibraryFloat(result) || IsComplex(result)
              : result == Type::kF32 && (operands == Type::kF16 || operands == Type::kBF16);

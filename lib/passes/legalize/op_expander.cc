@@ -18,7 +18,7 @@ Instruction* ExpandCustomCall(Builder& b, const Instruction& x) {
   return definition.expand ? definition.expand(b, x) : nullptr;
 }
 
-Instruction* ExpandComputation(Builder& b, const Instruction& x) {
+Instruction* ExpandComputation(Builder& b, const Instruction& x, const TargetTraits& target) {
   using Expander = Instruction* (*)(Builder&, const Instruction&);
   const Expander expander = [&]() -> Expander {
     switch (x.op) {
@@ -29,7 +29,8 @@ Instruction* ExpandComputation(Builder& b, const Instruction& x) {
       case Op::kBatchNormInference:
       case Op::kBatchNormTraining:
       case Op::kBatchNormGrad: return expanders::BatchNorm;
-      case Op::kSelectAndScatter: return expanders::SelectAndScatter;
+      case Op::kSelectAndScatter:
+        return target.gathers_windows ? expanders::SelectAndGather : expanders::SelectAndScatter;
       case Op::kScan: return expanders::Scan;
       case Op::kTopK:
         return x.attrs<TopKAttrs>().k > kLargestKForInsertion ? expanders::TopKBySorting : nullptr;
@@ -56,7 +57,7 @@ Instruction* ExpandFft(Builder& b, const Instruction& x, const TargetTraits& tar
   const FftAttrs& fft = x.attrs<FftAttrs>();
   const bool goes_by_lines =
       target.has_fft_kernel ? fft.lengths.size() > 1 : fft.kind != FftKind::kFft;
-  return goes_by_lines ? expanders::FftByLines(b, x) : ExpandComputation(b, x);
+  return goes_by_lines ? expanders::FftByLines(b, x) : ExpandComputation(b, x, target);
 }
 
 Instruction* Expand(Builder& b, Instruction& x, const TargetTraits& target) {
@@ -80,7 +81,7 @@ Instruction* Expand(Builder& b, Instruction& x, const TargetTraits& target) {
                  ? nullptr
                  : b.Inline(*x.called[0], x.operands);
     case Op::kFft: return ExpandFft(b, x, target);
-    default: return ExpandComputation(b, x);
+    default: return ExpandComputation(b, x, target);
   }
 }
 

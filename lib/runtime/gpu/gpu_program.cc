@@ -29,6 +29,15 @@ class GpuRun : public PlanRun {
       operations_[call] = engines.back().plan;
       workspace_bytes = std::max(workspace_bytes, engines.back().plan->workspace_bytes());
     }
+    for (const std::vector<GpuCode::Kernel>& routine : code.routines) {
+      for (const GpuCode::Kernel& kernel : routine) {
+        if (!kernel.sort) continue;
+        const Cub* cub = device.libraries().OpenedCub();
+        if (cub == nullptr) MachineFailure("CUB does not start on this GPU, as it did on another");
+        sorts_[&kernel] = cub->Plan(*kernel.sort);
+        workspace_bytes = std::max(workspace_bytes, sorts_[&kernel]->workspace_bytes());
+      }
+    }
     workspace_ = context_.Allocate(workspace_bytes);
   }
 
@@ -78,6 +87,14 @@ class GpuRun : public PlanRun {
 
   Action BindKernel(const GpuCode::Kernel& kernel, const BufferIds& buffers,
                     std::string_view purpose) {
+    if (kernel.sort) {
+      return {[this, purpose, sort = sorts_.at(&kernel).get(),
+               arrays = AddressesOf(Pick(buffers, kernel.slots))] {
+                sort->Enqueue(std::span(arrays).first(2), std::span(arrays).last(2), *workspace_,
+                              purpose);
+              },
+              1};
+    }
     return {[this, &kernel, purpose, function = context_.FindKernel(resident_->module, kernel.name),
              arguments = AddressesOf(Pick(buffers, kernel.slots))]() mutable {
               context_.Launch(function, kernel.blocks, kernel.block_size, arguments, purpose);
@@ -126,6 +143,7 @@ class GpuRun : public PlanRun {
   const CudaContext& context_;
   std::shared_ptr<const GpuDevice::Resident> resident_;
   absl::flat_hash_map<const Instruction*, std::shared_ptr<Operation>> operations_;
+  absl::flat_hash_map<const GpuCode::Kernel*, std::shared_ptr<Operation>> sorts_;
   CudaContext::Memory workspace_;
 };
 

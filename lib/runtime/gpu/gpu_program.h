@@ -1,6 +1,7 @@
 // A program for the gpu and gpu-sim backends.
 #pragma once
 
+#include "runtime/gpu/libraries/cub_interface.h"
 #include "runtime/program.h"
 
 namespace hlorun {
@@ -16,7 +17,8 @@ struct GpuCode {
   struct Kernel {
     std::string name;
     int64_t blocks, block_size;
-    Dims slots;  // that are its parameters
+    Dims slots;                   // that are its parameters
+    std::optional<CubSort> sort;  // in place of code of ours
   };
 
   // A loop or conditional that one block runs.

@@ -1,5 +1,7 @@
 #include "runtime/gpu/platform.h"
 
+#include "runtime/gpu/libraries/cub.h"
+
 namespace hlorun {
 
 Platform Platform::Installed(const std::string& cuda_dir) {
@@ -11,7 +13,9 @@ Platform Platform::Installed(const std::string& cuda_dir) {
   return {HLORUN_OPENER(DriverApi, HLORUN_DRIVER, "libcuda.so.1"),
           HLORUN_OPENER(CudnnApi, HLORUN_CUDNN, "libcudnn.so.9"),
           HLORUN_OPENER(CublasApi, HLORUN_CUBLAS, "libcublasLt.so.13", "libcublasLt.so.12"),
-          HLORUN_OPENER(CufftApi, HLORUN_CUFFT, "libcufft.so.12", "libcufft.so.11"), cuda_dir};
+          HLORUN_OPENER(CufftApi, HLORUN_CUFFT, "libcufft.so.12", "libcufft.so.11"),
+          OpenCub,
+          cuda_dir};
 #undef HLORUN_OPENER
 }
 

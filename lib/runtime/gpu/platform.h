@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 
+#include "runtime/gpu/libraries/cub_interface.h"
 #include "runtime/gpu/shared_library.h"
 #include "runtime/simulated_fault.h"
 
@@ -42,21 +43,26 @@ namespace hlorun {
   F(cublasLtMatmulAlgoGetHeuristic) F(cublasLtMatmul)
 
 #define HLORUN_CUFFT(F)                                                                          \
-  F(cufftGetVersion) F(cufftPlanMany) F(cufftDestroy) F(cufftSetStream)                          \
-  F(cufftExecC2C) F(cufftExecZ2Z)
+  F(cufftGetVersion) F(cufftCreate) F(cufftSetAutoAllocation) F(cufftMakePlanMany)               \
+  F(cufftSetWorkArea) F(cufftDestroy) F(cufftSetStream) F(cufftExecC2C) F(cufftExecZ2Z)
+
+#define HLORUN_CUB(F) F(HlorunCubStart) F(HlorunCubWorkspace) F(HlorunCubSort)
 
 struct DriverApi { HLORUN_DRIVER(HLORUN_FIELD) };
 struct CudnnApi { HLORUN_CUDNN(HLORUN_FIELD) };
 struct CublasApi { HLORUN_CUBLAS(HLORUN_FIELD) };
 struct CufftApi { HLORUN_CUFFT(HLORUN_FIELD) };
+struct CubApi { HLORUN_CUB(HLORUN_FIELD) };
 // clang-format on
 
-// Each opens its library, and gives nothing if that is not installed.
+// Each opens its library, and gives nothing if that is not installed. One that is there but
+// does not load is status 4.
 struct Platform {
   std::function<std::optional<DriverApi>()> driver;
   std::function<std::optional<CudnnApi>()> cudnn;
   std::function<std::optional<CublasApi>()> cublas;
   std::function<std::optional<CufftApi>()> cufft;
+  std::function<std::optional<CubApi>()> cub;
   std::string cuda_dir;  // where to look first
 
   // For the simulator: its state, which stands in for the primary context; the JSON that describes

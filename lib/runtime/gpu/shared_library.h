@@ -10,17 +10,28 @@ namespace hlorun {
 // `cuda_dir` if given, then where the environment or convention puts the CUDA Toolkit.
 std::vector<std::string> ToolkitFolders(const std::string& cuda_dir);
 
+// Why `cuda_dir` gives no library and no ptxas, or empty if it does.
+std::string WhyUseless(const std::string& cuda_dir);
+
+// The file that a function of a loaded library is in.
+std::string LibraryPathOf(const void* function);
+
 // It stays loaded for good.
 class SharedLibrary {
  public:
-  // Tries `cuda_dir`, then the loader's path, then the toolkit's folders.
+  // Tries `cuda_dir`, then the loader's path, then the toolkit's folders. Fails with status 4 if it
+  // finds only files that do not load.
   SharedLibrary(const std::vector<std::string>& names, const std::string& cuda_dir);
+
+  static SharedLibrary FromBytes(const std::string& name, std::string_view bytes);
 
   explicit operator bool() const { return handle_ != nullptr; }
   // Fails with status 4 if the library is too old to have it.
   void* Find(const char* symbol) const;
 
  private:
+  SharedLibrary() = default;
+
   void* handle_ = nullptr;
   std::string name_;
 };

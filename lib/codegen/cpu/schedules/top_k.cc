@@ -25,7 +25,7 @@ void AddTopK(Routine& routine, const Computation& fused, const Target& target) {
       return (from > 0) & beats(input(i), kept(0, Max(from - 1, 0)));
     };
     const Exprs found = kernel.While(
-        {rank, rises_from(rank)}, [](const Exprs& state) { return state[1]; },
+        k, {rank, rises_from(rank)}, [](const Exprs& state) { return state[1]; },
         [&](const Exprs& state) {
           const Expr above = state[0] - 1;
           lines.StoreOutput(kernel, line, state[0], {kept(0, above), kept(1, above)});

@@ -1,35 +1,37 @@
-// Maps and scatters. Neighbouring threads take neighbouring vectors, so accesses coalesce.
-#include "codegen/gpu/schedules/schedules.h"
+// Maps. Neighbouring threads take neighbouring vectors, so accesses coalesce.
+#include "codegen/gpu/schedules/team.h"
+#include "codegen/kernel/contraction.h"
 #include "codegen/kernel/index.h"
 #include "codegen/kernel/loops.h"
 
 namespace hlorun::codegen::gpu {
 
-VectorAxes::VectorAxes(const Axes& axes, const Exprs& roots) : axes(axes) {
-  constexpr int64_t kVectorBytes = 16, kMostLanes = 8, kMostNodes = 2000;
-  if (!IsContiguousAlong(roots, axes)) return;
-  const std::vector<Expr> nodes = NodesOf(roots);
-  lanes = std::gcd(axes.back().extent, kMostLanes);
-  for (const Expr x : nodes) {
-    if (x->Is(Code::kLoad) && DependsOn(x, axes.back().variable))
-      lanes = std::min(lanes, kVectorBytes / ByteWidth(x->rep));
-  }
-  while (lanes > 1 && lanes * std::ssize(nodes) > kMostNodes) lanes /= 2;
-}
-
-Substitution VectorAxes::At(const Substitution& at, Expr vector) const {
-  if (lanes == 1) return Placed(at, axes, vector);
-  Dims extents = ExtentsOf(axes);
-  extents.back() /= lanes;
-  Exprs point = Unflatten(vector, extents);
-  point.back() = point.back() * lanes + vector->pool->Lane(lanes);
-  return at.With(VariablesOf(axes), point);
-}
+namespace {
 
 void EmitMap(KernelBuilder& kernel, const Formula& formula) {
   kernel.NameSchedule("map");
   const VectorAxes vectors(formula.axes, formula.Outputs());
-  kernel.Store(formula.WritesAt(vectors.At({}, kernel.Tasks(vectors.count()))), vectors.lanes);
+  // Without vectors, a thread takes several elements, to have as many bytes in flight.
+  const int64_t copies = vectors.lanes > 1 || vectors.count() < kLoadsAhead * kThreadsWanted
+                             ? 1
+                             : std::min(kLoadsAhead, CopiesAllowed(formula.Outputs()));
+  if (copies == 1)
+    return kernel.Store(formula.WritesAt(vectors.At({}, kernel.Tasks(vectors.count()))),
+                        vectors.lanes);
+
+  const Expr task =
+      kernel.Tasks(CeilDiv(vectors.count(), copies * kUsualBlockSize) * kUsualBlockSize);
+  const auto element = [&](int64_t copy) {
+    return (FloorDiv(task, kUsualBlockSize) * copies + copy) * kUsualBlockSize +
+           Mod(task, kUsualBlockSize);
+  };
+  std::vector<std::vector<Write>> writes;
+  for (int64_t copy = 0; copy < copies; ++copy) {
+    writes.push_back(formula.WritesAt(vectors.At({}, Min(element(copy), vectors.count() - 1))));
+    for (Write& write : writes.back()) write.value = kernel.Compute(write.value);
+  }
+  for (int64_t copy = 0; copy < copies; ++copy)
+    kernel.If(element(copy) < vectors.count(), [&] { kernel.Store(writes[copy], 1); });
 }
 
 // A square tile of each operand that is contiguous along another axis than the result goes through
@@ -88,21 +90,12 @@ bool EmitTransposingMap(KernelBuilder& kernel, const Formula& formula) {
   return true;
 }
 
-// There are no atomics, whose order would vary. Each place in the result has one owner among some
-// groups of threads. Every group goes through all the indices in order, and applies its own.
-void EmitScatter(KernelBuilder& kernel, const Formula& formula) {
-  constexpr int64_t kThreadsWanted = 1 << 16, kLeastUpdatesPerOwner = 16;
-  const Axes parallel = formula.AxesOf(Role::kParallel);
-  const int64_t width = Product(ExtentsOf(parallel)),
-                updates = Product(ExtentsOf(formula.axes)) / width;
-  const int64_t owners =
-      std::max<int64_t>(1, std::min(kThreadsWanted / width, updates / kLeastUpdatesPerOwner));
-  kernel.NameSchedule("scatter");
-  const Expr task = kernel.Tasks(owners * width);
-  Formula owned = formula;
-  owned.condition = formula.condition & Equal(Mod(FloorDiv(formula.writes[0].index, width), owners),
-                                              FloorDiv(task, width));
-  RunPoint(kernel, owned, Placed({}, parallel, Mod(task, width)));
+}  // namespace
+
+void AddMap(Routine& routine, const Formula& formula) {
+  KernelBuilder kernel(*routine.pool);
+  if (!EmitTransposingMap(kernel, formula)) EmitMap(kernel, formula);
+  routine.kernels.push_back(std::move(kernel).Finish(WorkOf(formula)));
 }
 
 }  // namespace hlorun::codegen::gpu

@@ -1,60 +1,42 @@
 #include "codegen/gpu/schedules/schedules.h"
 
-#include <bit>
-
-#include "codegen/kernel/loops.h"
-#include "codegen/kernel/row_stages.h"
+#include "codegen/gpu/schedules/associativity.h"
 #include "codegen/kernel/sorting.h"
+#include "passes/fuse/kernel_shape.h"
 
 namespace hlorun::codegen::gpu {
-namespace {
 
-// A block for each row, with the values between the stages in shared memory.
-Kernel ScheduleRows(Pool& pool, const Computation& fused, int64_t rows) {
-  constexpr int64_t kElementsPerThread = 8;
-  int64_t longest = 1;
-  for (const Instruction* x : fused.instructions())
-    longest = std::max(longest, x->shape.Leaves()[0]->size() / rows);
-  const auto wanted = CeilPowerOfTwo(longest / kElementsPerThread);
-  const int64_t size = std::clamp(wanted, kWarpSize, 2 * kUsualBlockSize);
-
-  KernelBuilder kernel(pool);
-  kernel.NameSchedule("rows");
-  const auto [row, thread] = kernel.Blocks(rows, size);
-  double work = 0;
-  ForEachStage(kernel, fused, row, rows,
-               [&, team = Team{kernel, thread, size}](const Formula& stage) {
-                 team.Run(stage);
-                 kernel.Barrier();
-                 work += WorkOf(stage);
-               });
-  return std::move(kernel).Finish(work * static_cast<double>(rows));
-}
-
-}  // namespace
-
-void Schedule(Routine& routine, const Instruction& fusion) {
+void Schedule(Routine& routine, const Instruction& fusion, Sorter sorter) {
   const Computation& fused = *fusion.called[0];
   switch (fusion.kernel().kind) {
     case KernelKind::kRows:
-      return routine.kernels.push_back(ScheduleRows(*routine.pool, fused, fusion.kernel().rows));
-    case KernelKind::kTopK: return AddTopK(routine, fused);
+      if (!AddRowsInRegisters(routine, fused, fusion.kernel().rows))
+        AddRowsInMemory(routine, fused, fusion.kernel().rows);
+      return;
+    case KernelKind::kTopK: return AddTopK(routine, fused, sorter);
     case KernelKind::kSort:
-      if (!AddParallelSort(routine, fused)) AddMergeSort(routine, fused);
+      if (!AddParallelSort(routine, fused, sorter)) AddMergeSort(routine, fused);
       return;
     default: break;
   }
+  const Instruction* hero = ShapeOfKernel(fused).value().hero;
   for (const Formula& formula : FormulasOf(*routine.pool, fusion)) {
-    KernelBuilder kernel(*routine.pool);
-    if (formula.kind == KernelKind::kReduction) {
-      if (!EmitTiledContraction(kernel, formula)) EmitReduction(kernel, formula);
-    } else if (formula.kind == KernelKind::kScatter) {
-      EmitScatter(kernel, formula);
-    } else if (!EmitTransposingMap(kernel, formula)) {
-      EmitMap(kernel, formula);
+    if (formula.kind == KernelKind::kScatter) {
+      AddScatter(routine, formula, *hero, sorter);
+    } else if (formula.kind != KernelKind::kReduction) {
+      AddMap(routine, formula);
+    } else if (!AddTiledContraction(routine, formula)) {
+      AddReduction(routine, MadeRegroupable(formula, *hero));
     }
-    routine.kernels.push_back(std::move(kernel).Finish(WorkOf(formula)));
   }
+}
+
+void AddKernel(Routine& routine, std::string_view schedule, double work,
+               absl::FunctionRef<void(KernelBuilder&)> emit) {
+  KernelBuilder kernel(*routine.pool);
+  kernel.NameSchedule(schedule);
+  emit(kernel);
+  routine.kernels.push_back(std::move(kernel).Finish(work));
 }
 
 }  // namespace hlorun::codegen::gpu

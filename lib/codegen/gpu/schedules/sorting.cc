@@ -1,92 +1,79 @@
-// Sorts with a thread for each element, and top-k with a block for each line.
+// Sorts by a key, and top-k.
 #include "codegen/kernel/sorting.h"
 
-#include <bit>
-
-#include "codegen/gpu/schedules/schedules.h"
+#include "codegen/gpu/schedules/stable_sort.h"
+#include "codegen/gpu/schedules/team.h"
 #include "codegen/kernel/index.h"
+#include "runtime/gpu/libraries/cub_interface.h"
 
 namespace hlorun::codegen::gpu {
 namespace {
 
-// How many runs one pass merges. More means fewer passes, and more searching in each.
-constexpr int64_t kRunsMerged = 4;
-
-// How many of keys[first, first + length) come before `key`. That range is sorted, and at most
-// `width` long.
-Expr CountBefore(KernelBuilder& kernel, const Storage& keys, Expr first, Expr length, int64_t width,
-                 Expr key, Expr ties_count) {
-  const Expr none = kernel.pool().Index(0);
-  return kernel.Fold(
-      std::bit_width(static_cast<uint64_t>(width)), {none, none + width},
-      [&](Expr, const Exprs& state) {
-        const Expr more = state[0] + state[1], other = keys.Load(first + more - 1).value;
-        const Expr is_before = (more <= length) & Select(ties_count, other <= key, other < key);
-        return Exprs{Select(is_before, more, state[0]), FloorDiv(state[1], 2)};
-      })[0];
+Expr OriginAt(const SortedKeys& sorted, Expr place) {
+  return Convert(Load(sorted.origins, place), Rep::kIndex);
 }
 
-}  // namespace
+// Calls `emit` for each of the first `count` ranks of each line.
+void AddPermutation(Routine& routine, int64_t lines, int64_t count,
+                    absl::FunctionRef<void(KernelBuilder&, Expr line, Expr rank)> emit) {
+  AddKernel(routine, "permutation", 10.0 * static_cast<double>(lines * count),
+            [&](KernelBuilder& kernel) {
+              const Expr task = kernel.Tasks(lines * count);
+              emit(kernel, FloorDiv(task, count), Mod(task, count));
+            });
+}
 
-// Each pass is a kernel, in which every key finds its place in its merged run by binary searches.
-bool AddParallelSort(Routine& routine, const Computation& fused) {
-  Pool& pool = *routine.pool;
-  SortedLines lines(pool, fused);
-  const int64_t length = lines.length(), size = lines.count() * length;
-  const Expr sample = lines.Key(pool.Index(0), pool.Index(0));
-  if (!sample || length > INT32_MAX) return false;
-  const Type key_type = IntegerType(BitWidth(sample->rep), false);
-  const auto workspace = [&](Type type) {
-    return lines.AddWorkspace(routine, Shape(type, {size}));
+// A line is sorted in pieces that each fit a block, and the best `k` of each make up the next line.
+// Ties stay in order throughout, and padding has the last key and the last places.
+void AddTopKBySorting(Routine& routine, const Computation& fused, Sorter sorter) {
+  struct Round {
+    int64_t pieces, piece_length;
+    SortedKeys sorted;
+    // Where element `position` of the next line is.
+    Expr PlaceOf(Expr line, Expr position, int64_t k) const {
+      return (line * pieces + FloorDiv(position, k)) * piece_length + Mod(position, k);
+    }
   };
-  std::array keys = {workspace(key_type), workspace(key_type)},
-             origins = {workspace(Type::kU32), workspace(Type::kU32)};
-  const auto add_kernel = [&](const auto& body) {
-    KernelBuilder kernel(pool);
-    kernel.NameSchedule("rank-sort");
-    const Expr task = kernel.Tasks(size);
-    body(kernel, task, FloorDiv(task, length), Mod(task, length));
-    routine.kernels.push_back(std::move(kernel).Finish(50.0 * static_cast<double>(size)));
-  };
-
-  add_kernel([&](KernelBuilder& kernel, Expr task, Expr line, Expr position) {
-    keys[0].Store(kernel, task, {key_type, lines.Key(line, position)});
-    origins[0].Store(kernel, task, {Type::kU32, Convert(position, Rep::kU32)});
-  });
-  for (int64_t width = 1; width < length; width *= kRunsMerged) {
-    add_kernel([&](KernelBuilder& kernel, Expr task, Expr line, Expr position) {
-      const Element key = keys[0].Load(task);
-      const Expr merged = FloorDiv(position, width * kRunsMerged) * (width * kRunsMerged),
-                 own = Mod(FloorDiv(position, width), kRunsMerged);
-      const Expr rank =
-          kernel.Fold(kRunsMerged - 1, {Mod(position, width)}, [&](Expr i, const Exprs& before) {
-            const Expr run = Mod(own + i + 1, kRunsMerged), start = merged + run * width;
-            return Exprs{before[0] + CountBefore(kernel, keys[0], line * length + start,
-                                                 Min(-start + length, width), width, key.value,
-                                                 run < own)};
-          })[0];
-      keys[1].Store(kernel, line * length + merged + rank, key);
-      origins[1].Store(kernel, line * length + merged + rank, origins[0].Load(task));
-    });
-    std::swap(keys[0], keys[1]);
-    std::swap(origins[0], origins[1]);
+  SortedLines lines(*routine.pool, fused);
+  const int64_t k = fused.root->attrs<TopKAttrs>().k;
+  const Expr zero = routine.pool->Index(0), last_key = Like(lines.Key(zero, zero), -1);
+  std::vector<Round> rounds;
+  for (int64_t length = lines.length(); rounds.empty() || rounds.back().pieces > 1;) {
+    const int64_t pieces = 2 * k > kLongestBlockSort ? 1 : CeilDiv(length, kLongestBlockSort),
+                  piece_length = CeilDiv(length, pieces);
+    const auto key = [&](Expr piece, Expr within) {
+      const Expr line = FloorDiv(piece, pieces),
+                 position = Mod(piece, pieces) * piece_length + within;
+      const Expr own = rounds.empty() ? lines.Key(line, position)
+                                      : Load(rounds.back().sorted.keys,
+                                             rounds.back().PlaceOf(line, position, k));
+      return Select(position < length, Convert(own, last_key->rep), last_key);
+    };
+    rounds.push_back(
+        {pieces, piece_length,
+         AddStableSort(routine, sorter,
+                       {lines.count() * pieces, piece_length, BitWidth(last_key->rep)}, key)});
+    length = pieces * k;
   }
-  add_kernel([&](KernelBuilder& kernel, Expr task, Expr line, Expr position) {
-    lines.StoreOutput(kernel, line, position,
-                      lines.Input(line, Convert(origins[0].Load(task).value, Rep::kIndex)));
+  AddPermutation(routine, lines.count(), k, [&](KernelBuilder& kernel, Expr line, Expr rank) {
+    Expr position = rank;
+    for (const Round& round : rounds | std::views::reverse)
+      position = FloorDiv(position, k) * round.piece_length +
+                 OriginAt(round.sorted, round.PlaceOf(line, position, k));
+    lines.StoreOutput(kernel, line, rank,
+                      {lines.Input(line, position)[0], {Type::kS32, Convert(position, Rep::kS32)}});
   });
-  return true;
 }
 
 // Each round finds the best element that is worse than the last one found.
-void AddTopK(Routine& routine, const Computation& fused) {
-  constexpr int64_t kElementsPerThread = 16, kLargestBlock = 512;
+void AddTopKByRounds(Routine& routine, const Computation& fused) {
+  constexpr int64_t kElementsPerThread = 16;
   Pool& pool = *routine.pool;
   SortedLines lines(pool, fused);
   const TopKAttrs& attrs = fused.root->attrs<TopKAttrs>();
   const int64_t length = lines.length();
   const int64_t size =
-      std::clamp(FloorPowerOfTwo(length / kElementsPerThread), kWarpSize, kLargestBlock);
+      std::clamp(FloorPowerOfTwo(length / kElementsPerThread), kWarpSize, 2 * kUsualBlockSize);
   KernelBuilder kernel(pool);
   kernel.NameSchedule("top-k");
   const auto [line, thread] = kernel.Blocks(lines.count(), size);
@@ -116,6 +103,34 @@ void AddTopK(Routine& routine, const Computation& fused) {
   });
   routine.kernels.push_back(
       std::move(kernel).Finish(static_cast<double>(lines.count() * length * attrs.k)));
+}
+
+}  // namespace
+
+bool AddParallelSort(Routine& routine, const Computation& fused, Sorter sorter) {
+  SortedLines lines(*routine.pool, fused);
+  const int64_t length = lines.length();
+  const Expr sample = lines.Key(routine.pool->Index(0), routine.pool->Index(0));
+  if (!sample || length > INT32_MAX) return false;
+  const SortedKeys sorted =
+      AddStableSort(routine, sorter, {lines.count(), length, BitWidth(sample->rep)},
+                    [&](Expr line, Expr position) { return lines.Key(line, position); });
+  AddPermutation(routine, lines.count(), length, [&](KernelBuilder& kernel, Expr line, Expr rank) {
+    lines.StoreOutput(kernel, line, rank,
+                      lines.Input(line, OriginAt(sorted, line * length + rank)));
+  });
+  return true;
+}
+
+void AddTopK(Routine& routine, const Computation& fused, Sorter sorter) {
+  // Each round reads the whole line, so beyond a few of them sorting is less work.
+  constexpr int64_t kMostRounds = 4, kLongestForRounds = 16384;
+  SortedLines lines(*routine.pool, fused);
+  const bool is_little =
+      fused.root->attrs<TopKAttrs>().k <= kMostRounds && lines.length() <= kLongestForRounds;
+  is_little || !lines.Key(routine.pool->Index(0), routine.pool->Index(0))
+      ? AddTopKByRounds(routine, fused)
+      : AddTopKBySorting(routine, fused, sorter);
 }
 
 }  // namespace hlorun::codegen::gpu

@@ -1,7 +1,8 @@
 // For the dots and convolutions that no library takes. A block computes a square tile of the
 // result from slabs of both factors in shared memory, and each thread keeps a few sums in
 // registers.
-#include "codegen/gpu/schedules/schedules.h"
+#include "codegen/gpu/schedules/bands.h"
+#include "codegen/kernel/contraction.h"
 #include "codegen/kernel/index.h"
 
 namespace hlorun::codegen::gpu {
@@ -28,33 +29,28 @@ void LoadSlab(KernelBuilder& kernel, Expr slab, Expr factor, const Substitution&
   });
 }
 
-}  // namespace
+Dims GridOf(const Contraction& c) {
+  return {Product(ExtentsOf(c.batch)), CeilDiv(c.row_count(), kTile),
+          CeilDiv(c.column_count(), kTile)};
+}
 
-bool EmitTiledContraction(KernelBuilder& kernel, const Formula& formula) {
+void EmitTiles(KernelBuilder& kernel, const Formula& formula, const Contraction& c,
+               const Axis& band) {
   const Reduction& reduction = formula.reduction.value();
-  if (reduction.factors.empty()) return false;
-  const bool swaps =
-      !formula.AxesOf(Role::kParallel).empty() &&
-      DependsOn(reduction.factors[0], formula.AxesOf(Role::kParallel).back().variable);
-  const Contraction c =
-      Contraction::Of(formula, reduction.factors[swaps ? 1 : 0], reduction.factors[swaps ? 0 : 1]);
-  const int64_t depth = Product(ExtentsOf(c.depth));
-  if (std::min({c.row_count(), c.column_count(), depth}) < kSide) return false;
-
-  kernel.NameSchedule("tiled-contraction");
-  const Dims grid = {Product(ExtentsOf(c.batch)), CeilDiv(c.row_count(), kTile),
-                     CeilDiv(c.column_count(), kTile)};
+  const Dims grid = Join(GridOf(c), Dims{band.extent});
+  const int64_t slabs = CeilDiv(Product(ExtentsOf(c.depth)), kSlabDepth * band.extent);
   const auto [block, thread] = kernel.Blocks(Product(grid), kSide * kSide);
   const Exprs corner = Unflatten(block, grid);
-  const Substitution batch = Placed({}, c.batch, corner[0]);
+  const Substitution batch = Placed({}, c.batch, corner[0]).With(band.variable, corner[3]);
   const Expr a = kernel.Scratch(c.a->rep, kSlabDepth * kSlabStride),
              b = kernel.Scratch(c.b->rep, kSlabDepth * kSlabStride);
   const auto row = [&](int64_t sum) { return FloorDiv(thread, kSide) + sum / kSumsAcross * kSide; };
   const auto column = [&](int64_t sum) { return Mod(thread, kSide) + sum % kSumsAcross * kSide; };
 
   const Exprs sums = kernel.Fold(
-      CeilDiv(depth, kSlabDepth), Exprs(kSumsAcross * kSumsAcross, Like(c.a, 0)),
-      [&](Expr slab, const Exprs& before) {
+      slabs, Exprs(kSumsAcross * kSumsAcross, Like(c.a, 0)),
+      [&](Expr own_slab, const Exprs& before) {
+        const Expr slab = corner[3] * slabs + own_slab;
         LoadSlab(kernel, a, c.a, batch, c.rows, corner[1] * kTile, c.depth, slab * kSlabDepth,
                  thread);
         LoadSlab(kernel, b, c.b, batch, c.columns, corner[2] * kTile, c.depth, slab * kSlabDepth,
@@ -85,6 +81,27 @@ bool EmitTiledContraction(KernelBuilder& kernel, const Formula& formula) {
           1);
     });
   });
+}
+
+}  // namespace
+
+bool AddTiledContraction(Routine& routine, const Formula& whole) {
+  constexpr int64_t kLeastSlabsInBand = 4;
+  const Reduction& reduction = whole.reduction.value();
+  if (reduction.factors.empty()) return false;
+  const Axes parallel = whole.AxesOf(Role::kParallel);
+  const bool swaps = !parallel.empty() && DependsOn(reduction.factors[0], parallel.back().variable);
+  const Contraction c =
+      Contraction::Of(whole, reduction.factors[swaps ? 1 : 0], reduction.factors[swaps ? 0 : 1]);
+  const int64_t depth = Product(ExtentsOf(c.depth));
+  if (std::min({c.row_count(), c.column_count(), depth}) < kSide) return false;
+  const int64_t bands =
+      std::max<int64_t>(1, std::min(kThreadsWanted / 2 / (Product(GridOf(c)) * kSide * kSide),
+                                    depth / (kLeastSlabsInBand * kSlabDepth)));
+  AddInBands(routine, whole, bands, BandLayout::kByBand, "tiled-contraction",
+             [&](KernelBuilder& kernel, const Formula& formula, const Axis& band) {
+               EmitTiles(kernel, formula, c, band);
+             });
   return true;
 }
 

@@ -15,10 +15,14 @@ Value BitcastConvert(Builder& b, const Instruction& x);
 
 // reductions.cc
 Value BatchNorm(Builder& b, const Instruction& x);
-Value SelectAndScatter(Builder& b, const Instruction& x);
 Value Scan(Builder& b, const Instruction& x);
 // Of the op, or of the custom call with its comparator.
 Value TopKBySorting(Builder& b, const Instruction& x);
+
+// select_and_scatter.cc
+Value SelectAndScatter(Builder& b, const Instruction& x);
+// The same, if few windows cover each element, by asking each whether it selected that one.
+Value SelectAndGather(Builder& b, const Instruction& x);
 
 // linear_algebra.cc
 Value Cholesky(Builder& b, const Instruction& x);

@@ -40,30 +40,6 @@ Value BatchNorm(Builder& b, const Instruction& x) {
                          of_scale, of_offset);
 }
 
-// Each window finds the position that it selects, and a scatter takes its source element there.
-Value SelectAndScatter(Builder& b, const Instruction& x) {
-  Value array = x.operand(0), source = x.operand(1);
-  const int64_t size = array->shape.size();
-  const Shape value(array->type()), position(size <= INT32_MAX ? Type::kS32 : Type::kS64);
-  Computation* choose = b.Subcomputation(
-      "select_position", {value, position, value, position},
-      [&](Builder& inner, const Operands& p) {
-        Value has_one = inner.Compare(Direction::kGe, p[1], inner.Zeros(position));
-        Value keep = inner.Binary(Op::kAnd, has_one, inner.Inline(*x.called[0], {p[0], p[2]}));
-        return inner.Tuple({inner.Select(keep, p[0], p[2]), inner.Select(keep, p[1], p[3])});
-      });
-  Value positions = b.Reshape(b.Iota(Shape(position.type, {size}), 0), array->dims());
-  Value chosen =
-      b.Make(Op::kReduceWindow, {array, positions, b.Zeros(value), b.Splat(position, -1.0)},
-             x.attrs<WindowAttrs>(), {}, {choose});
-  const ScatterAttrs by_position{
-      {.collapsed_dims = {0}, .start_index_map = {0}, .index_vector_dim = source->rank()}};
-  Value scattered =
-      b.Make(Op::kScatter, {b.Broadcast(x.operand(2), {size}), b.Element(chosen, 1), source},
-             by_position, {}, {x.called[1]});
-  return b.Reshape(scattered, x.dims());
-}
-
 Value Scan(Builder& outer, const Instruction& x) {
   const ScanAttrs& attrs = x.attrs<ScanAttrs>();
   const Computation& step = *x.called[0];

@@ -13,6 +13,8 @@ void Require(cublasStatus_t status, std::string_view action, std::string_view ob
 
 cudaDataType_t DataType(Type type) {
   switch (type) {
+    case Type::kS8: return CUDA_R_8I;
+    case Type::kS32: return CUDA_R_32I;
     case Type::kF16: return CUDA_R_16F;
     case Type::kBF16: return CUDA_R_16BF;
     case Type::kF32: return CUDA_R_32F;
@@ -41,9 +43,10 @@ class Matmul : public Operation {
     const Shape& result = MainResult(x);
     const Type scale = WorkingType(result.type);
     const bool takes_tf32 = allows_tf32 && PartType(x.operand(0)->type()) == Type::kF32;
-    const cublasComputeType_t compute = PartType(scale) == Type::kF64 ? CUBLAS_COMPUTE_64F
-                                        : takes_tf32                  ? CUBLAS_COMPUTE_32F_FAST_TF32
-                                                                      : CUBLAS_COMPUTE_32F;
+    const cublasComputeType_t compute = scale == Type::kS32             ? CUBLAS_COMPUTE_32I
+                                        : PartType(scale) == Type::kF64 ? CUBLAS_COMPUTE_64F
+                                        : takes_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                     : CUBLAS_COMPUTE_32F;
     alpha_ = Literal::Filled(Shape(scale), MakeScalar(scale, call_.alpha));
     beta_ = Literal::Filled(Shape(scale), MakeScalar(scale, call_.beta));
     cublasLtMatmulDesc_t description = nullptr;

@@ -16,11 +16,24 @@ class Transform : public Operation {
   Transform& operator=(const Transform&) = delete;
   ~Transform() override { api_.cufftDestroy(plan_); }
 
-  // The plan has its own.
-  int64_t workspace_bytes() const override { return 0; }
+  bool Plan(const Instruction& fft) {
+    const Dims& lengths = fft.attrs<FftAttrs>().lengths;
+    std::vector<int> sizes(lengths.begin(), lengths.end());
+    const auto each = static_cast<int>(Product(lengths));
+    Require(api_.cufftSetAutoAllocation(plan_, 0), "share our workspace for ", fft.name);
+    return api_.cufftMakePlanMany(plan_, static_cast<int>(sizes.size()), sizes.data(), nullptr, 1,
+                                  each, nullptr, 1, each, is_double_ ? CUFFT_Z2Z : CUFFT_C2C,
+                                  static_cast<int>(fft.shape.size() / each),
+                                  &workspace_bytes_) == CUFFT_SUCCESS;
+  }
+
+  int64_t workspace_bytes() const override { return static_cast<int64_t>(workspace_bytes_); }
 
   void Enqueue(std::span<const CUdeviceptr> operands, std::span<const CUdeviceptr> results,
-               CUdeviceptr, std::string_view purpose) override {
+               CUdeviceptr workspace, std::string_view purpose) override {
+    if (workspace_bytes_ > 0)
+      Require(api_.cufftSetWorkArea(plan_, AsPointer(workspace)), "take our workspace for ",
+              purpose);
     const auto run =
         [&]<typename Element>(cufftResult (*execute)(cufftHandle, Element*, Element*, int)) {
           return execute(plan_, static_cast<Element*>(AsPointer(operands[0])),
@@ -33,23 +46,22 @@ class Transform : public Operation {
   CufftApi api_;
   cufftHandle plan_;
   bool is_double_;
+  size_t workspace_bytes_ = 0;
 };
 
 }  // namespace
 
+cufftHandle NewFftPlan(const CufftApi& api) {
+  cufftHandle plan = 0;
+  Require(api.cufftCreate(&plan), "start", "");
+  return plan;
+}
+
 std::shared_ptr<Operation> PlanFft(const CufftApi& api, const CudaContext& context,
                                    const Instruction& fft) {
-  const Dims& lengths = fft.attrs<FftAttrs>().lengths;
-  std::vector<int> sizes(lengths.begin(), lengths.end());
-  const auto each = static_cast<int>(Product(lengths));
-  const bool is_double = fft.type() == Type::kC128;
-  cufftHandle plan = 0;
-  if (api.cufftPlanMany(&plan, static_cast<int>(sizes.size()), sizes.data(), nullptr, 1, each,
-                        nullptr, 1, each, is_double ? CUFFT_Z2Z : CUFFT_C2C,
-                        static_cast<int>(fft.shape.size() / each)) != CUFFT_SUCCESS) {
-    return nullptr;
-  }
-  auto transform = std::make_shared<Transform>(api, plan, is_double);
+  const cufftHandle plan = NewFftPlan(api);
+  auto transform = std::make_shared<Transform>(api, plan, fft.type() == Type::kC128);
+  if (!transform->Plan(fft)) return nullptr;
   Require(api.cufftSetStream(plan, context.stream()), "use our stream for ", fft.name);
   return transform;
 }

@@ -12,4 +12,7 @@ namespace hlorun {
 std::shared_ptr<Operation> PlanFft(const CufftApi& api, const CudaContext& context,
                                    const Instruction& fft);
 
+// An empty one. Fails with status 4 if cuFFT cannot start.
+cufftHandle NewFftPlan(const CufftApi& api);
+
 }  // namespace hlorun

@@ -12,19 +12,43 @@ std::vector<Engine> Libraries::EnginesFor(const Instruction& call, bool allows_t
   return {plans.engines.begin(), plans.engines.begin() + std::min(count, plans.engines.size())};
 }
 
+void Libraries::TryToStart(std::string_view library, const std::function<void()>& start) {
+  if (failed_.contains(library)) return;
+  try {
+    start();
+  } catch (const Error& error) {
+    failed_.insert(library);
+    failures_.push_back(error.cause());
+  }
+}
+
+const Cub* Libraries::OpenedCub() {
+  TryToStart("CUB", [&] {
+    if (const std::optional<CubApi> api = cub_ ? std::nullopt : platform_.cub())
+      cub_.emplace(*api, context_);
+  });
+  return cub_ ? &*cub_ : nullptr;
+}
+
 std::vector<Engine> Libraries::MakePlans(const Instruction& call, bool allows_tf32, size_t count) {
   if (LibraryRoutineOf(call) == LibraryRoutine::kCudnnConvolution) {
-    if (const std::optional<CudnnApi> api = cudnn_ ? std::nullopt : platform_.cudnn())
-      cudnn_.emplace(*api, context_, platform_.simulated_device);
+    TryToStart("cuDNN", [&] {
+      if (const std::optional<CudnnApi> api = cudnn_ ? std::nullopt : platform_.cudnn())
+        cudnn_.emplace(*api, context_, platform_.simulated_device);
+    });
     return cudnn_ ? cudnn_->Engines(call, allows_tf32, count) : std::vector<Engine>();
   }
   Engine only;
   if (call.Is(Op::kFft)) {
-    if (const std::optional<CufftApi> api = platform_.cufft())
-      only = {"cufft", PlanFft(*api, context_, call)};
+    TryToStart("cuFFT", [&] {
+      if (const std::optional<CufftApi> api = platform_.cufft())
+        only = {"cufft", PlanFft(*api, context_, call)};
+    });
   } else {
-    if (const std::optional<CublasApi> api = cublas_ ? std::nullopt : platform_.cublas())
-      cublas_.emplace(*api, context_);
+    TryToStart("cuBLASLt", [&] {
+      if (const std::optional<CublasApi> api = cublas_ ? std::nullopt : platform_.cublas())
+        cublas_.emplace(*api, context_);
+    });
     if (cublas_) only = {"cublaslt", cublas_->Plan(call, allows_tf32)};
   }
   return only.plan ? std::vector{only} : std::vector<Engine>();

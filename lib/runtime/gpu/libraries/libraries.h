@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <set>
 
+#include "runtime/gpu/libraries/cub.h"
 #include "runtime/gpu/libraries/cublas.h"
 #include "runtime/gpu/libraries/cudnn.h"
 
@@ -15,11 +17,16 @@ class Libraries {
       : platform_(platform), context_(context) {}
 
   // The ways to run a call of which IsLibraryCall holds, best first: `count` of them, if there are
-  // as many. Empty if its library refuses it or is not installed.
+  // as many. Empty if its library refuses it or is not installed or does not start.
   std::vector<Engine> EnginesFor(const Instruction& call, bool allows_tf32, size_t count);
 
   // Null until a convolution has been asked for, or if it is not installed.
   const Cudnn* cudnn() const { return cudnn_ ? &*cudnn_ : nullptr; }
+
+  // Null if this build lacks it, or it does not start.
+  const Cub* OpenedCub();
+  // Why libraries that are installed did not start, since the last call.
+  std::vector<std::string> TakeFailures() { return std::exchange(failures_, {}); }
 
  private:
   struct Plans {
@@ -29,10 +36,16 @@ class Libraries {
 
   std::vector<Engine> MakePlans(const Instruction& call, bool allows_tf32, size_t count);
 
+  // Calls `start` unless it has failed before.
+  void TryToStart(std::string_view library, const std::function<void()>& start);
+
   const Platform& platform_;
   const CudaContext& context_;
   std::optional<Cudnn> cudnn_;
   std::optional<Cublas> cublas_;
+  std::optional<Cub> cub_;
+  std::set<std::string_view> failed_;
+  std::vector<std::string> failures_;
   std::map<std::pair<std::string, bool>, Plans> plans_;  // by problem, and whether TF32 is allowed
 };
 

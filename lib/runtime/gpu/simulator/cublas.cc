@@ -28,6 +28,8 @@ struct Layout {
 
 Type TypeOf(cudaDataType_t type) {
   switch (type) {
+    case CUDA_R_8I: return Type::kS8;
+    case CUDA_R_32I: return Type::kS32;
     case CUDA_R_16F: return Type::kF16;
     case CUDA_R_16BF: return Type::kBF16;
     case CUDA_R_32F: return Type::kF32;
@@ -35,6 +37,14 @@ Type TypeOf(cudaDataType_t type) {
     case CUDA_C_32F: return Type::kC64;
     default: return Type::kC128;
   }
+}
+
+// The tensor cores keep ten bits of an f32's mantissa.
+double RoundedToTf32(double value) {
+  constexpr uint32_t kDropped = (1 << 13) - 1;
+  const auto bits = std::bit_cast<uint32_t>(static_cast<float>(value));
+  return std::isfinite(value) ? std::bit_cast<float>((bits + (kDropped + 1) / 2) & ~kDropped)
+                              : value;
 }
 
 struct Matrices {
@@ -73,8 +83,9 @@ std::complex<double> Finish(std::complex<double> value, uint32_t epilogue) {
 }
 
 template <typename Number>
-void Multiply(const Matrices& a, const Matrices& b, const auto& store) {
-  const auto number = [](std::complex<double> value) {
+void Multiply(const Matrices& a, const Matrices& b, bool is_tf32, const auto& store) {
+  const auto number = [is_tf32](std::complex<double> value) {
+    if (is_tf32) value = {RoundedToTf32(value.real()), RoundedToTf32(value.imag())};
     if constexpr (std::is_floating_point_v<Number>) {
       return value.real();
     } else {
@@ -122,6 +133,13 @@ cublasStatus_t Matmul(cublasLtHandle_t, cublasLtMatmulDesc_t description, const 
                      b.layout.count == d.layout.count && a.layout.type == b.layout.type &&
                      IsComplex(scale) == IsComplex(d.array.type()) && !IsNarrowFloat(scale) &&
                      (product.compute == CUBLAS_COMPUTE_64F) == (PartType(scale) == Type::kF64);
+  const bool is_integer = a.array.type() == Type::kS8;
+  if (is_integer != (product.compute == CUBLAS_COMPUTE_32I) ||
+      is_integer != (scale == Type::kS32) ||
+      (is_integer && (!a.is_transposed || b.is_transposed || a.layout.leading % 4 != 0 ||
+                      b.layout.leading % 4 != 0 || d.layout.leading % 4 != 0))) {
+    return CUBLAS_STATUS_NOT_SUPPORTED;
+  }
   if (!agree || !a.IsValid() || !b.IsValid() || !c.IsValid() || !d.IsValid() || d_data == a_data ||
       d_data == b_data || (has_bias && bias.data() == nullptr) ||
       !IsAllocated(workspace, static_cast<int64_t>(workspace_bytes))) {
@@ -141,7 +159,9 @@ cublasStatus_t Matmul(cublasLtHandle_t, cublasLtMatmulDesc_t description, const 
                                       MakeScalar(d.array.type(), Finish(sum, product.epilogue)));
   };
   const CUresult result = Submit(stream, [=] {
-    IsComplex(scale) ? Multiply<std::complex<double>>(a, b, store) : Multiply<double>(a, b, store);
+    const bool is_tf32 = product.compute == CUBLAS_COMPUTE_32F_FAST_TF32;
+    IsComplex(scale) ? Multiply<std::complex<double>>(a, b, is_tf32, store)
+                     : Multiply<double>(a, b, is_tf32, store);
     return CUDA_SUCCESS;
   });
   return result == CUDA_SUCCESS ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
@@ -192,7 +212,10 @@ CublasApi Cublas() {
   constexpr auto kSucceed = [](auto...) { return CUBLAS_STATUS_SUCCESS; };
   return {
       .cublasLtGetVersion = [] { return size_t{CUBLAS_VERSION}; },
-      .cublasLtCreate = kSucceed,
+      .cublasLtCreate =
+          [](cublasLtHandle_t*) {
+            return LibrariesStart() ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_INITIALIZED;
+          },
       .cublasLtDestroy = kSucceed,
       .cublasLtMatmulDescCreate =
           [](cublasLtMatmulDesc_t* handle, cublasComputeType_t compute, cudaDataType_t scale) {

@@ -213,7 +213,9 @@ cudnnStatus_t Execute(cudnnHandle_t, cudnnBackendDescriptor_t plan, cudnnBackend
 CudnnApi Cudnn(const CudnnApi& installed) {
   CurrentMachine().cudnn = std::make_shared<CudnnState>(CudnnState{installed});
   CudnnApi api = installed;
-  api.cudnnCreate = [](cudnnHandle_t*) { return CUDNN_STATUS_SUCCESS; };
+  api.cudnnCreate = [](cudnnHandle_t*) {
+    return LibrariesStart() ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_NOT_INITIALIZED;
+  };
   api.cudnnDestroy = [](cudnnHandle_t) { return CUDNN_STATUS_SUCCESS; };
   api.cudnnSetStream = [](cudnnHandle_t, cudaStream_t stream) {
     TheState().stream = stream;

@@ -45,6 +45,8 @@ cufftResult Execute(cufftHandle handle, Element* from, Element* to, int sign) {
   if (input.data() == nullptr || output.data() == nullptr ||
       sizeof(Element) != ByteWidth(input.type()))
     return CUFFT_INVALID_VALUE;
+  if (!plan.allocates && !IsAllocated(plan.work_area, plan.shape.bytes()))
+    return CUFFT_NO_WORKSPACE;
   const CUresult result = Submit(plan.stream, [input, written = output, sign]() mutable {
     std::vector<Complex> values(input.size());
     for (int64_t i = 0; i < input.size(); ++i) values[i] = ToComplex(input.type(), input.Get(i));
@@ -56,15 +58,24 @@ cufftResult Execute(cufftHandle handle, Element* from, Element* to, int sign) {
   return result == CUDA_SUCCESS ? CUFFT_SUCCESS : CUFFT_EXEC_FAILED;
 }
 
-cufftResult PlanMany(cufftHandle* handle, int rank, int* lengths, int* input_layout, int, int,
-                     int* output_layout, int, int, cufftType type, int batch) {
+cufftResult Create(cufftHandle* handle) {
+  if (IsCapturing() || !LibrariesStart()) return CUFFT_INTERNAL_ERROR;
+  *handle = Plans().empty() ? 1 : Plans().rbegin()->first + 1;
+  Plans()[*handle] = {};
+  return CUFFT_SUCCESS;
+}
+
+cufftResult MakePlanMany(cufftHandle handle, int rank, int* lengths, int* input_layout, int, int,
+                         int* output_layout, int, int, cufftType type, int batch,
+                         size_t* work_bytes) {
   if (rank < 1 || rank > 3 || input_layout != nullptr || output_layout != nullptr ||
-      (type != CUFFT_C2C && type != CUFFT_Z2Z) || IsCapturing()) {
+      (type != CUFFT_C2C && type != CUFFT_Z2Z)) {
     return CUFFT_INVALID_VALUE;
   }
-  *handle = Plans().empty() ? 1 : Plans().rbegin()->first + 1;
-  Plans()[*handle] = {Shape(type == CUFFT_C2C ? Type::kC64 : Type::kC128,
-                            Join(Dims{batch}, Dims(lengths, lengths + rank)))};
+  Shape& shape = Plans().at(handle).shape;
+  shape = Shape(type == CUFFT_C2C ? Type::kC64 : Type::kC128,
+                Join(Dims{batch}, Dims(lengths, lengths + rank)));
+  *work_bytes = shape.bytes();
   return CUFFT_SUCCESS;
 }
 
@@ -77,7 +88,18 @@ CufftApi Cufft() {
             *version = CUFFT_VERSION;
             return CUFFT_SUCCESS;
           },
-      .cufftPlanMany = PlanMany,
+      .cufftCreate = Create,
+      .cufftSetAutoAllocation =
+          [](cufftHandle handle, int allocates) {
+            Plans().at(handle).allocates = allocates != 0;
+            return CUFFT_SUCCESS;
+          },
+      .cufftMakePlanMany = MakePlanMany,
+      .cufftSetWorkArea =
+          [](cufftHandle handle, void* work_area) {
+            Plans().at(handle).work_area = work_area;
+            return CUFFT_SUCCESS;
+          },
       .cufftDestroy =
           [](cufftHandle handle) {
             return Plans().erase(handle) > 0 ? CUFFT_SUCCESS : CUFFT_INVALID_PLAN;

@@ -31,6 +31,8 @@ struct CudnnState;
 struct CufftPlan {
   Shape shape;  // the batch, then the lengths
   CUstream stream = nullptr;
+  bool allocates = true;  // its own work area
+  void* work_area = nullptr;
 };
 
 // One simulated device. A CUcontext is the address of one.
@@ -51,6 +53,8 @@ struct Machine {
 // The contexts that this thread has entered. As with NVIDIA's driver, every call acts on the last.
 std::vector<Machine*>& ContextStack();
 Machine& CurrentMachine();
+
+inline bool LibrariesStart() { return CurrentMachine().fault != SimulatedFault::kOldDriver; }
 
 // Why this thread's last call failed, for the next one that asks for an error's text.
 std::string& LastReason();
@@ -81,5 +85,6 @@ DriverApi Driver();
 CudnnApi Cudnn(const CudnnApi& installed);
 CublasApi Cublas();
 CufftApi Cufft();
+CubApi Cub();
 
 }  // namespace hlorun::simulator

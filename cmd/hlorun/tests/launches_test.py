@@ -1,0 +1,118 @@
+"""No op may leave a GPU idle or do far more than its work, whatever its size."""
+
+import os
+import re
+import subprocess
+import unittest
+from pathlib import Path
+
+from command import ADD, HAS_GPU_BACKEND, CommandTest
+
+COMBINERS = """
+add { ROOT r = f32[] add(f32[] parameter(0), f32[] parameter(1)) }
+count { ROOT r = s32[] add(s32[] parameter(0), s32[] parameter(1)) }
+keeps { ROOT r = pred[] compare(f32[] parameter(0), f32[] parameter(1)), direction=GE }
+less {
+  ROOT r = pred[] compare(f32[] parameter(0), f32[] parameter(1)), direction=LT, type=TOTALORDER
+}
+larger {
+  a = f32[] parameter(0)  i = s32[] parameter(1)  b = f32[] parameter(2)  j = s32[] parameter(3)
+  greater = pred[] compare(a, b), direction=GE
+  is_nan = pred[] compare(a, a), direction=NE
+  keeps = pred[] or(greater, is_nan)
+  ROOT r = (f32[], s32[]) tuple(f32[] select(keeps, a, b), s32[] select(keeps, i, j))
+}
+"""
+X = "x = f32[{m},{n}] parameter(0)  zero = f32[] constant(0)"
+INDEXED = "inserted_window_dims={{0}}, scatter_dims_to_operand_dims={{0}}, index_vector_dim=1"
+
+# Each needs work in proportion to m * n.
+OPS = {
+    "row sums": "r = f32[{m}] reduce(x, zero), dimensions={{1}}, to_apply=add",
+    "column sums": "r = f32[{n}] reduce(x, zero), dimensions={{0}}, to_apply=add",
+    "inner product": """
+        r = f32[] dot(x, x), lhs_contracting_dims={{0,1}}, rhs_contracting_dims={{0,1}}""",
+    "row argmax": """i = s32[{m},{n}] iota(), iota_dimension=1
+        r = (f32[{m}], s32[{m}]) reduce(x, i, zero, s32[] constant(0)), dimensions={{1}},
+            to_apply=larger""",
+    "column argmax": """i = s32[{m},{n}] iota(), iota_dimension=0
+        r = (f32[{n}], s32[{n}]) reduce(x, i, zero, s32[] constant(0)), dimensions={{0}},
+            to_apply=larger""",
+    "running rows": """r = f32[{m},{n}] reduce-window(x, zero),
+        window={{size=1x{n} pad=0_0x{n_less}_0}}, to_apply=add""",
+    "running columns": """r = f32[{m},{n}] reduce-window(x, zero),
+        window={{size={m}x1 pad={m_less}_0x0_0}}, to_apply=add""",
+    "softmax": """e = f32[{m},{n}] exponential(x)
+        sums = f32[{m}] reduce(e, zero), dimensions={{1}}, to_apply=add
+        spread = f32[{m},{n}] broadcast(sums), dimensions={{0}}
+        r = f32[{m},{n}] divide(e, spread)""",
+    "segment sum": """r = f32[7,{n}] scatter(f32[7,{n}] parameter(1), s32[{m}] parameter(2), x),
+        update_window_dims={{1}}, to_apply=add, """
+    + INDEXED,
+    "histogram": """at = s32[{size}] reshape(s32[{m},{n}] convert(x))
+        r = s32[{m}] scatter(s32[{m}] parameter(1), at, at), update_window_dims={{}},
+        to_apply=count, """
+    + INDEXED,
+    "pool gradient": """r = f32[{m},{n}] select-and-scatter(x, x, zero),
+        window={{size=3x3 pad=1_1x1_1}}, select=keeps, scatter=add""",
+    "sort": "r = f32[{m},{n}] sort(x), dimensions={{1}}, to_apply=less",
+    "top-k": "r = (f32[{m},20], s32[{m},20]) topk(x), k=20, largest=true",
+}
+SIZES = [(1, 3000017), (3, 1 << 20), (70, 50257), (1500, 2000), (40009, 96), (1 << 17, 21)]
+
+
+@unittest.skipUnless(HAS_GPU_BACKEND, "needs the GPU backend")
+class Launches(CommandTest):
+    def modules(self):
+        for name, op in OPS.items():
+            for m, n in SIZES:
+                sizes = {"m": m, "n": n, "m_less": m - 1, "n_less": n - 1, "size": m * n}
+                body = f"{X} {op}".format(**sizes)
+                yield f"{name} of {m} by {n}", m * n, f"{COMBINERS} ENTRY e {{ {body} }}"
+
+    def emit(self, stage, text, *words):
+        return self.hlorun("-", "--backend=gpu", f"--emit={stage}", *words, text=text).stdout
+
+    def test_kernels_fill_the_gpu_and_waste_little(self):
+        for name, work, text in self.modules():
+            table = self.emit("launches", text)
+            kernels = re.findall(r"(?m)^ *(\d+) +(\d+) +(\d+) ", table)
+            with self.subTest(name):
+                self.assertTrue(kernels)
+                for blocks, threads, steps in (map(int, kernel) for kernel in kernels):
+                    self.assertLessEqual(blocks * threads * steps, 4 * work, table)
+                    self.assertTrue(blocks * threads >= 30000 or steps < 500, table)
+
+    @unittest.skipUnless(Path(os.environ["PTXAS"]).exists(), "needs ptxas")
+    def test_nothing_spills(self):
+        for number, (name, _, text) in enumerate(self.modules()):
+            arch = ("sm_80", "sm_90")[number % 7 % 2]
+            command = [os.environ["PTXAS"], "-v", f"-arch={arch}", "-", "-o", os.devnull]
+            ptx = self.emit("ptx", text, f"--gpu-arch={arch}")
+            log = subprocess.run(command, input=ptx, capture_output=True, text=True, check=True)
+            self.assertEqual(set(re.findall(r"(\d+) bytes spill", log.stderr)), {"0"}, name)
+
+    def test_table_counts_steps_and_bytes(self):
+        text = """less { ROOT r = f32[] subtract(f32[] parameter(0), f32[] parameter(1)) }
+            ENTRY e { r = f32[300] reduce(f32[300,1000] parameter(0), f32[] constant(0)),
+                      dimensions={1}, to_apply=less }"""
+        self.assertEqual(
+            self.emit("launches", text).split(),
+            [
+                "blocks",
+                "threads",
+                "steps",
+                "bytes",
+                "schedule",
+                "2",
+                "256",
+                "1000",
+                "1201200",
+                "serial-reduction",
+                "//",
+                "r",
+            ],
+        )
+
+    def test_the_cpu_has_none(self):
+        self.assertIn("--backend=gpu", self.hlorun(ADD, "--emit=launches", status=2).stderr)

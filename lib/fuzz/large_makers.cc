@@ -1,0 +1,46 @@
+// Ops at the sizes where a GPU cuts work into bands, sorts updates, or runs out of registers.
+#include "fuzz/scope.h"
+#include "ir/patterns.h"
+
+namespace hlorun::fuzz {
+namespace {
+
+Value OfLongLines(Scope& s) {
+  const int64_t before = s.dice.Of({1, 1, 2, 3}), after = s.dice.Of({1, 1, 1, 2, 8, 33});
+  Dims dims = {before, s.dice.Between(2000, 120000) / (before * after), after};
+  if (after == 1) dims.pop_back();
+  s.Keep(s.Shaped(s.dice.AnyType(), dims));
+  return s.dice.Of(LineMakers())(s);
+}
+
+// Some indices are out of range, and a run of equal ones may be of any length.
+Value CollidingScatter(Scope& s) {
+  const Type type = s.dice.OneIn(3) ? s.dice.Of({Type::kS32, Type::kU32, Type::kS64, Type::kU64})
+                                    : s.dice.AnyType();
+  const int64_t places = s.dice.Of({1, 3, 20, 100, 3000}), width = s.dice.Of({1, 1, 3, 8}),
+                count = s.dice.Between(65, s.dice.Of({200, 2500, 9000}));
+  Literal indices(Shape(Type::kS32, {count}));
+  for (int64_t i = 0; i < count; ++i)
+    indices.Set(i, MakeScalar(Type::kS32,
+                              static_cast<double>(s.dice.Between(-1, s.dice.Below(places + 1)))));
+  Computation* combiner = MakeCombiner(s, type, true);
+  Value array = s.Shaped(type, {places, width}), updates = s.Shaped(type, {count, width});
+  if (CombinerOp(*combiner) == Op::kAdd) {
+    array = s.Summable(array);
+    updates = s.Summable(updates);
+  }
+  const ScatterAttrs rows{
+      {.window_dims = {1}, .collapsed_dims = {0}, .start_index_map = {0}, .index_vector_dim = 1}};
+  return s.b.Make(Op::kScatter, {array, s.b.Constant(std::move(indices)), updates}, rows, {},
+                  {combiner});
+}
+
+}  // namespace
+
+std::span<const Maker> LargeMakers() {
+  static constexpr auto kMakers =
+      std::to_array<Maker>({OfLongLines, OfLongLines, CollidingScatter});
+  return kMakers;
+}
+
+}  // namespace hlorun::fuzz
