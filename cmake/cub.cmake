@@ -1,11 +1,14 @@
 # CUB's sorts, as a shared library that the binary carries. Linking them in would start CUDA's runtime
 # in every process. GPUs other than these two generations compile the PTX, once.
-if(NOT CUDA_NVCC)
-  message(STATUS "nvcc was not found, so the GPU sorts without CUB")
+set(cub_folder ${PROJECT_SOURCE_DIR}/lib/runtime/gpu/libraries)
+# nvcc may be missing, lack CUB's headers, or refuse the host's compiler.
+execute_process(COMMAND ${CUDA_NVCC} -std=c++17 -E ${cub_folder}/cub_sort.cu
+                RESULT_VARIABLE nvcc_status OUTPUT_QUIET ERROR_VARIABLE nvcc_errors)
+if(NOT nvcc_status EQUAL 0)
+  message(STATUS "The GPU will sort without CUB, for want of a working nvcc. ${nvcc_errors}")
   return()
 endif()
 
-set(cub_folder ${PROJECT_SOURCE_DIR}/lib/runtime/gpu/libraries)
 set(cub_library ${PROJECT_BINARY_DIR}/libhlorun_cub.so)
 get_filename_component(cuda_home ${CUDA_INCLUDE_DIR} DIRECTORY)
 add_custom_command(
