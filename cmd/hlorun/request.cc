@@ -11,6 +11,12 @@ Experiment ExperimentOf(const Request& request) {
   device.threads = ThreadCount();
   device.architecture = request.compile.code.gpu_arch.value_or(kUsualGpuArchitecture);
   Experiment experiment{request.backend, request.compile, {}, std::make_shared<Devices>(device)};
+  // The reducer forks, and an open device does not survive that.
+  if (IsGpu(request.backend) && !request.reduce.is_asked()) {
+    std::shared_ptr<Devices>& kept = *request.kept_devices;
+    if (kept == nullptr || kept->options() != device) kept = experiment.devices;
+    experiment.devices = kept;
+  }
   Pipeline& passes = experiment.options.passes;
   passes = request.passes ? PassesNamed(*request.passes) : DefaultPasses(request.backend);
   Disable(passes, request.disabled_passes, experiment.pass_context().target.processor);
@@ -83,6 +89,8 @@ JobResult Serve(const Request& request, InputFile file) {
                     [&](Job& job) { Dispatch(job, request); });
     result.messages.insert(0, warnings);
   });
+  // A fault on a GPU spoils its context for good.
+  if (result.status >= ExitStatus::kMachine) request.kept_devices->reset();
   if (result.status > ExitStatus::kMismatch && !request.run.prints_literals) result.output.clear();
   return result;
 }

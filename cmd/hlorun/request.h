@@ -15,6 +15,9 @@ struct Request {
   std::vector<std::string> disabled_passes;
   CompileOptions compile;
   DeviceOptions device;
+  // Opening a GPU takes a quarter of a second, so all copies of a request share the last devices.
+  std::shared_ptr<std::shared_ptr<Devices>> kept_devices =
+      std::make_shared<std::shared_ptr<Devices>>();
   InputOptions inputs;
   double timeout_seconds = 0;  // of one module, or of one of the reducer's candidates
 

@@ -23,12 +23,12 @@ void RequireBuiltIn(Backend backend) {
 std::unique_ptr<Device> OpenDevice(Backend backend, const DeviceOptions& options) {
   RequireBuiltIn(backend);
 #if HLORUN_GPU
-  if (backend == Backend::kGpuSim)
-    return std::make_unique<GpuDevice>(
-        simulator::Start(options.architecture, options.fault, options.threads, options.cuda_dir));
-  if (backend == Backend::kGpu) {
+  if (IsGpu(backend)) {
     Stopwatch stopwatch;
-    auto device = std::make_unique<GpuDevice>(Platform::Installed(options.cuda_dir));
+    auto device = std::make_unique<GpuDevice>(
+        backend == Backend::kGpu ? Platform::Installed(options.cuda_dir)
+                                 : simulator::Start(options.architecture, options.fault,
+                                                    options.threads, options.cuda_dir));
     stopwatch.Lap("opening the GPU");
     return device;
   }

@@ -16,6 +16,8 @@ struct DeviceOptions {
   // For gpu-sim:
   int architecture = kUsualGpuArchitecture;
   SimulatedFault fault = SimulatedFault::kNone;
+
+  bool operator==(const DeviceOptions&) const = default;
 };
 
 // The GPU backends are left out of a build that found no CUDA Toolkit.
@@ -29,6 +31,7 @@ class Devices {
  public:
   explicit Devices(DeviceOptions options = {}) : options_(std::move(options)) {}
 
+  const DeviceOptions& options() const { return options_; }
   Device& For(Backend backend);
 
  private:

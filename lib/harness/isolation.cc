@@ -1,16 +1,16 @@
 #include "harness/isolation.h"
 
 #include <nlohmann/json.hpp>
-#include <sys/mman.h>
+#include <poll.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdio>
 #include <cstring>
-#include <map>
+#include <list>
 
 #include "support/error.h"
 
@@ -39,36 +39,13 @@ JobResult Unpacked(const std::string& bytes) {
   return {"", fields[0], fields[1], fields[2], time(3), time(4), time(5), fields[6]};
 }
 
-// A file in memory, which a child writes and its parent then reads. Null on failure.
-std::FILE* OpenChannel() {
-  const int descriptor = memfd_create("result", MFD_CLOEXEC);
-  return descriptor < 0 ? nullptr : fdopen(descriptor, "w+b");
-}
-
-std::string ContentsOf(std::FILE* channel) {
-  std::string bytes(lseek(fileno(channel), 0, SEEK_END), 0);
-  if (std::fseek(channel, 0, SEEK_SET) != 0 ||
-      std::fread(bytes.data(), bytes.size(), 1, channel) != 1)
-    MachineFailure("cannot read the outcome: {}", std::strerror(errno));
-  return bytes;
-}
-
-[[noreturn]] void BeChild(std::FILE* channel, double timeout_seconds,
-                          const std::function<JobResult()>& work) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const auto microseconds = static_cast<int64_t>(std::ceil(timeout_seconds * 1e6));
+void SetAlarm(double seconds) {
+  const auto microseconds = static_cast<int64_t>(std::ceil(seconds * 1e6));
   const itimerval timer{{}, {microseconds / 1000000, microseconds % 1000000}};
   setitimer(ITIMER_REAL, &timer, nullptr);
-  JobResult result;
-  CatchFailures(result, [&] { result = work(); });
-  const std::string bytes = Packed(result);
-  _exit(std::fwrite(bytes.data(), bytes.size(), 1, channel) == 1 && std::fflush(channel) == 0
-            ? 0
-            : kCannotReport);
 }
 
-JobResult ResultOf(int status, std::FILE* channel, double timeout_seconds) {
-  if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return Unpacked(ContentsOf(channel));
+JobResult ResultOfDeath(int status, double timeout_seconds) {
   if (WIFEXITED(status) && WEXITSTATUS(status) == kCannotReport)
     return {.status = ExitStatus::kMachine, .messages = "error: cannot write the outcome\n"};
   const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
@@ -81,27 +58,119 @@ JobResult ResultOf(int status, std::FILE* channel, double timeout_seconds) {
   return {.status = ExitStatus::kBug, .messages = "error: bug in hlorun: it crashed\n"};
 }
 
-}  // namespace
+// These two are false if the other end has gone.
+bool Send(int socket, std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t sent = send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) return false;
+    bytes = bytes.subspan(std::max<ssize_t>(sent, 0));
+  }
+  return true;
+}
 
-void RunIsolated(size_t count, int64_t jobs, double timeout_seconds,
-                 const std::function<JobResult(size_t)>& work,
-                 const std::function<void(size_t, JobResult)>& done) {
-  std::map<pid_t, std::pair<size_t, std::FILE*>> running;  // each one's piece and channel
-  for (size_t next = 0; next < count || !running.empty();) {
-    if (next < count && std::ssize(running) < jobs) {
-      std::FILE* channel = OpenChannel();
-      const pid_t child = channel == nullptr ? -1 : fork();
-      if (child < 0) MachineFailure("cannot start a process: {}", std::strerror(errno));
-      if (child == 0) BeChild(channel, timeout_seconds, [&] { return work(next); });
-      running[child] = {next++, channel};
-      continue;
+bool Receive(int socket, std::span<std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t received = recv(socket, bytes.data(), bytes.size(), 0);
+    if (received == 0 || (received < 0 && errno != EINTR)) return false;
+    bytes = bytes.subspan(std::max<ssize_t>(received, 0));
+  }
+  return true;
+}
+
+std::span<std::byte> BytesOf(size_t& number) {
+  return std::as_writable_bytes(std::span(&number, 1));
+}
+
+// A child process, which is sent the numbers of pieces and answers with their results.
+class Worker {
+ public:
+  Worker(double timeout_seconds, const std::function<JobResult(size_t)>& work)
+      : timeout_seconds_(timeout_seconds) {
+    std::array<int, 2> ends{};
+    child_ = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? fork() : -1;
+    if (child_ < 0) MachineFailure("cannot start a process: {}", std::strerror(errno));
+    socket_ = ends[child_ == 0 ? 0 : 1];
+    close(ends[child_ == 0 ? 1 : 0]);
+    if (child_ == 0) Serve(work);
+  }
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+  ~Worker() {
+    if (child_ > 0) {
+      kill(child_, SIGKILL);
+      waitpid(child_, nullptr, 0);
+    }
+    close(socket_);
+  }
+
+  int socket() const { return socket_; }
+  size_t piece() const { return piece_; }
+
+  // If the child has died, Finish says so.
+  void Start(size_t piece) { Send(socket_, BytesOf(piece_ = piece)); }
+
+  JobResult Finish() {
+    if (size_t size = 0; Receive(socket_, BytesOf(size))) {
+      std::string bytes(size, 0);
+      if (Receive(socket_, std::as_writable_bytes(std::span(bytes)))) return Unpacked(bytes);
     }
     int status = 0;
-    const auto ended = running.extract(wait(&status));
-    if (ended.empty()) continue;
-    const auto [piece, channel] = ended.mapped();
-    JobResult result = ResultOf(status, channel, timeout_seconds);
-    std::fclose(channel);
+    waitpid(std::exchange(child_, 0), &status, 0);
+    return ResultOfDeath(status, timeout_seconds_);
+  }
+
+ private:
+  [[noreturn]] void Serve(const std::function<JobResult(size_t)>& work) const {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    for (size_t piece = 0; Receive(socket_, BytesOf(piece));) {
+      SetAlarm(timeout_seconds_);
+      JobResult result;
+      CatchFailures(result, [&] { result = work(piece); });
+      SetAlarm(0);
+      const std::string bytes = Packed(result);
+      size_t size = bytes.size();
+      if (!Send(socket_, BytesOf(size)) || !Send(socket_, std::as_bytes(std::span(bytes)))) break;
+    }
+    _exit(kCannotReport);
+  }
+
+  double timeout_seconds_;
+  pid_t child_;
+  int socket_;
+  size_t piece_ = 0;
+};
+
+// The first that has an answer, or has died.
+std::list<Worker>::iterator AwaitAny(std::list<Worker>& workers) {
+  std::vector<pollfd> sockets;
+  for (const Worker& worker : workers) sockets.push_back({worker.socket(), POLLIN, 0});
+  while (poll(sockets.data(), sockets.size(), -1) < 0) {
+    if (errno != EINTR) MachineFailure("cannot wait for a process: {}", std::strerror(errno));
+  }
+  const auto ready =
+      std::ranges::find_if(sockets, [](const pollfd& one) { return one.revents != 0; });
+  return std::next(workers.begin(), ready - sockets.begin());
+}
+
+}  // namespace
+
+void RunIsolated(size_t count, const Isolation& isolation,
+                 const std::function<JobResult(size_t)>& work,
+                 const std::function<void(size_t, JobResult)>& done) {
+  std::list<Worker> busy;
+  for (size_t next = 0; next < count || !busy.empty();) {
+    if (next < count && std::ssize(busy) < isolation.jobs) {
+      busy.emplace_back(isolation.timeout_seconds, work).Start(next++);
+      continue;
+    }
+    const auto worker = AwaitAny(busy);
+    const size_t piece = worker->piece();
+    JobResult result = worker->Finish();
+    if (isolation.keeps_processes && result.status == ExitStatus::kOk && next < count) {
+      worker->Start(next++);
+    } else {
+      busy.erase(worker);
+    }
     done(piece, std::move(result));
   }
 }

@@ -4,16 +4,23 @@
 
 namespace hlorun {
 
-// Does each of `count` pieces of work in a process of its own, `jobs` at a time, so that a crash or
-// an endless loop costs only itself. `done` is called here, as each ends. No timeout if it is 0.
-void RunIsolated(size_t count, int64_t jobs, double timeout_seconds,
+struct Isolation {
+  int64_t jobs = 1;
+  double timeout_seconds = 0;  // of each piece; none if it is 0
+  // A process goes on to another piece unless it failed, to save opening a GPU again.
+  bool keeps_processes = false;
+};
+
+// Does each of `count` pieces of work in a child process, so that a crash or an endless loop costs
+// only itself. `done` is called here, as each ends.
+void RunIsolated(size_t count, const Isolation& isolation,
                  const std::function<JobResult(size_t)>& work,
                  const std::function<void(size_t, JobResult)>& done);
 
 inline JobResult RunIsolated(double timeout_seconds, const std::function<JobResult()>& work) {
   JobResult result;
   RunIsolated(
-      1, 1, timeout_seconds, [&](size_t) { return work(); },
+      1, {.timeout_seconds = timeout_seconds}, [&](size_t) { return work(); },
       [&](size_t, JobResult given) { result = std::move(given); });
   return result;
 }

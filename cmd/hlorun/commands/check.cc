@@ -47,8 +47,10 @@ JobResult CheckDump(const Dump& dump, const Flags& flags) {
 }
 
 std::vector<JobResult> CheckSuite(const Flags& flags) {
+  SuiteOptions options = flags.suite;
+  options.keeps_processes = IsGpu(flags.request.backend);
   return Summarize(RunSuite(
-      Suite::Collect(flags.files), flags.suite,
+      Suite::Collect(flags.files), options,
       [&](const Case& test) { return CheckCase(test, flags); },
       [&](const Dump& dump) { return CheckDump(dump, flags); }));
 }

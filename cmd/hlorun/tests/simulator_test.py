@@ -74,3 +74,29 @@ class FindingLibraries(CommandTest):
         for folder in (wheel.parents[2], wheel.parents[1]):
             self.assertIn(str(wheel), self.doctor(folder))
             self.assertNotIn("warning", self.doctor(folder))
+
+
+@unittest.skipUnless(HAS_GPU_BACKEND, "needs the GPU backend")
+class OpeningTheGpu(CommandTest):
+    GOOD = "// expect: s32[] -1\ne { ROOT n = s32[] negate(s32[] constant(1)) }\n"
+    ENDLESS = """// expect: pred[] false
+        same { ROOT p = pred[] parameter(0) }
+        ENTRY e { ROOT w = pred[] while(pred[] constant(true)), condition=same, body=same }\n"""
+
+    def check(self, *cases, status):
+        (self.folder / "cases.hlo").write_text("// -----\n".join(cases))
+        words = ["--check", "cases.hlo", "--backend=gpu-sim", "--jobs=1", "--timeout=3", "-v"]
+        done = self.hlorun(*words, status=status)
+        return done.stdout, done.stderr.count("opening the GPU")
+
+    def test_files_share_it(self):
+        log = self.hlorun(ADD, CONVOLUTION, "--backend=gpu-sim", "-v").stderr
+        self.assertEqual(log.count("opening the GPU"), 1)
+
+    def test_cases_share_it(self):
+        self.assertEqual(self.check(*[self.GOOD] * 4, status=0), ("4 passed, 0 failed\n", 1))
+
+    def test_a_case_that_fails_costs_only_itself(self):
+        wrong = self.GOOD.replace("-1", "5")
+        cases = [self.GOOD, wrong, self.GOOD, self.ENDLESS, self.GOOD, self.GOOD]
+        self.assertEqual(self.check(*cases, status=4), ("4 passed, 2 failed\n", 3))

@@ -65,7 +65,7 @@ std::map<size_t, JobResult> RunSuite(const Suite& suite, const SuiteOptions& opt
     show_progress();
   };
   show_progress();
-  RunIsolated(chosen.size(), options.jobs, options.timeout_seconds, run, report);
+  RunIsolated(chosen.size(), options, run, report);
   progress.Clear();
   return results;
 }

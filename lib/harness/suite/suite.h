@@ -1,16 +1,16 @@
-// The test cases and dumped functions in some files and folders, each run in a process of its own.
+// The test cases and dumped functions in some files and folders, each run in a child process.
 #pragma once
 
 #include <map>
 
+#include "harness/isolation.h"
 #include "harness/job_result.h"
 #include "harness/suite/directives.h"
 #include "support/input_file.h"
 
 namespace hlorun {
 
-// A file that has no directives, and is never rewritten. One from a folder is opened by its own
-// process.
+// A file that has no directives, and is never rewritten. One from a folder is opened by the child.
 struct Dump {
   std::string path;
   std::optional<InputFile> file;
@@ -25,9 +25,7 @@ struct Suite {
   size_t size() const { return cases.size() + dumps.size(); }
 };
 
-struct SuiteOptions {
-  int64_t jobs = 1;
-  double timeout_seconds = 0;
+struct SuiteOptions : Isolation {
   int64_t shard = 1, shard_count = 1;
 };
 
