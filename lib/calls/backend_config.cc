@@ -42,21 +42,27 @@ BackendConfig::BackendConfig(std::string bytes) {
   try {
     Scanner scanner(source);
     if (!scanner.AtEnd()) ReadValue(scanner, "", values_);
+    if (!scanner.AtEnd()) scanner.Expected("the end of the configuration");
   } catch (const Error& error) {
     throw RefusedConfig{ExitStatus::kBadInput,
                         fmt::format("cannot read this call's configuration:\n{}", error.what())};
   }
 }
 
-bool BackendConfig::IsSet(const std::string& key) const {
+bool BackendConfig::IsTrue(const std::string& key) const {
   const std::vector<std::string> words = Words(key);
   return !words.empty() && words[0] == "true";
 }
 
-double BackendConfig::Number(const std::string& key, double fallback) const {
+double BackendConfig::Number(const std::string& key, std::optional<double> fallback) const {
   const std::vector<std::string> words = Words(key);
-  if (!words.empty() && !absl::SimpleAtod(words[0], &fallback)) Refuse(key);
-  return fallback;
+  if (words.empty()) {
+    if (fallback) return *fallback;
+    throw RefusedConfig{ExitStatus::kBadInput, fmt::format("backend_config lacks {}", key)};
+  }
+  double number = 0;
+  if (words.size() > 1 || !absl::SimpleAtod(words[0], &number)) Refuse(key);
+  return number;
 }
 
 Dims BackendConfig::Integers(const std::string& key) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 
 #include "ir/attributes/custom_call.h"
@@ -14,8 +15,9 @@ class BackendConfig {
  public:
   explicit BackendConfig(std::string bytes);
 
-  bool IsSet(const std::string& key) const;
-  double Number(const std::string& key, double fallback) const;
+  bool IsTrue(const std::string& key) const;
+  // With no fallback, the key must be there.
+  double Number(const std::string& key, std::optional<double> fallback = std::nullopt) const;
   Dims Integers(const std::string& key) const;
   // An enum is written by name, in any case and after any `prefix`, or by number.
   size_t Choice(const std::string& key, std::span<const std::string_view> names,

@@ -16,7 +16,7 @@ ConvCall ReadConvCall(ConvForm form, const BackendConfig& config) {
   const std::string_view mode = kModes[config.Choice("activation_mode", kModes)];
   const std::optional<Activation> activation = SpelledAs<Activation>(mode);
   if (!activation) RefuseFeature(fmt::format("activation_mode {}", mode));
-  if (config.IsSet("reordered_int8_nchw_vect")) RefuseFeature("a reordered int8 filter");
+  if (config.IsTrue("reordered_int8_nchw_vect")) RefuseFeature("a reordered int8 filter");
   return {form, config.Number("conv_result_scale", 1), config.Number("side_input_scale", 0),
           config.Number("leakyrelu_alpha", 0), *activation};
 }

@@ -24,7 +24,7 @@ GemmCall ReadGemmCall(const CustomCallAttrs& attrs, std::string bytes) {
               "BIAS_GELU_AUX", "SILU", "BIAS_SILU");
   const std::string_view epilogue = kEpilogues[config.Choice("epilogue", kEpilogues)];
   const auto has = [&](std::string_view part) { return epilogue.find(part) != std::string::npos; };
-  if (config.IsSet("damax_output")) RefuseFeature("damax_output");
+  if (config.IsTrue("damax_output")) RefuseFeature("damax_output");
   return {
       .dot = {config.Integers("lhs_batch_dimensions"),
               config.Integers("lhs_contracting_dimensions"),

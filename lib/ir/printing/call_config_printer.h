@@ -6,7 +6,8 @@
 
 namespace hlorun {
 
-// The backend_config of a library call, in XLA's JSON. Empty if there is nothing to say.
+// The backend_config of a call that a pass made, in XLA's JSON. Empty if there is nothing to say.
+// A call that was read keeps its own text, and needs no case here.
 std::string ToString(const CallConfig& config);
 
 }  // namespace hlorun
