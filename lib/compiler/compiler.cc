@@ -50,8 +50,10 @@ Pipeline DefaultPasses(Backend backend) {
              : OptimizingPasses(PassContextFor(backend).target.processor);
 }
 
-PassContext PassContextFor(Backend backend, const CallRegistry& calls) {
-  return {IsGpu(backend) ? kGpuTraits : kCpuTraits, calls};
+PassContext PassContextFor(Backend backend, const CompileOptions& options) {
+  const int architecture = options.code.gpu_arch.value_or(kUsualGpuArchitecture);
+  return {IsGpu(backend) ? GpuTraits(architecture, options.code.allows_tf32) : kCpuTraits,
+          *options.calls};
 }
 
 void Optimize(Module& module, Backend backend, const CompileOptions& options) {
@@ -64,15 +66,20 @@ void Optimize(Module& module, Backend backend, const CompileOptions& options) {
   options.calls->Define(module);
   dump(0, "given");
   for (size_t number = 1; const Pass* pass : options.passes) {
-    RunPasses({pass}, module, PassContextFor(backend, *options.calls));
+    RunPasses({pass}, module, PassContextFor(backend, options));
     PlantFault(module, pass->name, options);
     dump(number++, pass->name);
   }
 }
 
 std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& target,
-                                       const CompileOptions& options) {
-  const PassContext context = PassContextFor(target.backend(), *options.calls);
+                                       CompileOptions options) {
+#if HLORUN_GPU
+  if (const auto* gpu = dynamic_cast<const GpuDevice*>(&target);
+      gpu != nullptr && !options.code.gpu_arch)
+    options.code.gpu_arch = gpu->context().Architecture();
+#endif
+  const PassContext context = PassContextFor(target.backend(), options);
   options.calls->Define(*module);
   LoweredModule lowered{.signature = SettleSignature(*module, context)};
   lowered.module = std::move(module);
@@ -99,10 +106,11 @@ std::string EmitCode(Module& module, Backend backend, Stage stage, const Compile
     BadInput({}, "the interpreter generates no code; it can only --emit=hlo");
   if (stage == Stage::kLaunches && !IsGpu(backend))
     BadInput({}, "only a GPU has launches; add --backend=gpu, which needs no GPU to list them");
-  LowerToKernels(module, PassContextFor(backend, *options.calls));
+  const PassContext context = PassContextFor(backend, options);
+  LowerToKernels(module, context);
   RequireBuiltIn(backend);
 #if HLORUN_GPU
-  if (IsGpu(backend)) return codegen::gpu::Emit(module, stage, options.code);
+  if (IsGpu(backend)) return codegen::gpu::Emit(module, stage, context.target, options.code);
 #endif
   return codegen::cpu::Emit(module, stage, ThreadCount(), options.code);
 }

@@ -19,11 +19,11 @@ struct CompileOptions {
 };
 
 Pipeline DefaultPasses(Backend backend);
-PassContext PassContextFor(Backend backend, const CallRegistry& calls = BuiltInCalls());
+PassContext PassContextFor(Backend backend, const CompileOptions& options = {});
 
 // The program runs on any device of the target's backend.
 std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& target,
-                                       const CompileOptions& options);
+                                       CompileOptions options);
 
 // These stop early, and need no device: after the passes, and at a stage of code generation.
 void Optimize(Module& module, Backend backend, const CompileOptions& options);

@@ -16,7 +16,7 @@ struct Experiment {
   std::shared_ptr<Devices> devices = std::make_shared<Devices>();
 
   Device& device() const { return devices->For(backend); }
-  PassContext pass_context() const { return PassContextFor(backend, *options.calls); }
+  PassContext pass_context() const { return PassContextFor(backend, options); }
 
   Literal Run(const Module& module, const Arguments& arguments) const;
   // The despecialized module, with no optimization and no buffer reuse.

@@ -120,7 +120,9 @@ enum class KernelKind : uint8_t {
   kSort,
   kTopK,
   kFft,
-  kRows,  // a row kernel, whose stages are fusions of the other kinds
+  kAttention,  // two dots, and what happens to each row of scores between them
+  kSiblings,   // reductions of one array, each a fusion, that share a pass over it
+  kRows,       // a row kernel, whose stages are fusions of the other kinds
 };
 
 struct KernelForm {

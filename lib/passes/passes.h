@@ -10,7 +10,7 @@
 namespace hlorun {
 
 struct PassContext {
-  const TargetTraits& target;
+  TargetTraits target;
   const CallRegistry& calls;  // for a pass that makes a custom call
 };
 
@@ -43,6 +43,7 @@ bool HoistLoopInvariants(Module& module, const PassContext& context);
 bool UnrollLoops(Module& module, const PassContext& context);
 
 // fuse/
+bool FuseAttention(Module& module, const PassContext& context);
 bool Fuse(Module& module, const PassContext& context);
 bool OutlineKernels(Module& module, const PassContext& context);
 bool OutlineTransforms(Module& module, const PassContext& context);

@@ -16,6 +16,8 @@ bool ForGpu(Module& module, const PassContext& context) {
 
 constexpr auto kPasses = std::to_array<Pass>({
     {"algsimp", SimplifyAlgebra, "Rewrites ops into cheaper ones with the same value"},
+    {"attention-fusion", FuseAttention,
+     "For tensor cores, joins two dots and the softmax or the like between them"},
     {"bf16-mixed-precision-removal", RemoveMixedPrecision,
      "Computes ops that mix bf16 and f32 in f32"},
     {"bfloat16-normalization", NormalizeBFloat16, "Computes bf16 ops in f32, between converts"},
@@ -101,7 +103,7 @@ Pipeline OptimizingPasses(Processor processor) {
                             Names{"reduction-splitter"}, fuse));
   }
   return PassesNamed(Join(start, Names{"call-inliner", "algsimp", "conv-rewriter"}, Legalizing(),
-                          Names{"gemm-rewriter"}, simplify, loops, fuse));
+                          Names{"attention-fusion", "gemm-rewriter"}, simplify, loops, fuse));
 }
 
 void Disable(Pipeline& pipeline, const std::vector<std::string>& names, Processor processor) {

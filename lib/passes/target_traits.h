@@ -13,6 +13,8 @@ struct FusionCosts {
   // A scatter of single elements does not use vectors. From this many on, its operands are worth
   // computing beforehand in a kernel that does.
   int64_t fewest_slow_updates;
+  // A concatenation of up to this many pieces may be computed where it is read.
+  int64_t most_inlined_pieces = 0;
 };
 
 // See fuse/row_kernel.h.
@@ -28,9 +30,12 @@ struct RowLimits {
 
 struct TargetTraits {
   Processor processor;
-  bool has_libraries;    // cuDNN, cuBLASLt and cuFFT
-  bool has_fft_kernel;   // of our own
-  bool gathers_windows;  // a select-and-scatter is quicker as a gather
+  bool has_libraries;              // cuDNN, cuBLASLt and cuFFT
+  bool has_fft_kernel;             // of our own
+  bool gathers_windows;            // a select-and-scatter is quicker as a gather
+  bool has_tensor_cores = false;   // that our own kernels can use
+  bool uses_fp8_units = false;     // for products whose module allows them,
+  bool prefers_fp8_units = false;  // or for all that do not forbid them
   FusionCosts fusion;
   RowLimits rows;
 };
@@ -48,12 +53,13 @@ inline constexpr TargetTraits kCpuTraits = {
              .takes_dots = true},
 };
 
+// What all GPUs have.
 inline constexpr TargetTraits kGpuTraits = {
     .processor = Processor::kGpu,
     .has_libraries = true,
     .has_fft_kernel = false,
     .gathers_windows = true,
-    .fusion = {.most_recomputed_ops = 8, .fewest_slow_updates = 1024},
+    .fusion = {.most_recomputed_ops = 8, .fewest_slow_updates = 1024, .most_inlined_pieces = 4},
     .rows = {.fewest_rows = 2,
              .most_row_bytes = 1 << 20,
              .fewest_bytes = 0,
@@ -61,5 +67,14 @@ inline constexpr TargetTraits kGpuTraits = {
              .many_rows = 64,
              .most_points_of_few_rows = 1 << 17},
 };
+
+// `architecture` is the number after "sm_".
+constexpr TargetTraits GpuTraits(int architecture, bool allows_tf32) {
+  TargetTraits traits = kGpuTraits;
+  traits.has_tensor_cores = architecture >= 80;
+  traits.uses_fp8_units = architecture >= 89;
+  traits.prefers_fp8_units = traits.uses_fp8_units && allows_tf32;
+  return traits;
+}
 
 }  // namespace hlorun

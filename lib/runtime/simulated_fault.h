@@ -12,12 +12,13 @@ enum class SimulatedFault : uint8_t {
   kOverrun,
   kAllocation,
   kMissingBarrier,
+  kMissingWait,  // for copies to shared memory
   kFalseAlignment,
   kFlippedFilter,
   kOldDriver  // no library starts
 };
 constexpr auto Spellings(SimulatedFault) {
-  return Spelled("none", "wrong-engine", "overrun", "allocation", "missing-barrier",
+  return Spelled("none", "wrong-engine", "overrun", "allocation", "missing-barrier", "missing-wait",
                  "false-alignment", "flipped-filter", "old-driver");
 }
 

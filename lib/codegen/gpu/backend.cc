@@ -46,21 +46,25 @@ void ExpandRefusedCalls(Module& module, EngineChooser& engines, const PassContex
   if (changed) LowerToKernels(module, context);
 }
 
-ScheduledPlan PlanFor(const Module& module, const CodeOptions& options, Sorter sorter) {
-  const auto schedule = [sorter](Routine& routine, const Instruction& fusion) {
-    Schedule(routine, fusion, sorter);
+ScheduledPlan PlanFor(const Module& module, const CodeOptions& options, const Target& target) {
+  const auto schedule = [target](Routine& routine, const Instruction& fusion) {
+    Schedule(routine, fusion, target);
   };
   return AssignBuffers(module, {schedule, kDeviceAlignment, options.reuses_buffers});
 }
 
 // CUB is opened only for a module that would call it.
-ScheduledPlan PlanFor(const Module& module, const CodeOptions& options, Libraries& libraries) {
-  ScheduledPlan plan = PlanFor(module, options, Sorter::kCub);
-  if (std::ranges::all_of(EntriesOf(plan), &Entry::has_code) || libraries.OpenedCub() != nullptr)
+ScheduledPlan PlanFor(const Module& module, const CodeOptions& options, const TargetTraits& traits,
+                      GpuDevice& device) {
+  Target target{traits.has_tensor_cores, MostSharedBytes(device.context().Architecture())};
+  ScheduledPlan plan = PlanFor(module, options, target);
+  if (std::ranges::all_of(EntriesOf(plan), &Entry::has_code) ||
+      device.libraries().OpenedCub() != nullptr)
     return plan;
+  target.sorter = Sorter::kOurs;
   options.Note(
       "note: with no CUB, sorts run as slower kernels of ours; --doctor lists the libraries");
-  return PlanFor(module, options, Sorter::kOurs);
+  return PlanFor(module, options, target);
 }
 
 // The driver takes PTX for any architecture up to its device's own. PTX 8.1 is the first with room
@@ -131,8 +135,10 @@ Images ImagesForSimulator(const ScheduledPlan& plan, const std::vector<Entry>& e
   for (const Entry& entry : entries) {
     if (!entry.has_code()) continue;
     image->kernels[entry.name] = {image->code.Find<simulator::Kernel::Thread>(entry.name),
-                                  entry.block_size, std::ssize(entry.slots),
+                                  entry.block_size,
+                                  std::ssize(entry.slots),
                                   entry.kernel != nullptr ? entry.kernel->scratch_bytes : 0,
+                                  entry.dynamic_shared_bytes() > 0,
                                   entry.synchronizes()};
   }
   return {std::shared_ptr<const void>(image, &image->kernels)};
@@ -149,7 +155,8 @@ GpuCode CodeOf(const ScheduledPlan& plan, const std::vector<Entry>& entries,
   GpuCode code{.routines = decltype(code.routines)(plan.routines.size()),
                .schedules = SchedulesOf(plan)};
   for (const Entry& entry : entries) {
-    GpuCode::Kernel kernel{entry.name, entry.blocks, entry.block_size, entry.slots};
+    GpuCode::Kernel kernel{entry.name, entry.blocks, entry.block_size, entry.dynamic_shared_bytes(),
+                           entry.slots};
     if (!entry.has_code()) {
       const auto& [arrays, lines, length, key_bits] = entry.kernel->sort.value();
       kernel.sort = {lines, length, static_cast<int>(ByteWidth(arrays[0]->rep)), key_bits};
@@ -188,7 +195,7 @@ std::unique_ptr<const Program> Compile(LoweredModule lowered, GpuDevice& device,
   std::optional<EngineChooser> engines(std::in_place, device, options);
   ExpandRefusedCalls(*lowered.module, *engines, context, options);
   stopwatch.Lap("the libraries' plans");
-  ScheduledPlan plan = PlanFor(*lowered.module, options, device.libraries());
+  ScheduledPlan plan = PlanFor(*lowered.module, options, context.target, device);
   for (const std::string& failure : device.libraries().TakeFailures())
     options.Note("note: " + failure);
   stopwatch.Lap("schedules and buffers");
@@ -206,12 +213,15 @@ std::unique_ptr<const Program> Compile(LoweredModule lowered, GpuDevice& device,
   return MakeGpuProgram(std::move(lowered), std::move(static_cast<Plan&>(plan)), std::move(code));
 }
 
-std::string Emit(const Module& module, Stage stage, const CodeOptions& options) {
-  const ScheduledPlan plan = PlanFor(module, options, Sorter::kCub);
+std::string Emit(const Module& module, Stage stage, const TargetTraits& traits,
+                 const CodeOptions& options) {
+  const int architecture = options.gpu_arch.value_or(kUsualGpuArchitecture);
+  const ScheduledPlan plan =
+      PlanFor(module, options, {traits.has_tensor_cores, MostSharedBytes(architecture)});
   if (stage == Stage::kKernels) return KernelsToString(plan);
   if (stage == Stage::kBuffers) return hlorun::ToString(plan);
   if (stage == Stage::kLaunches) return LaunchesToString(plan);
-  return Translate(plan, EntriesOf(plan), options.gpu_arch.value_or(kUsualGpuArchitecture), stage);
+  return Translate(plan, EntriesOf(plan), architecture, stage);
 }
 
 }  // namespace hlorun::codegen::gpu

@@ -13,6 +13,7 @@ std::unique_ptr<const Program> Compile(LoweredModule lowered, GpuDevice& device,
                                        const PassContext& context, const CodeOptions& options);
 
 // It needs no device.
-std::string Emit(const Module& module, Stage stage, const CodeOptions& options);
+std::string Emit(const Module& module, Stage stage, const TargetTraits& traits,
+                 const CodeOptions& options);
 
 }  // namespace hlorun::codegen::gpu

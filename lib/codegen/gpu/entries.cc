@@ -64,6 +64,10 @@ void AddEntries(const ScheduledPlan& plan, const Steps& steps, std::set<RoutineI
 
 }  // namespace
 
+int64_t Entry::dynamic_shared_bytes() const {
+  return kernel != nullptr && kernel->scratch_bytes > kMostSharedBytes ? kernel->scratch_bytes : 0;
+}
+
 std::vector<Entry> EntriesOf(const ScheduledPlan& plan) {
   std::vector<Entry> entries;
   std::set<RoutineId> added;

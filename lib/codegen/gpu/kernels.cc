@@ -3,6 +3,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
 
 #include "codegen/llvm/control_flow.h"
 #include "codegen/llvm/emitter.h"
@@ -11,8 +12,6 @@ namespace hlorun::codegen::gpu {
 namespace {
 
 using llvm::Value;
-
-constexpr unsigned kSharedAddressSpace = 3;
 
 std::string LibdeviceSymbol(std::string_view name, Rep rep, int64_t lanes) {
   return lanes > 1 ? "" : fmt::format("__nv_{}{}", name, rep == Rep::kF32 ? "f" : "");
@@ -37,8 +36,7 @@ class EntryEmitter {
 
   void Run() && {
     if (entry_.kernel != nullptr) {
-      if (entry_.kernel->scratch_bytes > 0)
-        parameters_[Pool::kScratchSlot] = SharedMemory(entry_.kernel->scratch_bytes);
+      if (entry_.kernel->scratch_bytes > 0) parameters_[Pool::kScratchSlot] = SharedMemory();
       Value* first = b_.CreateMul(Register(llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x),
                                   b_.getInt64(entry_.block_size));
       EmitTask(*entry_.kernel, {parameters_, b_.CreateAdd(first, thread_)},
@@ -73,13 +71,16 @@ class EntryEmitter {
       b_.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b_.getInt32(0)});
   }
 
-  // The cast is an instruction, not a constant, for RetargetToHost to replace.
-  Value* SharedMemory(int64_t bytes) {
+  // An external array of no size is the dynamic shared memory. The cast is an instruction, not a
+  // constant, for RetargetToHost to replace.
+  Value* SharedMemory() {
+    const int64_t bytes = entry_.kernel->scratch_bytes - entry_.dynamic_shared_bytes();
     llvm::Type* type = llvm::ArrayType::get(b_.getInt8Ty(), bytes);
     auto* memory = new llvm::GlobalVariable(
-        *function_->getParent(), type, false, llvm::GlobalValue::InternalLinkage,
-        llvm::UndefValue::get(type), entry_.name + "_shared", nullptr,
-        llvm::GlobalValue::NotThreadLocal, kSharedAddressSpace);
+        *function_->getParent(), type, false,
+        bytes > 0 ? llvm::GlobalValue::InternalLinkage : llvm::GlobalValue::ExternalLinkage,
+        bytes > 0 ? llvm::UndefValue::get(type) : nullptr, entry_.name + "_shared", nullptr,
+        llvm::GlobalValue::NotThreadLocal, llvm::NVPTXAS::ADDRESS_SPACE_SHARED);
     memory->setAlignment(llvm::Align(16));
     return b_.Insert(new llvm::AddrSpaceCastInst(memory, b_.getPtrTy()));
   }

@@ -25,6 +25,8 @@ struct Entry {
 
   bool has_code() const { return kernel == nullptr || !kernel->sort; }
   bool synchronizes() const { return kernel == nullptr || kernel->block_size > 0; }
+  // All of a kernel's shared memory, if that is more than it may declare. The launch provides it.
+  int64_t dynamic_shared_bytes() const;
 };
 
 std::vector<Entry> EntriesOf(const ScheduledPlan& plan);

@@ -12,6 +12,7 @@ namespace hlorun::codegen::gpu {
 namespace {
 
 using llvm::Value;
+using simulator::Primitive;
 using simulator::ThreadContext;
 
 class Retargeter {
@@ -41,12 +42,34 @@ class Retargeter {
   }
   Value* Field(size_t offset, llvm::Type* type) { return b_.CreateLoad(type, Place(offset)); }
 
-  Value* CallBack(size_t offset, llvm::Type* result, std::vector<Value*> arguments) {
-    arguments.insert(arguments.begin(), {thread_->getArg(0), b_.getInt32(next_site_++)});
-    std::vector<llvm::Type*> types(arguments.size(), b_.getInt32Ty());
-    types[0] = b_.getPtrTy();
-    return b_.CreateCall(llvm::FunctionType::get(result, types, false),
-                         Field(offset, b_.getPtrTy()), arguments);
+  // Has the simulator carry out `call`, with its arguments from `first` on. Returns its result.
+  Value* Perform(Primitive primitive, const llvm::CallInst& call, unsigned first = 0) {
+    size_t next_address = offsetof(ThreadContext, addresses),
+           next_register = offsetof(ThreadContext, registers);
+    for (Value* argument : llvm::drop_begin(call.args(), first)) {
+      const bool is_address = argument->getType()->isPointerTy();
+      size_t& next = is_address ? next_address : next_register;
+      b_.CreateAlignedStore(argument, Place(next), llvm::Align(1));
+      next += is_address ? sizeof(void*) : sizeof(uint32_t);
+    }
+    b_.CreateCall(llvm::FunctionType::get(b_.getVoidTy(),
+                                          {b_.getPtrTy(), b_.getInt32Ty(), b_.getInt32Ty()}, false),
+                  Field(offsetof(ThreadContext, perform), b_.getPtrTy()),
+                  {thread_->getArg(0), b_.getInt32(static_cast<uint32_t>(primitive)),
+                   b_.getInt32(next_site_++)});
+    return call.getType()->isVoidTy() ? nullptr
+                                      : Field(offsetof(ThreadContext, registers), call.getType());
+  }
+
+  // As cvt.rn.bf16.f32 does it. The host's instruction would flush denormals.
+  Value* RoundedToBF16(Value* x, llvm::Type* type) {
+    llvm::Type* wide = type->getWithNewType(b_.getInt32Ty());
+    const auto constant = [&](uint32_t value) { return llvm::ConstantInt::get(wide, value); };
+    Value* bits = b_.CreateBitCast(x, wide);
+    Value* bias = b_.CreateAdd(b_.CreateAnd(b_.CreateLShr(bits, 16), 1), constant(0x7fff));
+    Value* rounded = b_.CreateSelect(b_.CreateFCmpUNO(x, x), constant(0x7fff),
+                                     b_.CreateLShr(b_.CreateAdd(bits, bias), 16));
+    return b_.CreateTrunc(rounded, wide->getWithNewBitWidth(16));
   }
 
   // Only vectors claim more than their elements' alignment. The host must not rely on the claim.
@@ -61,32 +84,52 @@ class Retargeter {
     llvm::setLoadStoreAlignment(&access, llvm::Align(1));
   }
 
+  // Empty if the host can do it as it is, and null if nothing takes its place.
+  std::optional<Value*> Replacement(const llvm::IntrinsicInst& call) {
+    using namespace llvm::Intrinsic;
+    switch (call.getIntrinsicID()) {
+      case nvvm_read_ptx_sreg_ctaid_x: return Field(offsetof(ThreadContext, block), call.getType());
+      case nvvm_read_ptx_sreg_tid_x: return Field(offsetof(ThreadContext, thread), call.getType());
+      case nvvm_shfl_sync_idx_i32: return Perform(Primitive::kShuffle, call, 1);
+      case nvvm_barrier_cta_sync_aligned_all:
+        return fault_ == SimulatedFault::kMissingBarrier ? nullptr
+                                                         : Perform(Primitive::kBarrier, call, 1);
+      case nvvm_mma_m16n8k16_row_col_bf16: return Perform(Primitive::kMultiplyBF16, call);
+      case nvvm_mma_m16n8k16_row_col_f32_f32: return Perform(Primitive::kMultiplyF16, call);
+      case nvvm_ldmatrix_sync_aligned_m8n8_x4_b16: return Perform(Primitive::kLoadMatrices, call);
+      case nvvm_ldmatrix_sync_aligned_m8n8_x4_trans_b16:
+        return Perform(Primitive::kLoadTransposed, call);
+      case nvvm_cp_async_cg_shared_global_16: return Perform(Primitive::kStartCopy, call);
+      case nvvm_cp_async_wait_all:
+        return fault_ == SimulatedFault::kMissingWait ? nullptr
+                                                      : Perform(Primitive::kAwaitCopies, call);
+      default: return std::nullopt;
+    }
+  }
+
+  std::optional<Value*> Replacement(const llvm::CastInst& cast) {
+    Value* source = cast.getOperand(0);
+    if (llvm::isa<llvm::GlobalVariable>(source))
+      return Field(offsetof(ThreadContext, shared_memory), b_.getPtrTy());
+    if (source->getType()->getScalarType()->isBFloatTy())
+      return RoundedToBF16(llvm::cast<llvm::FPTruncInst>(source)->getOperand(0), cast.getType());
+    return std::nullopt;
+  }
+
   void Retarget(llvm::Instruction& instruction) {
     b_.SetInsertPoint(&instruction);
     if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction)) return CheckAlignment(instruction);
-    Value* replacement = nullptr;
     const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-    switch (call != nullptr ? call->getIntrinsicID() : llvm::Intrinsic::not_intrinsic) {
-      case llvm::Intrinsic::nvvm_read_ptx_sreg_ctaid_x:
-        replacement = Field(offsetof(ThreadContext, block), b_.getInt32Ty());
-        break;
-      case llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x:
-        replacement = Field(offsetof(ThreadContext, thread), b_.getInt32Ty());
-        break;
-      case llvm::Intrinsic::nvvm_shfl_sync_idx_i32:
-        replacement = CallBack(offsetof(ThreadContext, exchange), b_.getInt32Ty(),
-                               {call->getArgOperand(1), call->getArgOperand(2)});
-        break;
-      case llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all:
-        if (fault_ != SimulatedFault::kMissingBarrier)
-          CallBack(offsetof(ThreadContext, barrier), b_.getVoidTy(), {});
-        break;
-      default:
-        if (!llvm::isa<llvm::AddrSpaceCastInst>(instruction)) return;
-        replacement = Field(offsetof(ThreadContext, shared_memory), b_.getPtrTy());
-    }
-    if (replacement != nullptr) instruction.replaceAllUsesWith(replacement);
+    const auto* cast = llvm::dyn_cast<llvm::CastInst>(&instruction);
+    const std::optional<Value*> replacement = call != nullptr   ? Replacement(*call)
+                                              : cast != nullptr ? Replacement(*cast)
+                                                                : std::nullopt;
+    if (!replacement) return;
+    if (*replacement != nullptr) instruction.replaceAllUsesWith(*replacement);
+    auto* rounding =
+        cast != nullptr ? llvm::dyn_cast<llvm::FPTruncInst>(cast->getOperand(0)) : nullptr;
     instruction.eraseFromParent();
+    if (rounding != nullptr) rounding->eraseFromParent();
   }
 
   SimulatedFault fault_;

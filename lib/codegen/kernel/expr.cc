@@ -85,6 +85,9 @@ Expr Pool::Intern(Node node) {
     node.variable_bits |= operand->variable_bits;
   }
   if (node.Is(Code::kShuffle)) node.lanes = std::ssize(node.picks());
+  if (node.Is(Code::kVector)) node.lanes = std::ssize(node.operands);
+  if (node.Is(Code::kBitcast))
+    node.lanes = node.lanes * BitWidth(node.operands[0]->rep) / BitWidth(node.rep);
   if (node.Is(Code::kAnyLane)) node.lanes = 1;
   if (const auto found = interned_.find(&node); found != interned_.end()) return Expr(*found);
   node.pool = this;

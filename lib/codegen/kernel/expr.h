@@ -41,9 +41,11 @@ enum class Code : uint8_t {
   kMod,       // the same
   kLoad,      // operands: array, index, and maybe a moment
   kShuffle,
+  kVector,  // an operand for each lane
   kAnyLane,
   kAddPairProducts,  // a and b each hold two s16 in an s32: a.low * b.low + a.high * b.high + c
   kDivideByShared,   // a / b on a GPU. The third operand is 1 / b, which many quotients share
+  kRoundToBF16,      // on a GPU: the u16 bits of the nearest bf16. All NaNs become one
   kCall,             // a function of the C library, by its name for doubles
   // clang-format off
   kAdd, kSubtract, kMultiply, kDivide, kRemainder, kMultiplyHigh, kMultiplyAdd, kMin, kMax,
@@ -142,6 +144,9 @@ class Pool {
   // The kernel's buffer number `slot`, or a part of its thread's scratch memory.
   Expr Array(Rep rep, int64_t slot, int64_t size, int64_t byte_offset = 0);
 
+  // A GPU has instructions for some things that are otherwise spelled out in simpler ones.
+  bool is_for_gpu = false;
+
  private:
   struct ByContents {
     size_t operator()(const Node* node) const;
@@ -209,6 +214,7 @@ inline Expr CopySign(Expr magnitude, Expr sign) { return Make(Code::kCopySign, {
 inline Expr IsNan(Expr x) { return ~Equal(x, x); }
 // A float that an integer cannot hold gives an arbitrary one.
 inline Expr Convert(Expr x, Rep rep) { return Make(Code::kConvert, rep, {x}); }
+// To a wider type, it joins neighbouring lanes.
 inline Expr Bitcast(Expr x, Rep rep) { return Make(Code::kBitcast, rep, {x}); }
 inline Expr Call(std::string_view name, const Exprs& arguments) {
   return Make(Code::kCall, arguments[0]->rep, arguments, {}, name);
@@ -231,6 +237,7 @@ inline Expr Shuffle(const Exprs& vectors, Dims picks) {
 inline Expr Spread(Expr x, int64_t lanes) {
   return x->lanes == lanes ? x : Shuffle({x}, Dims(lanes));
 }
+inline Expr Vector(const Exprs& scalars) { return Make(Code::kVector, scalars); }
 inline Expr AnyLane(Expr x) { return x->lanes == 1 ? x : Make(Code::kAnyLane, {x}); }
 
 // Calls `visit` on each node for which `is_pending` holds, operands first. `visit` must make it

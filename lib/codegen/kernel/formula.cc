@@ -107,7 +107,7 @@ Exprs Formula::Accumulate(Substitution& at, const Exprs& state) const {
   return next;
 }
 
-std::vector<Write> Formula::WritesAt(Substitution at) const {
+std::vector<Write> WritesAt(const std::vector<Write>& writes, Substitution at) {
   std::vector<Write> placed;
   for (const Write& write : writes)
     placed.push_back({write.array, at(write.index), at(write.value)});

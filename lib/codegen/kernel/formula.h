@@ -27,6 +27,7 @@ struct Axis {
 };
 using Axes = std::vector<Axis>;
 
+std::vector<Write> WritesAt(const std::vector<Write>& writes, Substitution at);
 Exprs VariablesOf(const Axes& axes);
 Dims ExtentsOf(const Axes& axes);
 
@@ -67,7 +68,9 @@ struct Formula {
 
   // The state after one more term, the one at the point `at`.
   Exprs Accumulate(Substitution& at, const Exprs& state) const;
-  std::vector<Write> WritesAt(Substitution at) const;
+  std::vector<Write> WritesAt(Substitution at) const {
+    return codegen::WritesAt(writes, std::move(at));
+  }
 };
 
 // Where a kernel's arrays are, and which of some equal blocks of its result it computes.

@@ -23,6 +23,9 @@ void AddRoots(const Block& block, Exprs& roots) {
       AddRoots(branch->if_false, roots);
     } else if (const auto* exchange = std::get_if<Exchange>(&form)) {
       roots.insert(roots.end(), {exchange->value, exchange->source_lane});
+    } else if (const auto* op = std::get_if<TensorOp>(&form)) {
+      for (const auto& [array, index] : op->places) roots.insert(roots.end(), {array, index});
+      roots = Join(std::move(roots), op->operands);
     } else if (const auto* loop = std::get_if<Loop>(&form)) {
       roots = Join(std::move(roots), loop->initial, loop->next, Exprs{loop->condition});
       AddRoots(loop->body, roots);
@@ -79,6 +82,15 @@ Expr KernelBuilder::Exchange(Expr value, Expr source_lane) {
 
 void KernelBuilder::Barrier() { kernel_.body.push_back({codegen::Barrier{}}); }
 
+Exprs KernelBuilder::Issue(TensorOp::Kind kind, std::vector<TensorOp::Place> places,
+                           Exprs operands) {
+  Exprs results;
+  while (kind < TensorOp::Kind::kStartCopy && results.size() < 4)
+    results.push_back(pool_.Variable("fragment", places.empty() ? Rep::kF32 : Rep::kU32));
+  kernel_.body.push_back({TensorOp{kind, std::move(places), std::move(operands), results}});
+  return results;
+}
+
 Expr KernelBuilder::Tasks(int64_t count) {
   has_tasks_ = true;
   if (count == 1) return pool_.Index(0);
@@ -87,9 +99,17 @@ Expr KernelBuilder::Tasks(int64_t count) {
 }
 
 Expr KernelBuilder::Scratch(Rep rep, int64_t size) {
-  const int64_t offset = kernel_.scratch_bytes;
-  kernel_.scratch_bytes += RoundUp(size * ByteWidth(rep), kBufferAlignment);
+  const int64_t offset = scratch_in_use_;
+  scratch_in_use_ += RoundUp(size * ByteWidth(rep), kBufferAlignment);
+  kernel_.scratch_bytes = std::max(kernel_.scratch_bytes, scratch_in_use_);
   return pool_.Array(rep, Pool::kScratchSlot, size, offset);
+}
+
+void KernelBuilder::WithOwnScratch(Body body) {
+  const int64_t before = scratch_in_use_;
+  body();
+  Barrier();
+  scratch_in_use_ = before;
 }
 
 Kernel KernelBuilder::Finish(double work) && {

@@ -50,6 +50,29 @@ struct Prefetch {
 // On a GPU: waits for all threads of the block.
 struct Barrier {};
 
+// On a GPU: an instruction that uses the tensor cores, or feeds them. A u32 holds two 16-bit
+// floats. See gpu/schedules/fragments.h for which thread has which.
+struct TensorOp {
+  enum class Kind : uint8_t {
+    // By a whole warp: c[16,8] + a[16,16] * b[16,8], from 4 operands of a, 2 of b and 4 of c.
+    kMultiplyBF16,
+    kMultiplyF16,
+    // By a whole warp: four 8x8 matrices from shared memory. Each thread names one row.
+    kLoadMatrices,
+    kLoadTransposed,
+    // 16 bytes, to the first place, which is shared, from the second, which is global.
+    kStartCopy,
+    kAwaitCopies,  // all that this thread has started
+  };
+  struct Place {
+    Expr array, index;  // at a multiple of 16 bytes
+  };
+
+  Kind kind;
+  std::vector<Place> places;
+  Exprs operands, results;
+};
+
 struct Branch {
   Expr condition;
   Block if_true, if_false;
@@ -65,7 +88,7 @@ struct Loop {
 };
 
 struct Statement {
-  std::variant<Store, AtomicUpdate, Let, Prefetch, Exchange, Barrier, Branch, Loop> form;
+  std::variant<Store, AtomicUpdate, Let, Prefetch, Exchange, Barrier, TensorOp, Branch, Loop> form;
 };
 
 // On a GPU: a stable sort of each line of unsigned keys, by CUB.
@@ -121,6 +144,8 @@ class KernelBuilder {
   // Tasks for GPU threads that work together. Returns the block's number, and the thread's in it.
   std::pair<Expr, Expr> Blocks(int64_t count, int64_t block_size);
   Expr Scratch(Rep rep, int64_t size);
+  // Scratch arrays that `body` makes last only until the barrier that follows it.
+  void WithOwnScratch(Body body);
   // Each schedule says its name, for --emit=kernels and for test cases to expect.
   void NameSchedule(std::string_view name) { kernel_.schedules.push_back(name); }
   Kernel Finish(double work) &&;
@@ -139,6 +164,7 @@ class KernelBuilder {
   // All threads of the warp, or of the block, must reach these together.
   Expr Exchange(Expr value, Expr source_lane);
   void Barrier();
+  Exprs Issue(TensorOp::Kind kind, std::vector<TensorOp::Place> places = {}, Exprs operands = {});
 
   void If(Expr condition, Body if_true, Body if_false = [] {});
   // The counter runs over [begin, end). Returns the final state.
@@ -162,6 +188,7 @@ class KernelBuilder {
   Pool& pool_;
   Kernel kernel_;
   bool has_tasks_ = false;
+  int64_t scratch_in_use_ = 0;
 };
 
 }  // namespace hlorun::codegen

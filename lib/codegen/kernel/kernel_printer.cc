@@ -12,8 +12,8 @@ namespace {
 // In the order of Code.
 // clang-format off
 constexpr auto kCodeNames = std::to_array<std::string_view>({
-    "constant", "variable", "array", "lane", "sum", "div", "mod", "load", "shuffle", "any", "pairs",
-    "shared_div", "call",
+    "constant", "variable", "array", "lane", "sum", "div", "mod", "load", "shuffle", "vector", "any",
+    "pairs", "shared_div", "bf16", "call",
     "add", "sub", "mul", "div", "rem", "mulhi", "fma", "min", "max",
     "strict_fma",
     "neg", "abs", "copysign", "sqrt", "floor", "ceil", "round", "roundeven",
@@ -85,6 +85,17 @@ class Printer {
   }
 
   void Print(const Barrier&) { Line("barrier"); }
+
+  void Print(const TensorOp& op) {
+    constexpr std::array kNames = {"mma_bf16",        "mma_f16",    "load_matrices",
+                                   "load_transposed", "start_copy", "await_copies"};
+    std::vector<std::string> arguments;
+    for (const auto& [array, index] : op.places)
+      arguments.push_back(fmt::format("{}[{}]", Use(array), Use(index)));
+    if (!op.operands.empty()) arguments.push_back(Use(op.operands));
+    Line(fmt::format("{}{}({})", op.results.empty() ? "" : Use(op.results) + " = ",
+                     kNames[static_cast<size_t>(op.kind)], fmt::join(arguments, ", ")));
+  }
 
   void Print(const Branch& branch) {
     Line(fmt::format("if {} {{", Use(branch.condition)));

@@ -10,6 +10,7 @@
 
 #include "codegen/kernel/index.h"
 #include "codegen/llvm/operations.h"
+#include "codegen/llvm/tensor_ops.h"
 #include "support/error.h"
 #include "support/memory.h"
 
@@ -22,6 +23,27 @@ using llvm::Value;
 // The index of one lane, given that it has this stride from lane to lane.
 Expr IndexOfLane(Expr index, int64_t stride, int64_t lane) {
   return index - index->pool->Lane(index->lanes) * stride + lane * stride;
+}
+
+bool IsArithmeticOnLanes(Expr index) {
+  return std::ranges::all_of(NodesOf(Exprs{index}), [](Expr x) {
+    return x->lanes == 1 || x->Is(Code::kLane) || x->Is(Code::kSum) || x->Is(Code::kFloorDiv) ||
+           x->Is(Code::kMod) || x->Is(Code::kMin) || x->Is(Code::kMax);
+  });
+}
+
+// A GPU has no gather, and parts of a load may be contiguous where the whole is not.
+Expr InHalves(Expr load) {
+  const int64_t lanes = load->lanes / 2;
+  Exprs halves;
+  for (const int64_t first : {int64_t{0}, lanes}) {
+    Exprs operands = load->operands;
+    operands[1] = Transformed({operands[1]}, [&](Expr x) {
+      return x->Is(Code::kLane) ? x->pool->Lane(lanes) + first : x;
+    })[0];
+    halves.push_back(Spread(Make(Code::kLoad, load->rep, operands, load->immediates), lanes));
+  }
+  return lanes == 1 ? Vector(halves) : Shuffle(halves, Sequence(2 * lanes));
 }
 
 llvm::AtomicRMWInst::BinOp AtomicOperation(Code code, Rep rep) {
@@ -141,6 +163,15 @@ class Emitter {
 
   void Emit(const Barrier&) {
     Here().CreateIntrinsic(llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b_.getInt32(0)});
+  }
+
+  void Emit(const TensorOp& op) {
+    std::vector<Value*> arguments;
+    for (const auto& [array, index] : op.places) arguments.push_back(Address(array, index).value);
+    for (const Expr operand : op.operands) arguments.push_back(Evaluate(operand).value);
+    Value* results = EmitTensorOp(Here(), op.kind, std::move(arguments));
+    for (unsigned i = 0; i < op.results.size(); ++i)
+      Bind(op.results[i], Here().CreateExtractValue(results, i));
   }
 
   void Emit(const Branch& branch) {
@@ -334,6 +365,7 @@ class Emitter {
     const int64_t lanes = index->lanes;
     const std::optional<int64_t> stride = LaneStride(index);
     if (lanes == 1) return run(index, 1);
+    if (!stride && target_.is_gpu && IsArithmeticOnLanes(index)) return Evaluate(InHalves(load));
     if (!stride) {
       const Expr clamped = Clamp(index, 0, array->element_count() - 1);
       if (clamped->lanes == 1)

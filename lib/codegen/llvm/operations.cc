@@ -185,6 +185,15 @@ Value* EmitInstructions(llvm::IRBuilderBase& b, const EmitterTarget& target, Exp
     case Code::kFloorDiv:
     case Code::kMod: return Division(b, x, operands[0]);
     case Code::kShuffle: return Shuffled(b, target, x, operands);
+    case Code::kVector: {
+      Value* vector = llvm::PoisonValue::get(type);
+      for (size_t lane = 0; lane < operands.size(); ++lane)
+        vector = b.CreateInsertElement(vector, operands[lane], lane);
+      return vector;
+    }
+    case Code::kRoundToBF16:
+      return b.CreateBitCast(b.CreateFPTrunc(operands[0], type->getWithNewType(b.getBFloatTy())),
+                             type);
     case Code::kAnyLane:
       return b.CreateIsNotNull(b.CreateBitCast(operands[0], b.getIntNTy(x->operands[0]->lanes)));
     case Code::kDivideByShared: return DivideByShared(b, operands[0], operands[1], operands[2]);

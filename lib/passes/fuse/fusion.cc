@@ -7,6 +7,7 @@
 #include "ir/rewrite.h"
 #include "passes/fuse/fusion_group.h"
 #include "passes/fuse/kernel_shape.h"
+#include "passes/fuse/tensor_products.h"
 #include "passes/passes.h"
 
 namespace hlorun {
@@ -36,14 +37,12 @@ bool IsSlowScatter(const Instruction& x, const FusionCosts& costs) {
          Product(Pick(updates.dims(), x.attrs<ScatterAttrs>().dims.window_dims)) == 1;
 }
 
-bool RepeatsOperand(const Instruction& x, int64_t i) {
+bool RepeatsOperand(const Instruction& x, int64_t i, const TargetTraits& target) {
   const int64_t size = x.operand(i)->shape.size();
   switch (x.op) {
     case Op::kDot: {
-      const DotAttrs& dot = x.attrs<DotAttrs>();
-      const Instruction& other = *x.operand(1 - i);
-      return Product(Pick(other.dims(),
-                          i == 0 ? dot.RhsFree(other.rank()) : dot.LhsFree(other.rank()))) > 1;
+      const DotSide other(x, 1 - i);
+      return other.SizeOf(other.free) > 1 && !(target.has_tensor_cores && WideFactorOf(x) == i);
     }
     case Op::kConvolution: return true;
     case Op::kReduceWindow:
@@ -73,9 +72,10 @@ bool MayLoad(const Instruction& x, const Instruction& array, int64_t& budget) {
 
 class Planner {
  public:
-  Planner(const Computation& computation, const FusionCosts& costs)
+  Planner(const Computation& computation, const TargetTraits& target)
       : computation_(computation),
-        costs_(costs),
+        target_(target),
+        costs_(target.fusion),
         uses_(computation.size()),
         needed_by_(computation.size(), kNever) {
     EstimateRecomputation();
@@ -213,13 +213,14 @@ class Planner {
         } else {
           uses_[operand.id].push_back(
               {use.group, absl::HashOf(use.index, x.id) | 1,
-               use.repeated || RepeatsOperand(x, i) || IsSlowScatter(x, costs_)});
+               use.repeated || RepeatsOperand(x, i, target_) || IsSlowScatter(x, costs_)});
         }
       }
     }
   }
 
   const Computation& computation_;
+  const TargetTraits& target_;
   const FusionCosts& costs_;
   std::vector<Group> groups_;
   // By instruction:
@@ -234,8 +235,7 @@ bool Fuse(Module& module, const PassContext& context) {
   bool changed = false;
   for (Computation* computation : SequentialComputations(module)) {
     changed |= RemoveDeadInstructions(*computation);
-    changed |=
-        ApplyFusionGroups(*computation, Planner(*computation, context.target.fusion).Groups());
+    changed |= ApplyFusionGroups(*computation, Planner(*computation, context.target).Groups());
   }
   return changed;
 }

@@ -1,5 +1,6 @@
 #include "passes/fuse/kernel_form.h"
 
+#include "passes/fuse/attention.h"
 #include "passes/fuse/kernel_shape.h"
 #include "passes/fuse/row_kernel.h"
 
@@ -36,6 +37,7 @@ KernelForm FormOfKernel(const Computation& fused, const TargetTraits& target) {
   if (const std::optional<KernelShape> shape = ShapeOfKernel(fused))
     return {KindLedBy(shape->hero)};
   if (target.has_fft_kernel && IsJustAnFft(fused)) return {KernelKind::kFft};
+  if (target.has_tensor_cores && AttentionOfKernel(fused)) return {KernelKind::kAttention};
   const int64_t rows = RowsOfKernel(fused, target.rows);
   return {rows > 1 ? KernelKind::kRows : KernelKind::kNone, rows};
 }

@@ -21,7 +21,8 @@ int64_t ReadCount(const Computation& fused, const Instruction* value) {
   return reads;
 }
 
-// Each op between a value and the root may ask for it at other indices, and each is more code.
+}  // namespace
+
 bool IsEvaluatedTooOften(const Computation& fused) {
   constexpr size_t kMostEvaluations = 8 * kLargestKernel;
   std::vector<absl::flat_hash_set<size_t>> indices(fused.size());
@@ -43,8 +44,6 @@ bool IsEvaluatedTooOften(const Computation& fused) {
   return false;
 }
 
-}  // namespace
-
 bool IsElementalOp(const Instruction& x) {
   const bool regroups_bits =
       x.Is(Op::kBitcastConvert) && BitWidth(x.type()) != BitWidth(x.operand(0)->type());
@@ -55,6 +54,11 @@ bool IsHeroOp(const Instruction& x) {
   const bool has_empty_window =
       x.Is(Op::kReduceWindow) && Product(WindowSizes(x.attrs<WindowAttrs>().window)) == 0;
   return LeadsKernel(x.op) && !has_empty_window && IsLowerable(x);
+}
+
+bool IsInnerOp(const Instruction& x) {
+  return IsElementalOp(x) || (x.Is(Op::kParameter) && x.shape.is_array()) ||
+         (x.IsLiteral() && x.shape.is_scalar()) || (x.Is(Op::kConcatenate) && IsHeroOp(x));
 }
 
 int64_t UpdatedOperandCount(const Instruction& x) {
@@ -79,8 +83,7 @@ std::optional<KernelShape> ShapeOfKernel(const Computation& fused) {
     if (kernel.hero == nullptr && IsHeroOp(*x) && (x == root || TakesEpilogue(*x))) {
       kernel.hero = x;
       follows_hero[x->id] = true;
-    } else if (!IsElementalOp(*x) && !(x->Is(Op::kParameter) && x->shape.is_array()) &&
-               !(x->IsLiteral() && x->shape.is_scalar())) {
+    } else if (!IsInnerOp(*x)) {
       return std::nullopt;
     }
   }

@@ -29,6 +29,10 @@ inline bool LeadsKernel(Op op) {
 // Ops that a kernel computes one element at a time, wherever they are in it.
 bool IsElementalOp(const Instruction& x);
 bool IsHeroOp(const Instruction& x);
+// What a kernel may hold besides its hero: those, its parameters, scalars and concatenations.
+bool IsInnerOp(const Instruction& x);
+// Each op between a value and the root may ask for it at other indices, and each is more code.
+bool IsEvaluatedTooOften(const Computation& fused);
 inline bool TakesEpilogue(const Instruction& hero) {
   return hero.Has(kReduces) && hero.shape.is_array();
 }

@@ -1,8 +1,11 @@
 // Makes a cuBLASLt call of each dot that is a real matrix product. Thin and small ones do better as
 // our own reductions, which take their producers and epilogues with them.
+#include <absl/container/flat_hash_set.h>
+
 #include "ir/custom_call.h"
 #include "ir/rewrite.h"
 #include "passes/fuse/kernel_shape.h"
+#include "passes/fuse/tensor_products.h"
 #include "passes/legalize/library_calls.h"
 #include "passes/passes.h"
 
@@ -12,11 +15,9 @@ namespace {
 using Value = Instruction*;
 
 // One side of a product.
-struct Factor {
-  Value array;
-  Dims batch, free, contracted;
+struct Factor : DotSide {
+  using DotSide::DotSide;
 
-  int64_t SizeOf(const Dims& dimensions) const { return Product(Pick(array->dims(), dimensions)); }
   // Which of its two forms below is nearer to how it is. Integers are fast in just one.
   bool contracts_last() const {
     return array->type() == Type::kS8 || contracted.back() > free.back();
@@ -53,9 +54,7 @@ Value ToLibraryCall(Builder& b, const CallRegistry& calls, const Instruction& x)
   constexpr int64_t kLeastSide = 8, kLeastProducts = 1 << 16, kLeastProductsToPad = 1 << 24;
   if (!x.Is(Op::kDot) || !IsHeroOp(x)) return nullptr;
   const DotAttrs& dot = x.attrs<DotAttrs>();
-  const Factor lhs{x.operand(0), dot.lhs_batch, dot.LhsFree(x.operand(0)->rank()),
-                   dot.lhs_contracting},
-      rhs{x.operand(1), dot.rhs_batch, dot.RhsFree(x.operand(1)->rank()), dot.rhs_contracting};
+  const Factor lhs(x, 0), rhs(x, 1);
   const int64_t rows = lhs.SizeOf(lhs.free), columns = rhs.SizeOf(rhs.free),
                 depth = lhs.SizeOf(lhs.contracted);
   const auto types = LibraryTypes(lhs.array->type(), rhs.array->type(), x.type());
@@ -86,13 +85,32 @@ Value ToLibraryCall(Builder& b, const CallRegistry& calls, const Instruction& x)
                    x.type());
 }
 
+// Those whose wide factor would have to be stored just for the library, as quantized weights would.
+absl::flat_hash_set<const Instruction*> ThinProductsOfExpressions(const Computation& computation) {
+  const std::vector<Operands> users = computation.Users();
+  absl::flat_hash_set<const Instruction*> products;
+  for (const Instruction* x : computation.instructions()) {
+    const std::optional<int64_t> wide = WideFactorOf(*x);
+    if (!wide) continue;
+    const Instruction* factor = x->operand(*wide);
+    while (factor->Has(kView) && users[factor->id].size() == 1) factor = factor->operand(0);
+    const bool is_widened = BitWidth(factor->type()) < 16 ||
+                            (factor->Is(Op::kConvert) && BitWidth(factor->operand(0)->type()) < 16);
+    if (is_widened || (factor->Has(kElementwise) && users[factor->id].size() == 1))
+      products.insert(x);
+  }
+  return products;
+}
+
 }  // namespace
 
 bool RewriteDots(Module& module, const PassContext& context) {
   bool changed = false;
   for (Computation* computation : SequentialComputations(module)) {
+    const auto ours = context.target.has_tensor_cores ? ThinProductsOfExpressions(*computation)
+                                                      : absl::flat_hash_set<const Instruction*>();
     changed |= Rewrite(*computation, [&](Builder& b, Instruction& x) {
-      return ToLibraryCall(b, context.calls, x);
+      return ours.contains(&x) ? nullptr : ToLibraryCall(b, context.calls, x);
     });
   }
   return changed;

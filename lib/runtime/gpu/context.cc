@@ -17,6 +17,20 @@ DriverApi OpenDriver(const Platform& platform) {
 
 }  // namespace
 
+// One that we do not know gets the least that any has had since sm_80.
+int64_t MostSharedBytes(int architecture) {
+  switch (architecture) {
+    case 75: return 64 << 10;
+    case 80:
+    case 87: return 163 << 10;
+    case 90:
+    case 100:
+    case 103:
+    case 110: return 227 << 10;
+    default: return 99 << 10;
+  }
+}
+
 // A failure to enter shows in the next call.
 CudaContext::Turn::Turn(const CudaContext& context) : context_(context) {
   context.mutex_.lock();
@@ -107,11 +121,17 @@ CudaContext::LoadedModule CudaContext::LoadModule(
           }};
 }
 
-CUfunction CudaContext::FindKernel(const LoadedModule& module, const std::string& name) const {
+CUfunction CudaContext::FindKernel(const LoadedModule& module, const std::string& name,
+                                   int64_t dynamic_shared_bytes) const {
   const Turn turn(*this);
   CUfunction kernel = nullptr;
   Require(driver_.cuModuleGetFunction(&kernel, module.get(), name.c_str()), "find the kernel ",
           name);
+  if (dynamic_shared_bytes > 0) {
+    Require(driver_.cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                       static_cast<int>(dynamic_shared_bytes)),
+            "get shared memory for ", name);
+  }
   return kernel;
 }
 
@@ -147,12 +167,13 @@ void CudaContext::Copy(CUdeviceptr from, CUdeviceptr to, int64_t bytes) const {
 }
 
 void CudaContext::Launch(CUfunction kernel, int64_t blocks, int64_t threads,
-                         std::span<CUdeviceptr> arguments, std::string_view purpose) const {
+                         int64_t dynamic_shared_bytes, std::span<CUdeviceptr> arguments,
+                         std::string_view purpose) const {
   const Turn turn(*this);
   std::vector<void*> parameters;
   for (CUdeviceptr& argument : arguments) parameters.push_back(&argument);
-  Require(driver_.cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, 0, stream_, parameters.data(),
-                                 nullptr),
+  Require(driver_.cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, dynamic_shared_bytes, stream_,
+                                 parameters.data(), nullptr),
           "launch the kernel of ", purpose);
 }
 

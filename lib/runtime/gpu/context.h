@@ -15,6 +15,9 @@ struct OutOfDeviceMemory : Error {
   using Error::Error;
 };
 
+// How much shared memory one block may have, on the architecture with this number after "sm_".
+int64_t MostSharedBytes(int architecture);
+
 // The first GPU, and one stream on it. Every call is checked, and waits its turn for the stream.
 class CudaContext {
  public:
@@ -50,7 +53,8 @@ class CudaContext {
   int64_t MemoryBytes() const;
   // The first of these forms of one module that the driver takes: machine code, say, and then PTX.
   LoadedModule LoadModule(std::span<const std::shared_ptr<const void>> images) const;
-  CUfunction FindKernel(const LoadedModule& module, const std::string& name) const;
+  CUfunction FindKernel(const LoadedModule& module, const std::string& name,
+                        int64_t dynamic_shared_bytes) const;
 
   Memory Allocate(int64_t bytes) const;
 
@@ -58,8 +62,8 @@ class CudaContext {
   void Upload(std::span<const std::byte> from, CUdeviceptr to) const;
   void Download(CUdeviceptr from, std::span<std::byte> to) const;
   void Copy(CUdeviceptr from, CUdeviceptr to, int64_t bytes) const;
-  void Launch(CUfunction kernel, int64_t blocks, int64_t threads, std::span<CUdeviceptr> arguments,
-              std::string_view purpose) const;
+  void Launch(CUfunction kernel, int64_t blocks, int64_t threads, int64_t dynamic_shared_bytes,
+              std::span<CUdeviceptr> arguments, std::string_view purpose) const;
   void Synchronize() const;
 
   // What `enqueue` puts on the stream, recorded and not run. Null if it cannot be recorded.

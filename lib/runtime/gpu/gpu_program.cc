@@ -95,9 +95,12 @@ class GpuRun : public PlanRun {
               },
               1};
     }
-    return {[this, &kernel, purpose, function = context_.FindKernel(resident_->module, kernel.name),
+    return {[this, &kernel, purpose,
+             function =
+                 context_.FindKernel(resident_->module, kernel.name, kernel.dynamic_shared_bytes),
              arguments = AddressesOf(Pick(buffers, kernel.slots))]() mutable {
-              context_.Launch(function, kernel.blocks, kernel.block_size, arguments, purpose);
+              context_.Launch(function, kernel.blocks, kernel.block_size,
+                              kernel.dynamic_shared_bytes, arguments, purpose);
             },
             1};
   }

@@ -16,7 +16,7 @@ struct EngineChoice {
 struct GpuCode {
   struct Kernel {
     std::string name;
-    int64_t blocks, block_size;
+    int64_t blocks, block_size, dynamic_shared_bytes;
     Dims slots;                   // that are its parameters
     std::optional<CubSort> sort;  // in place of code of ours
   };

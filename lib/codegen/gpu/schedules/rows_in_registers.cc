@@ -67,18 +67,13 @@ class StageInliner {
 
  private:
   Exprs Inlined(const Exprs& roots) {
-    const Expr position = sweeps_.position.variable;
-    return Transformed(roots, [&](Expr x) {
-      if (x->Is(Code::kDivide) && x->rep == Rep::kF32 && DependsOn(x->operands[0], position) &&
-          !DependsOn(x->operands[1], position)) {
-        return Make(Code::kDivideByShared,
-                    {x->operands[0], x->operands[1], Like(x, 1) / x->operands[1]});
-      }
+    const Exprs inlined = Transformed(roots, [&](Expr x) {
       if (!x->Is(Code::kLoad) || !x->has_moment()) return x;
       const auto found = stored_.find({x->operands[0], x->operands[1]});
       fits_ = fits_ && found != stored_.end();
       return found != stored_.end() ? found->second : x;
     });
+    return WithSharedDivisors(inlined, {sweeps_.position.variable});
   }
 
   Sweeps sweeps_;

@@ -6,26 +6,29 @@
 
 namespace hlorun::codegen::gpu {
 
-void Schedule(Routine& routine, const Instruction& fusion, Sorter sorter) {
+void Schedule(Routine& routine, const Instruction& fusion, const Target& target) {
+  routine.pool->is_for_gpu = true;
   const Computation& fused = *fusion.called[0];
   switch (fusion.kernel().kind) {
     case KernelKind::kRows:
       if (!AddRowsInRegisters(routine, fused, fusion.kernel().rows))
         AddRowsInMemory(routine, fused, fusion.kernel().rows);
       return;
-    case KernelKind::kTopK: return AddTopK(routine, fused, sorter);
+    case KernelKind::kAttention: return AddAttention(routine, fused, target);
+    case KernelKind::kTopK: return AddTopK(routine, fused, target.sorter);
     case KernelKind::kSort:
-      if (!AddParallelSort(routine, fused, sorter)) AddMergeSort(routine, fused);
+      if (!AddParallelSort(routine, fused, target.sorter)) AddMergeSort(routine, fused);
       return;
     default: break;
   }
   const Instruction* hero = ShapeOfKernel(fused).value().hero;
   for (const Formula& formula : FormulasOf(*routine.pool, fusion)) {
     if (formula.kind == KernelKind::kScatter) {
-      AddScatter(routine, formula, *hero, sorter);
+      AddScatter(routine, formula, *hero, target.sorter);
     } else if (formula.kind != KernelKind::kReduction) {
       AddMap(routine, formula);
-    } else if (!AddTiledContraction(routine, formula)) {
+    } else if (!(target.has_tensor_cores && AddTensorContraction(routine, formula, *hero)) &&
+               !AddTiledContraction(routine, formula)) {
       AddReduction(routine, MadeRegroupable(formula, *hero));
     }
   }

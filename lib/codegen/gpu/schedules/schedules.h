@@ -9,12 +9,19 @@ namespace hlorun::codegen::gpu {
 inline constexpr int64_t kUsualBlockSize = 256, kLargestBlock = 1024;
 // Enough to keep a large GPU busy.
 inline constexpr int64_t kThreadsWanted = 1 << 17;
+// That a kernel can declare.
 inline constexpr int64_t kMostSharedBytes = 48 << 10;
 
 enum class Sorter : uint8_t { kCub, kOurs };
 
+struct Target {
+  bool has_tensor_cores;
+  int64_t most_shared_bytes;  // for a block, with what its launch may add
+  Sorter sorter = Sorter::kCub;
+};
+
 // Picks among those below.
-void Schedule(Routine& routine, const Instruction& fusion, Sorter sorter);
+void Schedule(Routine& routine, const Instruction& fusion, const Target& target);
 
 // Those that return a bool add nothing if their subject does not suit them.
 void AddMap(Routine& routine, const Formula& formula);
@@ -23,6 +30,8 @@ void AddScatter(Routine& routine, const Formula& formula, const Instruction& sca
 void AddReduction(Routine& routine, const Formula& formula);
 bool AddRunningTotals(Routine& routine, const Formula& formula);
 bool AddTiledContraction(Routine& routine, const Formula& formula);
+bool AddTensorContraction(Routine& routine, const Formula& formula, const Instruction& product);
+void AddAttention(Routine& routine, const Computation& fused, const Target& target);
 bool AddRowsInRegisters(Routine& routine, const Computation& fused, int64_t rows);
 void AddRowsInMemory(Routine& routine, const Computation& fused, int64_t rows);
 bool AddParallelSort(Routine& routine, const Computation& fused, Sorter sorter);

@@ -10,7 +10,8 @@ namespace {
 
 Rep InMemory(Rep rep) { return rep == Rep::kBool ? Rep::kU8 : rep; }
 
-// Of the arrays that `roots` read in order along the last of `axes`.
+}  // namespace
+
 int64_t BytesContiguousAlong(const Exprs& roots, const Axes& axes) {
   int64_t bytes = 0;
   for (const Expr x : NodesOf(roots)) {
@@ -21,7 +22,18 @@ int64_t BytesContiguousAlong(const Exprs& roots, const Axes& axes) {
   return bytes;
 }
 
-}  // namespace
+Exprs WithSharedDivisors(const Exprs& roots, const Exprs& changing) {
+  const auto changes = [&](Expr x) {
+    return std::ranges::any_of(changing, [&](Expr variable) { return DependsOn(x, variable); });
+  };
+  return Transformed(roots, [&](Expr x) {
+    if (!x->Is(Code::kDivide) || x->rep != Rep::kF32) return x;
+    const Expr dividend = x->operands[0], divisor = x->operands[1];
+    return changes(dividend) && !changes(divisor)
+               ? Make(Code::kDivideByShared, {dividend, divisor, Like(x, 1) / divisor})
+               : x;
+  });
+}
 
 bool IsWorthSharing(const Formula& formula) {
   const Exprs& identity = formula.reduction.value().identity;

@@ -10,6 +10,11 @@ inline constexpr int64_t kLeastSharedTerms = 32;
 // How many steps of a loop are written out, so that their loads are in flight together.
 inline constexpr int64_t kLoadsAhead = 4;
 
+// Of the arrays that `roots` read in order along the last of `axes`.
+int64_t BytesContiguousAlong(const Exprs& roots, const Axes& axes);
+// Divisions by what does not depend on the `changing` variables go through its reciprocal.
+Exprs WithSharedDivisors(const Exprs& roots, const Exprs& changing);
+
 // Whether the terms of a reduction may be regrouped, and are enough to gain by it.
 bool IsWorthSharing(const Formula& formula);
 // Whether neighbouring threads should take neighbouring terms, and not neighbouring results.

@@ -1,5 +1,5 @@
 // The f32 functions that models spend their time in are written out here, so that they become
-// inline vector code and give the same bits on every target. The rest call the target's library.
+// inline vector code. The rest call the target's library.
 #include "codegen/kernel/elements/math.h"
 
 #include <cmath>
@@ -134,7 +134,9 @@ Expr RealFunction(Op op, Expr x, Expr y) {
     case Op::kSqrt: return Sqrt(x);
     case Op::kRsqrt: return Like(x, 1) / Sqrt(x);
     case Op::kLogistic: return Logistic(x);
-    case Op::kExponential: return is_f32 ? Power(Exponential::OfE, x, -104, 89) : Call("exp", {x});
+    case Op::kExponential:  // a GPU has an instruction for most of it
+      return is_f32 && !x->pool->is_for_gpu ? Power(Exponential::OfE, x, -104, 89)
+                                            : Call("exp", {x});
     case Op::kExp2: return is_f32 ? Power(Exponential::OfTwo, x, -151, 129) : Call("exp2", {x});
     case Op::kExponentialMinusOne: return is_f32 ? ExpMinusOne(x) : Call("expm1", {x});
     case Op::kLog: return is_f32 ? LogPlus(x, Like(x, 0)) : Call("log", {x});

@@ -86,9 +86,10 @@ Expr DecodeNarrowFloat(Type type, Expr bits) {
 }
 
 Element RoundToNarrowFloat(Type type, Expr f32) {
-  if (type == Type::kBF16) return RoundToBFloat16(f32);
-  const Expr bits = type == Type::kF16 ? Bitcast(Convert(f32, Rep::kF16), Rep::kU16)
-                                       : Convert(Encode(FormatOf(type), f32), Rep::kU8);
+  if (type == Type::kBF16 && !f32->pool->is_for_gpu) return RoundToBFloat16(f32);
+  const Expr bits = type == Type::kF16    ? Bitcast(Convert(f32, Rep::kF16), Rep::kU16)
+                    : type == Type::kBF16 ? Make(Code::kRoundToBF16, Rep::kU16, {f32})
+                                          : Convert(Encode(FormatOf(type), f32), Rep::kU8);
   return {.type = type, .value = DecodeNarrowFloat(type, bits), .bits = bits};
 }
 

@@ -1,6 +1,7 @@
 // Work on the one stream happens at once, unless a graph is being recorded.
 #include <cstring>
 
+#include "runtime/gpu/context.h"
 #include "runtime/gpu/libraries/operation.h"
 #include "runtime/gpu/simulator/machine.h"
 #include "support/memory.h"
@@ -37,17 +38,21 @@ CUresult Copy(CUstream stream, void* to, const void* from, size_t size, bool is_
 }
 
 CUresult Launch(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
-                unsigned threads, unsigned block_y, unsigned block_z, unsigned, CUstream stream,
-                void** parameters, void**) {
+                unsigned threads, unsigned block_y, unsigned block_z, unsigned dynamic_shared_bytes,
+                CUstream stream, void** parameters, void**) {
   constexpr int64_t kMostThreads = 1024, kMostParameters = 32764 / sizeof(CUdeviceptr),
                     kMostSharedBytes = 48 << 10;
   const auto& kernel = *reinterpret_cast<const Kernel*>(function);
   if (grid_y * grid_z * block_y * block_z != 1)
     return Refuse(CUDA_ERROR_NOT_SUPPORTED, "only x is simulated");
   if (blocks == 0 || blocks > INT32_MAX || threads != kernel.block_size || threads > kMostThreads ||
-      kernel.parameter_count > kMostParameters || kernel.shared_bytes > kMostSharedBytes) {
+      kernel.parameter_count > kMostParameters ||
+      (kernel.has_dynamic_shared ? dynamic_shared_bytes > kernel.most_dynamic_shared_bytes
+                                 : kernel.shared_bytes > kMostSharedBytes)) {
     return Refuse(CUDA_ERROR_INVALID_VALUE, "the launch is past the hardware's limits");
   }
+  if (kernel.has_dynamic_shared && dynamic_shared_bytes < kernel.shared_bytes)
+    return Refuse(CUDA_ERROR_INVALID_VALUE, "the launch gives too little shared memory");
   std::vector<void*> values(kernel.parameter_count);
   std::transform(parameters, parameters + values.size(), values.begin(),
                  [](void* place) { return AsPointer(*static_cast<CUdeviceptr*>(place)); });
@@ -60,6 +65,15 @@ CUresult FindKernel(CUfunction* function, CUmodule module, const char* name) {
   const auto kernel = image.find(name);
   if (kernel == image.end()) return Refuse(CUDA_ERROR_NOT_FOUND, "there is none of that name");
   *function = reinterpret_cast<CUfunction>(&kernel->second);
+  return CUDA_SUCCESS;
+}
+
+CUresult SetKernelAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+    return Refuse(CUDA_ERROR_NOT_SUPPORTED, "this attribute is not simulated");
+  if (value > MostSharedBytes(CurrentMachine().architecture))
+    return Refuse(CUDA_ERROR_INVALID_VALUE, "this GPU has less");
+  reinterpret_cast<Kernel*>(function)->most_dynamic_shared_bytes = value;
   return CUDA_SUCCESS;
 }
 
@@ -196,11 +210,17 @@ DriverApi Driver() {
       .cuModuleLoadData =
           [](CUmodule* module, const void* image) {
             return Unrecorded("loading a module", [&] {
-              return Give(module, static_cast<CUmodule>(const_cast<void*>(image)));
+              return Give(module,
+                          reinterpret_cast<CUmodule>(new Image(*static_cast<const Image*>(image))));
             });
           },
-      .cuModuleUnload = kSucceed,
+      .cuModuleUnload =
+          [](CUmodule module) {
+            delete reinterpret_cast<Image*>(module);
+            return CUDA_SUCCESS;
+          },
       .cuModuleGetFunction = FindKernel,
+      .cuFuncSetAttribute = SetKernelAttribute,
       .cuLaunchKernel = Launch,
   };
 }

@@ -4,6 +4,7 @@
 
 #include <absl/container/node_hash_map.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -13,14 +14,29 @@
 
 namespace hlorun::simulator {
 
+// The instructions that the simulator carries out for a kernel's code.
+enum class Primitive : uint8_t {
+  kBarrier,
+  kShuffle,  // registers: a value, which it replaces, and the lane to take it from
+  // These are codegen::TensorOp's. The results replace the first registers.
+  kMultiplyBF16,
+  kMultiplyF16,
+  kLoadMatrices,
+  kLoadTransposed,
+  kStartCopy,
+  kAwaitCopies,
+};
+
 // What a kernel's code sees of the thread that runs it.
 struct ThreadContext {
   void* const* parameters;
   std::byte* shared_memory;
   int32_t block;
   int32_t thread;
-  void (*barrier)(ThreadContext*, int32_t site);
-  int32_t (*exchange)(ThreadContext*, int32_t site, int32_t value, int32_t source_lane);
+  void (*perform)(ThreadContext*, int32_t instruction, int32_t site);
+  void* runner;  // for `perform`, whose arguments follow
+  std::array<std::byte*, 2> addresses;
+  std::array<uint32_t, 10> registers;
   int64_t misalignment;  // the low address bits that accesses claimed were zero, or-ed together
 };
 
@@ -31,7 +47,9 @@ struct Kernel {
   int64_t block_size;  // that it was compiled for
   int64_t parameter_count;
   int64_t shared_bytes;
-  bool synchronizes;  // has barriers or exchanges
+  bool has_dynamic_shared;                       // so the launch must provide those bytes
+  bool synchronizes;                             // has barriers or exchanges
+  int64_t most_dynamic_shared_bytes = 48 << 10;  // until cuFuncSetAttribute says more
 };
 
 // What the simulator's cuModuleLoadData takes in place of PTX. It must outlive the module.

@@ -8,42 +8,15 @@
 #include <ranges>
 
 #include "runtime/gpu/simulator/machine.h"
+#include "runtime/gpu/simulator/shared_memory.h"
+#include "runtime/gpu/simulator/warp.h"
 
 namespace hlorun::simulator {
 namespace {
 
 namespace context = boost::context;
 
-constexpr int64_t kWarpSize = 32;
 constexpr int64_t kStackBytes = 128 << 10;
-
-struct Thread : ThreadContext {
-  enum class State : uint8_t { kRunning, kAtBarrier, kAtExchange, kFinished };
-
-  void Wait(State at, int32_t where) {
-    stop = {at, where};
-    scheduler = std::move(scheduler).resume();
-  }
-
-  std::pair<State, int32_t> stop;  // why it is waiting, and at which call
-  int32_t offered = 0, source_lane = 0, received = 0;
-  bool is_abandoned = false;
-  context::fiber own, scheduler;
-};
-
-// After a fault a thread stops waiting, and runs to its end: its stack cannot be unwound.
-void WaitAtBarrier(ThreadContext* context, int32_t site) {
-  auto& thread = *static_cast<Thread*>(context);
-  if (!thread.is_abandoned) thread.Wait(Thread::State::kAtBarrier, site);
-}
-
-int32_t Exchange(ThreadContext* context, int32_t site, int32_t value, int32_t source_lane) {
-  auto& thread = *static_cast<Thread*>(context);
-  std::tie(thread.offered, thread.source_lane, thread.received) =
-      std::tuple(value, source_lane, value);
-  if (!thread.is_abandoned) thread.Wait(Thread::State::kAtExchange, site);
-  return thread.received;
-}
 
 template <typename Items>
 void InOrder(ThreadOrder order, Items&& items, const auto& visit) {
@@ -55,83 +28,106 @@ void InOrder(ThreadOrder order, Items&& items, const auto& visit) {
 class BlockRunner {
  public:
   BlockRunner(const Kernel& kernel, void* const* parameters, ThreadOrder order)
-      : kernel_(kernel), order_(order), shared_(kernel.shared_bytes), threads_(kernel.block_size) {
+      : kernel_(kernel),
+        order_(order),
+        shared_(kernel.shared_bytes, kernel.block_size),
+        fibers_(kernel.block_size) {
     for (int32_t i = 0; i < kernel.block_size; ++i) {
-      static_cast<ThreadContext&>(threads_[i]) = {parameters,    shared_.data(), 0, i,
-                                                  WaitAtBarrier, Exchange,       0};
+      threads_.push_back({.parameters = parameters,
+                          .shared_memory = shared_.data(),
+                          .thread = i,
+                          .perform = Perform,
+                          .runner = this});
     }
   }
 
   const char* fault() const { return fault_; }
-  bool is_misaligned() const {
-    return std::ranges::any_of(threads_,
-                               [](const Thread& thread) { return thread.misalignment != 0; });
-  }
+  bool is_misaligned() const { return std::ranges::any_of(threads_, &ThreadContext::misalignment); }
 
   void Run(int64_t block) {
-    std::ranges::fill(shared_, std::byte{0xff});
-    for (Thread& thread : threads_) thread.block = static_cast<int32_t>(block);
+    shared_.Poison();
+    for (ThreadContext& thread : threads_) thread.block = static_cast<int32_t>(block);
     if (!kernel_.synchronizes)
-      return InOrder(order_, threads_, [&](Thread& thread) { kernel_.run(&thread); });
-    for (Thread& thread : threads_) Start(thread);
-    while (threads_[0].own) {
+      return InOrder(order_, threads_, [&](ThreadContext& thread) { kernel_.run(&thread); });
+    for (ThreadContext& thread : threads_) Start(thread);
+    while (std::ranges::any_of(fibers_, &Fiber::is_unfinished)) {
       InOrder(order_, std::views::iota(int64_t{0}, CeilDiv(kernel_.block_size, kWarpSize)),
-              [&](int64_t warp) {
-                RunWarp(std::span(threads_).subspan(
-                    warp * kWarpSize, std::min(kWarpSize, kernel_.block_size - warp * kWarpSize)));
-              });
-      if (!StopTogether(threads_))
-        Abandon("the threads of a block do not all reach the same barrier");
+              [&](int64_t warp) { RunWarp(warp * kWarpSize); });
+      if (!StopTogether(fibers_)) Fail("the threads of a block do not all reach the same barrier");
     }
+    Fail(shared_.CheckAtExit());
   }
 
  private:
-  static bool StopTogether(std::span<const Thread> threads) {
-    return std::ranges::all_of(
-        threads, [&](const Thread& thread) { return thread.stop == threads[0].stop; });
+  struct Fiber {
+    bool is_unfinished() const { return static_cast<bool>(own); }
+    bool waits_for_warp() const { return own && instruction != Primitive::kBarrier; }
+
+    Primitive instruction{};  // that it is waiting at,
+    int32_t site = 0;         // and which one in the code, or -1 at the end
+    context::fiber own, scheduler;
+  };
+
+  // After a fault a thread stops waiting, and runs to its end: its stack cannot be unwound.
+  static void Perform(ThreadContext* thread, int32_t number, int32_t site) {
+    auto& self = *static_cast<BlockRunner*>(thread->runner);
+    const auto instruction = static_cast<Primitive>(number);
+    const auto [first, second] = thread->addresses;
+    if (self.fault_ != nullptr) return;
+    switch (instruction) {
+      case Primitive::kStartCopy:
+        return self.Fail(self.shared_.StartCopy(thread->thread, first, second));
+      case Primitive::kAwaitCopies: return self.shared_.AwaitCopies(thread->thread);
+      case Primitive::kLoadMatrices:
+      case Primitive::kLoadTransposed: self.Fail(self.shared_.CheckRow(first)); [[fallthrough]];
+      default:
+        Fiber& fiber = self.fibers_[thread->thread];
+        std::tie(fiber.instruction, fiber.site) = std::pair(instruction, site);
+        fiber.scheduler = std::move(fiber.scheduler).resume();
+    }
   }
 
-  void Start(Thread& thread) {
+  static bool StopTogether(std::span<const Fiber> fibers) {
+    return std::ranges::all_of(fibers,
+                               [&](const Fiber& fiber) { return fiber.site == fibers[0].site; });
+  }
+
+  void Start(ThreadContext& thread) {
     static thread_local context::pooled_fixedsize_stack stacks(kStackBytes);
-    thread.own = {std::allocator_arg, stacks, [&](context::fiber&& scheduler) {
-                    thread.scheduler = std::move(scheduler);
-                    kernel_.run(&thread);
-                    thread.stop = {Thread::State::kFinished, 0};
-                    return std::move(thread.scheduler);
-                  }};
-  }
-
-  static void Resume(Thread& thread) {
-    if (thread.own) thread.own = std::move(thread.own).resume();
+    Fiber& fiber = fibers_[thread.thread];
+    fiber.own = {std::allocator_arg, stacks, [&](context::fiber&& scheduler) {
+                   fiber.scheduler = std::move(scheduler);
+                   kernel_.run(&thread);
+                   fiber.site = -1;
+                   return std::move(fiber.scheduler);
+                 }};
   }
 
   // Up to the next barrier, or the end.
-  void RunWarp(std::span<Thread> warp) {
+  void RunWarp(int64_t first) {
+    const auto warp =
+        std::span(fibers_).subspan(first, std::min(kWarpSize, kernel_.block_size - first));
     while (true) {
-      InOrder(order_, warp, Resume);
-      if (std::ranges::none_of(warp, [](const Thread& thread) {
-            return thread.stop.first == Thread::State::kAtExchange;
-          }))
-        return;
+      InOrder(order_, warp, [](Fiber& fiber) {
+        if (fiber.own) fiber.own = std::move(fiber.own).resume();
+      });
+      if (std::ranges::none_of(warp, &Fiber::waits_for_warp)) return;
       if (!StopTogether(warp) || std::ssize(warp) < kWarpSize)
-        return Abandon("the threads of a warp do not all reach the same shuffle");
-      for (Thread& thread : warp)
-        thread.received = warp[thread.source_lane & (kWarpSize - 1)].offered;
+        Fail("the threads of a warp do not all reach the same shuffle or matrix instruction");
+      if (fault_ == nullptr)
+        PerformInWarp(warp[0].instruction, std::span(threads_).subspan(first).first<kWarpSize>());
     }
   }
 
-  void Abandon(const char* fault) {
-    fault_ = fault;
-    for (Thread& thread : threads_) {
-      thread.is_abandoned = true;
-      Resume(thread);
-    }
+  void Fail(const char* fault) {
+    if (fault_ == nullptr) fault_ = fault;
   }
 
   const Kernel& kernel_;
   ThreadOrder order_;
-  std::vector<std::byte> shared_;
-  std::vector<Thread> threads_;
+  SharedMemory shared_;
+  std::vector<ThreadContext> threads_;
+  std::vector<Fiber> fibers_;
   const char* fault_ = nullptr;
 };
 
