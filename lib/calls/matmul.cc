@@ -93,11 +93,12 @@ Literal EvaluateGemm(const Instruction& x, Values operands) {
   return WithScratch(x, std::move(computed));
 }
 
-// In any other, cuBLASLt is ten times slower or has no algorithm.
-bool IsFastIntegerForm(const GemmCall& call, const Shape& lhs, const Shape& result) {
+// For operands of one byte. In any other, cuBLASLt is ten times slower or has no algorithm.
+bool IsFastByteForm(const GemmCall& call, const Shape& lhs, const Shape& result) {
   const Dims last = {result.rank() - 1};
   return call.dot.lhs_contracting == last && call.dot.rhs_contracting == last &&
-         lhs.dims.back() % kMatmulAlignmentBytes == 0 && lhs.dims.back() <= kLongestIntegerSum &&
+         lhs.dims.back() % kMatmulAlignmentBytes == 0 &&
+         (lhs.type != Type::kS8 || lhs.dims.back() <= kLongestIntegerSum) &&
          result.dims.back() % kMatmulAlignmentBytes == 0 && call.alpha == 1.0 && call.beta == 0;
 }
 
@@ -114,8 +115,10 @@ bool SuitsCublas(const Instruction& x) {
   const bool takes_epilogue = IsFloat(result.type) && result.type != Type::kF64 &&
                               IsIdentity(result.MajorToMinor()) &&
                               call.activation != Activation::kSilu && !call.has_aux;
-  if (are_matrices && a.type() == Type::kS8 && !IsFastIntegerForm(call, a.shape, result))
+  if (are_matrices && ByteWidth(a.type()) == 1 && !IsFastByteForm(call, a.shape, result))
     return false;
+  if (IsFp8MatmulType(a.type(), b.type(), result.type))
+    return are_matrices && !has_epilogue && call.dot.precision.AsksForFp8();
   return are_matrices && a.type() == b.type() && IsMatmulType(a.type(), result.type) &&
          (!has_epilogue || takes_epilogue) &&
          std::all_of(x.operands.begin() + 2, x.operands.end(),

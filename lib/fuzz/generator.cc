@@ -20,8 +20,8 @@ Sample Generate(uint64_t seed, bool is_portable) {
 
   Operands results = {s.arrays().back()};
   for (int64_t more = dice.Below(3); more > 0; --more) results.push_back(dice.Of(s.arrays()));
-  if (Value large = dice.OneIn(12) ? dice.Of(LargeMakers())(s) : nullptr)
-    results = Join(std::move(results), b.Elements(large));
+  if (Value large = dice.OneIn(6) ? dice.Of(LargeMakers())(s) : nullptr)
+    results = Join(std::move(results), b.Elements(large), Operands{s.arrays().back()});
   sample.exact_results = std::ssize(results);
   if (dice.OneIn(6)) results.push_back(MakeApproximate(s));
   entry.root = b.Tuple(results);

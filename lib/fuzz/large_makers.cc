@@ -1,4 +1,4 @@
-// Ops at the sizes where a GPU cuts work into bands, sorts updates, or runs out of registers.
+// Ops at the sizes and in the forms for which a GPU has schedules of their own.
 #include "fuzz/scope.h"
 #include "ir/patterns.h"
 
@@ -11,6 +11,34 @@ Value OfLongLines(Scope& s) {
   if (after == 1) dims.pop_back();
   s.Keep(s.Shaped(s.dice.AnyType(), dims));
   return s.dice.Of(LineMakers())(s);
+}
+
+// Rows that are too long for the registers of a block.
+Value OfVeryLongRows(Scope& s) {
+  Value x = s.Summable(s.Shaped(Type::kF32, {2, s.dice.Between(40000, 60000)}));
+  return s.b.Subtract(x, s.b.Broadcast(s.b.Sum(x, {1}), x->dims(), {0}));
+}
+
+// Several reductions of one array, over the same dimensions.
+Value Siblings(Scope& s) {
+  const Type type = s.dice.Of({Type::kF32, Type::kBF16, Type::kS32, Type::kF64});
+  Value x = s.b.Make(Op::kOptBarrier,
+                     {s.Summable(s.Shaped(type, s.dice.Sizes(3, s.dice.Of({500, 60000}))))});
+  const Dims dimensions = s.dice.Subset(3);
+  Operands totals;
+  for (int64_t count = s.dice.Between(2, 5); count > 0; --count) {
+    totals.push_back(s.b.Reduce(s.dice.OneIn(2) ? x : s.b.Multiply(x, x),
+                                s.Summable(s.Shaped(type)), dimensions,
+                                MakeCombiner(s, type, true)));
+  }
+  return s.b.Tuple(totals);
+}
+
+Value Roll(Scope& s) {
+  Value x = s.Shaped(s.dice.AnyType(), {s.dice.Between(2, 24), 4 * s.dice.Between(1, 9)});
+  const int64_t d = s.dice.Below(2), size = x->dims()[d], cut = s.dice.Between(1, size - 1);
+  Value rolled = s.b.Concatenate({s.b.Slice(x, d, cut, size), s.b.Slice(x, d, 0, cut)}, d);
+  return s.b.Select(s.Shaped(Type::kPred, x->dims()), rolled, x);
 }
 
 // Some indices are out of range, and a run of equal ones may be of any length.
@@ -38,8 +66,9 @@ Value CollidingScatter(Scope& s) {
 }  // namespace
 
 std::span<const Maker> LargeMakers() {
-  static constexpr auto kMakers =
-      std::to_array<Maker>({OfLongLines, OfLongLines, CollidingScatter});
+  static constexpr auto kMakers = std::to_array<Maker>(
+      {OfLongLines, OfLongLines, OfLongLines, CollidingScatter, CollidingScatter, OfVeryLongRows,
+       Siblings, Roll, MakeAttention, MakeAttention, MakeMatrixProduct, MakeMatrixProduct});
   return kMakers;
 }
 

@@ -57,6 +57,8 @@ std::span<const Maker> ControlMakers();
 std::span<const Maker> LineMakers();
 std::span<const Maker> LargeMakers();
 Value MakeApproximate(Scope& s);
+Value MakeAttention(Scope& s);
+Value MakeMatrixProduct(Scope& s);
 
 // (a, b) -> a value of their type, the same in any order of terms unless `may_be_ordered`.
 Computation* MakeCombiner(Scope& s, Type type, bool may_be_ordered);

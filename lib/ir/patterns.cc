@@ -44,6 +44,19 @@ std::optional<Scalar> SplatValue(const Instruction& x) {
   return source.literal().Get(0);
 }
 
+std::optional<std::pair<const Instruction*, int64_t>> AsRoll(const Instruction& x) {
+  if (!x.Is(Op::kConcatenate) || x.operand_count() != 2) return std::nullopt;
+  const Instruction &end = *x.operand(0), &start = *x.operand(1);
+  if (!end.Is(Op::kSlice) || !start.Is(Op::kSlice) || end.operand(0) != start.operand(0) ||
+      end.operand(0)->dims() != x.dims())
+    return std::nullopt;
+  const int64_t d = x.dimensions()[0], cut = start.dims()[d];
+  const SliceDim &first = end.attrs<SliceAttrs>().slice[d],
+                 &second = start.attrs<SliceAttrs>().slice[d];
+  if (first.start != cut || second.start != 0 || second.limit != cut) return std::nullopt;
+  return {{end.operand(0), cut}};
+}
+
 bool IsScalarComputation(const Computation& computation) {
   return std::ranges::all_of(computation.instructions(), [&](const Instruction* x) {
     if (x->Is(Op::kTuple)) {

@@ -20,6 +20,9 @@ std::optional<Scalar> IdentityOf(Op op, Type type);
 // The value of every element of a constant that has only one, or of a broadcast of one.
 std::optional<Scalar> SplatValue(const Instruction& x);
 
+// Of a concatenation of an array's end and its start: the array, and where the end starts.
+std::optional<std::pair<const Instruction*, int64_t>> AsRoll(const Instruction& x);
+
 // Whether every value is a scalar, or a flat tuple of them, and every op elementwise.
 bool IsScalarComputation(const Computation& computation);
 

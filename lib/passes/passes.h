@@ -48,5 +48,6 @@ bool Fuse(Module& module, const PassContext& context);
 bool OutlineKernels(Module& module, const PassContext& context);
 bool OutlineTransforms(Module& module, const PassContext& context);
 bool FuseRows(Module& module, const PassContext& context);
+bool FuseSiblings(Module& module, const PassContext& context);
 
 }  // namespace hlorun

@@ -54,6 +54,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"reduction-splitter", SplitReductions, "Splits a long reduction into two stages"},
     {"row-fusion", FuseRows,
      "Joins kernels that can take a few rows at a time through all of them"},
+    {"sibling-fusion", FuseSiblings, "For a GPU, joins reductions that read the same array"},
     {"tuple-simplifier", SimplifyTuples, "Looks through tuples that are only taken apart again"},
     {"while-invariant-motion", HoistLoopInvariants,
      "Moves costly work that is the same on every trip out of its loop"},
@@ -103,7 +104,8 @@ Pipeline OptimizingPasses(Processor processor) {
                             Names{"reduction-splitter"}, fuse));
   }
   return PassesNamed(Join(start, Names{"call-inliner", "algsimp", "conv-rewriter"}, Legalizing(),
-                          Names{"attention-fusion", "gemm-rewriter"}, simplify, loops, fuse));
+                          Names{"attention-fusion", "gemm-rewriter"}, simplify, loops, fuse,
+                          Names{"sibling-fusion"}));
 }
 
 void Disable(Pipeline& pipeline, const std::vector<std::string>& names, Processor processor) {

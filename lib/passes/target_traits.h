@@ -33,9 +33,10 @@ struct TargetTraits {
   bool has_libraries;              // cuDNN, cuBLASLt and cuFFT
   bool has_fft_kernel;             // of our own
   bool gathers_windows;            // a select-and-scatter is quicker as a gather
+  bool fuses_siblings = false;     // see fuse/siblings.h
   bool has_tensor_cores = false;   // that our own kernels can use
-  bool uses_fp8_units = false;     // for products whose module allows them,
-  bool prefers_fp8_units = false;  // or for all that do not forbid them
+  bool has_fp8_units = false;      // which a product gets if it asks for them,
+  bool prefers_fp8_units = false;  // or else unless it asks for more
   FusionCosts fusion;
   RowLimits rows;
 };
@@ -59,6 +60,7 @@ inline constexpr TargetTraits kGpuTraits = {
     .has_libraries = true,
     .has_fft_kernel = false,
     .gathers_windows = true,
+    .fuses_siblings = true,
     .fusion = {.most_recomputed_ops = 8, .fewest_slow_updates = 1024, .most_inlined_pieces = 4},
     .rows = {.fewest_rows = 2,
              .most_row_bytes = 1 << 20,
@@ -72,8 +74,8 @@ inline constexpr TargetTraits kGpuTraits = {
 constexpr TargetTraits GpuTraits(int architecture, bool allows_tf32) {
   TargetTraits traits = kGpuTraits;
   traits.has_tensor_cores = architecture >= 80;
-  traits.uses_fp8_units = architecture >= 89;
-  traits.prefers_fp8_units = traits.uses_fp8_units && allows_tf32;
+  traits.has_fp8_units = architecture >= 89;
+  traits.prefers_fp8_units = traits.has_fp8_units && allows_tf32;
   return traits;
 }
 

@@ -99,12 +99,18 @@ PlanRun::Action PlanRun::Bind(const Step& step) {
   Action action = native ? std::move(*native) : BindOnHost(step);
   const Instruction* instruction = InstructionOf(step);
   if (!profile_ || instruction == nullptr) return action;
-  return {[this, instruction, work = std::move(action.work)] {
-    const double start = clock_.milliseconds();
-    work();
-    WaitForDevice();
-    profile_->push_back({instruction, start, clock_.milliseconds() - start});
+  return {[this, instruction, is_native = native.has_value(), work = std::move(action.work)] {
+    const double start = clock_.milliseconds(),
+                 duration = is_native ? MillisecondsOf(work) : PlanRun::MillisecondsOf(work);
+    profile_->push_back({instruction, start, duration});
   }};
+}
+
+double PlanRun::MillisecondsOf(const Work& work) {
+  const Stopwatch stopwatch;
+  work();
+  WaitForDevice();
+  return stopwatch.milliseconds();
 }
 
 PlanRun::Action PlanRun::BindOnHost(const Step& step) {
@@ -120,7 +126,7 @@ PlanRun::Action PlanRun::BindOnHost(const Repeat& repeat) {
   if (!repeat.trip_count) {
     const Actions condition = Bind(repeat.condition);
     return {[this, &repeat, test = BindRepeated(condition),
-             step_and_test = BindRepeated(Join(body, condition))] {
+             step_and_test = BindTrips(Join(body, condition), repeat.predicate)] {
       for (test(); ReadScalar(Type::kPred, repeat.predicate) != 0;) step_and_test();
     }};
   }

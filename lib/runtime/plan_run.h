@@ -30,7 +30,12 @@ class PlanRun : public Run {
   virtual std::optional<Action> BindNative(const Step& step) = 0;
   // For actions that will be done in turn, again and again.
   virtual Work BindRepeated(const Actions& actions) { return InTurn(actions).work; }
+  // For a loop with no known count, whose predicate is true: does `trip`, which ends with the
+  // condition, at least once, and no more once the predicate is false.
+  virtual Work BindTrips(const Actions& trip, BufferId /*predicate*/) { return BindRepeated(trip); }
   virtual void WaitForDevice() {}
+  // Does the backend's own `work`, and waits for it.
+  virtual double MillisecondsOf(const Work& work);
 
   Action Bind(const Step& step);
   Actions Bind(const Steps& steps);

@@ -43,7 +43,8 @@ void WriteProfileAndPage(Job& job, const Program& program, Run& run, const Measu
   if (!options.html.empty())
     WriteFile(options.html, PageOf({result.file, result.messages, &program, kernels, mismatch}));
   if (wants_profile && kernels.empty())
-    return job.Say("warning: nothing was profiled; only the cpu backend's kernels can be");
+    return job.Say(
+        "warning: nothing was profiled; only kernels on the cpu and gpu backends can be");
   if (options.profiles) result.output += ProfileTable(kernels);
   if (!options.trace.empty()) WriteFile(options.trace, TraceOf(kernels));
 }

@@ -60,6 +60,40 @@ OPS = {
 }
 SIZES = [(1, 3000017), (3, 1 << 20), (70, 50257), (1500, 2000), (40009, 96), (1 << 17, 21)]
 
+ATTENTION = """
+largest {{ ROOT r = f32[] maximum(f32[] parameter(0), f32[] parameter(1)) }}
+ENTRY e {{
+  s = f32[{b},{q},{k}] dot(bf16[{b},{q},{d}] parameter(0), bf16[{b},{k},{d}] parameter(1)),
+      lhs_batch_dims={{0}}, lhs_contracting_dims={{2}},
+      rhs_batch_dims={{0}}, rhs_contracting_dims={{2}}
+  most = f32[{b},{q}] reduce(s, f32[] constant(-inf)), dimensions={{2}}, to_apply=largest
+  mosts = f32[{b},{q},{k}] broadcast(most), dimensions={{0,1}}
+  e = f32[{b},{q},{k}] exponential(f32[{b},{q},{k}] subtract(s, mosts))
+  total = f32[{b},{q}] reduce(e, f32[] constant(0)), dimensions={{2}}, to_apply=add
+  totals = f32[{b},{q},{k}] broadcast(total), dimensions={{0,1}}
+  w = bf16[{b},{q},{k}] convert(f32[{b},{q},{k}] divide(e, totals))
+  r = bf16[{b},{q},{d}] dot(w, bf16[{b},{k},{d}] parameter(2)),
+      lhs_batch_dims={{0}}, lhs_contracting_dims={{2}},
+      rhs_batch_dims={{0}}, rhs_contracting_dims={{1}}
+}}"""
+# Heads, queries, keys and features.
+ATTENTION_SIZES = [
+    (48, 1000, 1000, 64),
+    (32, 4096, 4096, 128),
+    (16, 2048, 2048, 256),
+    (384, 197, 197, 80),
+    (64, 300, 77, 36),
+    (256, 1, 8000, 128),
+    (40, 8, 16384, 64),
+    (1, 4096, 50000, 96),
+]
+QUANTIZED = """ENTRY e {{
+  w = bf16[{k},{n}] convert(s8[{k},{n}] parameter(1))
+  r = bf16[{m},{n}] dot(bf16[{m},{k}] parameter(0), w),
+      lhs_contracting_dims={{1}}, rhs_contracting_dims={{0}}
+}}"""
+QUANTIZED_SIZES = [(2, 8192, 1024), (24, 4099, 11001), (64, 768, 50257), (9, 1 << 18, 40)]
+
 
 @unittest.skipUnless(HAS_GPU_BACKEND, "needs the GPU backend")
 class Launches(CommandTest):
@@ -69,6 +103,11 @@ class Launches(CommandTest):
                 sizes = {"m": m, "n": n, "m_less": m - 1, "n_less": n - 1, "size": m * n}
                 body = f"{X} {op}".format(**sizes)
                 yield f"{name} of {m} by {n}", m * n, f"{COMBINERS} ENTRY e {{ {body} }}"
+        for b, q, k, d in ATTENTION_SIZES:
+            text = COMBINERS + ATTENTION.format(b=b, q=q, k=k, d=d)
+            yield f"attention of {b, q, k, d}", b * q * k * d, text
+        for m, k, n in QUANTIZED_SIZES:
+            yield f"product of {m, k, n}", k * n, QUANTIZED.format(m=m, k=k, n=n)
 
     def emit(self, stage, text, *words):
         return self.hlorun("-", "--backend=gpu", f"--emit={stage}", *words, text=text).stdout
@@ -91,6 +130,16 @@ class Launches(CommandTest):
             ptx = self.emit("ptx", text, f"--gpu-arch={arch}")
             log = subprocess.run(command, input=ptx, capture_output=True, text=True, check=True)
             self.assertEqual(set(re.findall(r"(\d+) bytes spill", log.stderr)), {"0"}, name)
+
+    def test_attention_stores_only_its_result(self):
+        for b, q, k, d in ATTENTION_SIZES:
+            plan = self.emit("buffers", COMBINERS + ATTENTION.format(b=b, q=q, k=k, d=d))
+            self.assertLess(int(re.match(r"arena: (\d+)", plan)[1]), 2 * b * q * d + 256)
+
+    def test_quantized_weights_are_not_stored_widened(self):
+        for m, k, n in QUANTIZED_SIZES:
+            plan = self.emit("buffers", QUANTIZED.format(m=m, k=k, n=n))
+            self.assertNotIn(f"bf16[{k},{n}]", plan)
 
     def test_table_counts_steps_and_bytes(self):
         text = """less { ROOT r = f32[] subtract(f32[] parameter(0), f32[] parameter(1)) }

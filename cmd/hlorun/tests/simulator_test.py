@@ -21,6 +21,21 @@ class SimulatedFaults(CommandTest):
         text = "e { ROOT t = f32[70,99] transpose(f32[99,70] parameter(0)), dimensions={1,0} }"
         self.assertIn("order", self.simulate("missing-barrier", "-", text=text, status=5))
 
+    def test_missing_wait(self):
+        text = """e { ROOT r = f32[4,64] dot(bf16[4,64] parameter(0), bf16[64,64] parameter(1)),
+                  lhs_contracting_dims={1}, rhs_contracting_dims={0} }"""
+        self.simulate("none", "-", text=text)
+        self.assertIn("cp.async", self.simulate("missing-wait", "-", text=text, status=5))
+
+    def test_tf32_rounds_the_operands_of_a_convolution(self):
+        self.convolve("none", "--rel-error=1e-5", "--abs-error=1e-5")
+        self.convolve("none", "--rel-error=1e-5", "--abs-error=1e-5", "--tf32", status=1)
+        self.convolve("none", "--rel-error=1e-2", "--abs-error=1e-2", "--tf32")
+
+    def test_a_profile_makes_its_calls_and_reports_no_times(self):
+        log = self.simulate("none", CONVOLUTION, "--profile")
+        self.assertIn("nothing was profiled", log)
+
     def test_false_alignment(self):
         text = "e { ROOT n = f32[64] negate(f32[64] parameter(0)) }"
         self.assertIn("aligned", self.simulate("false-alignment", "-", text=text, status=5))

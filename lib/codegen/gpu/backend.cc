@@ -43,7 +43,9 @@ void ExpandRefusedCalls(Module& module, EngineChooser& engines, const PassContex
         x.name));
     return ExpandLibraryCall(b, x);
   });
-  if (changed) LowerToKernels(module, context);
+  if (!changed) return;
+  RunPasses(PassesNamed({"op-expander", "algsimp", "fusion"}), module, context);
+  LowerToKernels(module, context);
 }
 
 ScheduledPlan PlanFor(const Module& module, const CodeOptions& options, const Target& target) {
@@ -54,13 +56,10 @@ ScheduledPlan PlanFor(const Module& module, const CodeOptions& options, const Ta
 }
 
 // CUB is opened only for a module that would call it.
-ScheduledPlan PlanFor(const Module& module, const CodeOptions& options, const TargetTraits& traits,
-                      GpuDevice& device) {
-  Target target{traits.has_tensor_cores, MostSharedBytes(device.context().Architecture())};
+ScheduledPlan PlanFor(const Module& module, const CodeOptions& options, Target target,
+                      EngineChooser& engines) {
   ScheduledPlan plan = PlanFor(module, options, target);
-  if (std::ranges::all_of(EntriesOf(plan), &Entry::has_code) ||
-      device.libraries().OpenedCub() != nullptr)
-    return plan;
+  if (std::ranges::all_of(EntriesOf(plan), &Entry::has_code) || engines.has_cub()) return plan;
   target.sorter = Sorter::kOurs;
   options.Note(
       "note: with no CUB, sorts run as slower kernels of ours; --doctor lists the libraries");
@@ -195,9 +194,10 @@ std::unique_ptr<const Program> Compile(LoweredModule lowered, GpuDevice& device,
   std::optional<EngineChooser> engines(std::in_place, device, options);
   ExpandRefusedCalls(*lowered.module, *engines, context, options);
   stopwatch.Lap("the libraries' plans");
-  ScheduledPlan plan = PlanFor(*lowered.module, options, context.target, device);
-  for (const std::string& failure : device.libraries().TakeFailures())
-    options.Note("note: " + failure);
+  ScheduledPlan plan =
+      PlanFor(*lowered.module, options,
+              {context.target.has_tensor_cores, MostSharedBytes(architecture)}, *engines);
+  engines->NoteFailures();
   stopwatch.Lap("schedules and buffers");
   Footprint::Of(plan, engines->workspace_bytes())
       .RequireWithin(options.most_bytes.value_or(device.context().MemoryBytes()));

@@ -1,5 +1,6 @@
 #include "codegen/gpu/doctor.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
 
 #include "codegen/gpu/ptxas.h"
@@ -36,6 +37,9 @@ std::string Diagnosis(const std::string& cuda_dir) {
   line("device", [&]() -> std::string {
     if (!platform.driver()) return "none without a driver";
     context.emplace(platform);
+    absl::Cleanup forget = [&] { context.reset(); };
+    context->Synchronize();  // which reports a failure to open it
+    std::move(forget).Cancel();
     return fmt::format("{}, sm_{}", context->Name(), context->Architecture());
   });
   // A library that loads may still need a newer driver.

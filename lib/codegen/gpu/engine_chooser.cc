@@ -6,6 +6,18 @@
 
 namespace hlorun::codegen::gpu {
 
+Libraries& EngineChooser::libraries() {
+  if (!turn_) turn_.emplace(device_.context());
+  return device_.libraries();
+}
+
+bool EngineChooser::has_cub() { return libraries().OpenedCub() != nullptr; }
+
+void EngineChooser::NoteFailures() {
+  if (!turn_) return;
+  for (const std::string& failure : libraries().TakeFailures()) options_.Note("note: " + failure);
+}
+
 std::optional<EngineChoice> EngineChooser::ChoiceFor(const Instruction& call) {
   const auto [entry, is_new] = choices_.try_emplace(ProblemOf(call));
   if (is_new) {
@@ -24,12 +36,12 @@ std::optional<EngineChoice> EngineChooser::Choose(const Instruction& call) {
   const bool is_convolution = LibraryRoutineOf(call) == LibraryRoutine::kCudnnConvolution;
   const bool tunes = is_convolution && (options_.autotunes || options_.reports_autotuning);
   const bool may_not_start = is_convolution && !device_.platform().is_simulated();
-  const std::vector<Engine> engines = device_.libraries().EnginesFor(call, allows_tf32,
-                                                                     tunes ? kMostCandidates
-                                                                     : may_not_start ? kSpares
-                                                                                     : 1);
+  const std::vector<Engine> engines = libraries().EnginesFor(call, allows_tf32,
+                                                             tunes           ? kMostCandidates
+                                                             : may_not_start ? kSpares
+                                                                             : 1);
   if (engines.empty()) {
-    const Cudnn* cudnn = is_convolution ? device_.libraries().cudnn() : nullptr;
+    const Cudnn* cudnn = is_convolution ? libraries().cudnn() : nullptr;
     if (cudnn != nullptr && !cudnn->last_refusal().empty())
       options_.Note(fmt::format("note: of {}, cuDNN says {}", call.name, cudnn->last_refusal()));
     return std::nullopt;
@@ -57,7 +69,7 @@ size_t EngineChooser::Autotune(const Instruction& call, const std::vector<Engine
   const std::string problem = ProblemOf(call);
   const std::string key =
       fmt::format("engine {} {} {} {} {}", context.Name(), context.Architecture(),
-                  device_.libraries().cudnn()->version(), allows_tf32, problem);
+                  libraries().cudnn()->version(), allows_tf32, problem);
   size_t best =
       std::ranges::find(engines, cache.Find(key).value_or(""), &Engine::name) - engines.begin();
   if (best == engines.size() || options_.reports_autotuning) {

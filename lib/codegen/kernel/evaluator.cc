@@ -1,6 +1,7 @@
 #include "codegen/kernel/evaluator.h"
 
 #include "codegen/kernel/index.h"
+#include "ir/patterns.h"
 #include "passes/fuse/kernel_shape.h"
 
 namespace hlorun::codegen {
@@ -44,6 +45,7 @@ Element Evaluator::Compute(const Instruction& x, const Exprs& index) {
   if (x.Is(Op::kParameter)) return read_(x, index);
   if (x.IsLiteral() && x.shape.is_array() && x.literal().IsSplat())
     return ConstantElement(pool_, x.type(), x.literal().Get(0));
+  if (x.Is(Op::kConcatenate) && IsHeroOp(x)) return Concatenated(x, index);
   if (!IsElementalOp(x) && !(x.Is(Op::kFusion) && x.shape.is_scalar())) {
     Unsupported(x.location,
                 "{} inside a combiner or comparator is supported only by --backend=interpreter",
@@ -97,6 +99,29 @@ Element Evaluator::Padded(const Instruction& x, const Exprs& index) {
     source.push_back(FloorDiv(spaced, step));
   }
   return Select(is_inside, At(*x.operand(0), source), At(*x.operand(1), {}));
+}
+
+// Every piece is read, at its nearest place. Counting in units that no boundary cuts keeps vectors
+// whole, and gives pieces of one size the same index.
+Element Evaluator::Concatenated(const Instruction& x, const Exprs& index) {
+  const int64_t d = x.dimensions()[0];
+  Exprs source = index;
+  if (const auto roll = AsRoll(x)) {
+    source[d] = Mod(index[d] + roll->second, x.dims()[d]);
+    return At(*roll->first, source);
+  }
+  int64_t unit = 0, offset = 0;
+  for (const Instruction* piece : x.operands) unit = std::gcd(unit, piece->dims()[d]);
+  Element value;
+  for (const Instruction* piece : x.operands) {
+    const int64_t size = piece->dims()[d];
+    if (size == 0) continue;
+    source[d] = Clamp(FloorDiv(index[d], unit) - offset / unit, 0, size / unit - 1) * unit +
+                Mod(index[d], unit);
+    value = offset == 0 ? At(*piece, source) : Select(index[d] < offset, value, At(*piece, source));
+    offset += size;
+  }
+  return value;
 }
 
 Element Evaluator::Gathered(const Instruction& x, const Exprs& index) {

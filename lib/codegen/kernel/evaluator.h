@@ -32,6 +32,7 @@ class Evaluator {
  private:
   Element Compute(const Instruction& x, const Exprs& index);
   Element Padded(const Instruction& x, const Exprs& index);
+  Element Concatenated(const Instruction& x, const Exprs& index);
   Element Gathered(const Instruction& x, const Exprs& index);
 
   Pool& pool_;

@@ -39,7 +39,7 @@ Expr InHalves(Expr load) {
   for (const int64_t first : {int64_t{0}, lanes}) {
     Exprs operands = load->operands;
     operands[1] = Transformed({operands[1]}, [&](Expr x) {
-      return x->Is(Code::kLane) ? x->pool->Lane(lanes) + first : x;
+      return x == x->pool->Lane(load->lanes) ? x->pool->Lane(lanes) + first : x;
     })[0];
     halves.push_back(Spread(Make(Code::kLoad, load->rep, operands, load->immediates), lanes));
   }

@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "ir/custom_call.h"
+
 namespace hlorun {
 namespace {
 
@@ -21,6 +23,20 @@ double OperationsOf(const Instruction& x) {
     return 2 * size *
            static_cast<double>(
                Product(Pick(x.operand(0)->dims(), x.attrs<DotAttrs>().lhs_contracting)));
+  if (LibraryRoutineOf(x) == LibraryRoutine::kCublasMatmul) {
+    const Dims depth = Pick(x.operand(0)->dims(), ConfigOf<GemmCall>(x).dot.lhs_contracting);
+    return 2 * static_cast<double>(MainResult(x).size()) * static_cast<double>(Product(depth));
+  }
+  if (LibraryRoutineOf(x) == LibraryRoutine::kCudnnConvolution) {
+    const ConvForm form = ConfigOf<ConvCall>(x).form;
+    const Shape &filter = form == ConvForm::kBackwardFilter ? MainResult(x) : x.operand(1)->shape,
+                &output = form == ConvForm::kBackwardInput    ? x.operand(0)->shape
+                          : form == ConvForm::kBackwardFilter ? x.operand(1)->shape
+                                                              : MainResult(x);
+    const int64_t terms =
+        filter.size() / filter.dims[x.attrs<CustomCallAttrs>().convolution.labels.filter[0]];
+    return 2 * static_cast<double>(output.size()) * static_cast<double>(terms);
+  }
   if (x.Is(Op::kConvolution)) {
     const Dims filter = Pick(x.operand(1)->dims(), x.attrs<ConvolutionAttrs>().labels.filter);
     return 2 * size * static_cast<double>(Product({filter.begin() + 1, filter.end()}));
@@ -98,7 +114,8 @@ std::string ProfileTable(std::span<const KernelRun> runs) {
     const Contents contents = describer.Of(*x);
     int64_t bytes = x->shape.TotalBytes();
     for (const Instruction* operand : x->operands) bytes += operand->shape.TotalBytes();
-    const double billions_per_second = x->Is(Op::kFusion) ? count / milliseconds / 1e6 : 0;
+    const double billions_per_second =
+        x->Is(Op::kWhile) || x->Is(Op::kConditional) ? 0 : count / milliseconds / 1e6;
     table +=
         fmt::format("{:9.3f} {:5.1f}% {:6} {:8.1f} {:7.1f}  {}: {} ({})\n", milliseconds,
                     100 * milliseconds / total, count, contents.operations * billions_per_second,

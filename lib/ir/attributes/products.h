@@ -34,6 +34,10 @@ struct PrecisionConfig {
   static constexpr PrecisionConfig Highest() {
     return {{Precision::kHighest, Precision::kHighest}};
   }
+  // The fp8 units keep fewer bits of a sum than f32 has.
+  bool AsksForFp8() const {
+    return algorithm == DotAlgorithm::kF8 || algorithm == DotAlgorithm::kF8FastAccumulation;
+  }
   bool AllowsTf32() const {
     using enum DotAlgorithm;
     const bool wants_more = algorithm == kBF16BF16F32X3 || algorithm == kBF16BF16F32X6 ||

@@ -4,6 +4,7 @@
 // *uses*: the kernels that evaluate it, and at which of their indices.
 #include <absl/hash/hash.h>
 
+#include "ir/patterns.h"
 #include "ir/rewrite.h"
 #include "passes/fuse/fusion_group.h"
 #include "passes/fuse/kernel_shape.h"
@@ -62,14 +63,6 @@ bool IsFree(const Instruction& x) {
   return x.Has(kView) || x.Is(Op::kIota) || x.Is(Op::kDynamicSlice) || widens;
 }
 
-// Whether computing `x` inside a kernel could lead to a load from `array`.
-bool MayLoad(const Instruction& x, const Instruction& array, int64_t& budget) {
-  if (&x == &array || --budget < 0) return true;
-  return x.id > array.id && x.Has(kElemental) &&
-         std::ranges::any_of(x.operands,
-                             [&](auto* operand) { return MayLoad(*operand, array, budget); });
-}
-
 class Planner {
  public:
   Planner(const Computation& computation, const TargetTraits& target)
@@ -125,9 +118,15 @@ class Planner {
     }
   }
 
+  bool CanInline(const Instruction& x) const {
+    return IsElementalOp(x) || (x.Is(Op::kConcatenate) && IsHeroOp(x) &&
+                                x.operand_count() <= costs_.most_inlined_pieces);
+  }
+
   bool IsWorthInlining(const Instruction& x, const std::vector<Use>& uses) const {
-    if (IsFree(x)) return true;
+    if (IsFree(x) || AsRoll(x)) return true;
     if (needed_by_[x.id] != kNever) return false;
+    if (x.Is(Op::kConcatenate)) return uses.size() == 1 && !uses[0].repeated;
     const Recomputation& cost = recomputation_[x.id];
     const bool is_cheap = cost.ops <= costs_.most_recomputed_ops;
     if (x.shape.size() == 1) {  // computed once a kernel, outside its loops
@@ -164,7 +163,7 @@ class Planner {
     const bool has_room =
         std::ranges::all_of(uses, [&](const Use& use) { return HasRoom(use.group); });
     std::vector<Use> evaluated;
-    if (!uses.empty() && has_room && IsElementalOp(x) && IsWorthInlining(x, uses))
+    if (!uses.empty() && has_room && CanInline(x) && IsWorthInlining(x, uses))
       evaluated = std::exchange(uses, {});
     if (uses.empty() && needed_by_[x.id] == kNever) return Evaluate(x, evaluated);
 
@@ -188,8 +187,16 @@ class Planner {
     needed_by_[x.id] = std::min(needed_by_[x.id], position);
   }
 
+  // Whether computing `x` inside a kernel could lead to a load from `array`.
+  bool MayLoad(const Instruction& x, const Instruction& array, int64_t& budget) const {
+    if (&x == &array || --budget < 0) return true;
+    return x.id > array.id && (x.Has(kElemental) || CanInline(x)) &&
+           std::ranges::any_of(x.operands,
+                               [&](auto* operand) { return MayLoad(*operand, array, budget); });
+  }
+
   // An update that read the array it overwrites would force a copy of that whole array.
-  static bool MustStoreOperand(const Instruction& x, int64_t i) {
+  bool MustStoreOperand(const Instruction& x, int64_t i) const {
     for (int64_t updated = 0; updated < UpdatedOperandCount(x); ++updated) {
       int64_t budget = kLargestKernel;
       if (i == updated || MayLoad(*x.operand(i), *x.operand(updated), budget)) return true;
@@ -201,10 +208,14 @@ class Planner {
     for (const Use& use : uses) {
       Group& group = groups_[use.group];
       if (group.members.empty() || group.members.back() != &x) group.members.push_back(&x);
-      group.has_hero = group.has_hero || IsHeroOp(x);
+      // Such a concatenation computes all its pieces at every position.
+      const bool is_inner_concatenation = x.Is(Op::kConcatenate) && group.results[0] != &x;
+      group.has_hero = group.has_hero || (IsHeroOp(x) && !is_inner_concatenation);
       for (int64_t i = 0; i < x.operand_count(); ++i) {
         const Instruction& operand = *x.operand(i);
-        if (MustStoreOperand(x, i)) {
+        if (MustStoreOperand(x, i) ||
+            (is_inner_concatenation && !IsFree(operand) &&
+             recomputation_[operand.id].ops > costs_.most_recomputed_ops)) {
           NeedStored(operand, group.position());
         } else if (ReadsSamePosition(x, operand)) {
           uses_[operand.id].push_back(use);

@@ -3,6 +3,7 @@
 #include "passes/fuse/attention.h"
 #include "passes/fuse/kernel_shape.h"
 #include "passes/fuse/row_kernel.h"
+#include "passes/fuse/siblings.h"
 
 namespace hlorun {
 namespace {
@@ -27,7 +28,8 @@ void RecordIn(const Computation& computation, const TargetTraits& target) {
   for (Instruction* x : computation.instructions()) {
     if (!x->Is(Op::kFusion)) continue;
     std::get<FusionAttrs>(x->attributes).kernel = FormOfKernel(*x->called[0], target);
-    if (x->kernel().kind == KernelKind::kRows) RecordIn(*x->called[0], target);
+    if (x->kernel().kind == KernelKind::kRows || x->kernel().kind == KernelKind::kSiblings)
+      RecordIn(*x->called[0], target);
   }
 }
 
@@ -38,6 +40,7 @@ KernelForm FormOfKernel(const Computation& fused, const TargetTraits& target) {
     return {KindLedBy(shape->hero)};
   if (target.has_fft_kernel && IsJustAnFft(fused)) return {KernelKind::kFft};
   if (target.has_tensor_cores && AttentionOfKernel(fused)) return {KernelKind::kAttention};
+  if (target.fuses_siblings && IsKernelOfSiblings(fused)) return {KernelKind::kSiblings};
   const int64_t rows = RowsOfKernel(fused, target.rows);
   return {rows > 1 ? KernelKind::kRows : KernelKind::kNone, rows};
 }

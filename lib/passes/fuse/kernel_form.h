@@ -8,7 +8,7 @@ namespace hlorun {
 
 KernelForm FormOfKernel(const Computation& fused, const TargetTraits& target);
 
-// Stores it in each fusion that will run, and in the stages of row kernels.
+// Stores it in each fusion that will run, and in the fusions inside those.
 void RecordKernelForms(Module& module, const TargetTraits& target);
 
 }  // namespace hlorun

@@ -16,15 +16,13 @@ using Value = Instruction*;
 
 // One side of a product.
 struct Factor : DotSide {
-  using DotSide::DotSide;
+  Factor(const Instruction& dot, int64_t operand, Type type) : DotSide(dot, operand), type(type) {}
 
-  // Which of its two forms below is nearer to how it is. Integers are fast in just one.
-  bool contracts_last() const {
-    return array->type() == Type::kS8 || contracted.back() > free.back();
-  }
+  // Which of its two forms below is nearer to how it is. Bytes are fast in just one.
+  bool contracts_last() const { return ByteWidth(type) == 1 || contracted.back() > free.back(); }
 
   // As [batch, free, contracted] or [batch, contracted, free], padded with zeros to these sizes.
-  Value AsMatrices(Builder& b, Type type, int64_t free_size, int64_t depth) const {
+  Value AsMatrices(Builder& b, int64_t free_size, int64_t depth) const {
     const Dims &first = contracts_last() ? free : contracted,
                &second = contracts_last() ? contracted : free;
     Value matrices = b.Reshape(b.Transpose(b.Convert(array, type), Join(batch, first, second)),
@@ -37,49 +35,59 @@ struct Factor : DotSide {
     return matrices;
   }
   int64_t contracted_dimension() const { return contracts_last() ? 2 : 1; }
+
+  Type type;  // that the library takes it in
 };
 
 // The types of the call's operands and result. bf16 holds every value of the floats below 16 bits.
-std::optional<std::pair<Type, Type>> LibraryTypes(Type lhs, Type rhs, Type result) {
-  if (lhs == rhs && IsMatmulType(lhs, result)) return {{lhs, result}};
+std::optional<std::array<Type, 3>> LibraryTypes(const Instruction& dot,
+                                                const TargetTraits& target) {
+  const Type lhs = dot.operand(0)->type(), rhs = dot.operand(1)->type(), result = dot.type(),
+             sum = result == Type::kBF16 ? result : Type::kF32;
+  if (lhs == rhs && IsMatmulType(lhs, result)) return {{lhs, rhs, result}};
   const auto fits_bf16 = [](Type type) {
     return type == Type::kBF16 || (IsFloat(type) && BitWidth(type) <= 8);
   };
   if (!fits_bf16(lhs) || !fits_bf16(rhs) || !IsFloat(result) || result == Type::kF64)
     return std::nullopt;
-  return {{Type::kBF16, result == Type::kBF16 ? result : Type::kF32}};
+  const PrecisionConfig& precision = dot.attrs<DotAttrs>().precision;
+  const bool allows_fp8 = (target.has_fp8_units && precision.AsksForFp8()) ||
+                          (target.prefers_fp8_units && precision.AllowsTf32());
+  if (allows_fp8 && IsFp8MatmulType(lhs, rhs, sum)) return {{lhs, rhs, sum}};
+  return {{Type::kBF16, Type::kBF16, sum}};
 }
 
-Value ToLibraryCall(Builder& b, const CallRegistry& calls, const Instruction& x) {
+Value ToLibraryCall(Builder& b, const PassContext& context, const Instruction& x) {
   constexpr int64_t kLeastSide = 8, kLeastProducts = 1 << 16, kLeastProductsToPad = 1 << 24;
   if (!x.Is(Op::kDot) || !IsHeroOp(x)) return nullptr;
-  const DotAttrs& dot = x.attrs<DotAttrs>();
-  const Factor lhs(x, 0), rhs(x, 1);
+  const auto types = LibraryTypes(x, context.target);
+  if (!types) return nullptr;
+  const auto [type, rhs_type, result_type] = *types;
+  const Factor lhs(x, 0, type), rhs(x, 1, rhs_type);
   const int64_t rows = lhs.SizeOf(lhs.free), columns = rhs.SizeOf(rhs.free),
                 depth = lhs.SizeOf(lhs.contracted);
-  const auto types = LibraryTypes(lhs.array->type(), rhs.array->type(), x.type());
-  if (!types || std::min({rows, columns, depth}) < kLeastSide ||
-      x.shape.size() < kLeastProducts / depth)
+  if (std::min({rows, columns, depth}) < kLeastSide || x.shape.size() < kLeastProducts / depth)
     return nullptr;
-  const auto [type, result_type] = *types;
   if (type == Type::kS8 && depth > kLongestIntegerSum) return nullptr;
 
   // Whichever dimension is last in some matrix is padded, if that lets the tensor cores at it.
-  const bool pads =
-      type == Type::kS8 || (BitWidth(type) == 16 && x.shape.size() >= kLeastProductsToPad / depth);
+  const bool pads = ByteWidth(type) == 1 ||
+                    (BitWidth(type) == 16 && x.shape.size() >= kLeastProductsToPad / depth);
   const auto padded = [&](int64_t size, bool is_last) {
     return pads && is_last ? RoundUp(size, kMatmulAlignmentBytes / ByteWidth(type)) : size;
   };
   const int64_t height = padded(rows, !lhs.contracts_last()), width = padded(columns, true),
                 length = padded(depth, lhs.contracts_last() || rhs.contracts_last());
+  PrecisionConfig precision = x.attrs<DotAttrs>().precision;
+  if (IsFp8MatmulType(type, rhs_type, result_type)) precision.algorithm = DotAlgorithm::kF8;
   const GemmCall product{
-      .dot = {{0}, {lhs.contracted_dimension()}, {0}, {rhs.contracted_dimension()}, dot.precision}};
+      .dot = {{0}, {lhs.contracted_dimension()}, {0}, {rhs.contracted_dimension()}, precision}};
   const std::string target = "__cublas$lt$matmul";
   Value call =
-      b.Make(Op::kCustomCall,
-             {lhs.AsMatrices(b, type, height, length), rhs.AsMatrices(b, type, width, length)},
-             CustomCallAttrs{
-                 .target = target, .config = CallConfig(product), .definition = calls.Find(target)},
+      b.Make(Op::kCustomCall, {lhs.AsMatrices(b, height, length), rhs.AsMatrices(b, width, length)},
+             CustomCallAttrs{.target = target,
+                             .config = CallConfig(product),
+                             .definition = context.calls.Find(target)},
              Shape(result_type, {lhs.SizeOf(lhs.batch), height, width}));
   return b.Convert(b.Reshape(b.Slice(b.Slice(call, 1, 0, rows), 2, 0, columns), x.dims()),
                    x.type());
@@ -110,7 +118,7 @@ bool RewriteDots(Module& module, const PassContext& context) {
     const auto ours = context.target.has_tensor_cores ? ThinProductsOfExpressions(*computation)
                                                       : absl::flat_hash_set<const Instruction*>();
     changed |= Rewrite(*computation, [&](Builder& b, Instruction& x) {
-      return ours.contains(&x) ? nullptr : ToLibraryCall(b, context.calls, x);
+      return ours.contains(&x) ? nullptr : ToLibraryCall(b, context, x);
     });
   }
   return changed;

@@ -13,6 +13,12 @@ bool IsMatmulType(Type operands, Type result) {
              : result == Type::kF32 && (operands == Type::kF16 || operands == Type::kBF16);
 }
 
+bool IsFp8MatmulType(Type lhs, Type rhs, Type result) {
+  const auto is_fp8 = [](Type type) { return type == Type::kF8E4M3FN || type == Type::kF8E5M2; };
+  return is_fp8(lhs) && is_fp8(rhs) && (lhs != Type::kF8E5M2 || rhs != Type::kF8E5M2) &&
+         (result == Type::kF32 || result == Type::kBF16);
+}
+
 Dims PackedLabels(int64_t rank, bool has_features_last) {
   return has_features_last ? Join(Dims{0, rank - 1}, Sequence(rank - 2, 1)) : Sequence(rank);
 }

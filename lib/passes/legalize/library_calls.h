@@ -11,6 +11,8 @@ bool IsLibraryCall(const Instruction& x);
 // Whether cuDNN convolves arrays of this type.
 inline bool IsLibraryFloat(Type type) { return type >= Type::kF16 && type <= Type::kF64; }
 bool IsMatmulType(Type operands, Type result);
+// Whether the fp8 units, where there are any, multiply these.
+bool IsFp8MatmulType(Type lhs, Type rhs, Type result);
 // The tensor cores want each row of a matrix to start at a multiple of this.
 inline constexpr int64_t kMatmulAlignmentBytes = 16;
 // No shorter sum of s8 products overflows, so it cannot matter whether the library wraps.

@@ -33,6 +33,7 @@ int64_t MostSharedBytes(int architecture) {
 
 // A failure to enter shows in the next call.
 CudaContext::Turn::Turn(const CudaContext& context) : context_(context) {
+  context.opened_.wait();
   context.mutex_.lock();
   if (context.turns_++ == 0) context.driver_.cuCtxPushCurrent(context.context_);
 }
@@ -45,19 +46,30 @@ CudaContext::Turn::~Turn() {
 CudaContext::CudaContext(const Platform& platform)
     : driver_(OpenDriver(platform)),
       context_(platform.simulated_context.get()),
-      is_simulated_(context_ != nullptr) {
+      is_simulated_(context_ != nullptr),
+      loop_condition_image_(platform.loop_condition_image) {
   Require(driver_.cuInit(0), "find a GPU (--backend=gpu-sim needs none)");
-  Require(driver_.cuDeviceGet(&device_, 0), "open the GPU");
-  if (!is_simulated_)
-    Require(driver_.cuDevicePrimaryCtxRetain(&context_, device_), "create a context");
-  const Turn turn(*this);
-  Require(driver_.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
+  Require(driver_.cuDeviceGet(&device_, platform.device_number), "open the GPU");
+  opened_ = std::async(std::launch::async, [this] { return Open(); });
+}
+
+CUresult CudaContext::Open() {
+  CUresult result =
+      is_simulated_ ? CUDA_SUCCESS : driver_.cuDevicePrimaryCtxRetain(&context_, device_);
+  if (result == CUDA_SUCCESS) result = driver_.cuCtxPushCurrent(context_);
+  if (result != CUDA_SUCCESS) return result;
+  result = driver_.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING);
+  CUcontext left = nullptr;
+  driver_.cuCtxPopCurrent(&left);
+  return result;
 }
 
 // Failures here could only repeat one that has been reported.
 CudaContext::~CudaContext() {
+  if (opened_.get() != CUDA_SUCCESS) return;
   {
     const Turn turn(*this);
+    if (loop_condition_ != nullptr) driver_.cuModuleUnload(loop_condition_);
     driver_.cuStreamDestroy(stream_);
   }
   if (!is_simulated_) driver_.cuDevicePrimaryCtxRelease(device_);
@@ -65,6 +77,8 @@ CudaContext::~CudaContext() {
 
 void CudaContext::Require(CUresult result, std::string_view action, std::string_view object) const {
   if (result == CUDA_SUCCESS) return;
+  const bool is_open = !opened_.valid() || opened_.get() == CUDA_SUCCESS;
+  if (!is_open) std::tie(result, action, object) = std::tuple(opened_.get(), "open the GPU", "");
   const char* reason = nullptr;
   driver_.cuGetErrorString(result, &reason);
   const std::string message =
@@ -74,21 +88,19 @@ void CudaContext::Require(CUresult result, std::string_view action, std::string_
                             result == CUDA_ERROR_MISALIGNED_ADDRESS ||
                             result == CUDA_ERROR_LAUNCH_FAILED ||
                             result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_INVALID_PTX;
-  if (is_our_fault) Bug(message);
-  if (result == CUDA_ERROR_OUT_OF_MEMORY)
+  if (is_open && is_our_fault) Bug(message);
+  if (is_open && result == CUDA_ERROR_OUT_OF_MEMORY)
     throw OutOfDeviceMemory(ExitStatus::kMachine, {}, message);
   MachineFailure("{}", message);
 }
 
 std::string CudaContext::Name() const {
-  const Turn turn(*this);
   std::array<char, 256> name{};
   Require(driver_.cuDeviceGetName(name.data(), name.size(), device_), "query the GPU");
   return name.data();
 }
 
 int CudaContext::Architecture() const {
-  const Turn turn(*this);
   int major = 0, minor = 0;
   Require(
       driver_.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device_),
@@ -100,7 +112,6 @@ int CudaContext::Architecture() const {
 }
 
 int64_t CudaContext::MemoryBytes() const {
-  const Turn turn(*this);
   size_t bytes = 0;
   Require(driver_.cuDeviceTotalMem(&bytes, device_), "query the GPU");
   return static_cast<int64_t>(bytes);
@@ -182,31 +193,21 @@ void CudaContext::Synchronize() const {
   Require(driver_.cuStreamSynchronize(stream_), "finish the GPU's work");
 }
 
-CudaContext::Graph CudaContext::Capture(const std::function<void()>& enqueue) const {
+double CudaContext::MillisecondsOf(const std::function<void()>& enqueue) const {
   const Turn turn(*this);
-  Require(driver_.cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
-          "start recording a graph");
-  bool is_whole = true;
-  try {
-    enqueue();
-  } catch (const Error&) {
-    is_whole = false;  // it will fail again, and be reported, unless the recording was the cause
-  }
-  CUgraph graph = nullptr;
-  CUgraphExec ready = nullptr;
-  if (driver_.cuStreamEndCapture(stream_, &graph) != CUDA_SUCCESS) return nullptr;
-  is_whole = is_whole && driver_.cuGraphInstantiateWithFlags(&ready, graph, 0) == CUDA_SUCCESS;
-  Require(driver_.cuGraphDestroy(graph), "free a graph");
-  if (!is_whole) return nullptr;
-  return {ready, [this](CUgraphExec held) {
-            const Turn last(*this);
-            driver_.cuGraphExecDestroy(held);
-          }};
-}
-
-void CudaContext::Launch(const Graph& graph) const {
-  const Turn turn(*this);
-  Require(driver_.cuGraphLaunch(graph.get(), stream_), "launch a graph");
+  const auto create = [&] {
+    CUevent event = nullptr;
+    Require(driver_.cuEventCreate(&event, CU_EVENT_DEFAULT), "create an event");
+    return std::shared_ptr<CUevent_st>(event, driver_.cuEventDestroy);
+  };
+  const auto start = create(), end = create();
+  Require(driver_.cuEventRecord(start.get(), stream_), "record an event");
+  enqueue();
+  Require(driver_.cuEventRecord(end.get(), stream_), "record an event");
+  Synchronize();
+  float milliseconds = 0;
+  Require(driver_.elapsed_time(&milliseconds, start.get(), end.get()), "time a kernel");
+  return milliseconds;
 }
 
 }  // namespace hlorun

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <future>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -40,13 +41,16 @@ class CudaContext {
     const CudaContext& context_;
   };
 
-  // Fails with status 4 if there is no driver, or no GPU.
+  // Fails with status 4 if there is no driver, or no GPU. Most of the time that it takes to open
+  // one is spent on another thread, which only a turn waits for.
   explicit CudaContext(const Platform& platform);
   CudaContext(const CudaContext&) = delete;
   CudaContext& operator=(const CudaContext&) = delete;
   ~CudaContext();
 
+  // During a turn.
   CUstream stream() const { return stream_; }
+  // These three need no turn.
   std::string Name() const;
   // The number after "sm_".
   int Architecture() const;
@@ -68,16 +72,30 @@ class CudaContext {
 
   // What `enqueue` puts on the stream, recorded and not run. Null if it cannot be recorded.
   Graph Capture(const std::function<void()>& enqueue) const;
+  // The same as the body of a while node, which runs once and then for as long as it leaves the
+  // pred at `predicate` true. Also null if the driver has no such nodes.
+  Graph CaptureLoop(const std::function<void()>& enqueue, CUdeviceptr predicate) const;
   void Launch(const Graph& graph) const;
+
+  // By the GPU's own clock. It waits for the work.
+  double MillisecondsOf(const std::function<void()>& enqueue) const;
 
  private:
   void Require(CUresult result, std::string_view action, std::string_view object = "") const;
+  CUresult Open();
+  // Ends the capture that has begun, once `enqueue` has run. Clears `is_whole` if either fails.
+  CUgraph Record(const std::function<void()>& enqueue, bool& is_whole) const;
+  // Takes `graph` over.
+  Graph Instantiate(CUgraph graph, bool is_whole) const;
 
   DriverApi driver_;
   CUdevice device_ = 0;
   CUcontext context_;
   CUstream stream_ = nullptr;
   bool is_simulated_;
+  std::shared_future<CUresult> opened_;
+  const void* loop_condition_image_;
+  mutable CUmodule loop_condition_ = nullptr;
   mutable std::recursive_mutex mutex_;
   mutable int64_t turns_ = 0;  // that the thread which has the mutex holds
 };

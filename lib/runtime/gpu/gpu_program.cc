@@ -3,6 +3,8 @@
 // recorded as a graph the second time, and is then replayed.
 #include "runtime/gpu/gpu_program.h"
 
+#include <set>
+
 #include "runtime/footprint.h"
 #include "runtime/gpu/gpu_device.h"
 #include "runtime/gpu/simulator/simulator.h"
@@ -18,6 +20,7 @@ class GpuRun : public PlanRun {
       : PlanRun(program, device, resident->constants),
         code_(code),
         context_(device.context()),
+        is_simulated_(device.platform().is_simulated()),
         resident_(std::move(resident)) {
     int64_t workspace_bytes = 0;
     for (const auto& [call, choice] : code.library_calls) {
@@ -52,17 +55,24 @@ class GpuRun : public PlanRun {
     return PlanRun::Execute(host);
   }
 
-  std::vector<KernelRun> Profile(HostState&) override { return {}; }
+  // The simulator checks the calls, and has no times to give.
+  std::vector<KernelRun> Profile(HostState& host) override {
+    const CudaContext::Turn turn(context_);
+    std::vector<KernelRun> kernels = PlanRun::Profile(host);
+    if (is_simulated_) kernels.clear();
+    return kernels;
+  }
 
   std::vector<std::string_view> Schedules() const override {
-    return Join(code_.schedules, std::vector<std::string_view>(has_replayed_ ? 1 : 0, "graph"));
+    return Join(code_.schedules, replayed_);
   }
 
  protected:
-  bool has_replayed_ = false;  // a graph
+  std::set<std::string_view> replayed_;  // the kinds of graph
 
  private:
   void WaitForDevice() override { context_.Synchronize(); }
+  double MillisecondsOf(const Work& work) override { return context_.MillisecondsOf(work); }
 
   std::optional<Action> BindNative(const Step& step) override {
     if (const auto* launch = std::get_if<Launch>(&step.form)) {
@@ -137,13 +147,27 @@ class GpuRun : public PlanRun {
         graph = context_.Capture(work);
         stopwatch.Lap(graph ? "recording a graph" : "failing to record a graph");
       }
-      has_replayed_ = has_replayed_ || graph;
+      if (graph) replayed_.insert("graph");
       graph ? context_.Launch(graph) : work();
+    };
+  }
+
+  // A while node saves 10 microseconds a trip, but the driver must first compile the kernel that
+  // decides. The simulator need not wait for that to pay off.
+  Work BindTrips(const Actions& actions, BufferId predicate) override {
+    const Action trip = InTurn(actions);
+    if (!trip.launches) return BindRepeated(actions);
+    return [this, trip, once = Replayed(trip), address = AsAddress(addresses()[predicate]),
+            trips_left = is_simulated_ ? 3LL : 1000LL, loop = CudaContext::Graph()]() mutable {
+      if (--trips_left == 0) loop = context_.CaptureLoop(trip.work, address);
+      if (loop) replayed_.insert("while-node");
+      loop ? context_.Launch(loop) : once();
     };
   }
 
   const GpuCode& code_;
   const CudaContext& context_;
+  const bool is_simulated_;
   std::shared_ptr<const GpuDevice::Resident> resident_;
   absl::flat_hash_map<const Instruction*, std::shared_ptr<Operation>> operations_;
   absl::flat_hash_map<const GpuCode::Kernel*, std::shared_ptr<Operation>> sorts_;
@@ -161,9 +185,9 @@ class RaceCheckedRun : public GpuRun {
     simulator::SetThreadOrder(simulator::ThreadOrder::kDescending);
     const Literal first = Download(GpuRun::Execute(host));
     simulator::SetThreadOrder(simulator::ThreadOrder::kAscending);
-    const bool had_replayed = has_replayed_;  // as it would have on a GPU
+    const auto replayed = replayed_;  // as it would have on a GPU
     DeviceBuffers results = GpuRun::Execute(again);
-    has_replayed_ = had_replayed;
+    replayed_ = replayed;
     if (first != Download(results) || host.outfeed != again.outfeed)
       Bug("the result depends on the order of the GPU's threads");
     return results;

@@ -27,7 +27,11 @@ namespace hlorun {
   F(cuGraphInstantiateWithFlags) F(cuGraphLaunch) F(cuGraphDestroy) F(cuGraphExecDestroy)        \
   F(cuMemAlloc) F(cuMemFree) F(cuMemcpyHtoDAsync) F(cuMemcpyDtoHAsync) F(cuMemcpyDtoDAsync)      \
   F(cuModuleLoadData) F(cuModuleUnload) F(cuModuleGetFunction) F(cuFuncSetAttribute)             \
-  F(cuLaunchKernel)
+  F(cuLaunchKernel) F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord) F(cuGraphCreate)
+
+// These are null in a driver from before while nodes.
+#define HLORUN_NEWER_DRIVER(F)                                                                   \
+  F(cuGraphConditionalHandleCreate) F(cuGraphAddNode_v2) F(cuStreamBeginCaptureToGraph)
 
 #define HLORUN_CUDNN(F)                                                                          \
   F(cudnnGetVersion) F(cudnnGetErrorString) F(cudnnCreate) F(cudnnDestroy) F(cudnnSetStream)     \
@@ -49,12 +53,21 @@ namespace hlorun {
 
 #define HLORUN_CUB(F) F(HlorunCubStart) F(HlorunCubWorkspace) F(HlorunCubSort)
 
-struct DriverApi { HLORUN_DRIVER(HLORUN_FIELD) };
+struct DriverApi {
+  HLORUN_DRIVER(HLORUN_FIELD)
+  HLORUN_NEWER_DRIVER(HLORUN_FIELD)
+  // The header renames it to a later twin, which most of the drivers that we take lack.
+  decltype(&::cuEventElapsedTime) elapsed_time;
+};
 struct CudnnApi { HLORUN_CUDNN(HLORUN_FIELD) };
 struct CublasApi { HLORUN_CUBLAS(HLORUN_FIELD) };
 struct CufftApi { HLORUN_CUFFT(HLORUN_FIELD) };
 struct CubApi { HLORUN_CUB(HLORUN_FIELD) };
 // clang-format on
+
+// A kernel that tells a graph's while node whether to go on: (its handle, the address of a pred).
+inline constexpr const char* kLoopConditionKernel = "loop_condition";
+extern const char* const kLoopConditionPtx;
 
 // Each opens its library, and gives nothing if that is not installed. One that is there but
 // does not load is status 4.
@@ -65,6 +78,8 @@ struct Platform {
   std::function<std::optional<CufftApi>()> cufft;
   std::function<std::optional<CubApi>()> cub;
   std::string cuda_dir;  // where to look first
+  int device_number = 0;
+  const void* loop_condition_image = kLoopConditionPtx;
 
   // For the simulator: its state, which stands in for the primary context; the JSON that describes
   // its device to cuDNN's planner; and what it has been told to get wrong.

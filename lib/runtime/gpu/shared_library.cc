@@ -95,8 +95,10 @@ SharedLibrary SharedLibrary::FromBytes(const std::string& name, std::string_view
   return library;
 }
 
+void* SharedLibrary::FindIfAny(const char* symbol) const { return dlsym(handle_, symbol); }
+
 void* SharedLibrary::Find(const char* symbol) const {
-  void* function = dlsym(handle_, symbol);
+  void* function = FindIfAny(symbol);
   if (function == nullptr) MachineFailure("{} is too old: it lacks {}", name_, symbol);
   return function;
 }

@@ -26,6 +26,7 @@ class SharedLibrary {
   static SharedLibrary FromBytes(const std::string& name, std::string_view bytes);
 
   explicit operator bool() const { return handle_ != nullptr; }
+  void* FindIfAny(const char* symbol) const;
   // Fails with status 4 if the library is too old to have it.
   void* Find(const char* symbol) const;
 
@@ -41,5 +42,7 @@ class SharedLibrary {
 #define HLORUN_FIELD(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
 #define HLORUN_SPELLING(name) #name
 #define HLORUN_FOUND(name) reinterpret_cast<decltype(&::name)>(library.Find(HLORUN_SPELLING(name))),
+#define HLORUN_FOUND_IF_ANY(name) \
+  reinterpret_cast<decltype(&::name)>(library.FindIfAny(HLORUN_SPELLING(name))),
 
 }  // namespace hlorun

@@ -15,6 +15,7 @@ void Schedule(Routine& routine, const Instruction& fusion, const Target& target)
         AddRowsInMemory(routine, fused, fusion.kernel().rows);
       return;
     case KernelKind::kAttention: return AddAttention(routine, fused, target);
+    case KernelKind::kSiblings: return AddSiblings(routine, fused);
     case KernelKind::kTopK: return AddTopK(routine, fused, target.sorter);
     case KernelKind::kSort:
       if (!AddParallelSort(routine, fused, target.sorter)) AddMergeSort(routine, fused);

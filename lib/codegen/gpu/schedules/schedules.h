@@ -28,6 +28,7 @@ void AddMap(Routine& routine, const Formula& formula);
 void AddScatter(Routine& routine, const Formula& formula, const Instruction& scatter,
                 Sorter sorter);
 void AddReduction(Routine& routine, const Formula& formula);
+void AddSiblings(Routine& routine, const Computation& fused);
 bool AddRunningTotals(Routine& routine, const Formula& formula);
 bool AddTiledContraction(Routine& routine, const Formula& formula);
 bool AddTensorContraction(Routine& routine, const Formula& formula, const Instruction& product);

@@ -15,6 +15,8 @@ cudaDataType_t DataType(Type type) {
   switch (type) {
     case Type::kS8: return CUDA_R_8I;
     case Type::kS32: return CUDA_R_32I;
+    case Type::kF8E4M3FN: return CUDA_R_8F_E4M3;
+    case Type::kF8E5M2: return CUDA_R_8F_E5M2;
     case Type::kF16: return CUDA_R_16F;
     case Type::kBF16: return CUDA_R_16BF;
     case Type::kF32: return CUDA_R_32F;

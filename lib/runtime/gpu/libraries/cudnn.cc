@@ -7,10 +7,11 @@ namespace {
 
 class Plan : public Operation {
  public:
-  Plan(const CudnnApi& api, cudnnHandle_t handle, Descriptor plan)
+  Plan(const CudnnApi& api, cudnnHandle_t handle, Descriptor plan, bool names_result_twice)
       : api_(api),
         handle_(handle),
         plan_(std::move(plan)),
+        names_result_twice_(names_result_twice),
         workspace_bytes_(AttributeOf<int64_t>(api, plan_.get(),
                                               CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
                                               CUDNN_TYPE_INT64, 1)
@@ -22,7 +23,7 @@ class Plan : public Operation {
                CUdeviceptr workspace, std::string_view purpose) override {
     std::vector<void*> pointers;
     for (const CUdeviceptr operand : operands) pointers.push_back(AsPointer(operand));
-    pointers.push_back(AsPointer(results[0]));
+    pointers.insert(pointers.end(), names_result_twice_ ? 2 : 1, AsPointer(results[0]));
     Descriptor pack(api_, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
     pack.Set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, Sequence(std::ssize(pointers), 1))
         .Set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, std::ssize(pointers),
@@ -36,6 +37,7 @@ class Plan : public Operation {
   const CudnnApi& api_;
   cudnnHandle_t handle_;
   Descriptor plan_;
+  bool names_result_twice_;
   int64_t workspace_bytes_;
 };
 
@@ -90,7 +92,8 @@ std::vector<Engine> Cudnn::Engines(const Instruction& call, bool allows_tf32, si
         api_, handle_,
         for_device(Descriptor(api_, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
                        .Set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, {config}),
-                   CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP));
+                   CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP),
+        NamesResultTwice(call));
     const int64_t index = AttributeOf<int64_t>(api_, engine.get(), CUDNN_ATTR_ENGINE_GLOBAL_INDEX,
                                                CUDNN_TYPE_INT64, 1)
                               .at(0);

@@ -40,16 +40,16 @@ class GraphBuilder {
         attrs_(call.attrs<CustomCallAttrs>().convolution),
         result_(MainResult(call)),
         compute_(WorkingType(result_.type)),
-        next_id_(call.operand_count() + 2) {}
+        next_id_(call.operand_count() + 3) {}
 
   std::vector<Descriptor> Build() && {
     const ConvCall& config = ConfigOf<ConvCall>(call_);
     if (config.form == ConvForm::kBackwardInput) {
-      Convolve(kBackwardInput, Result(), Operand(1), Operand(0), 1);
+      Convolve(kBackwardInput, Result(), Operand(1), Operand(0));
     } else if (config.form == ConvForm::kBackwardFilter) {
-      Convolve(kBackwardFilter, Operand(0), Result(), Operand(1), 1);
+      Convolve(kBackwardFilter, Operand(0), Result(), Operand(1));
     } else if (config.form == ConvForm::kForward) {
-      Convolve(kForward, Operand(0), Operand(1), Result(), 1);
+      Convolve(kForward, Operand(0), Operand(1), Result());
     } else {
       ConvolveWithEpilogue(config);
     }
@@ -79,7 +79,7 @@ class GraphBuilder {
   }
 
   void Convolve(const ConvolutionFields& fields, const Descriptor& x, const Descriptor& w,
-                const Descriptor& y, double scale) {
+                const Descriptor& y) {
     const auto each = [&](int64_t WindowDim::* field) {
       Dims values;
       for (const WindowDim& dim : attrs_.window) values.push_back(dim.*field);
@@ -98,7 +98,7 @@ class GraphBuilder {
             .Set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, each(&WindowDim::stride))
             .Finalize();
     Descriptor operation(api_, fields.operation);
-    SetScale(operation, fields.alpha, scale);
+    SetScale(operation, fields.alpha, 1);
     SetScale(operation, fields.beta, 0);
     operations_.push_back(operation.Set(fields.convolution, {convolution})
                               .Set(fields.x, {x})
@@ -132,11 +132,14 @@ class GraphBuilder {
   void ConvolveWithEpilogue(const ConvCall& epilogue) {
     constexpr double kRelu6Limit = 6;
     Descriptor value = Intermediate();
-    const bool has_side_input = ReadsSideInput(call_);
-    Convolve(kForward, Operand(0), Operand(1), value, has_side_input ? 1 : epilogue.result_scale);
-    if (has_side_input)
+    Convolve(kForward, Operand(0), Operand(1), value);
+    if (ReadsSideInput(call_)) {
       value =
           Add(value, epilogue.result_scale, Operand(3), epilogue.side_input_scale, Intermediate());
+    } else if (NamesResultTwice(call_)) {
+      value = Add(value, epilogue.result_scale, Tensor(call_.operand_count() + 2, result_), 0,
+                  Intermediate());
+    }
     Shape bias(result_.type, Dims(result_.rank(), 1));
     bias.dims[attrs_.labels.output[1]] = call_.operand(2)->shape.size();
     value = Add(value, 1, Tensor(3, bias), 1,
@@ -165,6 +168,12 @@ class GraphBuilder {
 };
 
 }  // namespace
+
+bool NamesResultTwice(const Instruction& call) {
+  const ConvCall& config = ConfigOf<ConvCall>(call);
+  return config.form == ConvForm::kBiasActivation && config.result_scale != 1 &&
+         !ReadsSideInput(call);
+}
 
 std::vector<Descriptor> OperationsOf(const CudnnApi& api, const Instruction& call) {
   return GraphBuilder(api, call).Build();

@@ -11,6 +11,7 @@ namespace hlorun::simulator {
 struct Tensor {
   Dims sizes;
   std::vector<double> values;
+  bool is_f32 = false;
 };
 
 struct Geometry {

@@ -30,6 +30,8 @@ Type TypeOf(cudaDataType_t type) {
   switch (type) {
     case CUDA_R_8I: return Type::kS8;
     case CUDA_R_32I: return Type::kS32;
+    case CUDA_R_8F_E4M3: return Type::kF8E4M3FN;
+    case CUDA_R_8F_E5M2: return Type::kF8E5M2;
     case CUDA_R_16F: return Type::kF16;
     case CUDA_R_16BF: return Type::kBF16;
     case CUDA_R_32F: return Type::kF32;
@@ -37,14 +39,6 @@ Type TypeOf(cudaDataType_t type) {
     case CUDA_C_32F: return Type::kC64;
     default: return Type::kC128;
   }
-}
-
-// The tensor cores keep ten bits of an f32's mantissa.
-double RoundedToTf32(double value) {
-  constexpr uint32_t kDropped = (1 << 13) - 1;
-  const auto bits = std::bit_cast<uint32_t>(static_cast<float>(value));
-  return std::isfinite(value) ? std::bit_cast<float>((bits + (kDropped + 1) / 2) & ~kDropped)
-                              : value;
 }
 
 struct Matrices {
@@ -64,6 +58,7 @@ struct Matrices {
   std::complex<double> At(int64_t batch, int64_t row, int64_t column) const {
     return ToComplex(array.type(), array.Get(Place(batch, row, column)));
   }
+  bool is_fp8() const { return layout.type == CUDA_R_8F_E4M3 || layout.type == CUDA_R_8F_E5M2; }
   bool IsValid() const {
     return array.data() != nullptr && layout.leading >= layout.rows &&
            std::bit_cast<int64_t>(array.data()) % kAssumedAlignment == 0;
@@ -130,7 +125,8 @@ cublasStatus_t Matmul(cublasLtHandle_t, cublasLtMatmulDesc_t description, const 
   const Type scale = TypeOf(product.scale);
   const bool agree = a.columns() == b.rows() && a.rows() == d.rows() &&
                      b.columns() == d.columns() && a.layout.count == d.layout.count &&
-                     b.layout.count == d.layout.count && a.layout.type == b.layout.type &&
+                     b.layout.count == d.layout.count &&
+                     (a.layout.type == b.layout.type || (a.is_fp8() && b.is_fp8())) &&
                      IsComplex(scale) == IsComplex(d.array.type()) && !IsNarrowFloat(scale) &&
                      (product.compute == CUBLAS_COMPUTE_64F) == (PartType(scale) == Type::kF64);
   const bool is_integer = a.array.type() == Type::kS8;
@@ -138,6 +134,12 @@ cublasStatus_t Matmul(cublasLtHandle_t, cublasLtMatmulDesc_t description, const 
       is_integer != (scale == Type::kS32) ||
       (is_integer && (!a.is_transposed || b.is_transposed || a.layout.leading % 4 != 0 ||
                       b.layout.leading % 4 != 0 || d.layout.leading % 4 != 0))) {
+    return CUBLAS_STATUS_NOT_SUPPORTED;
+  }
+  if (a.is_fp8() && (CurrentMachine().architecture < 89 || !a.is_transposed || b.is_transposed ||
+                     a.layout.leading % 16 != 0 || b.layout.leading % 16 != 0 ||
+                     d.layout.leading * ByteWidth(d.array.type()) % 16 != 0 ||
+                     (a.layout.type == CUDA_R_8F_E5M2 && b.layout.type == CUDA_R_8F_E5M2))) {
     return CUBLAS_STATUS_NOT_SUPPORTED;
   }
   if (!agree || !a.IsValid() || !b.IsValid() || !c.IsValid() || !d.IsValid() || d_data == a_data ||

@@ -19,7 +19,7 @@ struct Remembered {
   std::vector<int64_t> ids;
   std::vector<void*> pointers;
   void* workspace = nullptr;
-  bool is_faulty = false;  // of a plan
+  bool is_faulty = false, uses_tensor_cores = false;  // of a plan
 };
 
 struct CudnnState {
@@ -28,6 +28,7 @@ struct CudnnState {
   std::map<cudnnBackendDescriptor_t, Remembered> descriptors;
   std::set<int64_t> tensor_ids;  // since the last graph
   bool is_first_plan = true;
+  bool engine_uses_tensor_cores = false;  // by the notes that were read last
 };
 
 namespace {
@@ -43,8 +44,8 @@ Dims DimsOf(const Json& list) {
 
 class Execution {
  public:
-  Execution(const Json& graph, const Remembered& pack, SimulatedFault fault)
-      : graph_(graph), pack_(pack), fault_(fault) {}
+  Execution(const Json& graph, const Remembered& pack, SimulatedFault fault, bool uses_tensor_cores)
+      : graph_(graph), pack_(pack), fault_(fault), uses_tensor_cores_(uses_tensor_cores) {}
 
   // Fails by throwing.
   void Run() {
@@ -53,6 +54,7 @@ class Execution {
     for (const Json& described : graph_.at("tensors")) {
       const auto name = described.at("name").get<std::string>();
       Tensor& tensor = tensors_[name] = {DimsOf(described.at("dim"))};
+      tensor.is_f32 = described.at("dataType") == "CUDNN_DATA_FLOAT";
       tensor.values.resize(Product(tensor.sizes));
       if (!results.contains(name))
         ForEachElement(described, [](Literal& array, int64_t at, double& value) {
@@ -115,6 +117,10 @@ class Execution {
   void ApplyConvolution(const Json& node) {
     Tensor& result = tensors_.at(ResultOf(node));
     Check(node.at("beta") == 0, "nothing is added to what a convolution overwrites");
+    for (const char* role : {"X", "W", "Y"}) {
+      if (Tensor& factor = Named(node, role); uses_tensor_cores_ && factor.is_f32)
+        std::ranges::transform(factor.values, factor.values.begin(), RoundedToTf32);
+    }
     Convolve({DimsOf(node.at("pad")), DimsOf(node.at("stride")), DimsOf(node.at("dilation")),
               node.at("mode") != "CUDNN_CROSS_CORRELATION"},
              Named(node, "X"), Named(node, "W"), Named(node, "Y"), result);
@@ -131,7 +137,8 @@ class Execution {
     if (node.at("pointwiseMode") == "CUDNN_POINTWISE_ADD") {
       const std::vector<double>& b = Named(node, "B").values;  // all of it, or one for each feature
       const double alpha1 = number("alpha1", 1), alpha2 = number("alpha2", 1);
-      for (size_t i = 0; i < y.size(); ++i) y[i] = alpha1 * x[i] + alpha2 * b[i % b.size()];
+      for (size_t i = 0; i < y.size(); ++i)
+        y[i] = alpha2 == 0 ? alpha1 * x[i] : alpha1 * x[i] + alpha2 * b[i % b.size()];
       return;
     }
     const bool is_elu = node.at("pointwiseMode") == "CUDNN_POINTWISE_ELU_FWD";
@@ -145,6 +152,7 @@ class Execution {
   const Json& graph_;
   const Remembered& pack_;
   SimulatedFault fault_;
+  bool uses_tensor_cores_;
   std::map<std::string, Tensor> tensors_;
 };
 
@@ -165,6 +173,7 @@ cudnnStatus_t SetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttr
       break;
     case CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG:
       state.descriptors[descriptor].is_faulty = std::exchange(state.is_first_plan, false);
+      state.descriptors[descriptor].uses_tensor_cores = state.engine_uses_tensor_cores;
       break;
     case CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION:
       state.tensor_ids.clear();
@@ -181,6 +190,20 @@ cudnnStatus_t SetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttr
     default: break;
   }
   return state.installed.cudnnBackendSetAttribute(descriptor, name, type, count, values);
+}
+
+cudnnStatus_t GetAttribute(cudnnBackendDescriptor_t descriptor, cudnnBackendAttributeName_t name,
+                           cudnnBackendAttributeType_t type, int64_t room, int64_t* count,
+                           void* values) {
+  const cudnnStatus_t status =
+      TheState().installed.cudnnBackendGetAttribute(descriptor, name, type, room, count, values);
+  if (status == CUDNN_STATUS_SUCCESS && name == CUDNN_ATTR_ENGINE_NUMERICAL_NOTE) {
+    const std::span notes(static_cast<cudnnBackendNumericalNote_t*>(values),
+                          std::min(room, *count));
+    TheState().engine_uses_tensor_cores =
+        std::ranges::count(notes, CUDNN_NUMERICAL_NOTE_TENSOR_CORE) > 0;
+  }
+  return status;
 }
 
 cudnnStatus_t Execute(cudnnHandle_t, cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t pack) {
@@ -201,8 +224,9 @@ cudnnStatus_t Execute(cudnnHandle_t, cudnnBackendDescriptor_t plan, cudnnBackend
                          .at("operationGraph");
   const SimulatedFault fault =
       state.descriptors[plan].is_faulty ? CurrentMachine().fault : SimulatedFault::kNone;
+  const bool uses_tensor_cores = state.descriptors[plan].uses_tensor_cores;
   const CUresult result = Submit(state.stream, [=] {
-    Execution(graph, buffers, fault).Run();
+    Execution(graph, buffers, fault, uses_tensor_cores).Run();
     return CUDA_SUCCESS;
   });
   return result == CUDA_SUCCESS ? CUDNN_STATUS_SUCCESS : CUDNN_STATUS_EXECUTION_FAILED;
@@ -230,6 +254,7 @@ CudnnApi Cudnn(const CudnnApi& installed) {
     return TheState().installed.cudnnBackendDestroyDescriptor(descriptor);
   };
   api.cudnnBackendSetAttribute = SetAttribute;
+  api.cudnnBackendGetAttribute = GetAttribute;
   api.cudnnBackendExecute = Execute;
   return api;
 }

@@ -11,14 +11,6 @@ namespace {
 
 Stream& TheStream() { return CurrentMachine().stream; }
 
-// For what may not be called while a graph is being recorded.
-CUresult Unrecorded(const char* action, const std::function<CUresult()>& work) {
-  if (!IsCapturing()) return work();
-  TheStream().is_spoiled = true;
-  return Refuse(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
-                std::string(action) + " during graph capture");
-}
-
 CUresult Copy(CUstream stream, void* to, const void* from, size_t size, bool is_to_device,
               bool is_from_device) {
   const auto bytes = static_cast<int64_t>(size);
@@ -77,30 +69,15 @@ CUresult SetKernelAttribute(CUfunction function, CUfunction_attribute attribute,
   return CUDA_SUCCESS;
 }
 
-CUresult GetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+// It needs no context, so a simulated device has its architecture for its number.
+CUresult GetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   if (attribute != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR &&
       attribute != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) {
     return Refuse(CUDA_ERROR_NOT_SUPPORTED, "this attribute is not simulated");
   }
-  const int architecture = CurrentMachine().architecture;
+  const int architecture = device;
   *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? architecture / 10
                                                                      : architecture % 10;
-  return CUDA_SUCCESS;
-}
-
-CUresult BeginCapture(CUstream, CUstreamCaptureMode) {
-  return Unrecorded("another capture", [] {
-    TheStream() = {Graph()};
-    return CUDA_SUCCESS;
-  });
-}
-
-// A spoiled recording would make a real run quietly slow, so here it fails the next
-// synchronization.
-CUresult EndCapture(CUstream, CUgraph* graph) {
-  std::optional<Graph> recorded = std::exchange(TheStream().recording, std::nullopt);
-  if (!recorded || TheStream().is_spoiled) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-  *graph = reinterpret_cast<CUgraph>(new Graph(std::move(*recorded)));
   return CUDA_SUCCESS;
 }
 
@@ -111,31 +88,22 @@ CUresult Synchronize(CUstream) {
   });
 }
 
-CUresult LaunchGraph(CUgraphExec graph, CUstream stream) {
-  return Unrecorded("launching a graph", [&] {
-    for (const auto& work : *reinterpret_cast<Graph*>(graph)) {
-      if (const CUresult result = Submit(stream, work); result != CUDA_SUCCESS) return result;
-    }
-    return CUDA_SUCCESS;
-  });
-}
-
-// A function that stores `value` through its first argument.
-template <typename T>
-CUresult Give(T* place, T value) {
-  *place = value;
-  return CUDA_SUCCESS;
-}
-
 }  // namespace
 
-bool IsCapturing() { return TheStream().recording.has_value(); }
+bool IsCapturing() { return TheStream().recording != nullptr; }
+
+CUresult Unrecorded(const char* action, const std::function<CUresult()>& work) {
+  if (!IsCapturing()) return work();
+  TheStream().is_spoiled = true;
+  return Refuse(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                std::string(action) + " during graph capture");
+}
 
 CUresult Submit(CUstream stream, std::function<CUresult()> work) {
   if (stream != reinterpret_cast<CUstream>(&TheStream()))
     return Refuse(CUDA_ERROR_INVALID_VALUE, "work on another stream");
   if (IsCapturing()) {
-    TheStream().recording->push_back(std::move(work));
+    TheStream().recording->work.push_back(std::move(work));
     return CUDA_SUCCESS;
   }
   SetMemoryOpen(true);
@@ -144,16 +112,12 @@ CUresult Submit(CUstream stream, std::function<CUresult()> work) {
 
 DriverApi Driver() {
   constexpr auto kSucceed = [](auto...) { return CUDA_SUCCESS; };
-  constexpr auto kDeleteGraph = [](auto* graph) {
-    delete reinterpret_cast<Graph*>(graph);
-    return CUDA_SUCCESS;
-  };
-  return {
+  DriverApi driver = {
       .cuInit = kSucceed,
       .cuDriverGetVersion = [](int* version) { return Give(version, CUDA_VERSION); },
       .cuGetErrorString = [](CUresult,
                              const char** text) { return Give(text, LastReason().c_str()); },
-      .cuDeviceGet = kSucceed,
+      .cuDeviceGet = [](CUdevice* device, int number) { return Give(device, number); },
       .cuDeviceGetAttribute = GetAttribute,
       .cuDeviceGetName =
           [](char* name, int size, CUdevice) {
@@ -179,16 +143,6 @@ DriverApi Driver() {
           },
       .cuStreamDestroy = kSucceed,
       .cuStreamSynchronize = Synchronize,
-      .cuStreamBeginCapture = BeginCapture,
-      .cuStreamEndCapture = EndCapture,
-      .cuGraphInstantiateWithFlags =
-          [](CUgraphExec* ready, CUgraph graph, auto) {
-            return Give(ready,
-                        reinterpret_cast<CUgraphExec>(new Graph(*reinterpret_cast<Graph*>(graph))));
-          },
-      .cuGraphLaunch = LaunchGraph,
-      .cuGraphDestroy = kDeleteGraph,
-      .cuGraphExecDestroy = kDeleteGraph,
       .cuMemAlloc =
           [](CUdeviceptr* address, size_t size) {
             return Unrecorded("allocating", [&] { return Allocate(address, size); });
@@ -223,6 +177,8 @@ DriverApi Driver() {
       .cuFuncSetAttribute = SetKernelAttribute,
       .cuLaunchKernel = Launch,
   };
+  AddGraphFunctions(driver);
+  return driver;
 }
 
 }  // namespace hlorun::simulator

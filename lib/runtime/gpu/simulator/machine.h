@@ -1,6 +1,8 @@
 // What the parts of the simulator share.
 #pragma once
 
+#include <bit>
+#include <cmath>
 #include <functional>
 #include <map>
 
@@ -10,10 +12,23 @@
 
 namespace hlorun::simulator {
 
-using Graph = std::vector<std::function<CUresult()>>;
+// A CUgraph is the address of one, and a conditional handle that of a Loop's `repeats`.
+struct Graph {
+  struct Loop;
+
+  std::vector<std::function<CUresult()>> work;
+  std::shared_ptr<Loop> loop;  // the one while node that it may have
+};
+
+struct Graph::Loop {
+  unsigned repeats_at_first, repeats = 0;
+  Graph body;
+  CUgraph body_handle = reinterpret_cast<CUgraph>(&body);
+};
 
 struct Stream {
-  std::optional<Graph> recording;
+  Graph* recording = nullptr;
+  bool owns_recording = false;
   bool is_spoiled = false;  // by a call that is illegal while recording
 };
 
@@ -78,10 +93,31 @@ Literal ViewOf(const void* address, const Shape& shape);
 // Does `work` now, or records it if the stream is being captured.
 CUresult Submit(CUstream stream, std::function<CUresult()> work);
 bool IsCapturing();
+// For what may not be called while a graph is being recorded.
+CUresult Unrecorded(const char* action, const std::function<CUresult()>& work);
+
+// For a function that stores `value` through its first argument.
+template <typename T>
+CUresult Give(T* place, T value) {
+  *place = value;
+  return CUDA_SUCCESS;
+}
+
+// The tensor cores keep ten bits of an f32's mantissa.
+inline double RoundedToTf32(double value) {
+  constexpr uint32_t kDropped = (1 << 13) - 1;
+  const auto bits = std::bit_cast<uint32_t>(static_cast<float>(value));
+  return std::isfinite(value) ? std::bit_cast<float>((bits + (kDropped + 1) / 2) & ~kDropped)
+                              : value;
+}
 
 CUresult RunKernel(const Kernel& kernel, int64_t blocks, void* const* parameters);
 
 DriverApi Driver();
+// Fills in the functions for capture, graphs and events.
+void AddGraphFunctions(DriverApi& driver);
+// In place of kLoopConditionPtx.
+const Image& LoopConditionImage();
 CudnnApi Cudnn(const CudnnApi& installed);
 CublasApi Cublas();
 CufftApi Cufft();

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/gpu/context.h"
 #include "runtime/gpu/simulator/machine.h"
 #include "support/error.h"
 
@@ -19,7 +20,7 @@ std::string DeviceDescription(int architecture) {
       R"("l2CacheSize":52428800,"maxBlockSize":[1024,1024,64],"maxGridSize":[2147483647,65535,65535],)"
       R"("supportCoopLaunch":1,"pciDeviceId":0,"isTccDriver":0,"cudaDeviceId":0,"driverVer":13000,)"
       R"("deviceName":"gpu-sim"}})",
-      10 * architecture, processors, architecture < 90 ? 166912 : 232448);
+      10 * architecture, processors, MostSharedBytes(architecture));
 }
 
 }  // namespace
@@ -52,6 +53,8 @@ Platform Start(int architecture, SimulatedFault fault, int64_t threads,
           .cufft = Cufft,
           .cub = Cub,
           .cuda_dir = cuda_dir,
+          .device_number = architecture,
+          .loop_condition_image = &LoopConditionImage(),
           .simulated_context = {machine, reinterpret_cast<CUcontext>(machine.get())},
           .simulated_device = DeviceDescription(architecture),
           .fault = fault};
