@@ -32,8 +32,9 @@ bool IsLibraryCall(const Instruction& x) {
   if (!has_usable_size(MainResult(x)) ||
       !std::ranges::all_of(x.operands, has_usable_size, &Instruction::shape))
     return false;
-  return x.Is(Op::kFft) ? x.attrs<FftAttrs>().kind == FftKind::kFft
-                        : DefinitionOf(x)->suits_library(x);
+  if (!x.Is(Op::kFft)) return DefinitionOf(x)->suits_library(x);
+  const auto& [kind, lengths] = x.attrs<FftAttrs>();
+  return kind == FftKind::kFft || (kind == FftKind::kRfft && lengths.size() == 1 && lengths[0] > 1);
 }
 
 Instruction* ExpandLibraryCall(Builder& b, const Instruction& x) {

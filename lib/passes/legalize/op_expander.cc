@@ -51,13 +51,13 @@ Instruction* ExpandComputation(Builder& b, const Instruction& x, const TargetTra
   return expander(b, x);
 }
 
-// Towards what the target has: a kernel for one dimension, or cuFFT's forward complex transform.
+// Towards what the target has: a kernel for one dimension, or cuFFT's forward transforms.
 Instruction* ExpandFft(Builder& b, const Instruction& x, const TargetTraits& target) {
   if (target.has_fft_kernel && IsKernelFft(x)) return nullptr;
   const FftAttrs& fft = x.attrs<FftAttrs>();
-  const bool goes_by_lines =
-      target.has_fft_kernel ? fft.lengths.size() > 1 : fft.kind != FftKind::kFft;
-  return goes_by_lines ? expanders::FftByLines(b, x) : ExpandComputation(b, x, target);
+  if (!target.has_fft_kernel && fft.kind != FftKind::kFft) return expanders::FftByRealLines(b, x);
+  return target.has_fft_kernel && fft.lengths.size() > 1 ? expanders::FftByLines(b, x)
+                                                         : ExpandComputation(b, x, target);
 }
 
 Instruction* Expand(Builder& b, Instruction& x, const TargetTraits& target) {

@@ -49,7 +49,8 @@ namespace hlorun {
 
 #define HLORUN_CUFFT(F)                                                                          \
   F(cufftGetVersion) F(cufftCreate) F(cufftSetAutoAllocation) F(cufftMakePlanMany)               \
-  F(cufftSetWorkArea) F(cufftDestroy) F(cufftSetStream) F(cufftExecC2C) F(cufftExecZ2Z)
+  F(cufftSetWorkArea) F(cufftDestroy) F(cufftSetStream) F(cufftExecC2C) F(cufftExecZ2Z)   \
+  F(cufftExecR2C) F(cufftExecD2Z)
 
 #define HLORUN_CUB(F) F(HlorunCubStart) F(HlorunCubWorkspace) F(HlorunCubSort)
 

@@ -99,6 +99,19 @@ void AddAtomicScatter(Routine& routine, const Formula& formula, const Instructio
             });
 }
 
+// With one index for all, as in x.at[a:b].add(y), a scatter is a map over its slice.
+bool AddSliceScatter(Routine& routine, const Formula& formula) {
+  const VectorAxes vectors(formula.AxesOf(Role::kParallel), formula.Outputs());
+  if (vectors.lanes == 1 || DependsOn(formula.condition, vectors.axes.back().variable))
+    return false;
+  AddKernel(routine, "slice-scatter", WorkOf(formula), [&](KernelBuilder& kernel) {
+    Substitution at =
+        vectors.At({}, kernel.Tasks(vectors.count())).With(formula.moment, kernel.Now());
+    kernel.If(at(formula.condition), [&] { kernel.Store(formula.WritesAt(at), vectors.lanes); });
+  });
+  return true;
+}
+
 }  // namespace
 
 void AddScatter(Routine& routine, const Formula& formula, const Instruction& scatter,
@@ -110,6 +123,7 @@ void AddScatter(Routine& routine, const Formula& formula, const Instruction& sca
       return AddAtomicScatter(routine, formula, scatter, *operation);
     if (width < kThreadsWanted && AddSortedScatter(routine, formula, scatter, sorter)) return;
   }
+  if (updates == 1 && AddSliceScatter(routine, formula)) return;
   AddKernel(routine, "serial-scatter", WorkOf(formula), [&](KernelBuilder& kernel) {
     RunPoint(kernel, formula, Placed({}, formula.AxesOf(Role::kParallel), kernel.Tasks(width)));
   });

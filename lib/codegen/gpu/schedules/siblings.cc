@@ -36,21 +36,26 @@ void AddSiblings(Routine& routine, const Computation& fused) {
     if (x->Is(Op::kFusion)) heroes.push_back(ShapeOfKernel(*x->called[0]).value().hero);
   }
   // One that threads cannot share would hold the others back.
-  std::vector<Formula> passes;
+  std::vector<std::pair<Formula, bool>> passes;  // and whether it is of several
   auto hero = heroes.begin();
   KernelBuilder discarded(*routine.pool);
   ForEachStage(discarded, fused, routine.pool->Index(0), 1, [&](const Formula& stage) {
     const Formula own = MadeRegroupable(stage, **hero++);
-    for (Formula& pass : passes) {
+    for (auto& [pass, is_merged] : passes) {
       const bool is_shared = IsWorthSharing(own);
       Formula both = Merged(pass, own);
       if (IsWorthSharing(pass) != is_shared || IsWorthSharing(both) != is_shared) continue;
       pass = std::move(both);
+      is_merged = true;
       return;
     }
-    passes.push_back(own);
+    passes.emplace_back(own, false);
   });
-  for (const Formula& pass : passes) AddReduction(routine, pass);
+  for (const auto& [pass, is_merged] : passes) {
+    const size_t first = routine.kernels.size();
+    AddReduction(routine, pass);
+    if (is_merged) routine.kernels[first].schedules.emplace_back("siblings");
+  }
 }
 
 }  // namespace hlorun::codegen::gpu

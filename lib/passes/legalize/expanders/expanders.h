@@ -33,6 +33,8 @@ Value RaggedDot(Builder& b, const Instruction& x);
 // fft.cc
 Value Fft(Builder& b, const Instruction& x);
 Value FftByLines(Builder& b, const Instruction& x);
+// The same, but with real lines taken as such, at half the cost.
+Value FftByRealLines(Builder& b, const Instruction& x);
 
 // random.cc
 Value Rng(Builder& b, const Instruction& x);

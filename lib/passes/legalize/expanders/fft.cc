@@ -137,6 +137,26 @@ Value MirrorSpectrum(Builder& b, Value half, int64_t n) {
   return b.Concatenate({half, b.Conjugate(mirrored)}, last);
 }
 
+// The unscaled inverse of a real signal's half spectrum, as a complex signal of half the length:
+// its real parts are the even samples, and its imaginary parts the odd ones.
+Value InvertAsPairs(Builder& b, Value spectrum) {
+  const int64_t last = spectrum->rank() - 1, half = spectrum->dims()[last] - 1;
+  Value low = b.Slice(spectrum, last, 0, half),
+        high = b.Reverse(b.Slice(spectrum, last, 1, half + 1), {last});
+  Value place = b.Iota(Shape(Type::kS32, low->dims()), last);
+  Value is_end = b.Compare(Direction::kEq, place, b.Like(place, 0));
+  for (Value* part : {&low, &high})
+    *part = b.Select(is_end, b.Convert(b.Unary(Op::kReal, *part), low->type()), *part);
+  high = b.Conjugate(high);
+  const auto root = [&](Op part) {
+    return RootPart(b, part, b.Iota(Shape(Type::kS64, {half}), 0), 2 * half, 1,
+                    PartType(low->type()));
+  };
+  Value turns = b.Binary(Op::kComplex, b.Unary(Op::kNegate, root(Op::kSine)), root(Op::kCosine));
+  Value odd = b.Multiply(b.Subtract(low, high), b.Broadcast(turns, low->dims(), {last}));
+  return TransformLines(b, b.Add(b.Add(low, high), odd), last, 1);
+}
+
 Value Transform(Builder& b, const Instruction& x, Value (*along)(Builder&, Value, int64_t, int)) {
   if (x.shape.size() == 0) return b.Zeros(x.shape);
   const auto& [kind, lengths] = x.attrs<FftAttrs>();
@@ -160,5 +180,22 @@ Value Transform(Builder& b, const Instruction& x, Value (*along)(Builder&, Value
 
 Value Fft(Builder& b, const Instruction& x) { return Transform(b, x, TransformAlong); }
 Value FftByLines(Builder& b, const Instruction& x) { return Transform(b, x, TransformLines); }
+
+Value FftByRealLines(Builder& b, const Instruction& x) {
+  const auto& [kind, lengths] = x.attrs<FftAttrs>();
+  const bool is_forward = kind == FftKind::kRfft && lengths.size() > 1;
+  if (x.shape.size() == 0 || !(is_forward || (kind == FftKind::kIrfft && lengths.back() % 2 == 0)))
+    return FftByLines(b, x);
+  Value z = x.operand(0);
+  if (is_forward) z = b.Make(Op::kFft, {z}, FftAttrs{kind, {lengths.back()}});
+  for (const int64_t d : Sequence(std::ssize(lengths) - 1, x.rank() - std::ssize(lengths)))
+    z = TransformLines(b, z, d, is_forward ? -1 : 1);
+  if (is_forward) return z;
+  Value pairs = InvertAsPairs(b, z);
+  pairs = b.Reshape(pairs, Join(pairs->dims(), Dims{1}));
+  Value sums = b.Reshape(
+      b.Concatenate({b.Unary(Op::kReal, pairs), b.Unary(Op::kImag, pairs)}, x.rank()), x.dims());
+  return b.Divide(sums, b.Like(sums, static_cast<double>(Product(lengths))));
+}
 
 }  // namespace hlorun::expanders

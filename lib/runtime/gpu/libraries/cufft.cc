@@ -10,8 +10,8 @@ void Require(cufftResult status, std::string_view action, std::string_view objec
 
 class Transform : public Operation {
  public:
-  Transform(const CufftApi& api, cufftHandle plan, bool is_double)
-      : api_(api), plan_(plan), is_double_(is_double) {}
+  Transform(const CufftApi& api, cufftHandle plan, cufftType type)
+      : api_(api), plan_(plan), type_(type) {}
   Transform(const Transform&) = delete;
   Transform& operator=(const Transform&) = delete;
   ~Transform() override { api_.cufftDestroy(plan_); }
@@ -19,11 +19,12 @@ class Transform : public Operation {
   bool Plan(const Instruction& fft) {
     const Dims& lengths = fft.attrs<FftAttrs>().lengths;
     std::vector<int> sizes(lengths.begin(), lengths.end());
+    // With no layouts given the lines are packed, and the distances are not read.
     const auto each = static_cast<int>(Product(lengths));
     Require(api_.cufftSetAutoAllocation(plan_, 0), "share our workspace for ", fft.name);
     return api_.cufftMakePlanMany(plan_, static_cast<int>(sizes.size()), sizes.data(), nullptr, 1,
-                                  each, nullptr, 1, each, is_double_ ? CUFFT_Z2Z : CUFFT_C2C,
-                                  static_cast<int>(fft.shape.size() / each),
+                                  each, nullptr, 1, each, type_,
+                                  static_cast<int>(fft.operand(0)->shape.size() / each),
                                   &workspace_bytes_) == CUFFT_SUCCESS;
   }
 
@@ -34,18 +35,22 @@ class Transform : public Operation {
     if (workspace_bytes_ > 0)
       Require(api_.cufftSetWorkArea(plan_, AsPointer(workspace)), "take our workspace for ",
               purpose);
-    const auto run =
-        [&]<typename Element>(cufftResult (*execute)(cufftHandle, Element*, Element*, int)) {
-          return execute(plan_, static_cast<Element*>(AsPointer(operands[0])),
-                         static_cast<Element*>(AsPointer(results[0])), CUFFT_FORWARD);
-        };
-    Require(is_double_ ? run(api_.cufftExecZ2Z) : run(api_.cufftExecC2C), "run ", purpose);
+    const auto run = [&]<typename From, typename To, typename... Direction>(
+                         cufftResult (*execute)(cufftHandle, From*, To*, Direction...)) {
+      return execute(plan_, static_cast<From*>(AsPointer(operands[0])),
+                     static_cast<To*>(AsPointer(results[0])), Direction{CUFFT_FORWARD}...);
+    };
+    Require(type_ == CUFFT_R2C   ? run(api_.cufftExecR2C)
+            : type_ == CUFFT_D2Z ? run(api_.cufftExecD2Z)
+            : type_ == CUFFT_C2C ? run(api_.cufftExecC2C)
+                                 : run(api_.cufftExecZ2Z),
+            "run ", purpose);
   }
 
  private:
   CufftApi api_;
   cufftHandle plan_;
-  bool is_double_;
+  cufftType type_;
   size_t workspace_bytes_ = 0;
 };
 
@@ -60,7 +65,12 @@ cufftHandle NewFftPlan(const CufftApi& api) {
 std::shared_ptr<Operation> PlanFft(const CufftApi& api, const CudaContext& context,
                                    const Instruction& fft) {
   const cufftHandle plan = NewFftPlan(api);
-  auto transform = std::make_shared<Transform>(api, plan, fft.type() == Type::kC128);
+  const Type type = fft.operand(0)->type();
+  auto transform = std::make_shared<Transform>(api, plan,
+                                               type == Type::kF32   ? CUFFT_R2C
+                                               : type == Type::kF64 ? CUFFT_D2Z
+                                               : type == Type::kC64 ? CUFFT_C2C
+                                                                    : CUFFT_Z2Z);
   if (!transform->Plan(fft)) return nullptr;
   Require(api.cufftSetStream(plan, context.stream()), "use our stream for ", fft.name);
   return transform;

@@ -38,12 +38,15 @@ void TransformAlong(std::vector<Complex>& values, int64_t length, int64_t stride
   }
 }
 
-template <typename Element>
-cufftResult Execute(cufftHandle handle, Element* from, Element* to, int sign) {
+// Of a real input's spectrum, the first half is written.
+template <typename From, typename To>
+cufftResult Execute(cufftHandle handle, From* from, To* to, int sign) {
   const CufftPlan& plan = Plans().at(handle);
-  const Literal input = ViewOf(from, plan.shape), output = ViewOf(to, plan.shape);
+  Shape spectrum(ComplexType(PartType(plan.shape.type)), plan.shape.dims);
+  if (!IsComplex(plan.shape.type)) spectrum.dims.back() = spectrum.dims.back() / 2 + 1;
+  const Literal input = ViewOf(from, plan.shape), output = ViewOf(to, spectrum);
   if (input.data() == nullptr || output.data() == nullptr ||
-      sizeof(Element) != ByteWidth(input.type()))
+      sizeof(From) != ByteWidth(input.type()) || sizeof(To) != ByteWidth(output.type()))
     return CUFFT_INVALID_VALUE;
   if (!plan.allocates && !IsAllocated(plan.work_area, plan.shape.bytes()))
     return CUFFT_NO_WORKSPACE;
@@ -52,7 +55,9 @@ cufftResult Execute(cufftHandle handle, Element* from, Element* to, int sign) {
     for (int64_t i = 0; i < input.size(); ++i) values[i] = ToComplex(input.type(), input.Get(i));
     for (int64_t d = 1; d < input.shape().rank(); ++d)
       TransformAlong(values, input.dims()[d], RowMajorStrides(input.dims())[d], sign);
-    for (int64_t i = 0; i < input.size(); ++i) written.Set(i, MakeScalar(input.type(), values[i]));
+    const int64_t length = input.dims().back(), kept = written.dims().back();
+    for (int64_t i = 0; i < written.size(); ++i)
+      written.Set(i, MakeScalar(written.type(), values[i / kept * length + i % kept]));
     return CUDA_SUCCESS;
   });
   return result == CUDA_SUCCESS ? CUFFT_SUCCESS : CUFFT_EXEC_FAILED;
@@ -68,13 +73,16 @@ cufftResult Create(cufftHandle* handle) {
 cufftResult MakePlanMany(cufftHandle handle, int rank, int* lengths, int* input_layout, int, int,
                          int* output_layout, int, int, cufftType type, int batch,
                          size_t* work_bytes) {
+  static const std::map<cufftType, Type> kInputs = {{CUFFT_R2C, Type::kF32},
+                                                    {CUFFT_D2Z, Type::kF64},
+                                                    {CUFFT_C2C, Type::kC64},
+                                                    {CUFFT_Z2Z, Type::kC128}};
   if (rank < 1 || rank > 3 || input_layout != nullptr || output_layout != nullptr ||
-      (type != CUFFT_C2C && type != CUFFT_Z2Z)) {
+      !kInputs.contains(type)) {
     return CUFFT_INVALID_VALUE;
   }
   Shape& shape = Plans().at(handle).shape;
-  shape = Shape(type == CUFFT_C2C ? Type::kC64 : Type::kC128,
-                Join(Dims{batch}, Dims(lengths, lengths + rank)));
+  shape = Shape(kInputs.at(type), Join(Dims{batch}, Dims(lengths, lengths + rank)));
   *work_bytes = shape.bytes();
   return CUFFT_SUCCESS;
 }
@@ -111,6 +119,8 @@ CufftApi Cufft() {
           },
       .cufftExecC2C = Execute<cufftComplex>,
       .cufftExecZ2Z = Execute<cufftDoubleComplex>,
+      .cufftExecR2C = [](auto... arguments) { return Execute(arguments..., CUFFT_FORWARD); },
+      .cufftExecD2Z = [](auto... arguments) { return Execute(arguments..., CUFFT_FORWARD); },
   };
 }
 

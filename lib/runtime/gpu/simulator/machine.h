@@ -44,7 +44,7 @@ struct Memory {
 
 struct CudnnState;
 struct CufftPlan {
-  Shape shape;  // the batch, then the lengths
+  Shape shape;  // of the input: the batch, then the lengths
   CUstream stream = nullptr;
   bool allocates = true;  // its own work area
   void* work_area = nullptr;
