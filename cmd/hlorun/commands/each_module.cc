@@ -58,17 +58,34 @@ std::vector<JobResult> ServeEachModule(const Flags& flags) {
   if (modules.size() > 1) RequireNoFileOfOneModule(flags.request);
   std::vector<JobResult> results;
   const Progress progress;
-  for (const auto& [path, is_from_folder, is_dump] : modules) {
-    if (is_from_folder) {
-      progress.Show(fmt::format("{} of {}: {}", results.size() + 1, modules.size(),
-                                std::filesystem::path(path).filename().string()));
-    }
-    results.push_back(flags.splits_files ? RunParts(path, flags.request)
-                                         : RunInTime(path, flags.request,
-                                                     [&] { return Serve(flags.request, path); }));
-    if (is_from_folder) progress.Clear();
-    if (is_from_folder && !results.back().output.empty()) fmt::print(stderr, "{}:\n", path);
-    Show(results.back());
+  const auto announce = [&] {
+    if (results.size() == modules.size() || !modules[results.size()].is_from_folder) return;
+    progress.Show(
+        fmt::format("{} of {}: {}", results.size() + 1, modules.size(),
+                    std::filesystem::path(modules[results.size()].path).filename().string()));
+  };
+  const auto deliver = [&](size_t i, JobResult result) {
+    if (modules[i].is_from_folder) progress.Clear();
+    if (modules[i].is_from_folder && !result.output.empty())
+      fmt::print(stderr, "{}:\n", modules[i].path);
+    if (result.file.empty()) result.file = modules[i].path;
+    Show(results.emplace_back(std::move(result)));
+    announce();
+  };
+  const Request& request = flags.request;
+  const auto serve = [&](size_t i) { return Serve(request, modules[i].path); };
+
+  announce();
+  // After a fault on a GPU, only a new process can use it again.
+  if (IsGpu(request.backend) && modules.size() > 1 && !request.emit && !flags.splits_files) {
+    RunIsolated(modules.size(),
+                {.timeout_seconds = request.timeout_seconds, .keeps_processes = true}, serve,
+                deliver);
+    return results;
+  }
+  for (size_t i = 0; i < modules.size(); ++i) {
+    deliver(i, flags.splits_files ? RunParts(modules[i].path, request)
+                                  : RunInTime(modules[i].path, request, [&] { return serve(i); }));
   }
   return results;
 }

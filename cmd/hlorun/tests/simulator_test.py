@@ -108,6 +108,13 @@ class OpeningTheGpu(CommandTest):
         log = self.hlorun(ADD, CONVOLUTION, "--backend=gpu-sim", "-v").stderr
         self.assertEqual(log.count("opening the GPU"), 1)
 
+    def test_a_file_that_faults_costs_only_itself(self):
+        (self.folder / "vectors.hlo").write_text("e { ROOT n = f32[64] negate(f32[64] parameter(0)) }")
+        (self.folder / "good.hlo").write_text(self.GOOD)
+        words = ["--backend=gpu-sim", "--gpu-sim-fault=false-alignment"]
+        done = self.hlorun("good.hlo", "vectors.hlo", "good.hlo", *words, status=5)
+        self.assertEqual(done.stdout, "s32[] -1\n" * 2)
+
     def test_cases_share_it(self):
         self.assertEqual(self.check(*[self.GOOD] * 4, status=0), ("4 passed, 0 failed\n", 1))
 

@@ -177,6 +177,11 @@ void CudaContext::Copy(CUdeviceptr from, CUdeviceptr to, int64_t bytes) const {
   Require(driver_.cuMemcpyDtoDAsync(to, from, bytes, stream_), "copy within the GPU");
 }
 
+void CudaContext::Zero(CUdeviceptr first, int64_t bytes) const {
+  const Turn turn(*this);
+  Require(driver_.cuMemsetD8Async(first, 0, bytes, stream_), "clear memory on the GPU");
+}
+
 void CudaContext::Launch(CUfunction kernel, int64_t blocks, int64_t threads,
                          int64_t dynamic_shared_bytes, std::span<CUdeviceptr> arguments,
                          std::string_view purpose) const {

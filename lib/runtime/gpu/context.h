@@ -66,6 +66,7 @@ class CudaContext {
   void Upload(std::span<const std::byte> from, CUdeviceptr to) const;
   void Download(CUdeviceptr from, std::span<std::byte> to) const;
   void Copy(CUdeviceptr from, CUdeviceptr to, int64_t bytes) const;
+  void Zero(CUdeviceptr first, int64_t bytes) const;
   void Launch(CUfunction kernel, int64_t blocks, int64_t threads, int64_t dynamic_shared_bytes,
               std::span<CUdeviceptr> arguments, std::string_view purpose) const;
   void Synchronize() const;

@@ -47,6 +47,9 @@ CudaContext::Graph CudaContext::CaptureLoop(const std::function<void()>& enqueue
       driver_.cuModuleGetFunction(&decide, loop_condition_, kLoopConditionKernel) != CUDA_SUCCESS)
     return nullptr;
 
+  // Drivers free the body of a capture that is spoiled, and then crash on the node that owns it.
+  if (Capture(enqueue) == nullptr) return nullptr;
+
   CUgraph graph = nullptr;
   Require(driver_.cuGraphCreate(&graph, 0), "create a graph");
   CUgraphNodeParams parameters{.type = CU_GRAPH_NODE_TYPE_CONDITIONAL};
@@ -64,7 +67,7 @@ CudaContext::Graph CudaContext::CaptureLoop(const std::function<void()>& enqueue
     std::array<CUdeviceptr, 2> arguments = {loop.handle, predicate};
     Launch(decide, 1, 1, 0, arguments, "a loop's condition");
   };
-  if (is_whole) Record(trip, is_whole);
+  if (is_whole && Record(trip, is_whole) == nullptr) return nullptr;  // not safe to free
   return Instantiate(graph, is_whole);
 }
 

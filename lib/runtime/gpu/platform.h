@@ -27,7 +27,8 @@ namespace hlorun {
   F(cuGraphInstantiateWithFlags) F(cuGraphLaunch) F(cuGraphDestroy) F(cuGraphExecDestroy)        \
   F(cuMemAlloc) F(cuMemFree) F(cuMemcpyHtoDAsync) F(cuMemcpyDtoHAsync) F(cuMemcpyDtoDAsync)      \
   F(cuModuleLoadData) F(cuModuleUnload) F(cuModuleGetFunction) F(cuFuncSetAttribute)             \
-  F(cuLaunchKernel) F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord) F(cuGraphCreate)
+  F(cuLaunchKernel) F(cuEventCreate) F(cuEventDestroy) F(cuEventRecord) F(cuGraphCreate)    \
+  F(cuMemsetD8Async)
 
 // These are null in a driver from before while nodes.
 #define HLORUN_NEWER_DRIVER(F)                                                                   \

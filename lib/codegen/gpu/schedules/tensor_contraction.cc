@@ -85,8 +85,8 @@ void EmitTiles(KernelBuilder& kernel, const Formula& formula, const Contraction&
 }  // namespace
 
 bool AddTensorContraction(Routine& routine, const Formula& whole, const Instruction& product) {
-  // These keep enough bytes in flight to reach the memory's speed.
-  constexpr int64_t kBlocksWanted = 1024, kLeastStepsInBand = 4;
+  // As many as a large GPU's shared memory holds at once.
+  constexpr int64_t kBlocksWanted = 640, kLeastStepsInBand = 4;
   const Exprs& factors = whole.reduction.value().factors;
   const std::optional<Type> type = factors.empty() ? std::nullopt : TensorCoreType(product);
   if (!type) return false;

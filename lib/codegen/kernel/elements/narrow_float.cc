@@ -73,7 +73,12 @@ Expr DecodeNarrowFloat(Type type, Expr bits) {
                       ((kF32Bias - format.bias) << kF32MantissaBits);
   const Expr denormal = Convert(Bitcast(magnitude, Rep::kS32), Rep::kF32) *
                         std::ldexp(1, 1 - format.bias - format.mantissa_bits);
-  Expr size = Select(magnitude < (1 << format.mantissa_bits), denormal, Bitcast(normal, Rep::kF32));
+  // Only a GPU multiplies denormals at full speed.
+  Expr size =
+      bits->pool->is_for_gpu
+          ? Bitcast(magnitude << (kF32MantissaBits - format.mantissa_bits), Rep::kF32) *
+                std::ldexp(1, kF32Bias - format.bias)
+          : Select(magnitude < (1 << format.mantissa_bits), denormal, Bitcast(normal, Rep::kF32));
   size = Select(magnitude > format.max_finite_bits(), number(NAN), size);
   if (format.specials == kIeee)
     size = Select(Equal(magnitude, format.overflow_bits()), number(INFINITY), size);

@@ -7,11 +7,13 @@ namespace {
 
 class Plan : public Operation {
  public:
-  Plan(const CudnnApi& api, cudnnHandle_t handle, Descriptor plan, bool names_result_twice)
+  Plan(const CudnnApi& api, const CudaContext& context, cudnnHandle_t handle, Descriptor plan,
+       const Instruction& call)
       : api_(api),
+        context_(context),
         handle_(handle),
         plan_(std::move(plan)),
-        names_result_twice_(names_result_twice),
+        side_input_bytes_(NamesResultTwice(call) ? MainResult(call).bytes() : 0),
         workspace_bytes_(AttributeOf<int64_t>(api, plan_.get(),
                                               CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
                                               CUDNN_TYPE_INT64, 1)
@@ -23,7 +25,11 @@ class Plan : public Operation {
                CUdeviceptr workspace, std::string_view purpose) override {
     std::vector<void*> pointers;
     for (const CUdeviceptr operand : operands) pointers.push_back(AsPointer(operand));
-    pointers.insert(pointers.end(), names_result_twice_ ? 2 : 1, AsPointer(results[0]));
+    pointers.push_back(AsPointer(results[0]));
+    if (side_input_bytes_ > 0) {
+      context_.Zero(results[0], side_input_bytes_);  // or 0 times a stale NaN might show
+      pointers.push_back(AsPointer(results[0]));
+    }
     Descriptor pack(api_, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
     pack.Set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, Sequence(std::ssize(pointers), 1))
         .Set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, std::ssize(pointers),
@@ -35,9 +41,10 @@ class Plan : public Operation {
 
  private:
   const CudnnApi& api_;
+  const CudaContext& context_;
   cudnnHandle_t handle_;
   Descriptor plan_;
-  bool names_result_twice_;
+  int64_t side_input_bytes_;  // of the result, if it stands in for one
   int64_t workspace_bytes_;
 };
 
@@ -64,7 +71,7 @@ bool IsDeterministicAndExact(const CudnnApi& api, const Descriptor& engine, Type
 }  // namespace
 
 Cudnn::Cudnn(const CudnnApi& api, const CudaContext& context, std::string simulated_device)
-    : api_(api), simulated_device_(std::move(simulated_device)) {
+    : api_(api), context_(context), simulated_device_(std::move(simulated_device)) {
   Require(api_, api_.cudnnCreate(&handle_), "start");
   Require(api_, api_.cudnnSetStream(handle_, context.stream()), "use our stream");
 }
@@ -89,11 +96,11 @@ std::vector<Engine> Cudnn::Engines(const Instruction& call, bool allows_tf32, si
             .at(0);
     if (!IsDeterministicAndExact(api_, engine, MainResult(call).type, allows_tf32)) return;
     const auto plan = std::make_shared<Plan>(
-        api_, handle_,
+        api_, context_, handle_,
         for_device(Descriptor(api_, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR)
                        .Set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, {config}),
                    CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP),
-        NamesResultTwice(call));
+        call);
     const int64_t index = AttributeOf<int64_t>(api_, engine.get(), CUDNN_ATTR_ENGINE_GLOBAL_INDEX,
                                                CUDNN_TYPE_INT64, 1)
                               .at(0);

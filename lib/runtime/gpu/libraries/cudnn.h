@@ -26,6 +26,7 @@ class Cudnn {
 
  private:
   CudnnApi api_;
+  const CudaContext& context_;
   cudnnHandle_t handle_ = nullptr;
   std::string simulated_device_, last_refusal_;
 };

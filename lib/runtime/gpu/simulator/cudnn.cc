@@ -137,8 +137,7 @@ class Execution {
     if (node.at("pointwiseMode") == "CUDNN_POINTWISE_ADD") {
       const std::vector<double>& b = Named(node, "B").values;  // all of it, or one for each feature
       const double alpha1 = number("alpha1", 1), alpha2 = number("alpha2", 1);
-      for (size_t i = 0; i < y.size(); ++i)
-        y[i] = alpha2 == 0 ? alpha1 * x[i] : alpha1 * x[i] + alpha2 * b[i % b.size()];
+      for (size_t i = 0; i < y.size(); ++i) y[i] = alpha1 * x[i] + alpha2 * b[i % b.size()];
       return;
     }
     const bool is_elu = node.at("pointwiseMode") == "CUDNN_POINTWISE_ELU_FWD";

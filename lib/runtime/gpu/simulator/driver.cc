@@ -29,6 +29,15 @@ CUresult Copy(CUstream stream, void* to, const void* from, size_t size, bool is_
                                         : Unrecorded("a copy of the host's memory", submit);
 }
 
+CUresult Fill(CUdeviceptr first, unsigned char value, size_t size, CUstream stream) {
+  if (!IsAllocated(AsPointer(first), static_cast<int64_t>(size)))
+    return Refuse(CUDA_ERROR_INVALID_VALUE, "a fill outside its buffer");
+  return Submit(stream, [=] {
+    std::memset(AsPointer(first), value, size);
+    return CUDA_SUCCESS;
+  });
+}
+
 CUresult Launch(CUfunction function, unsigned blocks, unsigned grid_y, unsigned grid_z,
                 unsigned threads, unsigned block_y, unsigned block_z, unsigned dynamic_shared_bytes,
                 CUstream stream, void** parameters, void**) {
@@ -176,6 +185,7 @@ DriverApi Driver() {
       .cuModuleGetFunction = FindKernel,
       .cuFuncSetAttribute = SetKernelAttribute,
       .cuLaunchKernel = Launch,
+      .cuMemsetD8Async = Fill,
   };
   AddGraphFunctions(driver);
   return driver;
