@@ -14,7 +14,7 @@ namespace {
 struct Options {
   uint64_t first = 0, count = 1000;
   int64_t threads = 3;
-  bool is_portable = false, lists_schedules = false;
+  bool is_portable = false, lists_schedules = false, tries_verdicts = false;
   std::string folder;
 };
 
@@ -29,7 +29,9 @@ bool RunHere(const Options& options, uint64_t first, uint64_t end) {
       if (!options.folder.empty())
         return hlorun::fuzz::SaveSample(seed, options.is_portable, options.folder);
       std::set<std::string> schedules;
-      result.messages = hlorun::fuzz::RunTrial(seed, options.is_portable, devices, schedules);
+      result.messages = options.tries_verdicts
+                            ? hlorun::fuzz::RunVerdictTrial(seed, devices)
+                            : hlorun::fuzz::RunTrial(seed, options.is_portable, devices, schedules);
       if (options.lists_schedules) fmt::print("{}\n", fmt::join(schedules, "\n"));
     });
     std::fputs(result.messages.c_str(), stderr);
@@ -62,6 +64,8 @@ int main(int argc, char** argv) try {
   app.add_flag("--portable", options.is_portable, "Only modules that XLA can run too");
   app.add_flag("--schedules", options.lists_schedules,
                "Print the schedules that each seed reached");
+  app.add_flag("--verdicts", options.tries_verdicts,
+               "Use real values, and fail where --tolerance=measured raises a false alarm");
   app.add_option("--save", options.folder, "Write the modules, inputs and results here instead")
       ->check(CLI::ExistingDirectory);
   CLI11_PARSE(app, argc, argv);

@@ -5,6 +5,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include "commands/bisect.h"
 #include "commands/lists.h"
 #include "harness/reports/op_support.h"
 #include "support/nearest.h"
@@ -16,13 +17,14 @@ namespace {
 
 // A flag whose value is one of an enum's spellings.
 template <Enum Choice>
-void AddChoice(CLI::App& app, const std::string& flag, auto& target, const std::string& help) {
+CLI::Option* AddChoice(CLI::App& app, const std::string& flag, auto& target,
+                       const std::string& help) {
   const auto spellings = Spellings(Choice());
   const std::vector<std::string> words(spellings.begin(), spellings.end());
   const auto store = [&target, words](const std::string& word) {
     target = static_cast<Choice>(std::ranges::find(words, word) - words.begin());
   };
-  app.add_option_function<std::string>(flag, store, help)
+  return app.add_option_function<std::string>(flag, store, help)
       ->check(CLI::IsMember(words))
       ->type_name("");
 }
@@ -53,6 +55,9 @@ void AddRunFlags(CLI::App& app, Request& request) {
   AddChoice<Backend>(app, "--backend", request.backend, "Where to run; cpu by default");
   AddLiterals(app, "--input", request.inputs.given.inputs,
               "The next parameters: literal text, .npy, .npz, or a proto");
+  AddRepeated(app, "--set", "Give parameters by name or number; the rest are made up",
+              [&](const std::string& text) { request.inputs.given.settings.push_back(text); })
+      ->type_name("NAME=LITERAL|NAME=@FILE|@FILE");
   app.add_option("--seed", request.inputs.seed, "Seeds generated inputs and rng")
       ->check(CLI::NonNegativeNumber.description(""));
   app.add_flag("--fill-elided-constants", request.inputs.fills_elided_constants,
@@ -94,6 +99,9 @@ void AddComparisonFlags(CLI::App& app, Request& request) {
               "Compare with this golden; `recorded` is the one in a snapshot");
   AddChoice<Backend>(app, "--reference", request.compare.reference,
                      "Compare with this backend, run without optimization");
+  app.add_option("--reference-module", request.compare.reference_module,
+                 "Compare with this other module, on the same inputs")
+      ->type_name("FILE");
   app.add_flag("--optimize-reference", request.compare.optimizes_reference,
                "Give the reference its own passes after all");
   const CLI::Validator is_bound(
@@ -108,14 +116,30 @@ void AddComparisonFlags(CLI::App& app, Request& request) {
   CLI::Option* relative =
       ShapesARun(app.add_option("--rel-error", request.compare.tolerance.relative, "...and this"))
           ->check(is_bound);
-  ShapesARun(app.add_flag("--exact", request.compare.tolerance.is_exact, "Allow no error at all"))
-      ->excludes(absolute, relative);
+  CLI::Option* exact = ShapesARun(app.add_flag("--exact", request.compare.tolerance.is_exact,
+                                               "Allow no error at all"))
+                           ->excludes(absolute, relative);
+  ShapesARun(AddChoice<ToleranceKind>(app, "--tolerance", request.compare.tolerance.kind,
+                                      "measured: bounds from the module's own rounding noise"))
+      ->excludes(absolute, relative, exact);
+  AddRepeated(
+      app, "--ignore-outputs", "Leave these out of the comparison",
+      [&](const std::string& list) {
+        for (const std::string& number : Names(list)) {
+          if (!absl::SimpleAtoi(number, &request.compare.tolerance.ignored_outputs.emplace_back()))
+            throw CLI::ValidationError("--ignore-outputs", "takes the numbers of outputs, from 0");
+        }
+      })
+      ->type_name("2,5");
 }
 
 void AddTriageFlags(CLI::App& app, Request& request) {
   app.option_defaults()->group("Finding the cause");
   app.add_flag("--explain", request.compare.explains,
                "After a mismatch, say whether it is rounding, or which pass or kernel is wrong");
+  app.add_option("--bisect", request.bisected,
+                 "Name the first of XLA's passes, in a dump of them all, that changes the result")
+      ->type_name("DIR");
   app.add_flag("--find-nan", request.inspect.finds_nan,
                "Name the first instruction that makes a NaN or an infinity");
   app.add_option("--print-values", request.inspect.names,
@@ -300,10 +324,12 @@ Flags ParseFlags(std::vector<std::string> words) {
   flags.suite.timeout_seconds = flags.request.timeout_seconds;
   flags.checks = flags.checks || flags.updates_goldens;
   if (flags.request.compare.explains && flags.request.inputs.given.expected.empty() &&
-      !flags.request.compare.reference && !flags.checks)
+      !flags.request.compare.has_reference() && !flags.checks)
     flags.request.compare.reference = Backend::kInterpreter;
   if (stages->count() > 0) flags.answer = StageList(flags.request.backend);
   if (doctor->count() > 0) flags.answer = GpuDiagnosis(flags.request.device);
+  if (flags.files.empty() && !flags.request.bisected.empty())
+    flags.files = FunctionsToBisect(flags.request.bisected, flags.request.inputs);
   if (flags.answer.empty() && flags.files.empty()) BadInput({}, "no module was given; see --help");
   if (flags.checks) RequireNoFileOfOneModule(flags.request);
   return flags;

@@ -1,5 +1,6 @@
 #include "request.h"
 
+#include "commands/bisect.h"
 #include "commands/emit.h"
 #include "harness/overwriting.h"
 
@@ -46,7 +47,7 @@ std::string ProtectFiles(const Request& request, const std::string& module_path)
 void ChooseExpectationOfDump(Job& job, CompareOptions& compare) {
   if (!job.options().given.expected.empty()) return;
   if (job.has_recorded_result()) return job.ExpectRecordedResult();
-  if (compare.reference) return;
+  if (compare.has_reference()) return;
   compare.reference = Backend::kInterpreter;
   job.Say("warning: no result is recorded for these inputs, so the interpreter is the reference");
 }
@@ -56,6 +57,7 @@ void Investigate(Job& job, const Request& request) {
   job.PrepareModule();
   job.RequireRoom(Footprint::OfInterpreting(job.module()));
   job.LoadInputs(0);
+  job.SayRemarksOnInputs();
   Inspect(job, request.inspect, request.run.abridges);
   if (request.reduce.is_asked()) {
     Reduce(job, request.reduce, request.compare, request.timeout_seconds);
@@ -71,6 +73,8 @@ void Dispatch(Job& job, Request request) {
     Emit(job, *request.emit, request.run.output);
     if (request.compares())
       job.Say("warning: nothing was compared, since --emit stops before the run");
+  } else if (!request.bisected.empty()) {
+    Bisect(job, request.bisected, request.compare, request.reduce.path);
   } else if (request.inspect.is_asked() || request.reduce.is_asked()) {
     Investigate(job, request);
   } else {

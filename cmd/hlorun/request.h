@@ -23,6 +23,7 @@ struct Request {
 
   // Of each command.
   std::optional<Stage> emit;
+  std::string bisected;  // a folder with a dump of each of XLA's passes
   InspectOptions inspect;
   ReduceOptions reduce;
   RunOptions run;
@@ -33,7 +34,7 @@ struct Request {
   // interpreter.
   bool checks_dump = false;
 
-  bool compares() const { return !inputs.given.expected.empty() || compare.reference; }
+  bool compares() const { return !inputs.given.expected.empty() || compare.has_reference(); }
 };
 
 // Gives the module to the command that is asked for. Neither throws: a failure is a status and a

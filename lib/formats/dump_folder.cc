@@ -1,6 +1,7 @@
 #include "formats/dump_folder.h"
 
 #include <charconv>
+#include <cstring>
 #include <filesystem>
 #include <map>
 
@@ -81,6 +82,43 @@ std::vector<std::string> DumpedFunctions(const std::string& folder) {
   std::vector<std::string> files;
   for (const auto& [function, choice] : best) files.push_back(std::get<std::string>(choice));
   return files;
+}
+
+std::vector<DumpedStage> DumpedStages(const std::string& folder, const std::string& file,
+                                      const std::string& name) {
+  std::optional<DumpName> wanted = ParseName(file);
+  if (std::error_code absent; !fs::exists(fs::path(folder) / fs::path(file).filename(), absent)) {
+    wanted.reset();
+    for (const std::string& other : DumpedFunctions(folder)) {
+      if (const auto own = ParseName(other); own && own->function.ends_with("." + name))
+        wanted = own;
+    }
+  }
+  // A name is `.0006.PIPELINE.after_PASS.before_NEXT.txt`. A proto's extension sorts first.
+  std::map<int64_t, DumpedStage> stages;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    const std::optional<DumpName> own = ParseName(entry.path());
+    if (!wanted || !own || own->function != wanted->function) continue;
+    const std::string& ending = own->ending;
+    if (!ending.ends_with(".txt") && !ending.ends_with(".hlo.pb")) continue;
+    DumpedStage stage{entry.path()};
+    int64_t place = 0;
+    const size_t after = ending.find(".after_");
+    if (std::from_chars(&ending[1], ending.data() + ending.size(), place).ec == std::errc() &&
+        after != kNone) {
+      stage.pass = ending.substr(after + std::strlen(".after_"));
+      stage.pass.resize(stage.pass.find('.'));
+    } else if (RankOf(ending) && ending.find("_optimizations.") != kNone) {
+      place = ending.find("before_optimizations") != kNone ? -1 : INT64_MAX;
+    } else {
+      continue;
+    }
+    DumpedStage& best = stages.try_emplace(place, stage).first->second;
+    if (stage.path < best.path) best = stage;
+  }
+  std::vector<DumpedStage> ordered;
+  for (const auto& [place, stage] : stages) ordered.push_back(stage);
+  return ordered;
 }
 
 bool IsDumpedModule(const std::string& path) {

@@ -11,6 +11,17 @@ namespace hlorun {
 // a snapshot of its first run, or else the module as early and as whole as there is one.
 std::vector<std::string> DumpedFunctions(const std::string& folder);
 
+// A function's module at one point of XLA's pipeline.
+struct DumpedStage {
+  std::string path;
+  std::string pass;  // that has just run, if the name tells
+};
+
+// All that `folder` has of the function that `file` is of, in order, from before its optimizations
+// to after them. A file that XLA did not name is taken to be of the last function called `name`.
+std::vector<DumpedStage> DumpedStages(const std::string& folder, const std::string& file,
+                                      const std::string& name);
+
 // Whether it is named as XLA names what it dumps, and holds a module.
 bool IsDumpedModule(const std::string& path);
 // Whether it is so named, and holds something else: a buffer assignment, LLVM IR or the like.

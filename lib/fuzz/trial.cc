@@ -7,7 +7,8 @@
 #include "formats/hlo_text/parser.h"
 #include "fuzz/dice.h"
 #include "fuzz/generator.h"
-#include "harness/compare/comparison.h"
+#include "fuzz/real_valued.h"
+#include "harness/compare/judge.h"
 #include "harness/experiment.h"
 #include "harness/job_result.h"
 #include "ir/printing/module_printer.h"
@@ -84,6 +85,26 @@ std::string RunTrial(uint64_t seed, bool is_portable, const std::shared_ptr<Devi
   return result.messages.empty()
              ? ""
              : fmt::format("seed {} fails with {}\n{}", seed, flags, result.messages);
+}
+
+std::string RunVerdictTrial(uint64_t seed, const std::shared_ptr<Devices>& devices) {
+  const Sample sample = GenerateRealValued(seed);
+  const Experiment interpreter{Backend::kInterpreter, {.code = {.uses_cache = false}}, {}, devices};
+  Judge judge({.kind = ToleranceKind::kMeasured}, interpreter, *sample.module, sample.arguments);
+  std::vector<std::pair<Backend, Literal>> results;
+  for (const Backend backend : {Backend::kInterpreter, Backend::kCpu, Backend::kGpuSim}) {
+    if (!IsBuiltIn(backend)) continue;
+    const Literal own =
+        Experiment{backend, {DefaultPasses(backend), interpreter.options.code}, {}, devices}.Run(
+            *sample.module, sample.arguments);
+    for (const auto& [other, result] : results) {
+      if (const std::string mismatch = judge.Compare(own, result).mismatch; !mismatch.empty())
+        return fmt::format("seed {}: {} is said to differ from {}\n{}", seed, Name(backend),
+                           Name(other), mismatch);
+    }
+    results.emplace_back(backend, own);
+  }
+  return "";
 }
 
 void SaveSample(uint64_t seed, bool is_portable, const std::string& folder) {

@@ -14,6 +14,9 @@ namespace hlorun::fuzz {
 std::string RunTrial(uint64_t seed, bool is_portable, const std::shared_ptr<Devices>& devices,
                      std::set<std::string>& schedules);
 
+// Runs the real-valued sample of this seed on each backend, and returns any report that two differ.
+std::string RunVerdictTrial(uint64_t seed, const std::shared_ptr<Devices>& devices);
+
 // Writes SEED.hlo, SEED.in.npz, and the cpu backend's result as SEED.out.npz.
 void SaveSample(uint64_t seed, bool is_portable, const std::string& folder);
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "formats/module_file.h"
+#include "harness/twins.h"
 #include "ir/verifier.h"
 #include "support/stopwatch.h"
 
@@ -30,15 +31,27 @@ void Job::Say(std::string_view message) const {
   result_.messages += fmt::format("{}: {}\n", result_.file, message);
 }
 
+void Job::SayRemarksOnInputs() const {
+  for (const std::string& remark : given_.value().remarks()) Say(remark);
+}
+
 void Job::RequireRoom(const Footprint& footprint) const {
   footprint.RequireWithin(experiment_.options.code.most_bytes);
 }
 
-void Job::PrepareModule(bool needs_meaning) {
-  if (needs_meaning) RequireUnderstood(*module_);
+void Job::Prepare(Module& module, bool needs_meaning) const {
+  if (needs_meaning) RequireUnderstood(module);
   if (!options_.fills_elided_constants) return;
-  RequireRoom(Footprint::OfElidedConstants(*module_));
-  FillElidedConstants(*module_, options_.seed);
+  RequireRoom(Footprint::OfElidedConstants(module));
+  FillElidedConstants(module, options_.seed);
+}
+
+std::unique_ptr<Module> Job::ReadTwin(const std::string& path) const {
+  std::unique_ptr<Module> twin = ReadModule(InputFile(path), watch_).module;
+  experiment_.options.calls->Define(*twin);
+  Prepare(*twin, true);
+  RequireTwins(*module_, *twin);
+  return twin;
 }
 
 void Job::LoadInputs(int64_t iteration) {
@@ -49,6 +62,7 @@ void Job::LoadInputs(int64_t iteration) {
   arguments_ = given
                    ? std::move(*given)
                    : GenerateArguments(*module_, seed, options_.mode.value_or(InputMode::kNormal));
+  given_->ApplySettings(arguments_);
   infeed_ = given_->Infeed();
   golden_ = given_->Golden(iteration);
   experiment_.host = {.rng_seed = options_.keeps_rng_seed ? options_.seed : seed,

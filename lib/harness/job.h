@@ -33,21 +33,30 @@ class Job {
   // As it was read, which is enough to print it.
   Module& module() { return *module_; }
   // Refuses what no pass could look at, if `needs_meaning`, and fills in any elided constants.
-  void PrepareModule(bool needs_meaning = true);
+  void PrepareModule(bool needs_meaning = true) { Prepare(*module_, needs_meaning); }
+
+  // Another module, prepared in the same way, that must take and give the same arrays as this.
+  std::unique_ptr<Module> ReadTwin(const std::string& path) const;
 
   const InputOptions& options() const { return options_; }
   // Whether the inputs will be those of a snapshot that also has their result.
-  bool has_recorded_result() const { return recording_.result && replays(); }
+  bool has_recorded_result() const {
+    return recording_.result && replays() && options_.given.settings.empty();
+  }
+  bool generates_inputs() const { return options_.given.inputs.empty() && !recording_.arguments; }
   void ExpectRecordedResult() { options_.given.expected = {std::string(kRecorded)}; }
 
   // Reads or makes up what the three below give, and the experiment's infeed and random state.
   void LoadInputs(int64_t iteration);
+  // Apart from that, which may be done on another thread.
+  void SayRemarksOnInputs() const;
   const Experiment& experiment() const { return experiment_; }
   Arguments& arguments() { return arguments_; }
   const Literal& golden() const { return golden_; }
 
  private:
   bool replays() const { return options_.given.inputs.empty() && !options_.mode; }
+  void Prepare(Module& module, bool needs_meaning) const;
 
   InputOptions options_;
   Experiment experiment_;

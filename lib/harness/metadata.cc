@@ -1,5 +1,7 @@
 #include "harness/metadata.h"
 
+#include <absl/strings/str_replace.h>
+
 namespace hlorun {
 namespace {
 
@@ -36,6 +38,18 @@ std::string SourceOf(const Instruction& x) {
   return file.size() > 2
              ? fmt::format("{}:{}", file.substr(1, file.size() - 2), Field(place, "line"))
              : std::string(Field(metadata, "op_name"));
+}
+
+std::string ScopeOf(const Instruction& x) {
+  return absl::StrReplaceAll(std::string(Field(x.annotation("metadata"), "op_name")),
+                             {{"\\'", "'"}});
+}
+
+std::string OriginOf(const Instruction& x) {
+  std::string scope = ScopeOf(x);
+  const std::string source = SourceOf(x);
+  if (source == Field(x.annotation("metadata"), "op_name")) return scope;
+  return scope.empty() ? source : fmt::format("{} at {}", scope, source);
 }
 
 }  // namespace hlorun

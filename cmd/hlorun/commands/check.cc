@@ -1,5 +1,7 @@
 #include "commands/check.h"
 
+#include <filesystem>
+
 #include "formats/dump_folder.h"
 #include "formats/module_file.h"
 #include "harness/suite/expectations.h"
@@ -11,6 +13,16 @@ Request RequestOf(const Case& test, const Flags& flags) {
   GivenValues::Texts& given = request.inputs.given;
   given.inputs = Join(given.inputs, test.inputs);
   given.expected = Join(given.expected, test.expected);
+  // Files that a case names are beside it.
+  const std::filesystem::path folder = std::filesystem::path(test.file).parent_path();
+  if (std::string& twin = request.compare.reference_module;
+      twin != flags.request.compare.reference_module)
+    twin = folder / twin;
+  for (std::string& setting :
+       std::span(given.settings).subspan(flags.request.inputs.given.settings.size())) {
+    if (const size_t at = setting.find('@'); at != std::string::npos)
+      setting = setting.substr(0, at + 1) + (folder / setting.substr(at + 1)).string();
+  }
   request.run.abridges = false;
   return request;
 }

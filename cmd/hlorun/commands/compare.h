@@ -1,17 +1,23 @@
 // --expected and --reference: judge what a run gave.
 #pragma once
 
-#include "harness/compare/tolerance.h"
+#include "harness/compare/judge.h"
 #include "harness/job.h"
 
 namespace hlorun {
 
 struct CompareOptions {
   std::optional<Backend> reference;
+  std::string reference_module;  // that the reference runs in place of the job's
   bool optimizes_reference = false;
   Tolerance::Request tolerance;
   bool explains = false;
+
+  bool has_reference() const { return reference || !reference_module.empty(); }
 };
+
+// Fails with status 2 unless the module has all the outputs that are to be ignored.
+void RequireOutputsExist(const CompareOptions& options, const Module& module);
 
 // A mismatch sets the job's status to 1, and adds its report to the messages.
 class Comparer {
@@ -19,9 +25,11 @@ class Comparer {
   Comparer(Job& job, const CompareOptions& options) : job_(job), options_(options) {}
 
   bool has_anything_to_compare() const {
-    return !job_.options().given.expected.empty() || options_.reference;
+    return !job_.options().given.expected.empty() || options_.has_reference();
   }
 
+  // Once the job has its next arguments.
+  void StartIteration();
   // Each does nothing unless it was asked for. Only the last iteration tells of its success.
   void WithGolden(const Literal& value, bool is_last);
   // Returns the reference's result.
@@ -32,11 +40,15 @@ class Comparer {
   const std::optional<std::pair<Literal, Literal>>& mismatch() const { return mismatch_; }
 
  private:
-  void Judge(const Literal& actual, const Literal& expected, std::string_view other, bool is_last);
+  Experiment ReferenceExperiment() const;
+  void Report(const Comparison& comparison, const Literal& actual, const Literal& expected,
+              std::string_view other, bool is_last);
   void WarnIfSidesAreAlike() const;
 
   Job& job_;
   const CompareOptions& options_;
+  std::optional<Judge> judge_;
+  std::unique_ptr<Module> other_;
   std::unique_ptr<const Program> reference_;
   std::unique_ptr<Run> reference_run_;
   std::optional<std::pair<Literal, Literal>> mismatch_;

@@ -7,8 +7,8 @@
 #include "harness/overwriting.h"
 #include "harness/suite/directives.h"
 #include "harness/suite/module_paths.h"
-#include "harness/suite/progress.h"
 #include "support/file.h"
+#include "support/progress.h"
 
 namespace hlorun {
 namespace {
@@ -57,7 +57,7 @@ std::vector<JobResult> ServeEachModule(const Flags& flags) {
   const std::vector<ModulePath> modules = ModulesToRun(flags.files);
   if (modules.size() > 1) RequireNoFileOfOneModule(flags.request);
   std::vector<JobResult> results;
-  const Progress progress;
+  Progress progress;
   const auto announce = [&] {
     if (results.size() == modules.size() || !modules[results.size()].is_from_folder) return;
     progress.Show(

@@ -1,11 +1,13 @@
 #include "commands/inspect.h"
 
 #include "harness/triage/inspection.h"
+#include "support/progress.h"
 
 namespace hlorun {
 
 void Inspect(Job& job, const InspectOptions& options, bool abridges) {
   JobResult& result = job.result();
+  const Progress::Task task("interpreting");
   if (options.names) {
     result.output =
         ValuesMatching(*options.names, job.experiment(), job.module(), job.arguments(), abridges);

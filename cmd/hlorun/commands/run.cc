@@ -3,6 +3,7 @@
 #include "formats/arrays/literal_file.h"
 #include "formats/proto/files.h"
 #include "ir/printing/literal_printer.h"
+#include "support/progress.h"
 #include "support/stopwatch.h"
 #include "support/threads.h"
 
@@ -45,10 +46,12 @@ class Runner {
     // Files are read meanwhile. Made-up inputs wait, since the module may prove too large.
     std::optional<HelperThread> reader;
     if (!job_.options().given.inputs.empty()) reader.emplace([&] { LoadInputs(0); });
+    const Progress::Task task("compiling, and loading the inputs");
     program_ = Compile(std::move(module), experiment.device(), experiment.options);
     run_ = program_->NewRun(experiment.device());
     result_.compile_ms = stopwatch.Lap("compiling, in all");
     reader ? reader->Wait() : LoadInputs(0);
+    job_.SayRemarksOnInputs();
     stopwatch.Lap("inputs");
   }
 
@@ -63,7 +66,7 @@ class Runner {
     run_->Upload(Join(job_.arguments(), constants_));
     HostState host = job_.experiment().host;
     Stopwatch stopwatch;
-    const DeviceBuffers results = run_->Execute(host);
+    const DeviceBuffers results = Execute(host);
     RecordTime(job_, stopwatch.Lap("running"), 1);
     const Literal value = run_->Download(results);
     job_.RequireFilesUnchanged();
@@ -71,6 +74,7 @@ class Runner {
     for (size_t i = 0; i < job_.arguments().size(); ++i)
       PrintIfAsked(fmt::format("argument {}", i), job_.arguments()[i]);
     PrintIfAsked("result", value);
+    comparer_.StartIteration();
     comparer_.WithGolden(value, is_last);
     const std::optional<Literal> expected = comparer_.WithReference(value, host.outfeed, is_last);
     if (expected) PrintIfAsked("reference", *expected);
@@ -80,6 +84,11 @@ class Runner {
     if (is_last || result_.status != ExitStatus::kOk) Deliver(value, host.outfeed);
     job_.RequireFilesUnchanged();
     stopwatch.Lap("results");
+  }
+
+  DeviceBuffers Execute(HostState& host) {
+    const Progress::Task task("running on {}", Name(job_.experiment().backend));
+    return run_->Execute(host);
   }
 
   std::string Printed(const Literal& value) const {
@@ -93,9 +102,13 @@ class Runner {
   void Deliver(const Literal& value, const std::vector<Literal>& outfeed) {
     if (!options_.outfeed.empty()) {
       WriteLiteral(options_.outfeed, Literal::Tuple(outfeed));
-    } else if (!outfeed.empty() && !compare_.reference) {
+    } else if (!outfeed.empty() && !compare_.has_reference()) {
       job_.Say(fmt::format("note: {} outfeed values were dropped; --outfeed=FILE keeps them",
                            outfeed.size()));
+    }
+    const bool is_stored = options_.take_result || !options_.output.empty();
+    if (is_stored && !comparer_.has_anything_to_compare()) {
+      if (const std::optional<std::string> warning = WarningOfNans(value)) job_.Say(*warning);
     }
     if (options_.take_result)
       return result_.status == ExitStatus::kOk ? options_.take_result(job_.arguments(), value)
@@ -124,6 +137,7 @@ class Runner {
 void CompileAndRun(Job& job, const RunOptions& options, const CompareOptions& compare,
                    const MeasureOptions& measure) {
   job.PrepareModule();
+  RequireOutputsExist(compare, job.module());
   RequireWritable(options.output, job.module().entry->root->shape);
   Runner(job, options, compare, measure).RunAll();
 }

@@ -11,6 +11,16 @@
 namespace hlorun {
 namespace {
 
+// Those that the case does not have yet.
+std::string FlagsThatGenerate(const InputOptions& inputs, const Case& test) {
+  std::string words;
+  if (test.flags.find("--seed") == std::string::npos)
+    words += fmt::format(" --seed={}", inputs.seed);
+  if (test.flags.find("--input-mode") == std::string::npos)
+    words += fmt::format(" --input-mode={}", SpellingOf(inputs.mode.value_or(InputMode::kNormal)));
+  return words.empty() ? "" : fmt::format("// flags:{}\n", words);
+}
+
 // The result's output is the directives that take the place of the case's expectations.
 JobResult UpdateCase(const Case& test, const Flags& flags) {
   Request request = RequestOf(test, flags);
@@ -22,8 +32,13 @@ JobResult UpdateCase(const Case& test, const Flags& flags) {
       "{}.{}", std::filesystem::path(test.file).replace_extension().string(), test.line);
   request.inputs.given.expected.clear();
   request.run.take_result = [&](const Arguments& arguments, const Literal& value) {
-    if (request.inputs.given.inputs.empty())
-      directives = DirectivesFor("input", arguments, stem + ".inputs.npz");
+    if (request.inputs.given.inputs.empty()) {
+      const bool can_repeat =
+          flags.request.inputs.given.settings.empty() && request.run.iterations == 1;
+      directives = can_repeat && !FitInline(arguments)
+                       ? FlagsThatGenerate(request.inputs, test)
+                       : DirectivesFor("input", arguments, stem + ".inputs.npz");
+    }
     if (test.expected.size() == 1 && test.expected[0].starts_with('@'))
       return WriteLiteral(test.expected[0].substr(1), value);
     directives += DirectivesFor("expect", {value}, stem + ".expected.npz");

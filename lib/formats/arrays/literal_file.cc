@@ -1,6 +1,7 @@
 #include "formats/arrays/literal_file.h"
 
 #include "formats/arrays/literal_parser.h"
+#include "formats/arrays/named_arrays.h"
 #include "formats/arrays/npy.h"
 #include "formats/arrays/zip.h"
 #include "formats/other_formats.h"
@@ -21,17 +22,20 @@ std::vector<Literal> SideOf(const Recording& run, Role role, std::string_view fi
 }  // namespace
 
 std::vector<std::vector<Literal>> ReadLiterals(InputFile file, std::span<const Type> expected,
-                                               Role role) {
+                                               Role role, std::vector<std::string>* names) {
   const std::string_view bytes = file.contents(), name = file.name();
   const auto type_of = [&](size_t i) { return i < expected.size() ? expected[i] : Type::kOpaque; };
   if (bytes.starts_with(kNpyMagic)) return {{ReadNpy(name, bytes, type_of(0), &file)}};
   std::vector<std::vector<Literal>> runs;
   if (bytes.starts_with("PK")) {
     std::vector<Literal>& arrays = runs.emplace_back();
-    for (const ZipEntry& entry : ReadZip(name, bytes)) {
-      arrays.push_back(ReadNpy(fmt::format("{} in {}", entry.name, name), entry.contents,
-                               type_of(arrays.size()), &file));
+    for (const NamedArray& entry : NamedArraysOf(file)) {
+      arrays.push_back(entry.read(type_of(arrays.size())));
+      if (names != nullptr) names->push_back(entry.name);
     }
+  } else if (IsSafetensors(bytes)) {
+    BadInput({}, "the arrays of {0} have no order; --set=@{0} gives them to parameters by name",
+             name);
   } else if (proto::HoldsModule(bytes) || proto::HoldsLiterals(bytes)) {
     for (const Recording& run : proto::ReadRecordings(file))
       runs.push_back(SideOf(run, role, name));

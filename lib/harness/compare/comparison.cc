@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "harness/compare/array_noise.h"
 #include "ir/printing/literal_printer.h"
 
 namespace hlorun {
@@ -46,13 +47,20 @@ double RoundedUp(double bound) {
   return std::isnormal(unit) ? (std::floor(bound / unit) + 1) * unit : bound;
 }
 
+std::string Described(const Literal& actual, const Literal& expected, int64_t position) {
+  return fmt::format("  at [{}]: actual {}, expected {}",
+                     fmt::join(Unflatten(position, expected.dims()), ", "),
+                     ToString(actual.type(), actual.Get(position)),
+                     ToString(actual.type(), expected.Get(position)));
+}
+
 class ArrayComparison {
  public:
   ArrayComparison(const Literal& actual, const Literal& expected, const Tolerance& tolerance)
       : actual_(actual), expected_(expected), bounds_(tolerance.For(expected)) {
     for (int64_t i = 0, size = expected.size(); i < size; ++i) {
       const Bounds error =
-          ErrorOf(expected.type(), actual.Get(i), expected.Get(i), tolerance.is_exact());
+          ErrorOf(expected.type(), actual.Get(i), expected.Get(i), tolerance.request().is_exact);
       if (error.absolute > bounds_.absolute && error.relative > bounds_.relative)
         Record({i, error});
       if (!is_telling_)
@@ -69,11 +77,8 @@ class ArrayComparison {
         "{} ({}): {} of {} elements differ beyond abs {:.3g} and rel {:.3g}\n", name,
         ToString(expected_.shape()), count_, expected_.size(), bounds_.absolute, bounds_.relative);
     for (const auto& [position, error] : worst_) {
-      text += fmt::format("  at [{}]: actual {}, expected {} (abs {:.3g}, rel {:.3g})\n",
-                          fmt::join(Unflatten(position, expected_.dims()), ", "),
-                          ToString(actual_.type(), actual_.Get(position)),
-                          ToString(actual_.type(), expected_.Get(position)), error.absolute,
-                          error.relative);
+      text += fmt::format("{} (abs {:.3g}, rel {:.3g})\n", Described(actual_, expected_, position),
+                          error.absolute, error.relative);
     }
     if (std::isinf(largest_.absolute))
       return text + "  no bound would pass: a NaN or an infinity differs\n";
@@ -103,30 +108,122 @@ class ArrayComparison {
   bool is_telling_ = false;
 };
 
+// Empty if the difference is within the noise.
+std::string ReportOfNoise(std::string_view name, const Literal& actual, const Literal& expected,
+                          const ArrayNoise& noise) {
+  const ArrayNoise::Finding finding = noise.Examine(actual, expected);
+  if (finding.is_within()) return "";
+  std::string text = fmt::format("{} ({}): ", name, ToString(expected.shape()));
+  text += finding.outliers > finding.outliers_allowed
+              ? fmt::format("{} of {} elements differ beyond the measured noise\n",
+                            finding.outliers, expected.size())
+              : fmt::format(
+                    "the differences are {:.2g} times the measured noise in root mean square, "
+                    "where chance allows {:.2g}\n",
+                    finding.root_mean_square, finding.root_mean_square_allowed);
+  std::vector<std::pair<double, int64_t>> worst;
+  for (int64_t i = 0; i < expected.size(); ++i) {
+    const double error = ErrorOf(expected.type(), actual.Get(i), expected.Get(i), false).absolute;
+    if (error > 0)
+      worst.emplace_back(-error / std::min(noise.BoundAt(i), std::numeric_limits<double>::max()),
+                         i);
+  }
+  const auto shown = std::ranges::next(worst.begin(), kElementsShown, worst.end());
+  std::ranges::partial_sort(worst, shown);
+  for (const auto& [excess, i] : std::span(worst.begin(), shown))
+    text +=
+        fmt::format("{} (noise allows {:.3g})\n", Described(actual, expected, i), noise.BoundAt(i));
+  return text;
+}
+
+// "output 3", or "outputs 3, 5".
+std::string NameOf(const Dims& outputs, const Literal& whole) {
+  constexpr size_t kMostNamed = 8;
+  if (!whole.shape().is_tuple()) return "the result";
+  return fmt::format(
+      "output{} {}{}", outputs.size() > 1 ? "s" : "",
+      fmt::join(outputs | std::views::take(kMostNamed), ", "),
+      outputs.size() > kMostNamed ? fmt::format(" and {} more", outputs.size() - kMostNamed) : "");
+}
+
 }  // namespace
 
-Comparison Compare(const Literal& actual, const Literal& expected, const Tolerance& tolerance) {
+Comparison Compare(const Literal& actual, const Literal& expected, const Tolerance& tolerance,
+                   const NoiseOfLeaf& noise_of) {
   if (!Compatible(actual.shape(), expected.shape())) {
     return {fmt::format("the result is {}, but {} was expected\n", ToString(actual.shape()),
                         ToString(expected.shape()))};
   }
   Comparison comparison;
   bool has_elements = false, is_telling = false;
+  Dims ignored, only_within_noise, all_noise;
   const std::vector<Literal> actuals = actual.Leaves(), expecteds = expected.Leaves();
-  for (size_t i = 0; i < actuals.size(); ++i) {
-    if (!actuals[i].shape().is_array()) continue;
-    const ArrayComparison array(actuals[i], expecteds[i], tolerance);
-    comparison.mismatch +=
-        array.Report(actual.shape().is_tuple() ? fmt::format("output {}", i) : "the result");
+  for (int64_t i = 0; i < std::ssize(actuals); ++i) {
+    if (Contains(tolerance.request().ignored_outputs, i)) ignored.push_back(i);
+    if (!actuals[i].shape().is_array() || Contains(ignored, i)) continue;
     has_elements = has_elements || actuals[i].size() > 0;
-    is_telling = is_telling || array.is_telling();
+    const ArrayNoise* measured = tolerance.is_measured() && noise_of ? noise_of(i) : nullptr;
+    const ArrayNoise* noise = measured;
+    std::string report;
+    if (measured != nullptr) {
+      is_telling = is_telling || actuals[i].size() > 0;
+      report = ReportOfNoise(NameOf({i}, actual), actuals[i], expecteds[i], *measured);
+    } else {
+      const ArrayComparison array(actuals[i], expecteds[i], tolerance);
+      is_telling = is_telling || array.is_telling();
+      report = array.Report(NameOf({i}, actual));
+      if (!report.empty() && tolerance.yields_to_noise() && noise_of) noise = noise_of(i);
+      if (noise != nullptr && noise->Examine(actuals[i], expecteds[i]).is_within()) {
+        only_within_noise.push_back(i);
+        report.clear();
+      }
+    }
+    if (noise != nullptr && report.empty() && noise->is_all_noise()) all_noise.push_back(i);
+    comparison.mismatch += report;
   }
+  const auto remark = [&](const Dims& outputs, fmt::format_string<std::string> text) {
+    if (!outputs.empty()) comparison.remarks.push_back(fmt::format(text, NameOf(outputs, actual)));
+  };
+  remark(ignored, "warning: {} left out of the comparison");
+  remark(only_within_noise,
+         "note: outside the default bounds, but within the module's own rounding noise: {}");
+  remark(all_noise,
+         "warning: nothing but rounding noise, so that any values of that size would pass: {}");
+  if (!comparison.mismatch.empty()) return comparison;
   if (!is_telling) {
-    comparison.caveat = has_elements
-                            ? "every expected value is NaN or within the absolute bound of zero"
-                            : "the result has no elements, so only its shape was compared";
+    comparison.remarks.emplace_back(
+        has_elements ? "warning: every expected value is NaN or within the absolute bound of zero"
+        : ignored.empty() ? "warning: the result has no elements, so only its shape was compared"
+                          : "warning: no elements are left to compare");
+  } else if (const std::optional<std::string> warning = WarningOfNans(expected)) {
+    comparison.remarks.push_back(*warning);
   }
   return comparison;
+}
+
+std::optional<std::string> WarningOfNans(const Literal& value) {
+  // In a shorter array, they are seen.
+  constexpr int64_t kFewestElements = 16, kLargeShare = 10;
+  Dims outputs;
+  int64_t nans = 0, elements = 0;
+  for (int64_t output = 0; const Literal& leaf : value.Leaves()) {
+    const int64_t size = IsInexact(leaf.type()) ? leaf.size() : 0;
+    int64_t count = 0;
+    for (int64_t i = 0; i < size; ++i) {
+      const std::complex<double> z = ToComplex(leaf.type(), leaf.Get(i));
+      count += std::isnan(z.real()) || std::isnan(z.imag()) ? 1 : 0;
+    }
+    if (count > 0 && (count == size || (size >= kFewestElements && count * kLargeShare >= size))) {
+      outputs.push_back(output);
+      nans += count;
+      elements += size;
+    }
+    ++output;
+  }
+  if (outputs.empty()) return std::nullopt;
+  return fmt::format(
+      "warning: {}% of {} is NaN, which matches any NaN; try --find-nan, or --input-mode=model",
+      100 * nans / elements, NameOf(outputs, value));
 }
 
 }  // namespace hlorun

@@ -3,6 +3,8 @@
 #include <filesystem>
 
 #include "formats/arrays/literal_parser.h"
+#include "formats/arrays/named_arrays.h"
+#include "harness/inputs/parameter_names.h"
 #include "runtime/signature.h"
 
 namespace hlorun {
@@ -95,7 +97,10 @@ std::vector<Literal> ValuesAt(int64_t iteration,
 GivenValues::GivenValues(const Module& module, const Texts& texts, const Recording& recording,
                          FileWatch& watch)
     : module_(module), recording_(recording), watch_(watch) {
-  inputs_ = Read(texts.inputs, "--input", ParameterShapes(module), Role::kArguments);
+  std::vector<std::string> names;
+  inputs_ = Read(texts.inputs, "--input", ParameterShapes(module), Role::kArguments, &names);
+  CheckOrder(names);
+  for (const std::string& text : texts.settings) ReadSetting(text);
   if (inputs_.empty() && recording.arguments) {
     if (recording.device_count > 1) {
       Unsupported({},
@@ -111,7 +116,7 @@ GivenValues::GivenValues(const Module& module, const Texts& texts, const Recordi
 
 std::vector<GivenValues::Runs> GivenValues::Read(const std::vector<std::string>& texts,
                                                  std::string_view flag, const Shape& wanted,
-                                                 Role role) const {
+                                                 Role role, std::vector<std::string>* names) const {
   std::vector<Type> types;
   for (const Shape* leaf : wanted.Leaves()) {
     if (leaf->is_array()) types.push_back(leaf->type);
@@ -126,7 +131,7 @@ std::vector<GivenValues::Runs> GivenValues::Read(const std::vector<std::string>&
     } else if (text.starts_with('@')) {
       InputFile file(text.substr(1));
       watch_.Add(file);
-      read.push_back(ReadLiterals(std::move(file), types_left, role));
+      read.push_back(ReadLiterals(std::move(file), types_left, role, names));
     } else {
       read.push_back({ParseInFlag(flag, text)});
     }
@@ -135,6 +140,75 @@ std::vector<GivenValues::Runs> GivenValues::Read(const std::vector<std::string>&
           types_left.subspan(std::min<size_t>(value.shape().LeafCount(), types_left.size()));
   }
   return read;
+}
+
+void GivenValues::CheckOrder(const std::vector<std::string>& names) {
+  if (names.size() != module_.entry->parameters().size()) return;
+  const ParameterNames parameters(module_);
+  for (int64_t i = 0; i < std::ssize(names); ++i) {
+    const Dims found = parameters.Matching(names[i]);
+    if (found.size() != 1 || found[0] == i) continue;
+    return remarks_.push_back(
+        fmt::format("warning: --input goes by order, so the array named {} is parameter {} ({}) "
+                    "and not {} ({}); --set=@FILE goes by name",
+                    names[i], i, module_.entry->parameters()[i]->name, found[0],
+                    module_.entry->parameters()[found[0]]->name));
+  }
+}
+
+void GivenValues::ReadSetting(const std::string& text) {
+  if (text.starts_with('@')) return ReadNamedArrays(text.substr(1));
+  const size_t sign = text.find('=');
+  if (sign == std::string::npos)
+    BadInput({}, "--set takes NAME=LITERAL, NAME=@FILE or @FILE, and '{}' is none of those", text);
+  const int64_t number = ParameterNames(module_).Only(text.substr(0, sign));
+  const Shape& shape = module_.entry->parameters()[number]->shape;
+  const std::string flag = "--set=" + text.substr(0, sign);
+  Set(number,
+      AssembleGolden(Read({text.substr(sign + 1)}, flag, shape, Role::kArguments)[0][0], shape),
+      flag);
+}
+
+void GivenValues::ReadNamedArrays(const std::string& path) {
+  const InputFile file(path);
+  watch_.Add(file);
+  const ParameterNames names(module_);
+  const std::vector<Instruction*>& parameters = module_.entry->parameters();
+  std::map<int64_t, std::string> taken;
+  std::vector<std::string> unused;
+  for (const NamedArray& array : NamedArraysOf(file)) {
+    if (names.Matching(array.name).empty()) {
+      unused.push_back(array.name);
+      continue;
+    }
+    const int64_t number = names.Only(array.name);
+    if (const auto [other, is_new] = taken.emplace(number, array.name); !is_new)
+      BadInput({}, "both {} and {} in {} could be the parameter {}", other->second, array.name,
+               path, parameters[number]->name);
+    Set(number, array.read(parameters[number]->type()), fmt::format("{} in {}", array.name, path));
+  }
+  if (taken.empty()) {
+    BadInput({}, "no array in {} is named after a parameter{}; --input=@{} goes by order", path,
+             unused.empty() ? "" : fmt::format(" (the first is {})", unused[0]), path);
+  }
+  remarks_.push_back(fmt::format(
+      "note: {} gives {} of the {} parameters{}", path, taken.size(), parameters.size(),
+      unused.empty()
+          ? ""
+          : fmt::format("; {} of its arrays fit none, such as {}", unused.size(), unused[0])));
+}
+
+void GivenValues::Set(int64_t number, Literal value, std::string_view source) {
+  const Instruction& parameter = *module_.entry->parameters()[number];
+  if (!FitsShape(value.shape(), parameter.shape)) {
+    BadInput(parameter.location, "parameter {} ({}) is {}, but {} is {}", number, parameter.name,
+             ToString(parameter.shape), source, ToString(value.shape()));
+  }
+  settings_[number] = std::move(value);
+}
+
+void GivenValues::ApplySettings(std::vector<Literal>& arguments) const {
+  for (const auto& [number, value] : settings_) arguments[number] = value;
 }
 
 std::optional<std::vector<Literal>> GivenValues::Arguments(int64_t iteration) const {

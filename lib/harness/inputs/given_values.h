@@ -1,6 +1,7 @@
 // The arguments, feeds and goldens that come from the user or from a snapshot. All are read once.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ class GivenValues {
   // Each text is one or more literals, or @FILE.
   struct Texts {
     std::vector<std::string> inputs, infeed, expected;
+    std::vector<std::string> settings;  // NAME=LITERAL, NAME=@FILE, or @FILE with named arrays
   };
 
   // The recording's arguments, if it has any, stand in for missing inputs.
@@ -27,19 +29,30 @@ class GivenValues {
   // A file of several runs gives its next one to each iteration.
   // Checked against the parameters. Nothing if they are to be generated.
   std::optional<std::vector<Literal>> Arguments(int64_t iteration) const;
+  // Replaces those that were given by name or number.
+  void ApplySettings(std::vector<Literal>& arguments) const;
   Literal Golden(int64_t iteration) const;
   std::vector<Literal> Infeed() const;
+  // Notes and warnings, a line each.
+  const std::vector<std::string>& remarks() const { return remarks_; }
 
  private:
   using Runs = std::vector<std::vector<Literal>>;  // of one text
 
   std::vector<Runs> Read(const std::vector<std::string>& texts, std::string_view flag,
-                         const Shape& wanted, Role role) const;
+                         const Shape& wanted, Role role,
+                         std::vector<std::string>* names = nullptr) const;
+  void ReadSetting(const std::string& text);
+  void ReadNamedArrays(const std::string& path);
+  void Set(int64_t parameter, Literal value, std::string_view source);
+  void CheckOrder(const std::vector<std::string>& names);
 
   const Module& module_;
   const Recording& recording_;
   FileWatch& watch_;
   std::vector<Runs> inputs_, infeed_, expected_;
+  std::map<int64_t, Literal> settings_;  // by parameter
+  std::vector<std::string> remarks_;
 };
 
 }  // namespace hlorun

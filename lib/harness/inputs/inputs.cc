@@ -4,6 +4,7 @@
 #include <random>
 
 #include "harness/inputs/input_domains.h"
+#include "harness/inputs/model_roles.h"
 #include "ir/rewrite.h"
 #include "passes/support_check.h"
 
@@ -36,6 +37,25 @@ void FillFloats(Literal& array, const Domain& domain, Random& random) {
   };
   for (int64_t i = 0, size = array.size(); i < size; ++i) {
     const double real = draw();
+    array.Set(i, MakeScalar(type, {real, IsComplex(type) ? draw() : 0}));
+  }
+}
+
+// Weights keep the size of the signal, so that the last layer still shows what the first one did.
+void FillAsModel(Literal& array, Domain domain, const ModelRole& role, Random& random) {
+  const Type type = array.type();
+  domain.is_positive = role.is_positive;
+  if (!IsInexact(type)) return FillIntegers(array, domain, random);
+  const auto gain = static_cast<double>(role.attenuation);
+  const bool is_near_one =
+      role.is_scale || role.is_positive || !FormatOf(PartType(type)).has_sign();
+  const double radius = is_near_one       ? 0.25
+                        : role.fan_in > 1 ? std::sqrt(3 * gain / static_cast<double>(role.fan_in))
+                        : role.is_offset  ? 0.0625
+                                          : 1;
+  const auto draw = [&] { return (2 * UnitInterval(random) - 1) * radius; };
+  for (int64_t i = 0, size = array.size(); i < size; ++i) {
+    const double real = draw() + (is_near_one ? 1 : 0);
     array.Set(i, MakeScalar(type, {real, IsComplex(type) ? draw() : 0}));
   }
 }
@@ -75,7 +95,7 @@ void MixInEdges(Literal& array, Random& random) {
 }
 
 Literal Generate(const Shape& shape, std::span<const Domain> domains, Random& random,
-                 InputMode mode = InputMode::kNormal) {
+                 InputMode mode = InputMode::kNormal, std::span<const ModelRole> roles = {}) {
   Literal value(shape);
   for (size_t i = 0; Literal& leaf : value.Leaves()) {
     const Domain& domain = domains[i++];
@@ -86,6 +106,8 @@ Literal Generate(const Shape& shape, std::span<const Domain> domains, Random& ra
       for (int64_t at = 0; at < leaf.size(); ++at)
         leaf.Set(at,
                  MakeScalar(leaf.type(), mode == InputMode::kIota ? static_cast<double>(at) : 0));
+    } else if (mode == InputMode::kModel) {
+      FillAsModel(leaf, domain, roles[i - 1], random);
     } else if (mode == InputMode::kWide && IsInexact(leaf.type())) {
       SpreadOverExponents(leaf, domain, random);
     } else {
@@ -112,11 +134,15 @@ std::vector<Literal> TurnConstantsIntoParameters(Module& module) {
 
 std::vector<Literal> GenerateArguments(const Module& module, uint64_t seed, InputMode mode) {
   const std::vector<std::vector<Domain>> domains = InputDomains(module);
+  const auto roles = mode == InputMode::kModel
+                         ? ModelRoles(module)
+                         : std::vector<std::vector<ModelRole>>(domains.size());
   Random random(seed);
   std::vector<Literal> arguments;
   for (const Instruction* parameter : module.entry->parameters()) {
     RequireRunnable(*parameter);
-    arguments.push_back(Generate(parameter->shape, domains[arguments.size()], random, mode));
+    arguments.push_back(Generate(parameter->shape, domains[arguments.size()], random, mode,
+                                 roles[arguments.size()]));
   }
   return arguments;
 }

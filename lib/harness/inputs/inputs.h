@@ -7,8 +7,10 @@
 
 namespace hlorun {
 
-enum class InputMode : uint8_t { kNormal, kEdge, kZeros, kIota, kWide };
-constexpr auto Spellings(InputMode) { return Spelled("normal", "edge", "zeros", "iota", "wide"); }
+enum class InputMode : uint8_t { kNormal, kEdge, kZeros, kIota, kWide, kModel };
+constexpr auto Spellings(InputMode) {
+  return Spelled("normal", "edge", "zeros", "iota", "wide", "model");
+}
 
 // The same on every machine.
 std::vector<Literal> GenerateArguments(const Module& module, uint64_t seed,

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "harness/metadata.h"
 #include "harness/reports/markup.h"
 #include "passes/fuse/kernel_shape.h"
 
@@ -24,8 +25,9 @@ std::string SummaryOf(const Instruction& x, bool wants_all) {
 }
 
 std::string TooltipOf(const Instruction& x, int depth) {
-  std::string text =
-      fmt::format("{:{}}{} = {} {}\n", "", 2 * depth, x.name, ToString(x.shape), Name(x.op));
+  const std::string origin = x.Is(Op::kFusion) ? "" : OriginOf(x);
+  std::string text = fmt::format("{:{}}{} = {} {}{}\n", "", 2 * depth, x.name, ToString(x.shape),
+                                 Name(x.op), origin.empty() ? "" : ", from " + origin);
   if (!x.Is(Op::kFusion)) return text;
   for (const Instruction* inner : x.called[0]->instructions())
     text += inner->operands.empty() ? "" : TooltipOf(*inner, depth + 1);

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "harness/metadata.h"
 #include "ir/custom_call.h"
 
 namespace hlorun {
@@ -15,6 +16,8 @@ struct Contents {
   double operations = 0;
   std::vector<std::string> names;
   std::set<int64_t> lines;
+  // Of those that say where in the user's program they come from, the one that does most.
+  const Instruction* chief = nullptr;
 };
 
 double OperationsOf(const Instruction& x) {
@@ -61,6 +64,9 @@ class Describer {
     } else if (!x.Is(Op::kParameter) && !x.Is(Op::kConstant) && !x.Has(kAliases) &&
                !x.Is(Op::kBroadcast) && !x.Is(Op::kReshape)) {
       contents.operations += OperationsOf(x);
+      if (!x.annotation("metadata").empty() &&
+          (contents.chief == nullptr || OperationsOf(x) >= OperationsOf(*contents.chief)))
+        contents.chief = &x;
       contents.names.push_back(x.name);
       if (x.location.source != nullptr && x.location.source->places.empty())
         contents.lines.insert(LineOf(x.location));
@@ -122,6 +128,9 @@ std::string ProfileTable(std::span<const KernelRun> runs) {
                     static_cast<double>(bytes) * billions_per_second,
                     ToString(x->shape.LeafCount() > 0 ? *x->shape.Leaves()[0] : x->shape),
                     Abridged(contents.names), Abridged(contents.lines));
+    if (const std::string origin = contents.chief != nullptr ? OriginOf(*contents.chief) : "";
+        !origin.empty())
+      table.insert(table.size() - 1, " from " + origin);
   }
   return table + fmt::format("{:9.3f} in all\n", total);
 }
@@ -136,9 +145,9 @@ std::string TraceOf(std::span<const KernelRun> runs) {
                       {"dur", 1000 * duration_ms},
                       {"pid", 0},
                       {"tid", 0},
-                      {"args", {{"shape", ToString(x->shape)}}}});
+                      {"args", {{"shape", ToString(x->shape)}, {"from", OriginOf(*x)}}}});
   }
-  return Json{{"traceEvents", events}}.dump() + "\n";
+  return Json{{"traceEvents", events}}.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace hlorun

@@ -89,12 +89,15 @@ std::vector<Case> CasesOf(const Source& file) {
   return cases;
 }
 
+bool FitInline(const std::vector<Literal>& values) {
+  constexpr int64_t kMostBytesInline = 16 << 10;
+  return Literal::TupleUnlessSingle(values).shape().TotalBytes() <= kMostBytesInline;
+}
+
 std::string DirectivesFor(std::string_view name, const std::vector<Literal>& values,
                           const std::string& overflow, bool must_overflow) {
-  constexpr int64_t kMostBytesInline = 16 << 10;
-  const Literal all = Literal::TupleUnlessSingle(values);
-  if (must_overflow || all.shape().TotalBytes() > kMostBytesInline) {
-    WriteLiteral(overflow, all);
+  if (must_overflow || !FitInline(values)) {
+    WriteLiteral(overflow, Literal::TupleUnlessSingle(values));
     return fmt::format("// {}: @{}\n", name, fs::path(overflow).filename().string());
   }
   std::string text;

@@ -31,6 +31,9 @@ std::vector<Case> CasesOf(const Source& file);
 // The name of the directive on this line, or nothing.
 std::string DirectiveOf(const std::string& line);
 
+// Whether they are small enough for DirectivesFor to write them out.
+bool FitInline(const std::vector<Literal>& values);
+
 // Lines of `// NAME: ...` for these values. Large ones are written to `overflow` instead, an .npz
 // beside the case's file, as they always are with `must_overflow`.
 std::string DirectivesFor(std::string_view name, const std::vector<Literal>& values,

@@ -7,8 +7,8 @@
 #include "formats/module_file.h"
 #include "harness/isolation.h"
 #include "harness/suite/module_paths.h"
-#include "harness/suite/progress.h"
 #include "support/file.h"
+#include "support/progress.h"
 
 namespace hlorun {
 
@@ -44,7 +44,7 @@ std::map<size_t, JobResult> RunSuite(const Suite& suite, const SuiteOptions& opt
 
   std::map<size_t, JobResult> results;
   size_t failures = 0;
-  const Progress progress;
+  Progress progress;
   const auto show_progress = [&] {
     progress.Show(fmt::format("{} of {}, {} failed", results.size(), chosen.size(), failures));
   };

@@ -1,44 +1,48 @@
-// Every step is judged at the default tolerances, whatever bounds the user's comparison had.
 #include "harness/triage/explanation.h"
 
 #include <absl/container/flat_hash_map.h>
 
 #include <cmath>
+#include <set>
 
-#include "harness/compare/comparison.h"
+#include "harness/compare/judge.h"
 #include "harness/triage/widening.h"
 #include "interpreter/interpreter.h"
 #include "ir/builder.h"
 #include "ir/patterns.h"
 #include "ir/values/magnitude.h"
 #include "passes/fuse/kernel_shape.h"
+#include "support/progress.h"
 
 namespace hlorun {
 namespace {
 
-bool Agree(const Literal& actual, const Literal& expected, const Module& module) {
-  return Compare(actual, expected, Tolerance({}, module)).mismatch.empty();
-}
-
 // The unit is no smaller than that of the array's typical element, since a sum may cancel.
-double WorstUlps(const Literal& value, const Literal& exact) {
-  double worst = 0;
+std::string ErrorInUlps(const Literal& value, const Literal& exact) {
+  std::optional<double> worst;
+  int64_t unlike = 0;
   const std::vector<Literal> exacts = exact.Leaves();
   for (size_t leaf = 0; const Literal& array : value.Leaves()) {
     const Literal& truth = exacts[leaf++];
     if (!IsInexact(array.type())) continue;
-    const auto true_at = [&](int64_t i) { return ToComplex(truth.type(), truth.Get(i)); };
     const double typical =
         std::max(MagnitudesOf(truth).typical, std::numeric_limits<double>::min());
     for (int64_t i = 0; i < array.size(); ++i) {
-      if (!std::isfinite(std::abs(true_at(i)))) continue;
-      const double unit = std::ldexp(1, std::ilogb(std::max(std::abs(true_at(i)), typical)) -
-                                            FormatOf(PartType(array.type())).mantissa_bits);
-      const double error = std::abs(ToComplex(array.type(), array.Get(i)) - true_at(i)) / unit;
-      worst = std::isnan(error) ? INFINITY : std::max(worst, error);
+      const std::complex<double> own = ToComplex(array.type(), array.Get(i)),
+                                 right = ToComplex(truth.type(), truth.Get(i));
+      const double size = std::abs(right), error = std::abs(own - right);
+      if (std::isfinite(error)) {
+        const double unit = std::ldexp(1, std::ilogb(std::max(size, typical)) -
+                                              FormatOf(PartType(array.type())).mantissa_bits);
+        worst = std::max(worst.value_or(0), error / unit);
+      } else if (own != right && !(std::isnan(std::abs(own)) && std::isnan(size))) {
+        ++unlike;
+      }
     }
   }
-  return worst;
+  if (unlike > 0) return fmt::format("differs in {} elements by a NaN or an infinity", unlike);
+  return worst ? fmt::format("is off by up to {:.3g} ULPs", *worst)
+               : "has no finite float to measure";
 }
 
 // What `build` computes from the operands of `x`.
@@ -74,13 +78,37 @@ bool OverwritesTwice(const Instruction& scatter, std::span<const Literal> operan
                              [&](int64_t i) { return counts.Get(i).bits > 1; });
 }
 
+bool MeetsPaddingWithNonFinite(const Instruction& convolution, const Literal& filter) {
+  const auto pads = [](const WindowDim& dim) {
+    return dim.pad_low > 0 || dim.pad_high > 0 || dim.base_dilation > 1;
+  };
+  return std::ranges::any_of(convolution.attrs<ConvolutionAttrs>().window, pads) &&
+         std::ranges::any_of(std::views::iota(int64_t{0}, filter.size()), [&](int64_t i) {
+           return !std::isfinite(std::abs(ToComplex(filter.type(), filter.Get(i))));
+         });
+}
+
+// Empty if the semantics allow just one result, but for rounding.
+std::string_view WhatIsLeftOpen(const Instruction& x, std::span<const Literal> operands,
+                                const Literal& value) {
+  if (x.Is(Op::kSort) && HasTiesThatMatter(x, operands, value)) return "ties, and is not stable";
+  if (x.Is(Op::kScatter) && OverwritesTwice(x, operands))
+    return "duplicate indices, and overwrites";
+  if (x.Is(Op::kConvolution) && MeetsPaddingWithNonFinite(x, operands[1]))
+    return "padding, and a weight that is not finite";
+  return "";
+}
+
 class Explainer {
  public:
-  Explainer(const Experiment& experiment, const Module& module, const Arguments& arguments)
+  Explainer(const Experiment& experiment, const Module& module, const Arguments& arguments,
+            const Tolerance::Request& tolerance)
       : experiment_(experiment),
         interpreter_(experiment.AsReference(Backend::kInterpreter)),
         module_(module),
-        arguments_(arguments) {
+        arguments_(arguments),
+        judge_({.kind = tolerance.kind, .ignored_outputs = tolerance.ignored_outputs}, experiment,
+               module, arguments) {
     experiment_.options.dump_folder.clear();
   }
 
@@ -89,9 +117,12 @@ class Explainer {
     NoteErrors(actual, reference);
     const std::string culprit = FirstWrongPass().value_or("") + FirstWrongKernel(actual);
     if (!culprit.empty()) return text_ + "verdict: a bug, " + culprit;
-    if (Agree(actual, plain_, module_) && !Agree(reference, plain_, module_))
+    if (!open_.empty() && !judge_.Agree(actual, reference))
+      return text_ +
+             "verdict: no bug was found, and what is left open may account for the difference\n";
+    if (judge_.Agree(actual, plain_) && !judge_.Agree(reference, plain_))
       return text_ + "verdict: the other side is the one that disagrees with the interpreter\n";
-    if (Agree(actual, plain_, module_)) return text_ + "verdict: rounding\n";
+    if (judge_.Agree(actual, plain_)) return text_ + "verdict: rounding\n";
     return text_ +
            "verdict: every pass and kernel is right given right operands. Either the module "
            "magnifies rounding, or the fault is "
@@ -100,37 +131,33 @@ class Explainer {
 
  private:
   void NoteOpenResults() {
-    absl::flat_hash_map<const Instruction*, bool> is_open;
     plain_ = interpreter_.Observe(
         *module_.Clone(), arguments_,
         [&](const Instruction& x, auto operands, const Literal& value, const auto&) {
-          if ((!x.Is(Op::kSort) && !x.Is(Op::kScatter)) || is_open[&x]) return;
-          is_open[&x] = x.Is(Op::kSort) ? HasTiesThatMatter(x, operands, value)
-                                        : OverwritesTwice(x, operands);
-          if (is_open[&x])
-            text_ += fmt::format(
-                "the semantics leave a result open: {} has {}\n", Describe(x),
-                x.Is(Op::kSort) ? "ties, and is not stable" : "duplicate indices, and overwrites");
+          const std::string_view why =
+              open_.contains(x.name) ? "" : WhatIsLeftOpen(x, operands, value);
+          if (why.empty()) return;
+          open_.insert(x.name);
+          text_ += fmt::format("the semantics leave a result open: {} has {}\n", Describe(x), why);
         });
     if (module_.entry->root->shape.HasBoundedDims()) plain_ = interpreter_.Run(module_, arguments_);
   }
 
   void NoteErrors(const Literal& actual, const Literal& reference) {
     if (const std::optional<Literal> exact = EvaluateInF64(interpreter_, module_, arguments_)) {
-      text_ += fmt::format(
-          "against an f64 evaluation, {} is off by up to {:.3g} ULPs, and the other side by "
-          "{:.3g}\n",
-          Name(experiment_.backend), WorstUlps(actual, *exact), WorstUlps(reference, *exact));
+      text_ += fmt::format("against an f64 evaluation, {} {}, and the other side {}\n",
+                           Name(experiment_.backend), ErrorInUlps(actual, *exact),
+                           ErrorInUlps(reference, *exact));
     }
   }
 
-  std::optional<std::string> FirstWrongPass() const {
+  std::optional<std::string> FirstWrongPass() {
     const Pipeline& all = experiment_.options.passes;
     const auto is_right = [&](size_t count) {
       Experiment prefix = experiment_;
       prefix.backend = Backend::kInterpreter;
       prefix.options.passes.resize(count);
-      return Agree(prefix.Run(module_, arguments_), plain_, module_);
+      return judge_.Agree(prefix.Run(module_, arguments_), plain_);
     };
     if (all.empty() || is_right(all.size())) return std::nullopt;
     const size_t count =
@@ -139,15 +166,25 @@ class Explainer {
                        all[count - 1]->name, count);
   }
 
+  // Passes keep the name of an instruction in what they make of it.
+  bool IsOpen(const Instruction& x) const {
+    return open_.contains(x.name) ||
+           (x.Is(Op::kFusion) &&
+            std::ranges::any_of(x.called[0]->instructions(), [&](const Instruction* y) {
+              return !y->Is(Op::kParameter) && IsOpen(*y);
+            }));
+  }
+
   bool IsWrongAlone(const Instruction& x, std::span<const Literal> operands,
                     const Literal& expected) const {
     const bool computes = x.Is(Op::kFusion) || x.Is(Op::kCustomCall) || x.Is(Op::kFft) ||
                           x.Has(kElemental) || LeadsKernel(x.op);
-    if (!computes || x.HasSideEffect()) return false;
+    if (!computes || x.HasSideEffect() || IsOpen(x)) return false;
     Experiment alone = experiment_;
     alone.options.passes.clear();
     const std::unique_ptr<Module> part = ModuleOf(x);
-    return !Agree(alone.Run(*part, {operands.begin(), operands.end()}), expected, *part);
+    const Arguments arguments(operands.begin(), operands.end());
+    return !Judge({}, alone, *part, arguments).Agree(alone.Run(*part, arguments), expected);
   }
 
   // The first instruction of the module that `is_chosen`, and that is wrong the first time that it
@@ -174,9 +211,9 @@ class Explainer {
     return found;
   }
 
-  std::string FirstWrongKernel(const Literal& actual) const {
+  std::string FirstWrongKernel(const Literal& actual) {
     if (experiment_.backend == Backend::kInterpreter ||
-        module_.entry->root->shape.HasBoundedDims() || Agree(actual, plain_, module_))
+        module_.entry->root->shape.HasBoundedDims() || judge_.Agree(actual, plain_))
       return "";
     const std::unique_ptr<Module> lowered = module_.Clone();
     RunPasses(experiment_.options.passes, *lowered, experiment_.pass_context());
@@ -193,15 +230,19 @@ class Explainer {
   Experiment experiment_, interpreter_;
   const Module& module_;
   const Arguments& arguments_;
-  Literal plain_;  // the interpreter's result
+  Judge judge_;
+  std::set<std::string> open_;  // the names of instructions whose results are
+  Literal plain_;               // the interpreter's result
   std::string text_;
 };
 
 }  // namespace
 
 std::string Explain(const Experiment& experiment, const Module& module, const Arguments& arguments,
-                    const Literal& actual, const Literal& reference) {
-  return Explainer(experiment, module, arguments).Run(actual, reference);
+                    const Tolerance::Request& tolerance, const Literal& actual,
+                    const Literal& reference) {
+  const Progress::Task task("looking for the cause");
+  return Explainer(experiment, module, arguments, tolerance).Run(actual, reference);
 }
 
 }  // namespace hlorun

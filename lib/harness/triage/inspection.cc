@@ -1,5 +1,6 @@
 #include "harness/triage/inspection.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <cmath>
@@ -31,15 +32,56 @@ std::string When(const Dims& iterations) {
                             : fmt::format(" in loop iteration {}", fmt::join(iterations, ", "));
 }
 
+// Follows each NaN back through the first operand that had one, to where it came in.
+class NanTracer {
+ public:
+  explicit NanTracer(const Module& module) : module_(module) {}
+
+  void Observe(const Instruction& x, const Literal& value) {
+    const auto [kind, position] = WorstOf({&value, 1});
+    if (kind != Finiteness::kNan) return void(origins_.erase(&x));
+    Operands sources = x.operands;
+    for (const Computation* callee : x.called) sources.insert(sources.begin(), callee->root);
+    const auto* source =
+        std::ranges::find_if(sources, [&](auto* y) { return origins_.contains(y); });
+    // The parameter of a callee has what its caller, which is seen only afterwards, was given.
+    const bool is_input =
+        x.Is(Op::kParameter) && x.id < module_.entry->size() && module_.entry->at(x.id) == &x;
+    if (source != sources.end()) {
+      latest_ = origins_.at(*source);
+    } else if (is_input || x.Is(Op::kConstant)) {
+      latest_ = fmt::format("a NaN comes in with the {} {}\n", Name(x.op), Describe(x));
+      if (x.shape.is_array() && x.rank() > 0)
+        latest_ += fmt::format("  at [{}]\n", fmt::join(Unflatten(position, x.dims()), ", "));
+    } else if (!x.Is(Op::kParameter)) {
+      latest_.clear();
+    }
+    origins_[&x] = latest_;
+  }
+
+  // Empty for one that has none, or whose NaN was made in the module.
+  std::string OriginOf(const Instruction& x) const {
+    return origins_.contains(&x) ? origins_.at(&x) : "";
+  }
+
+ private:
+  const Module& module_;
+  absl::flat_hash_map<const Instruction*, std::string> origins_;
+  std::string latest_;
+};
+
 }  // namespace
 
 std::string FindNan(const Experiment& experiment, const Module& module,
                     const Arguments& arguments) {
   std::string found;
+  const std::unique_ptr<Module> copy = module.Clone();
+  NanTracer tracer(*copy);
   experiment.Observe(
-      *module.Clone(), arguments,
+      *copy, arguments,
       [&](const Instruction& x, std::span<const Literal> operands, const Literal& value,
           const Dims& iterations) {
+        tracer.Observe(x, value);
         const bool only_passes_on = x.operands.empty() || x.Has(kAliases) || x.Is(Op::kCall) ||
                                     x.Is(Op::kFusion) || x.Is(Op::kWhile) || x.Is(Op::kConditional);
         if (!found.empty() || only_passes_on) return;
@@ -57,7 +99,7 @@ std::string FindNan(const Experiment& experiment, const Module& module,
                                           : ToAbridgedString(operand));
         }
       });
-  return found;
+  return tracer.OriginOf(*copy->entry->root) + found;
 }
 
 std::string ValuesMatching(const std::string& pattern, const Experiment& experiment,

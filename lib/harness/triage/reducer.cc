@@ -4,26 +4,23 @@
 #include "harness/triage/reducer.h"
 
 #include <absl/container/flat_hash_map.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <filesystem>
 
-#include "harness/compare/comparison.h"
+#include "harness/compare/judge.h"
 #include "harness/isolation.h"
 #include "harness/suite/directives.h"
+#include "harness/triage/interesting_command.h"
+#include "harness/triage/shrinking.h"
 #include "ir/builder.h"
+#include "ir/patterns.h"
 #include "ir/printing/module_printer.h"
 #include "support/file.h"
+#include "support/progress.h"
+#include "support/stopwatch.h"
 
 namespace hlorun {
 namespace {
-
-struct Candidate {
-  std::unique_ptr<Module> module;
-  Arguments arguments;
-  std::optional<Literal> answer;  // if it is known
-};
 
 void WriteCase(const Reduction& reduction, const Candidate& candidate, const std::string& path) {
   const std::string inputs = DirectivesFor(
@@ -32,49 +29,59 @@ void WriteCase(const Reduction& reduction, const Candidate& candidate, const std
                               ToString(*candidate.module)));
 }
 
+int64_t SizeOf(const Module& module) {
+  int64_t size = 0;
+  for (const Computation* computation : module.Computations()) size += computation->size();
+  return size;
+}
+
+JobResult Compared(const Reduction& reduction, const Candidate& candidate) {
+  const auto& [module, arguments, answer] = candidate;
+  const Literal actual = reduction.experiment.Run(*module, arguments);
+  const bool is_known = answer && reduction.reference.backend == Backend::kInterpreter;
+  const Literal expected = is_known ? *answer : reduction.reference.Run(*module, arguments);
+  const bool agrees =
+      Judge(reduction.tolerance, reduction.experiment, *module, arguments).Agree(actual, expected);
+  return {.status = agrees ? ExitStatus::kOk : ExitStatus::kMismatch};
+}
+
 // 0 for a candidate that does not fail.
-ExitStatus FailureOf(const Reduction& reduction, const Candidate& candidate) {
-  return RunIsolated(
-             reduction.timeout_seconds,
-             [&]() -> JobResult {
-               if (reduction.interesting.empty()) {
-                 const Literal actual =
-                     reduction.experiment.Run(*candidate.module, candidate.arguments);
-                 const bool is_known =
-                     candidate.answer && reduction.reference.backend == Backend::kInterpreter;
-                 const Literal expected =
-                     is_known ? *candidate.answer
-                              : reduction.reference.Run(*candidate.module, candidate.arguments);
-                 return {.status = Compare(actual, expected,
-                                           Tolerance(reduction.tolerance, *candidate.module))
-                                           .mismatch.empty()
-                                       ? ExitStatus::kOk
-                                       : ExitStatus::kMismatch};
-               }
-               std::string folder = std::filesystem::temp_directory_path() / "hlorun-XXXXXX";
-               if (mkdtemp(folder.data()) == nullptr)
-                 MachineFailure("cannot make a temporary folder");
-               WriteCase(reduction, candidate, folder + "/candidate.hlo");
-               if (fork() == 0) {
-                 dup2(STDERR_FILENO, STDOUT_FILENO);
-                 execl("/bin/sh", "sh", "-c", (reduction.interesting + " \"$1\"").c_str(), "sh",
-                       (folder + "/candidate.hlo").c_str(), nullptr);
-                 _exit(1);
-               }
-               int status = 1;
-               wait(&status);
-               std::filesystem::remove_all(folder);
-               return {.status = status == 0 ? ExitStatus::kMismatch : ExitStatus::kOk};
-             })
-      .status;
+ExitStatus FailureOf(const Reduction& reduction, const Candidate& candidate,
+                     double timeout_seconds) {
+  if (reduction.interesting.empty())
+    return RunIsolated(timeout_seconds, [&] { return Compared(reduction, candidate); }).status;
+  const auto write = [&](const std::string& path) { WriteCase(reduction, candidate, path); };
+  return IsInteresting(reduction.interesting, timeout_seconds, write) ? ExitStatus::kMismatch
+                                                                      : ExitStatus::kOk;
 }
 
 class Reducer {
  public:
-  Reducer(const Reduction& reduction, Candidate whole, ExitStatus failure)
-      : reduction_(reduction), best_(std::move(whole)), failure_(failure) {}
+  Reducer(const Reduction& reduction, Candidate whole, ExitStatus failure, double timeout_seconds)
+      : reduction_(reduction),
+        best_(std::move(whole)),
+        failure_(failure),
+        timeout_seconds_(timeout_seconds) {}
 
   Candidate Run() && {
+    const auto keep = [&](Candidate candidate) {
+      return Ends(candidate) && Keep(std::move(candidate));
+    };
+    for (bool shrank = true; shrank;) {
+      DropInstructions();
+      shrank = TryOneCallee(best_, reduction_.reference, keep);
+      while (!shrank && TrySimplerBodies(best_, keep)) {
+      }
+      const bool had_arrays = !shrank && TrySmallerArrays(best_, keep);
+      while (had_arrays && TrySmallerArrays(best_, keep)) {
+      }
+      shrank = shrank || had_arrays;
+    }
+    return std::move(best_);
+  }
+
+ private:
+  void DropInstructions() {
     for (const char* pass :
          {"dce", "call-inliner", "defuser", "while-unroller", "tuple-simplifier", "dce"}) {
       Candidate flatter{best_.module->Clone(), best_.arguments};
@@ -86,16 +93,28 @@ class Reducer {
     reduction_.reference.Observe(
         *source_, best_.arguments,
         [&](const Instruction& x, auto, const Literal& value, const auto&) { seen[&x] = value; });
+    values_.clear();
     for (const Instruction* x : source_->entry->instructions()) values_.push_back(seen.at(x));
     root_ = source_->entry->root->id;
-    is_cut_.resize(values_.size());
+    is_cut_.assign(values_.size(), false);
     for (bool shrank = true; shrank;) shrank = MoveRoot() + Cut() > 0;
-    return std::move(best_);
   }
 
- private:
+  // The interpreter will follow whatever is kept, and a changed loop may never end.
+  bool Ends(const Candidate& candidate) const {
+    const auto interpret = [&] {
+      reduction_.reference.Observe(*candidate.module->Clone(), candidate.arguments, nullptr);
+      return JobResult();
+    };
+    return !AnyInstruction(*candidate.module, [](const Instruction& x) {
+      return x.Is(Op::kWhile);
+    }) || RunIsolated(timeout_seconds_, interpret).status == ExitStatus::kOk;
+  }
+
   bool Keep(Candidate candidate) {
-    if (FailureOf(reduction_, candidate) != failure_) return false;
+    progress_.Show(fmt::format("reducing: {} instructions left, candidate {}",
+                               SizeOf(*best_.module), ++tried_));
+    if (FailureOf(reduction_, candidate, timeout_seconds_) != failure_) return false;
     best_ = std::move(candidate);
     return true;
   }
@@ -184,30 +203,33 @@ class Reducer {
   const Reduction& reduction_;
   Candidate best_;
   ExitStatus failure_;
+  double timeout_seconds_;
+  Progress progress_;
+  int64_t tried_ = 0;
   std::unique_ptr<Module> source_;
   std::vector<Literal> values_;  // by instruction of its entry
   int64_t root_ = 0;
   std::vector<bool> is_cut_;
 };
 
-int64_t SizeOf(const Module& module) {
-  int64_t size = 0;
-  for (const Computation* computation : module.Computations()) size += computation->size();
-  return size;
-}
-
 }  // namespace
 
 std::string Reduce(const Reduction& reduction, const Module& module, const Arguments& arguments) {
   Candidate whole{module.Clone(), arguments};
-  const ExitStatus failure = FailureOf(reduction, whole);
+  const Stopwatch stopwatch;
+  const ExitStatus failure = FailureOf(reduction, whole, reduction.timeout_seconds);
+  // A candidate that hangs must not stop the search.
+  constexpr double kSlack = 10;
+  const double timeout_seconds = reduction.timeout_seconds > 0
+                                     ? reduction.timeout_seconds
+                                     : kSlack * (1 + stopwatch.milliseconds() / 1000);
   if (failure == ExitStatus::kOk) {
     BadInput({}, "there is nothing to reduce: {}",
              reduction.interesting.empty()
                  ? "the module agrees with the reference"
-                 : "the command does not give status 0 for the whole module");
+                 : "the command does not give status 0 for the whole module, or not in time");
   }
-  const Candidate small = Reducer(reduction, std::move(whole), failure).Run();
+  const Candidate small = Reducer(reduction, std::move(whole), failure, timeout_seconds).Run();
   WriteCase(reduction, small, reduction.path);
   return fmt::format("reduced from {} to {} instructions, in {}", SizeOf(module),
                      SizeOf(*small.module), reduction.path);

@@ -1,0 +1,206 @@
+#include "commands/bisect.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "formats/dump_folder.h"
+#include "harness/suite/directives.h"
+#include "harness/triage/divergence.h"
+#include "harness/twins.h"
+#include "ir/equality.h"
+#include "ir/printing/module_printer.h"
+#include "support/file.h"
+#include "support/progress.h"
+
+namespace hlorun {
+namespace {
+
+namespace fs = std::filesystem;
+
+void RequireFolder(const std::string& folder) {
+  if (std::error_code absent; !fs::is_directory(folder, absent))
+    BadInput({}, "--bisect takes a folder that XLA dumped into, and {} is none", folder);
+}
+
+std::string NameOf(const DumpedStage& stage) { return fs::path(stage.path).filename(); }
+
+// Every stage is run, since a later pass may undo what an earlier one did.
+class Bisector {
+ public:
+  Bisector(Job& job, const CompareOptions& compare, const std::string& path)
+      : job_(job), output_(job.result().output), compare_(compare), path_(path) {}
+
+  void Run(const std::vector<DumpedStage>& stages) {
+    Progress progress;
+    bool is_found = false;
+    for (size_t i = 0; i < stages.size() && !is_found; ++i) {
+      progress.Show(fmt::format("stage {} of {}: {}", i + 1, stages.size(), stages[i].pass));
+      is_found = Changes(stages[i]);
+    }
+    if (!is_found) {
+      if (agreeing_ < 2) Unsupported({}, "too few stages can be run:\n{}", skipped_);
+      output_ += fmt::format("{}: no pass changes the result, in {} stages\n", job_.module().name,
+                             agreeing_);
+      JudgeXlaResult();
+    }
+    if (!skipped_.empty())
+      job_.Say("warning: these stages were skipped:\n" + skipped_.substr(0, skipped_.size() - 1));
+  }
+
+ private:
+  bool Changes(const DumpedStage& stage) {
+    std::unique_ptr<Module> module;
+    Literal result;
+    try {
+      module = job_.ReadTwin(stage.path);
+      const bool is_unchanged = last_good_ && SameComputation(*module->entry, *last_good_->entry);
+      result = is_unchanged
+                   ? first_result_
+                   : Regrouped(job_.experiment().Run(*module, Regrouped(job_.arguments(), *module)),
+                               job_.module().entry->root->shape);
+    } catch (const Error& error) {
+      if (error.status() == ExitStatus::kBug) throw;
+      skipped_ += fmt::format("  {}: {}\n", NameOf(stage), error.cause());
+      if (!stage.pass.empty()) unseen_passes_.push_back(stage.pass);
+      return false;
+    }
+    if (!judge_) {
+      first_ = module->Clone();
+      first_arguments_ = Regrouped(job_.arguments(), *first_);
+      first_result_ = result;
+      judge_.emplace(compare_.tolerance, job_.experiment(), *first_, first_arguments_);
+    }
+    const Comparison comparison = judge_->Compare(result, first_result_);
+    if (!comparison.mismatch.empty()) {
+      Report(stage, *module, comparison);
+      return true;
+    }
+    for (const std::string& remark :
+         agreeing_ == 0 ? comparison.remarks : std::vector<std::string>())
+      job_.Say(remark);
+    ++agreeing_;
+    last_good_ = std::move(module);
+    unseen_passes_.clear();
+    return false;
+  }
+
+  void Report(const DumpedStage& stage, const Module& module, const Comparison& comparison) {
+    job_.result().status = ExitStatus::kMismatch;
+    const bool is_named = !stage.pass.empty() && stage.pass != "pipeline-start";
+    output_ +=
+        fmt::format("{}: the result first changes after {}{}, in {}\n{}", job_.module().name,
+                    is_named ? "the pass " + stage.pass : "a step that has no dump of its own",
+                    unseen_passes_.empty() ? ""
+                                           : fmt::format(" or one before it that was skipped ({})",
+                                                         fmt::join(unseen_passes_, ", ")),
+                    NameOf(stage), comparison.mismatch);
+    const Progress::Task task("reducing the two stages");
+    const auto [before, after, arguments] =
+        FindDivergence(job_.experiment(), *last_good_, module,
+                       Regrouped(job_.arguments(), *last_good_), compare_.tolerance);
+    output_ += "the instructions that differ:\n" + Differences(*before, *after);
+    for (const Module* part : {before.get(), after.get()}) {
+      for (const Computation* computation : part->Computations()) {
+        for (Instruction* x : computation->instructions()) x->annotations.clear();
+      }
+    }
+    Deliver(ToString(*before), ToString(*after), Regrouped(arguments, *after));
+  }
+
+  void Deliver(const std::string& before, const std::string& after, const Arguments& arguments) {
+    constexpr size_t kMostPrinted = 4000;
+    if (path_.empty()) {
+      if (before.size() + after.size() <= kMostPrinted)
+        output_ += fmt::format("a reduced pair:\n\n{}\n{}\n", before, after);
+      output_ += "--reduce=OUT.hlo writes the reduced pair as a test case, with its inputs\n";
+      return;
+    }
+    const fs::path reference = fs::path(path_).replace_extension(".before.txt");
+    WriteFile(reference, before);
+    WriteFile(path_, fmt::format("// flags: --reference-module=\"{}\"\n{}{}",
+                                 reference.filename().string(),
+                                 DirectivesFor("input", arguments,
+                                               fs::path(path_).replace_extension(".inputs.npz")),
+                                 after));
+    output_ += fmt::format("the reduced pair is {} and {}\n", reference.string(), path_);
+  }
+
+  void JudgeXlaResult() {
+    if (job_.options().given.expected.empty()) return;
+    // XLA's passes may have made a sum noisier, so the last stage's noise counts too.
+    const Arguments arguments = Regrouped(job_.arguments(), *last_good_);
+    Comparison comparison = judge_.value().Compare(first_result_, job_.golden());
+    if (!comparison.mismatch.empty() &&
+        Judge(compare_.tolerance, job_.experiment(), *last_good_, arguments)
+            .Agree(first_result_, job_.golden()))
+      comparison = {};
+    if (comparison.mismatch.empty())
+      return void(output_ += "the expected result agrees with them\n");
+    job_.result().status = ExitStatus::kMismatch;
+    output_ += fmt::format(
+        "the expected result differs from them all, so the fault is in XLA's code generation{}\n{}",
+        unseen_passes_.empty() ? "" : ", or in a last pass that was skipped", comparison.mismatch);
+  }
+
+  Job& job_;
+  std::string& output_;
+  const CompareOptions& compare_;
+  const std::string& path_;
+  // Of the first stage that runs. The job's own module may be a snapshot's, which is optimized.
+  std::unique_ptr<Module> first_;
+  Arguments first_arguments_;
+  Literal first_result_;
+  std::optional<Judge> judge_;
+  std::unique_ptr<Module> last_good_;
+  int64_t agreeing_ = 0;
+  std::string skipped_;
+  std::vector<std::string> unseen_passes_;  // since the last stage that ran
+};
+
+}  // namespace
+
+std::vector<std::string> FunctionsToBisect(const std::string& folder, const InputOptions& inputs) {
+  RequireFolder(folder);
+  const std::vector<std::string> all = DumpedFunctions(folder);
+  if (all.empty()) BadInput({}, "{} holds no module that XLA dumped", folder);
+  const GivenValues::Texts& given = inputs.given;
+  if (all.size() == 1 || Join(given.inputs, given.settings, given.expected).empty()) return all;
+  std::vector<std::string> fitting;
+  std::ranges::copy_if(all, std::back_inserter(fitting), [&](const std::string& path) {
+    bool fits = false;
+    RunJob(InputFile(path), inputs, {Backend::kInterpreter}, [&](Job& job) {
+      job.LoadInputs(0);
+      fits = given.expected.empty() ||
+             Compatible(job.golden().shape(), job.module().entry->root->shape);
+    });
+    return fits;
+  });
+  return fitting.empty() ? all : fitting;
+}
+
+void Bisect(Job& job, const std::string& folder, const CompareOptions& compare,
+            const std::string& path) {
+  RequireFolder(folder);
+  const std::vector<DumpedStage> stages =
+      DumpedStages(folder, job.result().file, job.module().name);
+  if (std::ranges::all_of(stages, &std::string::empty, &DumpedStage::pass)) {
+    BadInput({},
+             "{} has no dumps of the passes on {}; add --xla_dump_hlo_pass_re=.* and "
+             "--xla_dump_hlo_as_text to XLA_FLAGS",
+             folder, job.module().name);
+  }
+  job.PrepareModule();
+  RequireOutputsExist(compare, job.module());
+  if (job.options().given.expected.empty() && job.has_recorded_result()) job.ExpectRecordedResult();
+  job.LoadInputs(0);
+  job.SayRemarksOnInputs();
+  Bisector(job, compare, path).Run(stages);
+  if (job.result().status == ExitStatus::kOk && job.generates_inputs())
+    job.Say(
+        "note: the inputs were generated, and a fault may need others; give them with --input, or "
+        "dump with --xla_dump_hlo_snapshots");
+  job.RequireFilesUnchanged();
+}
+
+}  // namespace hlorun

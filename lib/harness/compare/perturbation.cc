@@ -1,0 +1,286 @@
+#include "harness/compare/perturbation.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <cmath>
+
+#include "harness/compare/rounding_errors.h"
+#include "ir/patterns.h"
+#include "ir/rewrite.h"
+#include "passes/pipeline.h"
+#include "passes/simplify/trip_count.h"
+
+namespace hlorun {
+namespace {
+
+using Value = Instruction*;
+
+bool IsHalf(Type type) { return type == Type::kF16 || type == Type::kBF16; }
+
+Shape Widened(Shape shape) {
+  if (IsHalf(shape.type)) return Shape(Type::kF32, shape.dims);
+  for (Shape& element : shape.elements) element = Widened(std::move(element));
+  return shape;
+}
+
+Value ConvertedTo(Builder& b, Value x, const Shape& shape) {
+  if (Compatible(x->shape, shape)) return x;
+  if (!shape.is_tuple()) return b.Convert(x, shape.type);
+  Operands elements = b.Elements(x);
+  for (size_t i = 0; i < elements.size(); ++i)
+    elements[i] = ConvertedTo(b, elements[i], shape.elements[i]);
+  return b.Tuple(elements);
+}
+
+bool KeepsItsTypes(const Instruction& x) {
+  return x.operands.empty() || x.Is(Op::kBitcastConvert) || x.Is(Op::kStochasticConvert) ||
+         x.Is(Op::kCustomCall) || Has(x.op, kSideEffect);
+}
+
+bool Rounds(const Instruction& x) {
+  switch (x.op) {
+    case Op::kAdd:
+    case Op::kSubtract:
+    case Op::kMultiply:
+    case Op::kDivide:
+    case Op::kFma: return IsInexact(x.type());
+    case Op::kAbs: return IsComplex(x.operand(0)->type());
+    case Op::kConvert: return IsHalf(x.type()) && x.operand(0)->type() != x.type();
+    default:
+      return (x.Has(kApproximate) && x.called.empty() && IsInexact(x.type())) ||
+             std::ranges::any_of(x.called, [](const Computation* callee) {
+               return std::ranges::any_of(callee->instructions(),
+                                          [](auto* y) { return Rounds(*y); });
+             });
+  }
+}
+
+// XLA spells a bf16 sum as one of f32 whose combiner rounds.
+Type CoarsestIn(const Computation& combiner, Type type) {
+  for (const Instruction* x : combiner.instructions()) {
+    if (IsHalf(x->type()) && Rounds(*x) && !IsHalf(type)) type = x->type();
+  }
+  return type;
+}
+
+// Equal layers of a model get equal ones, so that their kernels are still compiled once.
+uint32_t SaltOf(const Instruction& x, int depth = 2) {
+  auto salt = static_cast<uint32_t>(static_cast<int64_t>(x.op) + 256 * x.shape.TotalBytes());
+  for (const Instruction* operand : depth > 0 ? x.operands : Operands())
+    salt = salt * 0x01000193 + SaltOf(*operand, depth - 1);
+  return salt;
+}
+
+// Copies one computation. Combiners and comparators get no seed, and are only widened.
+class Copier {
+ public:
+  Copier(Computation& into, Value seed, Value loudness)
+      : into_(into), seed_(seed), loudness_(loudness) {}
+
+  Value Copy(const Computation& source, const Operands& arguments) {
+    Operands copies;
+    for (const Instruction* x : source.instructions()) {
+      Builder b(into_, *x);
+      Operands operands;
+      for (const Instruction* operand : x->operands) operands.push_back(copies[operand->id]);
+      copies.push_back(x->Is(Op::kParameter) ? arguments[x->parameter_number()]
+                                             : Copy(b, *x, operands));
+      const auto is_coarse = [&](Value y) { return coarse_.contains(y); };
+      if ((IsHalf(x->type()) && Rounds(*x)) || std::ranges::any_of(operands, is_coarse))
+        coarse_.insert(copies.back());
+    }
+    return copies[source.root->id];
+  }
+
+ private:
+  Value Copy(Builder& b, const Instruction& x, Operands operands) {
+    if (seed_ != nullptr && x.Is(Op::kWhile)) return b.Element(CopyLoop(b, x, operands[0]), 0);
+    if (seed_ != nullptr && x.Is(Op::kConditional)) return CopyConditional(b, x, operands);
+    if (KeepsItsTypes(x)) {
+      for (int64_t i = 0; i < x.operand_count(); ++i)
+        operands[i] = ConvertedTo(b, operands[i], x.operand(i)->shape);
+      return ConvertedTo(b, b.Clone(x, operands), Widened(x.shape));
+    }
+    // Floats of a byte or less round for real, after the error of their sum or function.
+    const bool is_small =
+        IsNarrowFloat(x.type()) && !IsHalf(x.type()) && Rounds(x) && x.called.empty();
+    for (Value& operand : operands) {
+      if (is_small || (x.Has(kReduces) && x.called.empty() && IsNarrowFloat(operand->type())))
+        operand = b.Convert(operand, Type::kF32);
+    }
+    Instruction pattern(x);
+    for (Computation*& callee : pattern.called) callee = Quietly(*callee);
+    Value result =
+        b.Clone(pattern, operands, is_small ? Shape(Type::kF32, x.dims()) : Widened(x.shape));
+    if (seed_ != nullptr && Rounds(x) && !x.Is(Op::kSort)) result = WithErrors(b, x, result);
+    return is_small ? b.Convert(result, x.type()) : result;
+  }
+
+  Computation* Quietly(const Computation& source) {
+    Computation& copy = *into_.module().AddComputation(source.name);
+    Operands parameters;
+    for (const Instruction* x : source.parameters())
+      parameters.push_back(Builder(copy, *x).Parameter(std::ssize(parameters), Widened(x->shape)));
+    copy.root = Copier(copy, nullptr, nullptr).Copy(source, parameters);
+    return &copy;
+  }
+
+  // It takes a tuple that starts with its argument, the seed and the loudness.
+  using Finish = absl::FunctionRef<Value(Builder&, Value result, const Operands& given)>;
+  Computation* WithSeed(const Computation& source, const Shape& parameter, Finish finish) {
+    Computation& copy = *into_.module().AddComputation(source.name);
+    Builder b(copy, *source.root);
+    const Operands given = b.Elements(b.Parameter(0, parameter));
+    copy.root = finish(b, Copier(copy, given[1], given[2]).Copy(source, {given[0]}), given);
+    return &copy;
+  }
+
+  // A loop that runs until its error is small might never end. So one with no known count falls
+  // quiet after many trips, and is cut off after very many.
+  Value CopyLoop(Builder& b, const Instruction& x, Value state) {
+    constexpr double kMostNoisyTrips = 1 << 12, kMostTrips = 1 << 22;
+    const bool is_counted = TripCount(x).has_value();
+    const auto is_within = [&](Builder& inner, Value trips, double most) {
+      return inner.Compare(Direction::kLt, trips,
+                           inner.Like(trips, is_counted ? UINT32_MAX : most));
+    };
+    state = b.Tuple({state, seed_, loudness_, b.Like(seed_, 0)});
+    Instruction pattern(x);
+    pattern.called[kLoopCondition] =
+        WithSeed(*x.called[kLoopCondition], state->shape,
+                 [&](Builder& inner, Value goes_on, const Operands& given) {
+                   return inner.Binary(Op::kAnd, goes_on, is_within(inner, given[3], kMostTrips));
+                 });
+    pattern.called[kLoopBody] = WithSeed(
+        *x.called[kLoopBody], state->shape, [&](Builder& inner, Value next, const Operands& given) {
+          Value loudness = inner.Select(is_within(inner, given[3], kMostNoisyTrips), given[2],
+                                        inner.Like(given[2], 0));
+          return inner.Tuple(
+              {next, given[1], loudness, inner.Add(given[3], inner.Like(given[3], 1))});
+        });
+    return b.Clone(pattern, {state}, state->shape);
+  }
+
+  Value CopyConditional(Builder& b, const Instruction& x, Operands operands) {
+    Instruction pattern(x);
+    for (size_t i = 0; i < x.called.size(); ++i) {
+      operands[i + 1] = b.Tuple({operands[i + 1], seed_, loudness_});
+      pattern.called[i] = WithSeed(*x.called[i], operands[i + 1]->shape,
+                                   [](Builder&, Value result, const Operands&) { return result; });
+    }
+    return b.Clone(pattern, operands, Widened(x.shape));
+  }
+
+  Value WithErrors(Builder& b, const Instruction& x, Value result) {
+    const RoundingErrors errors(b, b.Multiply(seed_, b.Like(seed_, SaltOf(x) * 0x9e3779b1U | 1U)),
+                                loudness_);
+    Operands parts = b.Elements(result);
+    for (int64_t i = 0; i < std::ssize(parts); ++i) {
+      const Type type = x.shape.Leaves()[i]->type;
+      if (!IsInexact(parts[i]->type()) || IsNarrowFloat(parts[i]->type())) continue;
+      if (x.Is(Op::kDot) || x.Is(Op::kConvolution)) {
+        parts[i] = OfProduct(b, errors, *result, IsHalf(type));
+      } else if (x.Is(Op::kReduce) || x.Is(Op::kReduceWindow) || x.Is(Op::kScatter)) {
+        parts[i] = OfReduction(b, errors, *result, i, parts[i], CoarsestIn(*x.called[0], type));
+      } else if (x.Is(Op::kFft)) {
+        parts[i] = OfTransform(b, errors, result);
+      } else if (!IsHalf(type)) {
+        parts[i] = errors.OfElementwise(parts[i]);
+      }
+      if (IsHalf(type)) parts[i] = errors.OnShiftedGrid(parts[i], type);
+    }
+    return x.shape.is_tuple() ? b.Tuple(parts) : parts[0];
+  }
+
+  // Beside the errors of half-precision factors, those of an f32 sum are not worth a second
+  // product.
+  Value OfProduct(Builder& b, const RoundingErrors& errors, Instruction& product, bool is_half) {
+    Value lhs = product.operand(0), rhs = product.operand(1);
+    if (is_half && (coarse_.contains(lhs) || coarse_.contains(rhs))) return &product;
+    const Dims filter = product.Is(Op::kDot)
+                            ? Dims()
+                            : Pick(rhs->dims(), product.attrs<ConvolutionAttrs>().labels.filter);
+    const int64_t count =
+        product.Is(Op::kDot) ? Product(Pick(lhs->dims(), product.attrs<DotAttrs>().lhs_contracting))
+                             : Product({filter.begin() + 1, filter.end()});
+    const auto square = [&](Value factor) {
+      return errors.SquareOf(b.Convert(factor, product.type()));
+    };
+    Value squares = b.Clone(product, {square(lhs), square(rhs)},
+                            Shape(PartType(product.type()), product.dims()));
+    return errors.OfSum(&product, squares, b.Like(squares, static_cast<double>(count)),
+                        product.type());
+  }
+
+  // Other backends may keep the partial sums of f16 or bf16 in that type, in short runs at least.
+  static Value OfReduction(Builder& b, const RoundingErrors& errors, const Instruction& x,
+                           int64_t i, Value total, Type type) {
+    constexpr double kLongestHalfRun = 32;
+    const Type real = PartType(total->type());
+    const int64_t arrays = x.operand_count() / 2;
+    Instruction pattern(x);
+    pattern.called = {b.Combiner(Op::kAdd, real)};
+    const auto summed = [&](const auto& of) {
+      Operands operands = {of(x.operand(i)), of(x.operand(x.operand_count() - arrays + i))};
+      if (x.Is(Op::kScatter)) operands.insert(operands.begin() + 1, x.operand(arrays));
+      return b.Clone(pattern, operands, Shape(real, total->dims()));
+    };
+    const bool is_product = CombinerOp(*x.called[0]) == Op::kMultiply;
+    Value squares =
+        is_product ? nullptr : summed([&](Value terms) { return errors.SquareOf(terms); });
+    Value count = nullptr;
+    if (x.Is(Op::kScatter)) {
+      count = summed([&](Value terms) {
+        return b.Splat(Shape(real, terms->dims()), terms == x.operand(i) ? 0.0 : 1.0);
+      });
+    } else {
+      const int64_t terms = x.Is(Op::kReduce) ? Product(Pick(x.operand(0)->dims(), x.dimensions()))
+                                              : Product(WindowSizes(x.attrs<WindowAttrs>().window));
+      auto roundings = static_cast<double>(terms - 1);
+      if (IsHalf(type) && roundings > kLongestHalfRun)
+        roundings = kLongestHalfRun * std::log(roundings) / std::log(kLongestHalfRun);
+      count = b.Splat(Shape(real, total->dims()), is_product ? 3 * roundings : roundings);
+    }
+    return errors.OfSum(total, squares, count, type);
+  }
+
+  // Each result is a sum over its whole line, in as many stages as that has bits.
+  static Value OfTransform(Builder& b, const RoundingErrors& errors, Value result) {
+    const Dims& lengths = result->attrs<FftAttrs>().lengths;
+    const Dims lines = Sequence(result->rank() - std::ssize(lengths));
+    const auto length = static_cast<double>(Product(lengths));
+    Value squares = b.Sum(errors.SquareOf(result), OtherDims(result->rank(), lines));
+    Value size = b.Unary(Op::kSqrt, b.Divide(squares, b.Like(squares, length)));
+    size = b.Add(b.Broadcast(size, result->dims(), lines), errors.SizeOf(result));
+    return errors.InSteps(result, std::sqrt(1 + std::log2(length)), result->type(), size);
+  }
+
+  Computation& into_;
+  Value seed_, loudness_;
+  absl::flat_hash_set<Value> coarse_;  // those that have been through a half-precision rounding
+};
+
+}  // namespace
+
+std::unique_ptr<Module> Perturbed(const Module& module, const PassContext& context) {
+  std::unique_ptr<Module> copy = module.Clone();
+  context.calls.Define(*copy);
+  RunPasses(PassesNamed({"defuser", "collective-remover", "bf16-mixed-precision-removal",
+                         "call-inliner", "op-expander", "zero-size-elimination", "dce"}),
+            *copy, context);
+  const Computation& source = *copy->entry;
+  Computation& entry = *(copy->entry = copy->AddComputation(source.name));
+  Builder b(entry, *source.root);
+  Operands arguments;
+  for (const Instruction* x : source.parameters())
+    arguments.push_back(
+        ConvertedTo(b, b.Parameter(std::ssize(arguments), x->shape), Widened(x->shape)));
+  Value seed = b.Parameter(std::ssize(arguments), Shape(Type::kU32));
+  Value loudness = b.Parameter(std::ssize(arguments) + 1, Shape(Type::kU32));
+  entry.root = Copier(entry, seed, loudness).Copy(source, arguments);
+  copy->config.aliases.clear();
+  copy->RemoveUncalledComputations();
+  return copy;
+}
+
+}  // namespace hlorun

@@ -1,0 +1,12 @@
+// Monte Carlo arithmetic, as a transformation of the module, so that it runs at a backend's speed.
+#pragma once
+
+#include "passes/passes.h"
+
+namespace hlorun {
+
+// The module with each rounding perturbed at random. It takes two more u32 scalars, a seed and a
+// loudness (see RoundingErrors). It holds f16 and bf16 values in f32, its results too.
+std::unique_ptr<Module> Perturbed(const Module& module, const PassContext& context);
+
+}  // namespace hlorun
