@@ -1,4 +1,5 @@
 import os
+import pty
 import re
 import signal
 import subprocess
@@ -97,6 +98,47 @@ class Triage(CommandTest):
             self.assertIn(blame, self.hlorun(*words, "--explain", status=1).stderr)
             self.assertIn("to 2 instructions", self.hlorun(*words, "--reduce=small.hlo").stderr)
             self.hlorun("--check", "small.hlo", status=1)
+
+    def test_arrays_and_loop_bodies_are_shrunk(self):
+        text = """more { s = (s32[], f32[300,200]) parameter(0)
+            i = s32[] get-tuple-element(s), index=0
+            ROOT r = pred[] compare(i, s32[] constant(500)), direction=LT }
+        step { s = (s32[], f32[300,200]) parameter(0)
+            i = s32[] get-tuple-element(s), index=0
+            x = f32[300,200] get-tuple-element(s), index=1
+            ROOT t = tuple(add(i, s32[] constant(1)), cosine(tanh(negate(x)))) }
+        ENTRY e { t = tuple(s32[] constant(0), f32[300,200] parameter(0))
+            ROOT w = while(t), condition=more, body=step }"""
+        command = 'f() { grep -q while "$1" && grep -q tanh "$1"; }; f'
+        self.hlorun("-", "--reduce=small.hlo", f"--interesting={command}", text=text)
+        self.assertNotRegex((self.folder / "small.hlo").read_text(), r"\[300|200\]|cosine\(")
+
+    def test_a_command_that_times_out_leaves_nothing_behind(self):
+        (self.folder / "tmp").mkdir()
+        command = "--interesting=sleep 99 & echo $! > pid; wait; true"
+        words = [ADD, "--reduce=small.hlo", command, "--timeout=0.5"]
+        self.hlorun(*words, status=2, env={**os.environ, "TMPDIR": str(self.folder / "tmp")})
+        self.assertEqual(list((self.folder / "tmp").iterdir()), [])
+        state = Path(f"/proc/{int((self.folder / 'pid').read_text())}/status")
+        self.assertTrue(not state.exists() or "zombie" in state.read_text())
+
+    def test_a_terminal_shows_progress(self):
+        screen, terminal = pty.openpty()
+        self.save("a.hlo", Suites.ENDLESS.encode())
+        with subprocess.Popen([HLORUN, "a.hlo"], cwd=self.folder, stderr=terminal) as process:
+            shown = os.read(screen, 99)
+            process.kill()
+        os.close(screen)
+        os.close(terminal)
+        self.assertIn(b"running on cpu (1 s)", shown)
+
+    def test_the_profile_and_the_page_give_scopes_and_source_lines(self):
+        text = """e { ROOT r = f32[9] tanh(f32[9] parameter(0)),
+            metadata={op_name="jit(f)/block/tanh" source_file="model.py" source_line=7} }"""
+        origin = "jit(f)/block/tanh at model.py:7"
+        done = self.hlorun("-", "--profile", "--html=page.html", text=text)
+        self.assertIn(origin, done.stdout + done.stderr)
+        self.assertIn(origin, (self.folder / "page.html").read_text())
 
     def test_an_open_result_is_pointed_out(self):
         text = """last { a = s32[] parameter(0) ROOT b = s32[] parameter(1) }

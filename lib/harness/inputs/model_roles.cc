@@ -91,6 +91,14 @@ class Sweep {
            next.tuple_index() == source.tuple_index();
   }
 
+  // What made `x`: for a loop's state, the trip before.
+  const Instruction& MakerOf(const Instruction& x) const {
+    const Instruction &source = SourceOf(x), &root = *computation_.root;
+    const bool is_state = is_loop_body_ && root.Is(Op::kTuple) && source.Is(Op::kGetTupleElement) &&
+                          source.operand(0)->Is(Op::kParameter);
+    return is_state ? *root.operand(source.tuple_index()) : source;
+  }
+
   void VisitProduct(const Instruction& x) {
     const Dims& sizes = x.operand(1)->dims();
     const Dims summed =
@@ -100,7 +108,7 @@ class Sweep {
             : OtherDims(std::ssize(sizes), {x.attrs<ConvolutionAttrs>().labels.filter[0]});
     const int64_t weight = IsGiven(*x.operand(0)) && !IsGiven(*x.operand(1)) ? 0 : 1;
     Add(*x.operand(weight), {{.fan_in = std::max<int64_t>(1, Product(Pick(sizes, summed))),
-                              .attenuation = AttenuationOf(*x.operand(1 - weight))}});
+                              .attenuation = AttenuationOf(MakerOf(*x.operand(1 - weight)))}});
     Add(*x.operand(1 - weight), {{.fan_in = 1}});
   }
 
