@@ -42,7 +42,7 @@ function(hlorun_library name)
   endif()
 endfunction()
 
-hlorun_library(support PUBLIC PkgConfig::abseil fmt::fmt PRIVATE Threads::Threads)
+hlorun_library(support PUBLIC PkgConfig::abseil fmt::fmt PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Its headers alone, and without its options, which the precompiled header could not share.
 target_include_directories(hlorun_support SYSTEM PRIVATE $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>)
 set_property(SOURCE lib/support/stopwatch.cc PROPERTY COMPILE_DEFINITIONS SPDLOG_FMT_EXTERNAL)
@@ -56,7 +56,7 @@ hlorun_library(formats PUBLIC hlorun_ir PRIVATE hlorun_schema PkgConfig::libdefl
 hlorun_library(interpreter PUBLIC hlorun_ir)
 hlorun_library(passes PUBLIC hlorun_interpreter)
 hlorun_library(calls PUBLIC hlorun_passes hlorun_formats)
-hlorun_library(runtime PUBLIC hlorun_ir PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+hlorun_library(runtime PUBLIC hlorun_ir PRIVATE Threads::Threads)
 hlorun_library(codegen PUBLIC hlorun_passes hlorun_runtime PRIVATE llvm)
 hlorun_library(compiler PUBLIC hlorun_codegen hlorun_calls)
 hlorun_library(harness PUBLIC hlorun_compiler PRIVATE nlohmann_json::nlohmann_json)
@@ -80,6 +80,7 @@ target_include_directories(hlorun PRIVATE cmd/hlorun)
 target_link_libraries(hlorun PRIVATE hlorun_harness CLI11::CLI11)
 target_link_options(hlorun PRIVATE # for cmd/hlorun/lazy_protobuf.cc
                     -Wl,--wrap=_ZN6google8protobuf8internal20AddDescriptorsRunnerC1EPKNS1_15DescriptorTableE)
+target_link_options(hlorun PRIVATE -Wl,--export-dynamic-symbol=XLA_FFI_GetApi) # for plug-ins
 
 hlorun_library(fuzz PUBLIC hlorun_harness)
 add_executable(hlorun-fuzz cmd/fuzz/main.cc)

@@ -62,6 +62,9 @@ void AddRunFlags(CLI::App& app, Request& request) {
       ->check(CLI::NonNegativeNumber.description(""));
   app.add_flag("--fill-elided-constants", request.inputs.fills_elided_constants,
                "Make up values for constants dumped as {...}");
+  ShapesARun(AddRepeated(app, "--stub", "A custom call gives zeros, or what this module computes",
+                         [&](const std::string& text) { request.calls.stubs.push_back(text); }))
+      ->type_name("TARGET[=FILE.hlo]");
   AddLiterals(app, "--infeed", request.inputs.given.infeed, "The next values for infeed");
   app.add_option("--outfeed", request.run.outfeed, "Write the outfeed's values here")
       ->type_name("FILE");
@@ -308,6 +311,11 @@ Flags ParseFlags(std::vector<std::string> words) {
   app.add_option("--threads", flags.threads, "One for each usable core by default")
       ->check(CLI::Range(1, 1024));
   flags.suite.jobs = ThreadCount();
+  // Not among a request's flags, which a test file may set: no file gets to load code.
+  AddRepeated(app, "--plugin", "A custom call goes to this XLA FFI handler",
+              [&](const std::string& text) { flags.request.calls.plugins.push_back(text); })
+      ->type_name("TARGET=LIBRARY.so:SYMBOL")
+      ->group("Running");
   AddRequestFlags(app, flags.request);
   AddSuiteFlags(app, flags);
   words = TranslateXlaFlags(words);

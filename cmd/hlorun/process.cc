@@ -10,6 +10,7 @@
 #include <csignal>
 #include <tuple>
 
+#include "calls/users_calls.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 #include "support/input_file.h"
@@ -26,9 +27,15 @@ std::string& Command() {
 
 void HandleFault(int signal, siginfo_t* fault, void*) {
   if (signal == SIGBUS && fault->si_code == BUS_ADRERR && ReplaceLostPage(fault->si_addr)) return;
-  constexpr std::string_view kMessage = "error: bug in hlorun: it crashed\n";
-  std::ignore = write(STDERR_FILENO, kMessage.data(), kMessage.size());
-  std::ignore = write(STDERR_FILENO, Command().data(), Command().size());
+  const auto say = [](std::initializer_list<std::string_view> parts) {
+    for (const std::string_view part : parts)
+      std::ignore = write(STDERR_FILENO, part.data(), part.size());
+  };
+  if (const char* plugin = RunningPlugin()) {
+    say({"error: the handler ", plugin, " crashed\n"});
+    _exit(static_cast<int>(ExitStatus::kBadInput));
+  }
+  say({"error: bug in hlorun: it crashed\n", Command()});
   _exit(static_cast<int>(ExitStatus::kBug));
 }
 

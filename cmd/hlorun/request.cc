@@ -87,7 +87,9 @@ void Dispatch(Job& job, Request request) {
 JobResult Serve(const Request& request, InputFile file) {
   JobResult result{.file = file.name()};
   CatchFailures(result, [&] {
-    const Experiment experiment = ExperimentOf(request);
+    const std::shared_ptr<const CallRegistry> calls = RegistryWith(request.calls);
+    Experiment experiment = ExperimentOf(request);
+    experiment.options.calls = calls.get();
     const std::string warnings = ProtectFiles(request, file.name());
     result = RunJob(std::move(file), request.inputs, experiment,
                     [&](Job& job) { Dispatch(job, request); });

@@ -6,6 +6,7 @@
 #include "commands/measure.h"
 #include "commands/reduce.h"
 #include "commands/run.h"
+#include "harness/given_calls.h"
 
 namespace hlorun {
 
@@ -14,6 +15,7 @@ struct Request {
   std::optional<std::vector<std::string>> passes;  // in place of the backend's own
   std::vector<std::string> disabled_passes;
   CompileOptions compile;
+  GivenCalls calls;
   DeviceOptions device;
   // Opening a GPU takes a quarter of a second, so all copies of a request share the last devices.
   std::shared_ptr<std::shared_ptr<Devices>> kept_devices =

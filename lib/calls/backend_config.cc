@@ -26,12 +26,15 @@ void ReadValue(Scanner& scanner, const std::string& key,
     scanner.List('}', [&] {
       const std::string inner = Normalized(word());
       if (!scanner.Try('=')) scanner.Expect(':');
-      ReadValue(scanner, inner, values);
+      // Attention has several products, whose dimensions have the same names.
+      const bool is_qualified = key.starts_with("bmm");
+      ReadValue(scanner, is_qualified ? fmt::format("{}.{}", key, inner) : inner, values);
     });
   } else if (scanner.Try('[')) {
     scanner.List(']', [&] { ReadValue(scanner, key, values); });
   } else {
     values[key].emplace_back(word());
+    if (scanner.Try(':')) scanner.Name("a type");
   }
 }
 
@@ -71,6 +74,14 @@ Dims BackendConfig::Integers(const std::string& key) const {
     if (!absl::SimpleAtoi(word, &list.emplace_back())) Refuse(key);
   }
   return list;
+}
+
+char BackendConfig::Letter(const std::string& key, std::string_view letters) const {
+  const double code = Number(key);
+  const auto* found =
+      std::ranges::find(letters, code, [](char letter) -> double { return letter; });
+  if (found == letters.end()) Refuse(key);
+  return *found;
 }
 
 size_t BackendConfig::Choice(const std::string& key, std::span<const std::string_view> names,

@@ -7,10 +7,15 @@ namespace hlorun {
 const CallRegistry& BuiltInCalls() {
   static const CallRegistry builtin = [] {
     CallRegistry registry;
+    calls::AddAttention(registry);
+    calls::AddCallbacks(registry);
     calls::AddConvolutions(registry);
+    calls::AddFunctions(registry);
     calls::AddMarkers(registry);
     calls::AddMatmuls(registry);
-    calls::AddTopK(registry);
+    calls::AddSolvers(registry);
+    calls::AddSorts(registry);
+    calls::AddTridiagonalSolves(registry);
     return registry;
   }();
   return builtin;

@@ -8,13 +8,26 @@
 namespace hlorun::calls {
 
 // builtin.cc calls each of these.
+void AddAttention(CallRegistry& registry);
+void AddCallbacks(CallRegistry& registry);
 void AddConvolutions(CallRegistry& registry);
+void AddFunctions(CallRegistry& registry);
 void AddMarkers(CallRegistry& registry);
 void AddMatmuls(CallRegistry& registry);
-void AddTopK(CallRegistry& registry);
+void AddSolvers(CallRegistry& registry);
+void AddSorts(CallRegistry& registry);
+void AddTridiagonalSolves(CallRegistry& registry);
 
 using Values = std::span<const Literal>;
 using Value = Builder::Value;
+
+// For a target whose meaning is the HLO that `call.expand` makes: the interpreter evaluates that,
+// and the call must be declared with its shape. `call.check` need only make it safe to expand.
+CustomCall MeaningItsExpansion(CustomCall call);
+Literal EvaluateExpansion(const Instruction& x, Values operands);
+
+// The result of `x`, with zeros in the places of null `parts`, and after them: in scratch space.
+Value WithZeros(Builder& b, const Instruction& x, Operands parts);
 
 inline void RequireOperandCount(const Instruction& x, int64_t fewest, int64_t most) {
   Require(x.operand_count() >= fewest && x.operand_count() <= most, x,

@@ -82,13 +82,13 @@ Value Activate(Builder& b, Value v, Activation activation, double leaky_slope) {
 }
 
 Value Results(Builder& b, const Instruction& x, const Operands& computed) {
-  Operands results = b.Elements(b.Zeros(x.shape));
+  Operands results = computed;
   for (size_t i = 0; i < computed.size(); ++i) {
-    const Type type = results[i]->type();
+    const Type type = x.shape.Leaves()[i]->type;
     results[i] = b.Convert(
         IsInteger(type) ? b.Unary(Op::kRoundNearestEven, computed[i]) : computed[i], type);
   }
-  return x.shape.is_tuple() ? b.Tuple(results) : results[0];
+  return WithZeros(b, x, results);
 }
 
 }  // namespace hlorun::calls

@@ -12,6 +12,11 @@ void CheckMarker(const Instruction& x) {
 }  // namespace
 
 void AddMarkers(CallRegistry& registry) {
+  // Memory that the module promises to write before it reads.
+  registry.Add("AllocateBuffer",
+               MeaningItsExpansion(
+                   {.check = [](const Instruction& x) { RequireOperandCount(x, 0, 0); },
+                    .expand = [](Builder& b, const Instruction& x) { return b.Zeros(x.shape); }}));
   for (const char* target : {"Sharding", "xla.sdy.FuncResultSharding", "LayoutConstraint",
                              "annotate_device_placement", "MoveToDevice", "MoveToHost"}) {
     registry.Add(target,

@@ -24,7 +24,8 @@ GemmCall ReadGemmCall(const CustomCallAttrs& attrs, std::string bytes) {
               "BIAS_GELU_AUX", "SILU", "BIAS_SILU");
   const std::string_view epilogue = kEpilogues[config.Choice("epilogue", kEpilogues)];
   const auto has = [&](std::string_view part) { return epilogue.find(part) != std::string::npos; };
-  if (config.IsTrue("damax_output")) RefuseFeature("damax_output");
+  if (config.IsTrue("damax_output") && !attrs.target.ends_with("$f8"))
+    RefuseFeature("damax_output");
   return {
       .dot = {config.Integers("lhs_batch_dimensions"),
               config.Integers("lhs_contracting_dimensions"),
@@ -35,6 +36,7 @@ GemmCall ReadGemmCall(const CustomCallAttrs& attrs, std::string bytes) {
       .beta = config.Number("beta", 0),
       .has_bias = has("BIAS"),
       .has_aux = has("AUX"),
+      .has_amax = config.IsTrue("damax_output"),
       .activation = has("RELU")   ? Activation::kRelu
                     : has("GELU") ? Activation::kGelu
                     : has("SILU") ? Activation::kSilu
@@ -149,9 +151,73 @@ Value ExpandGemm(Builder& b, const Instruction& x) {
   return Results(b, x, call.has_aux ? Operands{activated, d} : Operands{activated});
 }
 
+// (a, b, c?, a's scale, b's scale, bias?, the result's scale?). Older dumps have the scales of c
+// and of the result before the bias.
+struct ScaledOperands {
+  explicit ScaledOperands(const Instruction& x) {
+    const GemmCall& call = ConfigOf<GemmCall>(x);
+    for (int64_t i = call.bias_operand(); i < x.operand_count(); ++i)
+      (x.operand(i)->rank() == 0 ? scales : biases).push_back(x.operand(i));
+  }
+  Operands scales, biases;
+};
+
+void CheckScaledGemm(const Instruction& x) {
+  const GemmCall& call = ConfigOf<GemmCall>(x);
+  RequireOperandCount(x, call.bias_operand() + 2, call.bias_operand() + 5);
+  for (int64_t i = 0; i < x.operand_count(); ++i) ArrayOperand(x, i);
+  if (call.has_aux || x.operand(call.bias_operand())->rank() > 0)
+    Unsupported(x.location,
+                "an fp8 product with an aux result or with scales for blocks is not supported");
+  const ScaledOperands given(x);
+  Require(IsFloat(MainResult(x).type) && MainResult(x).rank() > 0 && given.scales.size() >= 2 &&
+              given.biases.size() == (call.has_bias ? 1 : 0),
+          x, "needs a result of floats, two scales, and a bias only if its epilogue has one");
+}
+
+Value ExpandScaledGemm(Builder& b, const Instruction& x) {
+  const GemmCall& call = ConfigOf<GemmCall>(x);
+  const Shape& result = MainResult(x);
+  const auto [scales, biases] = ScaledOperands(x);
+  const auto wide = [&](Value array) { return b.Convert(array, Type::kF32); };
+  Value d = b.Multiply(b.Dot(x.operand(0), x.operand(1), call.dot, Type::kF32),
+                       Scaled(b, b.Multiply(wide(scales[0]), wide(scales[1])), call.alpha));
+  if (call.beta != 0) {
+    Value c = Scaled(b, wide(x.operand(2)), call.beta);
+    d = b.Add(d, scales.size() > 3 ? b.Multiply(c, wide(scales[2])) : c);
+  }
+  if (call.has_bias)
+    d = b.Add(d, b.Broadcast(wide(biases[0]), result.dims, {result.MajorToMinor().back()}));
+  d = Activate(b, d, call.activation, 0);
+  Value amax = b.Reduce(b.Unary(Op::kAbs, d), b.Zeros(Shape(Type::kF32)), Sequence(d->rank()),
+                        b.Combiner(Op::kMaximum, Type::kF32));
+  if (ByteWidth(result.type) == 1) {  // which saturates
+    const double most = DecodeFloat(result.type, FormatOf(result.type).max_finite_bits());
+    if (scales.size() > 2) d = b.Multiply(d, wide(scales.back()));
+    d = b.Make(Op::kClamp, {b.Like(d, -most), d, b.Like(d, most)});
+  }
+  return WithZeros(
+      b, x, Join(Operands{b.Convert(d, result.type)}, call.has_amax ? Operands{amax} : Operands()));
+}
+
+// jax.nn.scaled_matmul: [batch, rows, terms] on both sides, with a scale for each block of terms.
+Value ExpandBlockScaledDot(Builder& b, const Instruction& x) {
+  const int64_t last = x.operand(0)->rank() - 1;
+  const Dims batch = Sequence(std::max<int64_t>(last - 1, 0));
+  return b.Make(Op::kScaledDot, x.operands, DotAttrs{batch, {last}, batch, {last}},
+                Shape(DeclaredArray(x).type));
+}
+
 }  // namespace
 
 void AddMatmuls(CallRegistry& registry) {
+  registry.Add("__cublas$lt$matmul$f8", MeaningItsExpansion({.read_config = ReadGemmCall,
+                                                             .check = CheckScaledGemm,
+                                                             .expand = ExpandScaledGemm}));
+  registry.Add(
+      "__op$block_scaled_dot",
+      MeaningItsExpansion({.check = [](const Instruction& x) { RequireOperandCount(x, 4, 4); },
+                           .expand = ExpandBlockScaledDot}));
   for (const char* target : {"__cublas$gemm", "__cublas$lt$matmul"}) {
     registry.Add(target, {.read_config = ReadGemmCall,
                           .check = CheckGemm,

@@ -29,9 +29,9 @@ struct CodeOptions {
   bool allows_tf32 = false;
   bool autotunes = false, reports_autotuning = false;
 
-  std::string* notes = nullptr;  // for the user, a line each
+  std::string* notes = nullptr;  // for the user, a line each, and each once
   void Note(const std::string& line) const {
-    if (notes != nullptr && !line.empty()) *notes += line + "\n";
+    if (notes != nullptr && notes->find(line) == std::string::npos) *notes += line + "\n";
   }
 };
 

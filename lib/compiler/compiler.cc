@@ -42,6 +42,16 @@ Signature SettleSignature(Module& module, const PassContext& context) {
   return signature;
 }
 
+void NoteCaveats(const Module& module, const CodeOptions& options) {
+  std::set<std::string> said = {""};
+  AnyInstruction(module, [&](const Instruction& x) {
+    const CustomCall* call = DefinitionOf(x);
+    if (call != nullptr && call->caveat && said.insert(call->caveat(x)).second)
+      options.Note("note: " + call->caveat(x));
+    return false;
+  });
+}
+
 }  // namespace
 
 Pipeline DefaultPasses(Backend backend) {
@@ -81,6 +91,7 @@ std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& t
 #endif
   const PassContext context = PassContextFor(target.backend(), options);
   options.calls->Define(*module);
+  NoteCaveats(*module, options.code);
   LoweredModule lowered{.signature = SettleSignature(*module, context)};
   lowered.module = std::move(module);
   Optimize(*lowered.module, target.backend(), options);

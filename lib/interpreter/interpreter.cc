@@ -136,7 +136,8 @@ Literal Evaluate(const Instruction& x, Values operands, HostState& host) {
       return op::Convolve(x.attrs<ConvolutionAttrs>(), op::ConvolutionArray::kOutput, operands[0],
                           operands[1], x.shape);
     case Op::kCholesky: return op::Cholesky(x, operands[0]);
-    case Op::kTriangularSolve: return op::TriangularSolve(x, operands);
+    case Op::kTriangularSolve:
+      return op::TriangularSolve(x.attrs<TriangularSolveAttrs>(), operands[0], operands[1]);
     case Op::kFft: return op::Fft(x, operands[0]);
 
     case Op::kRng: return op::Rng(x, operands, host.rng_seed, host.rng_position);

@@ -126,26 +126,25 @@ Literal Cholesky(const Instruction& x, const Literal& a) {
   return lower ? l : MatrixTransposed(l);
 }
 
-Literal TriangularSolve(const Instruction& x, Values operands) {
+Literal TriangularSolve(const TriangularSolveAttrs& attrs, const Literal& matrices,
+                        const Literal& known) {
   // x op(a) = b is the same as op(a)' x' = b'.
-  const TriangularSolveAttrs& attrs = x.attrs<TriangularSolveAttrs>();
   const bool flips_a = (attrs.transpose_a != MatrixTranspose::kNone) == attrs.left_side;
-  const Literal b = attrs.left_side ? operands[1] : MatrixTransposed(operands[1]);
+  const Literal b = attrs.left_side ? known : MatrixTransposed(known);
   const auto solve = [&]<typename Number>(Number) {
-    std::vector<Number> a =
-        ToNumbers<Number>(flips_a ? MatrixTransposed(operands[0]) : operands[0]);
+    std::vector<Number> a = ToNumbers<Number>(flips_a ? MatrixTransposed(matrices) : matrices);
     if (attrs.transpose_a == MatrixTranspose::kAdjoint) {
       for (Number& element : a) element = Conjugate(element);
     }
     std::vector<Number> unknowns = ToNumbers<Number>(b);
-    const int64_t n = operands[0].dims().back(), m = b.dims().back();
+    const int64_t n = matrices.dims().back(), m = b.dims().back();
     for (int64_t i = 0; i * n * m < b.size(); ++i) {
       Substitute(&a[i * n * n], &unknowns[i * n * m], n, m, attrs.lower != flips_a,
                  attrs.unit_diagonal);
     }
     return FromNumbers(b.shape(), unknowns);
   };
-  const Literal solution = IsComplex(x.type()) ? solve(Complex()) : solve(0.0);
+  const Literal solution = IsComplex(b.type()) ? solve(Complex()) : solve(0.0);
   return attrs.left_side ? solution : MatrixTransposed(solution);
 }
 

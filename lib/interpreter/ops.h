@@ -61,8 +61,16 @@ Literal Convolve(const ConvolutionAttrs& attrs, ConvolutionArray wanted, const L
 
 // linear_algebra.cc
 Literal Cholesky(const Instruction& x, const Literal& a);
-Literal TriangularSolve(const Instruction& x, Values operands);
+Literal TriangularSolve(const TriangularSolveAttrs& attrs, const Literal& matrices,
+                        const Literal& known);
 Literal Fft(const Instruction& x, const Literal& array);
+
+// matrices/batches.cc
+// Of a call to kSolverTarget.
+Literal CallSolver(const Instruction& x, Values operands);
+// (below, diagonal, above, b) -> (x, info). A pivot is raised to `smallest_pivot` times the largest
+// element.
+Literal TridiagonalSolve(Values operands, double smallest_pivot);
 
 // random.cc
 Literal RngBitGenerator(const Instruction& x, const Literal& state);

@@ -37,11 +37,6 @@ constexpr auto Spellings(FusionKind) { return Spelled("kLoop", "kInput", "kOutpu
 enum class FftKind : uint8_t { kFft, kIfft, kRfft, kIrfft };
 constexpr auto Spellings(FftKind) { return Spelled("FFT", "IFFT", "RFFT", "IRFFT"); }
 
-enum class MatrixTranspose : uint8_t { kNone, kTranspose, kAdjoint };
-constexpr auto Spellings(MatrixTranspose) {
-  return Spelled("NO_TRANSPOSE", "TRANSPOSE", "ADJOINT");
-}
-
 enum class Distribution : uint8_t { kUniform, kNormal };
 constexpr auto Spellings(Distribution) { return Spelled("rng_uniform", "rng_normal"); }
 

@@ -121,6 +121,23 @@ Operands Builder::Elements(Value x) {
   return elements;
 }
 
+Operands Builder::Leaves(Value x) {
+  if (!x->shape.is_tuple()) return {x};
+  Operands leaves;
+  for (Value element : Elements(x)) leaves = Join(std::move(leaves), Leaves(element));
+  return leaves;
+}
+
+Value Builder::FromLeaves(const Shape& shape, std::span<const Value> leaves) {
+  if (!shape.is_tuple()) return leaves[0];
+  Operands elements;
+  for (const Shape& element : shape.elements) {
+    elements.push_back(FromLeaves(element, leaves));
+    leaves = leaves.subspan(element.LeafCount());
+  }
+  return Tuple(std::move(elements));
+}
+
 Value Builder::Binary(Op op, Value x, Value y) {
   return Make(op, {Spread(x, y->dims()), Spread(y, x->dims())});
 }

@@ -20,6 +20,8 @@ class Builder {
   Builder(Computation& computation, const Instruction& origin)
       : computation_(computation), origin_(origin) {}
 
+  Module& module() const { return computation_.module(); }
+
   // `declared` need only hold what InferShape takes from it.
   Value Make(Op op, Operands operands, Attributes attributes = NoAttrs(), Shape declared = {},
              absl::Span<Computation* const> called = {});
@@ -56,6 +58,9 @@ class Builder {
   Value Element(Value tuple, int64_t index);
   // The elements of a tuple, or else x itself.
   Operands Elements(Value x);
+  // Everything in it that is not a tuple, in order, and the way back.
+  Operands Leaves(Value x);
+  Value FromLeaves(const Shape& shape, std::span<const Value> leaves);
 
   Value Unary(Op op, Value x) { return Make(op, {x}); }
   // In these, a scalar operand is broadcast to the other's dimensions.

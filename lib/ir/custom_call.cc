@@ -66,10 +66,20 @@ void VerifyCustomCall(const Instruction& x) {
   CheckAliases(x);
   const CustomCall* definition = DefinitionOf(x);
   if (definition == nullptr) {
-    Unsupported(x.location, "custom-call to the unknown target \"{}\" is not supported",
+    Unsupported(x.location,
+                "custom-call to the unknown target \"{0}\" is not supported; --stub={0}[=FILE.hlo] "
+                "stands in for it, and --plugin={0}=LIBRARY.so:SYMBOL calls its handler",
                 x.attrs<CustomCallAttrs>().target);
   }
   definition->check(x);
+}
+
+bool MayFail(const Instruction& x) {
+  const CustomCall* definition = DefinitionOf(x);
+  return (definition != nullptr && definition->call_on_host) ||
+         std::ranges::any_of(x.called, [](const Computation* callee) {
+           return std::ranges::any_of(callee->instructions(), [](auto* y) { return MayFail(*y); });
+         });
 }
 
 const PrecisionConfig& PrecisionOf(const Instruction& library_call) {

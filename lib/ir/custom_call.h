@@ -13,8 +13,25 @@ namespace hlorun {
 
 class Builder;
 
-// What NVIDIA's libraries can be asked for.
-enum class LibraryRoutine : uint8_t { kNone, kCudnnConvolution, kCublasMatmul };
+// What libraries can be asked for. Only the last has one on a CPU too.
+enum class LibraryRoutine : uint8_t { kNone, kCudnnConvolution, kCublasMatmul, kSolver };
+
+// The one call that every factorization and solve becomes, with a SolverCall for its configuration.
+// Its arrays have one batch dimension, and then matrices transposed: column by column.
+inline constexpr std::string_view kSolverTarget = "__hlorun$solver";
+
+// The leaves of a call on a GPU, and what else its code may use there.
+struct DeviceCall {
+  std::span<void* const> operands, results;
+  void* stream;
+  std::function<std::shared_ptr<std::byte>(int64_t bytes)> allocate;
+  std::function<void(const void* from, void* to, int64_t bytes)> copy;
+};
+
+// From `call_on_host`, for code that turns out to be written for a GPU.
+struct NeedsDevice : Error {
+  using Error::Error;
+};
 
 // All that hlorun knows of a target. Only `check` and `evaluate` are needed. The compiled backends
 // take the first that applies of `library`, `expand` and `call_on_host`, and refuse a call that has
@@ -30,12 +47,16 @@ struct CustomCall {
   // For a GPU: the routine, and whether it takes this call as it stands.
   LibraryRoutine library = LibraryRoutine::kNone;
   std::function<bool(const Instruction&)> suits_library;
-  // The same value in plain HLO, which then fuses with its neighbours.
+  // The same value in plain HLO, which then fuses with its neighbours. Null keeps the call.
   std::function<Instruction*(Builder&, const Instruction&)> expand;
   // Fills in `results` from `operands`, the leaves of each, on the host. A GPU copies both.
   std::function<void(const Instruction&, std::span<const Literal> operands,
                      std::span<Literal> results)>
       call_on_host;
+  // In its place, once that has thrown NeedsDevice.
+  std::function<void(const Instruction&, const DeviceCall&)> call_on_device;
+  // What the user is told, once, if the call is not carried out as it was meant. May be empty.
+  std::function<std::string(const Instruction&)> caveat;
 
   // The result is the operand, with any dynamic sizes that it has.
   bool passes_through = false;
@@ -71,6 +92,9 @@ const Config& ConfigOf(const Instruction& custom_call) {
     throw Error(refused->status, custom_call.location, refused->cause);
   return std::get<Config>(config);
 }
+
+// Whether it is, or calls, one that may end the run, which no op does.
+bool MayFail(const Instruction& x);
 
 const PrecisionConfig& PrecisionOf(const Instruction& library_call);
 

@@ -140,9 +140,14 @@ std::unique_ptr<Module> Module::Clone() const {
   clone->stack_frame_tables = stack_frame_tables;
   clone->source = source;
   clone->kept_texts_ = kept_texts_;
+  clone->entry = clone->Import(*this);
+  return clone;
+}
+
+Computation* Module::Import(const Module& other) {
   absl::flat_hash_map<const Computation*, Computation*> twins;
-  for (const Computation* original : Computations()) {
-    Computation* twin = twins[original] = clone->AddComputation(original->name);
+  for (const Computation* original : other.Computations()) {
+    Computation* twin = twins[original] = AddComputation(original->name);
     twin->annotations = original->annotations;
     for (const Instruction* instruction : original->instructions()) {
       auto copy = std::make_unique<Instruction>(*instruction);
@@ -153,8 +158,7 @@ std::unique_ptr<Module> Module::Clone() const {
     }
     twin->root = twin->at(original->root->id);
   }
-  clone->entry = twins.at(entry);
-  return clone;
+  return twins.at(other.entry);
 }
 
 }  // namespace hlorun

@@ -138,6 +138,9 @@ class Module {
   std::vector<Computation*> CalledComputations() const;
   bool RemoveUncalledComputations();
   std::unique_ptr<Module> Clone() const;
+  // Copies the computations of `other`, whose texts they still point into. Returns its entry's
+  // twin.
+  Computation* Import(const Module& other);
   // For the text of an annotation that is not in the source. It lives as long as any clone does.
   std::string_view Keep(std::string text) { return *kept_texts_->insert(std::move(text)).first; }
 

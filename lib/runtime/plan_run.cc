@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "ir/custom_call.h"
+#include "runtime/cpu/lapack.h"
 
 namespace hlorun {
 
@@ -159,6 +160,8 @@ void PlanRun::CallHost(const External& call) {
     operands.push_back(device().Download(leaf));
 
   device().Fill(LeavesIn(call.outputs, x.shape.Leaves()), [&](std::span<Literal> results) {
+    if (LibraryRoutineOf(x) == LibraryRoutine::kSolver)
+      return SolveWithLapack(ConfigOf<SolverCall>(x), operands, results, host_threads());
     if (const CustomCall* definition = DefinitionOf(x))
       return definition->call_on_host(x, operands, results);
     const Literal data =

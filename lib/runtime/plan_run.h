@@ -8,6 +8,8 @@
 
 namespace hlorun {
 
+class ThreadPool;
+
 class PlanRun : public Run {
  public:
   DeviceBuffers Execute(HostState& host) override;
@@ -34,11 +36,13 @@ class PlanRun : public Run {
   // condition, at least once, and no more once the predicate is false.
   virtual Work BindTrips(const Actions& trip, BufferId /*predicate*/) { return BindRepeated(trip); }
   virtual void WaitForDevice() {}
+  virtual ThreadPool* host_threads() { return nullptr; }
   // Does the backend's own `work`, and waits for it.
   virtual double MillisecondsOf(const Work& work);
 
   Action Bind(const Step& step);
   Actions Bind(const Steps& steps);
+  void CallHost(const External& call);
   static Action InTurn(Actions actions);
   // Drops whatever the actions hold, for a backend that must do so while its members live.
   void Unbind() { work_ = nullptr; }
@@ -57,7 +61,6 @@ class PlanRun : public Run {
   Action BindOnHost(const Step& step);
   Action BindOnHost(const Repeat& repeat);
   Action BindOnHost(const Choice& choice);
-  void CallHost(const External& call);
 
   const Plan& plan_;
   const std::vector<const Shape*> result_shapes_;

@@ -23,6 +23,11 @@ Request RequestOf(const Case& test, const Flags& flags) {
     if (const size_t at = setting.find('@'); at != std::string::npos)
       setting = setting.substr(0, at + 1) + (folder / setting.substr(at + 1)).string();
   }
+  for (std::string& stub :
+       std::span(request.calls.stubs).subspan(flags.request.calls.stubs.size())) {
+    if (const size_t at = stub.find('='); at != std::string::npos)
+      stub = stub.substr(0, at + 1) + (folder / stub.substr(at + 1)).string();
+  }
   request.run.abridges = false;
   return request;
 }

@@ -8,6 +8,7 @@
 #include "codegen/cpu/schedules/vectors.h"
 #include "codegen/llvm/disk_cache.h"
 #include "codegen/llvm/jit.h"
+#include "ir/custom_call.h"
 #include "ir/printing/module_printer.h"
 #include "runtime/footprint.h"
 #include "support/memory.h"
@@ -106,6 +107,11 @@ CpuCode Load(const ScheduledPlan& plan, const Functions& functions,
       code.schedules.emplace_back("native-control");
     }
   }
+  ForEachStep(plan.steps, [&](const Step& step) {
+    const auto* call = std::get_if<External>(&step.form);
+    if (call != nullptr && LibraryRoutineOf(*call->instruction) == LibraryRoutine::kSolver)
+      code.schedules.emplace_back("lapack");
+  });
   for (const Routine& routine : plan.routines) {
     std::vector<CpuCode::Kernel> parts;
     for (const Kernel& kernel : routine.kernels) {

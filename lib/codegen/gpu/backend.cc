@@ -38,6 +38,12 @@ void ExpandRefusedCalls(Module& module, EngineChooser& engines, const PassContex
   if (changed) RunPasses(PassesNamed({"conv-rewriter"}), module, context);
   changed |= Rewrite(module, [&](Builder& b, Instruction& x) -> Instruction* {
     if (!is_refused(x)) return nullptr;
+    if (LibraryRoutineOf(x) == LibraryRoutine::kSolver) {
+      options.Note(fmt::format(
+          "note: no library takes {}, so LAPACK runs it on the host; --doctor lists the libraries",
+          x.name));
+      return nullptr;
+    }
     options.Note(fmt::format(
         "note: no library takes {}, so it runs as kernels of ours; --doctor lists the libraries",
         x.name));
@@ -145,6 +151,7 @@ Images ImagesForSimulator(const ScheduledPlan& plan, const std::vector<Entry>& e
 
 std::string_view LibraryNameOf(const Instruction& call) {
   if (call.Is(Op::kFft)) return "cufft";
+  if (LibraryRoutineOf(call) == LibraryRoutine::kSolver) return "cusolver";
   return LibraryRoutineOf(call) == LibraryRoutine::kCudnnConvolution ? "cudnn" : "cublaslt";
 }
 
@@ -171,7 +178,9 @@ GpuCode CodeOf(const ScheduledPlan& plan, const std::vector<Entry>& entries,
   ForEachStep(plan.steps, [&](const Step& step) {
     const auto* call = std::get_if<External>(&step.form);
     if (call == nullptr || !IsLibraryCall(*call->instruction)) return;
-    code.library_calls[call->instruction] = engines.ChoiceFor(*call->instruction).value();
+    const std::optional<EngineChoice> choice = engines.ChoiceFor(*call->instruction);
+    if (!choice) return;  // it is the host's
+    code.library_calls[call->instruction] = *choice;
     code.schedules.push_back(LibraryNameOf(*call->instruction));
   });
   return code;

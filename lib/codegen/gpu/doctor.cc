@@ -6,6 +6,7 @@
 #include "codegen/gpu/ptxas.h"
 #include "runtime/gpu/context.h"
 #include "runtime/gpu/libraries/cufft.h"
+#include "runtime/gpu/libraries/cusolver.h"
 #include "runtime/gpu/libraries/libraries.h"
 
 namespace hlorun::codegen::gpu {
@@ -74,6 +75,14 @@ std::string Diagnosis(const std::string& cuda_dir) {
     if (!api || api->cufftGetVersion(&version) != CUFFT_SUCCESS) return missing("the CUDA Toolkit");
     return started(located(version, api->cufftGetVersion),
                    [&] { api->cufftDestroy(NewFftPlan(*api)); });
+  });
+  line("cuSOLVER", [&]() -> std::string {
+    const std::shared_ptr<const CusolverApi> api = platform.cusolver();
+    int version = 0;
+    if (!api || api->cusolverGetProperty(MAJOR_VERSION, &version) != CUSOLVER_STATUS_SUCCESS)
+      return "missing, so LAPACK stands in, on the host. It is part of the CUDA Toolkit";
+    return started(located(version, api->cusolverGetProperty),
+                   [&] { std::ignore = Cusolver(*api, *context); });
   });
   line("CUB", [&]() -> std::string {
     const std::optional<CubApi> api = platform.cub();

@@ -4,7 +4,7 @@
 #include <llvm/Support/FileUtilities.h>
 #include <llvm/Support/Program.h>
 
-#include "runtime/gpu/shared_library.h"
+#include "runtime/gpu/toolkit.h"
 #include "support/file.h"
 
 namespace hlorun::codegen::gpu {

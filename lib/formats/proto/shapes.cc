@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "formats/proto/type_numbers.h"
 #include "formats/reading/growth_guard.h"
 #include "formats/reading/unknown_names.h"
 #include "ir/limits.h"
@@ -76,11 +77,15 @@ Shape ReadShape(const schema::Shape& message, Location where) {
   return ReadNested(message, where, 1);
 }
 
-void WriteShape(const Shape& shape, schema::Shape& message) {
+int32_t NumberOf(Type own) {
   schema::ElementType type{};
-  Check(schema::ElementType_Parse(absl::AsciiStrToUpper(std::string(Name(shape.type))), &type),
+  Check(schema::ElementType_Parse(absl::AsciiStrToUpper(std::string(Name(own))), &type),
         "a literal has a type that XLA lacks");
-  message.set_element_type(type);
+  return type;
+}
+
+void WriteShape(const Shape& shape, schema::Shape& message) {
+  message.set_element_type(static_cast<schema::ElementType>(NumberOf(shape.type)));
   for (const Shape& element : shape.elements) WriteShape(element, *message.add_tuple_shapes());
   if (!shape.is_array()) return;
   schema::Layout& layout = *message.mutable_layout();

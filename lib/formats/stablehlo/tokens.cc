@@ -8,25 +8,6 @@
 namespace hlorun::stablehlo {
 namespace {
 
-// But for the integers, MLIR's names are HLO's with capitals.
-Type ParseElementType(Scanner& scanner) {
-  const Location where = scanner.location();
-  if (scanner.Peek() == '!')
-    Unsupported(where, "quantized and other dialects' types are not supported");
-  const bool is_complex = scanner.Try("complex<");
-  std::string name = absl::AsciiStrToLower(std::string(scanner.TakeWhile(absl::ascii_isalnum)));
-  if (name.empty()) scanner.Expected("an element type");
-  if (name == "i1") return Type::kPred;
-  if (name == "index") return Type::kS64;
-  if (name.starts_with("ui") || name.starts_with("si")) name.erase(1, 1);
-  if (name.starts_with('i')) name[0] = 's';
-  const std::optional<Type> type = TypeNamed(name);
-  if (!type || !IsArrayType(*type) || (is_complex && *type != Type::kF32 && *type != Type::kF64))
-    BadInput(where, "unknown element type '{}'; {}", scanner.TextSince(where), HintAbout(name, {}));
-  if (is_complex) scanner.Expect('>');
-  return is_complex ? ComplexType(*type) : *type;
-}
-
 // `#stablehlo.bounds<8, ?>` after the element type.
 void ParseBounds(Scanner& scanner, Shape& shape) {
   const Location where = scanner.location();
@@ -66,6 +47,25 @@ Shape ParseTensor(Scanner& scanner, Location where) {
 }
 
 }  // namespace
+
+// But for the integers, MLIR's names are HLO's with capitals.
+Type ParseElementType(Scanner& scanner) {
+  const Location where = scanner.location();
+  if (scanner.Peek() == '!')
+    Unsupported(where, "quantized and other dialects' types are not supported");
+  const bool is_complex = scanner.Try("complex<");
+  std::string name = absl::AsciiStrToLower(std::string(scanner.TakeWhile(absl::ascii_isalnum)));
+  if (name.empty()) scanner.Expected("an element type");
+  if (name == "i1") return Type::kPred;
+  if (name == "index") return Type::kS64;
+  if (name.starts_with("ui") || name.starts_with("si")) name.erase(1, 1);
+  if (name.starts_with('i')) name[0] = 's';
+  const std::optional<Type> type = TypeNamed(name);
+  if (!type || !IsArrayType(*type) || (is_complex && *type != Type::kF32 && *type != Type::kF64))
+    BadInput(where, "unknown element type '{}'; {}", scanner.TextSince(where), HintAbout(name, {}));
+  if (is_complex) scanner.Expect('>');
+  return is_complex ? ComplexType(*type) : *type;
+}
 
 std::string_view Identifier(Scanner& scanner) {
   scanner.Peek();

@@ -13,6 +13,7 @@ std::string_view Identifier(Scanner& scanner);
 // From the bracket that comes next to the one that closes it. Angle brackets count too.
 void SkipNested(Scanner& scanner);
 
+Type ParseElementType(Scanner& scanner);
 // A tensor, a tuple or a token. Other types are status 3.
 Shape ParseType(Scanner& scanner);
 

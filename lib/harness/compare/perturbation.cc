@@ -99,6 +99,8 @@ class Copier {
     if (KeepsItsTypes(x)) {
       for (int64_t i = 0; i < x.operand_count(); ++i)
         operands[i] = ConvertedTo(b, operands[i], x.operand(i)->shape);
+      if (seed_ != nullptr && LibraryRoutineOf(x) == LibraryRoutine::kSolver)
+        return CopySolver(b, x, operands);
       return ConvertedTo(b, b.Clone(x, operands), Widened(x.shape));
     }
     // Floats of a byte or less round for real, after the error of their sum or function.
@@ -171,9 +173,41 @@ class Copier {
     return b.Clone(pattern, operands, Widened(x.shape));
   }
 
+  RoundingErrors ErrorsOf(Builder& b, const Instruction& x) const {
+    return {b, b.Multiply(seed_, b.Like(seed_, SaltOf(x) * 0x9e3779b1U | 1U)), loudness_};
+  }
+
+  // A stable factorization is the exact one of a matrix nearby, so the errors go in as well as out.
+  // Those of an elimination are relative to each element, and others to its whole matrix.
+  Value CopySolver(Builder& b, const Instruction& x, Operands arrays) const {
+    const RoundingErrors errors = ErrorsOf(b, x);
+    const Solver routine = ConfigOf<SolverCall>(x).routine;
+    const bool eliminates =
+        routine == Solver::kPotrf || routine == Solver::kTrsm || routine == Solver::kGetrf;
+    const double steps = 2 + std::log2(std::max(x.operand(0)->dims()[1], x.operand(0)->dims()[2]));
+    const auto perturb = [&](Value& array) {
+      if (!IsInexact(array->type()) || array->shape.size() == 0) return;
+      Value size = errors.SizeOf(array);
+      if (!eliminates) {
+        const int64_t each = array->shape.size() / array->dims()[0];
+        Value squares = b.Sum(errors.SquareOf(array), Sequence(array->rank() - 1, 1));
+        Value typical =
+            b.Unary(Op::kSqrt, b.Divide(squares, b.Like(squares, static_cast<double>(each))));
+        size = b.Add(size, b.Broadcast(typical, array->dims(), {0}));
+      }
+      array = errors.InSteps(array, steps, array->type(), size);
+    };
+    std::ranges::for_each(arrays, perturb);
+    arrays = b.Elements(b.Clone(x, arrays));
+    // The packing of a real matrix's eigenvectors rests on which of its values are exactly real.
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      if (routine != Solver::kGeev || i != 1) perturb(arrays[i]);
+    }
+    return b.Tuple(arrays);
+  }
+
   Value WithErrors(Builder& b, const Instruction& x, Value result) {
-    const RoundingErrors errors(b, b.Multiply(seed_, b.Like(seed_, SaltOf(x) * 0x9e3779b1U | 1U)),
-                                loudness_);
+    const RoundingErrors errors = ErrorsOf(b, x);
     Operands parts = b.Elements(result);
     for (int64_t i = 0; i < std::ssize(parts); ++i) {
       const Type type = x.shape.Leaves()[i]->type;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "harness/compare/judge.h"
+#include "harness/triage/free_factors.h"
 #include "harness/triage/widening.h"
 #include "interpreter/interpreter.h"
 #include "ir/builder.h"
@@ -114,10 +115,18 @@ class Explainer {
 
   std::string Run(const Literal& actual, const Literal& reference) && {
     NoteOpenResults();
+    if (const auto free =
+            FreeFactorsBehind(experiment_, module_, arguments_, judge_, actual, reference)) {
+      if (free->are_all_that_differs)
+        return text_ + free->calls +
+               "verdict: no bug: the results differ only in those signs and that order\n";
+      text_ += free->calls;
+      has_free_factors_ = true;
+    }
     NoteErrors(actual, reference);
     const std::string culprit = FirstWrongPass().value_or("") + FirstWrongKernel(actual);
     if (!culprit.empty()) return text_ + "verdict: a bug, " + culprit;
-    if (!open_.empty() && !judge_.Agree(actual, reference))
+    if ((!open_.empty() || has_free_factors_) && !judge_.Agree(actual, reference))
       return text_ +
              "verdict: no bug was found, and what is left open may account for the difference\n";
     if (judge_.Agree(actual, plain_) && !judge_.Agree(reference, plain_))
@@ -179,7 +188,7 @@ class Explainer {
                     const Literal& expected) const {
     const bool computes = x.Is(Op::kFusion) || x.Is(Op::kCustomCall) || x.Is(Op::kFft) ||
                           x.Has(kElemental) || LeadsKernel(x.op);
-    if (!computes || x.HasSideEffect() || IsOpen(x)) return false;
+    if (!computes || x.HasSideEffect() || IsOpen(x) || HasFreeFactors(x)) return false;
     Experiment alone = experiment_;
     alone.options.passes.clear();
     const std::unique_ptr<Module> part = ModuleOf(x);
@@ -233,6 +242,7 @@ class Explainer {
   Judge judge_;
   std::set<std::string> open_;  // the names of instructions whose results are
   Literal plain_;               // the interpreter's result
+  bool has_free_factors_ = false;
   std::string text_;
 };
 

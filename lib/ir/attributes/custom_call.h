@@ -7,6 +7,7 @@
 
 #include "ir/attributes/aliasing.h"
 #include "ir/attributes/products.h"
+#include "ir/attributes/solver.h"
 #include "ir/values/shape.h"
 #include "support/error.h"
 
@@ -49,10 +50,31 @@ struct GemmCall {
   double beta = 0;
   bool has_bias = false;
   bool has_aux = false;
+  bool has_amax = false;  // of an fp8 product: the largest magnitude, before it is scaled
   Activation activation = Activation::kNone;
 
   int64_t bias_operand() const { return beta != 0 ? 3 : 2; }
   bool operator==(const GemmCall&) const = default;
+};
+
+// softmax(scale * q k' + bias) v, over the keys that the masks leave to each query.
+struct AttentionCall {
+  double scale = 1;
+  bool has_heads_first = false;  // [batch, head, token, feature], and not [batch, token, head, ...]
+  bool is_causal = false;
+  bool has_lengths = false;  // of each sequence of queries, and of keys
+  int64_t window = 0;        // if not 0, a query sees this many keys, up to its own place
+
+  bool operator==(const AttentionCall&) const = default;
+};
+
+// A sort of each of `lines` equal parts of an array, or else along `dimension`.
+struct SortCall {
+  bool is_descending = false;
+  int64_t lines = 1;
+  int64_t dimension = 0;
+
+  bool operator==(const SortCall&) const = default;
 };
 
 // The bytes of a backend_config that has not been given a meaning.
@@ -68,7 +90,8 @@ struct RefusedConfig {
   bool operator==(const RefusedConfig&) const = default;
 };
 
-using CallConfig = std::variant<OpaqueConfig, RefusedConfig, ConvCall, GemmCall>;
+using CallConfig = std::variant<OpaqueConfig, RefusedConfig, ConvCall, GemmCall, SolverCall,
+                                AttentionCall, SortCall>;
 
 enum class CallApi : uint8_t { kUnspecified, kOriginal, kStatusReturning, kUnified, kTypedFfi };
 constexpr auto Spellings(CallApi) {

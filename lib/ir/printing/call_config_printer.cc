@@ -54,10 +54,26 @@ std::string JsonOf(const GemmCall& call) {
   return fmt::format(R"({{"gemm_backend_config":{{{}}}}})", fields);
 }
 
+std::string JsonOf(const SolverCall& call) {
+  std::string fields = fmt::format(R"("routine":"{}")", SpellingOf(call.routine));
+  if (call.transpose != MatrixTranspose::kNone)
+    fields += fmt::format(R"(,"transpose_a":"{}")", SpellingOf(call.transpose));
+  for (const auto& [name, is_set] : {std::pair("lower", call.lower),
+                                     {"left_side", call.left_side},
+                                     {"unit_diagonal", call.unit_diagonal},
+                                     {"vectors", call.vectors},
+                                     {"left_vectors", call.left_vectors},
+                                     {"full_matrices", call.full_matrices}}) {
+    if (is_set) fields += fmt::format(R"(,"{}":true)", name);
+  }
+  return "{" + fields + "}";
+}
+
 }  // namespace
 
 std::string ToString(const CallConfig& config) {
   if (const auto* convolution = std::get_if<ConvCall>(&config)) return JsonOf(*convolution);
+  if (const auto* solver = std::get_if<SolverCall>(&config)) return JsonOf(*solver);
   const auto* product = std::get_if<GemmCall>(&config);
   return product != nullptr ? JsonOf(*product) : "";
 }

@@ -1,4 +1,4 @@
-// The calls that the GPU backend hands to cuDNN, cuBLASLt and cuFFT as they stand. conv-rewriter
+// The calls that the GPU backend hands to NVIDIA's libraries as they stand. conv-rewriter
 // and gemm-rewriter bring other forms to these, and op-expander expands whatever is left.
 #pragma once
 

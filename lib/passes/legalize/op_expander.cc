@@ -3,6 +3,7 @@
 #include "passes/fuse/kernel_shape.h"
 #include "passes/legalize/expanders/expanders.h"
 #include "passes/legalize/library_calls.h"
+#include "passes/legalize/solver_calls.h"
 #include "passes/passes.h"
 #include "passes/support_check.h"
 
@@ -31,6 +32,11 @@ Instruction* ExpandComputation(Builder& b, const Instruction& x, const TargetTra
       case Op::kBatchNormGrad: return expanders::BatchNorm;
       case Op::kSelectAndScatter:
         return target.gathers_windows ? expanders::SelectAndGather : expanders::SelectAndScatter;
+      case Op::kMap:
+      case Op::kReduce:
+      case Op::kReduceWindow:
+      case Op::kSort:
+      case Op::kScatter: return expanders::WithPlainCombiner;
       case Op::kScan: return expanders::Scan;
       case Op::kTopK:
         return x.attrs<TopKAttrs>().k > kLargestKForInsertion ? expanders::TopKBySorting : nullptr;
@@ -60,7 +66,8 @@ Instruction* ExpandFft(Builder& b, const Instruction& x, const TargetTraits& tar
                                                          : ExpandComputation(b, x, target);
 }
 
-Instruction* Expand(Builder& b, Instruction& x, const TargetTraits& target) {
+Instruction* Expand(Builder& b, Instruction& x, const PassContext& context) {
+  const TargetTraits& target = context.target;
   if (target.has_libraries && IsLibraryCall(x)) return nullptr;
   switch (x.op) {
     // One device does one thing at a time, so an asynchronous op is done when it starts.
@@ -81,6 +88,10 @@ Instruction* Expand(Builder& b, Instruction& x, const TargetTraits& target) {
                  ? nullptr
                  : b.Inline(*x.called[0], x.operands);
     case Op::kFft: return ExpandFft(b, x, target);
+    case Op::kCholesky:
+    case Op::kTriangularSolve:
+      if (Instruction* call = AsSolverCall(b, x, context.calls)) return call;
+      [[fallthrough]];
     default: return ExpandComputation(b, x, target);
   }
 }
@@ -88,7 +99,7 @@ Instruction* Expand(Builder& b, Instruction& x, const TargetTraits& target) {
 }  // namespace
 
 bool ExpandOps(Module& module, const PassContext& context) {
-  const auto rule = [&](Builder& b, Instruction& x) { return Expand(b, x, context.target); };
+  const auto rule = [&](Builder& b, Instruction& x) { return Expand(b, x, context); };
   bool changed = false;
   while (Rewrite(module, rule)) changed = true;
   return changed;

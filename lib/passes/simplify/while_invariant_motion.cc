@@ -1,5 +1,5 @@
-// Hoisted values join the loop's state. No op can fail, so computing one for a loop that then makes
-// no trip is harmless.
+// Hoisted values join the loop's state. They cannot fail, so computing one for a loop that then
+// makes no trip is harmless.
 #include "ir/rewrite.h"
 #include "passes/passes.h"
 
@@ -14,7 +14,7 @@ std::vector<bool> FindInvariants(const Computation& body) {
       invariant[x->id] = body.root->operand(x->tuple_index()) == x;
     } else {
       invariant[x->id] =
-          !x->Is(Op::kParameter) && !x->HasSideEffect() && !x->Has(kCollective) &&
+          !x->Is(Op::kParameter) && !x->HasSideEffect() && !x->Has(kCollective) && !MayFail(*x) &&
           std::ranges::all_of(x->operands, [&](auto* operand) { return invariant[operand->id]; });
     }
   }

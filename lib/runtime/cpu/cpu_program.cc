@@ -22,6 +22,8 @@ class CpuRun : public PlanRun {
   std::vector<std::string_view> Schedules() const override { return code_.schedules; }
 
  private:
+  ThreadPool* host_threads() override { return &threads_; }
+
   std::optional<Action> BindNative(const Step& step) override {
     if (const auto* launch = std::get_if<Launch>(&step.form)) return BindLaunch(*launch);
     if (const auto* copy = std::get_if<Copy>(&step.form))

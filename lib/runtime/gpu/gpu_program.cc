@@ -86,6 +86,9 @@ class GpuRun : public PlanRun {
       return BindKernel(whole->second.kernel, whole->second.buffers, "a loop or conditional");
     if (operations_.contains(InstructionOf(step)))
       return BindLibraryCall(std::get<External>(step.form));
+    const CustomCall* definition = DefinitionOf(*InstructionOf(step));
+    if (definition != nullptr && definition->call_on_device)
+      return BindUsersCall(std::get<External>(step.form));
     return std::nullopt;
   }
 
@@ -126,7 +129,32 @@ class GpuRun : public PlanRun {
              operands = AddressesOf(call.inputs), results = AddressesOf(call.outputs)] {
               operation->Enqueue(operands, results, *workspace_, call.instruction->name);
             },
-            1};
+            operations_.at(call.instruction)->can_be_recorded() ? std::optional(1) : std::nullopt};
+  }
+
+  // A user's code shows which machine it was written for when it is first called.
+  Action BindUsersCall(const External& call) {
+    return {[this, &call, needs_device = false]() mutable {
+      try {
+        if (!needs_device) return CallHost(call);
+      } catch (const NeedsDevice&) {
+        needs_device = true;
+      }
+      std::vector<void*> arrays;
+      for (const BufferId buffer : Join(call.inputs, call.outputs))
+        arrays.push_back(addresses()[buffer]);
+      if (is_simulated_) simulator::OpenMemory();
+      const Instruction& x = *call.instruction;
+      std::vector<std::shared_ptr<std::byte>> scratch;
+      DefinitionOf(x)->call_on_device(
+          x, {std::span(arrays).first(call.inputs.size()),
+              std::span(arrays).last(call.outputs.size()), context_.stream(),
+              [&](int64_t bytes) { return scratch.emplace_back(device().Allocate(bytes)); },
+              [&](const void* from, void* to, int64_t bytes) {
+                context_.Copy(AsAddress(from), AsAddress(to), bytes);
+              }});
+      if (!scratch.empty()) context_.Synchronize();
+    }};
   }
 
   Work BindRepeated(const Actions& actions) override {

@@ -1,6 +1,7 @@
 #include "runtime/gpu/platform.h"
 
 #include "runtime/gpu/libraries/cub.h"
+#include "runtime/gpu/libraries/cusolver.h"
 
 namespace hlorun {
 
@@ -29,11 +30,11 @@ const char* const kLoopConditionPtx = R"(.version 8.1
 Platform Platform::Installed(const std::string& cuda_dir) {
 #define HLORUN_OPENER(Api, FUNCTIONS, ...)                                       \
   [cuda_dir]() -> std::optional<Api> {                                           \
-    const SharedLibrary library({__VA_ARGS__}, cuda_dir);                        \
+    const SharedLibrary library = OpenCudaLibrary({__VA_ARGS__}, cuda_dir);      \
     return library ? std::optional(Api{FUNCTIONS(HLORUN_FOUND)}) : std::nullopt; \
   }
   const auto open_driver = [cuda_dir]() -> std::optional<DriverApi> {
-    const SharedLibrary library({"libcuda.so.1"}, cuda_dir);
+    const SharedLibrary library = OpenCudaLibrary({"libcuda.so.1"}, cuda_dir);
     if (!library) return std::nullopt;
     return DriverApi{
         HLORUN_DRIVER(HLORUN_FOUND) HLORUN_NEWER_DRIVER(HLORUN_FOUND_IF_ANY) reinterpret_cast<
@@ -44,6 +45,7 @@ Platform Platform::Installed(const std::string& cuda_dir) {
           HLORUN_OPENER(CublasApi, HLORUN_CUBLAS, "libcublasLt.so.13", "libcublasLt.so.12"),
           HLORUN_OPENER(CufftApi, HLORUN_CUFFT, "libcufft.so.12", "libcufft.so.11"),
           OpenCub,
+          std::bind_front(OpenCusolver, cuda_dir),
           cuda_dir};
 #undef HLORUN_OPENER
 }

@@ -11,7 +11,7 @@
 #include <optional>
 
 #include "runtime/gpu/libraries/cub_interface.h"
-#include "runtime/gpu/shared_library.h"
+#include "runtime/gpu/toolkit.h"
 #include "runtime/simulated_fault.h"
 
 namespace hlorun {
@@ -71,6 +71,8 @@ struct CubApi { HLORUN_CUB(HLORUN_FIELD) };
 inline constexpr const char* kLoopConditionKernel = "loop_condition";
 extern const char* const kLoopConditionPtx;
 
+struct CusolverApi;  // its headers are large
+
 // Each opens its library, and gives nothing if that is not installed. One that is there but
 // does not load is status 4.
 struct Platform {
@@ -79,6 +81,7 @@ struct Platform {
   std::function<std::optional<CublasApi>()> cublas;
   std::function<std::optional<CufftApi>()> cufft;
   std::function<std::optional<CubApi>()> cub;
+  std::function<std::shared_ptr<const CusolverApi>()> cusolver;
   std::string cuda_dir;  // where to look first
   int device_number = 0;
   const void* loop_condition_image = kLoopConditionPtx;

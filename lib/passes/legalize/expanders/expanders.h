@@ -13,6 +13,10 @@ using Value = Builder::Value;
 Value Bitcast(Builder& b, const Instruction& x);
 Value BitcastConvert(Builder& b, const Instruction& x);
 
+// combiners.cc
+// Of a map, reduce, reduce-window, sort or scatter. Null if a kernel can hold its computation.
+Value WithPlainCombiner(Builder& b, const Instruction& x);
+
 // reductions.cc
 Value BatchNorm(Builder& b, const Instruction& x);
 Value Scan(Builder& b, const Instruction& x);
@@ -37,6 +41,8 @@ Value FftByLines(Builder& b, const Instruction& x);
 Value FftByRealLines(Builder& b, const Instruction& x);
 
 // random.cc
+// Of two u32 words each.
+Operands ThreeFry(Builder& b, Operands keys, const Operands& counters);
 Value Rng(Builder& b, const Instruction& x);
 Value RngBitGenerator(Builder& b, const Instruction& x);
 

@@ -24,20 +24,8 @@ Value Carry(Builder& b, Value sum, Value addend) {
 }
 
 Operands ThreeFry(Builder& b, Value key, Value counters) {
-  constexpr std::array<uint32_t, 8> kRotations = {13, 15, 26, 6, 17, 29, 16, 24};
-  Operands keys = {Low(b, key), High(b, key)};
-  keys.push_back(Xor(b, Xor(b, keys[0], keys[1]), U32(b, 0x1BD11BDA)));
-  Operands x = {b.Add(Low(b, counters), keys[0]), b.Add(High(b, counters), keys[1])};
-  for (uint32_t block = 1; block <= 5; ++block) {
-    for (const uint32_t rotation : std::span(kRotations).subspan(block % 2 == 1 ? 0 : 4, 4)) {
-      x[0] = b.Add(x[0], x[1]);
-      x[1] = Xor(b, x[0],
-                 b.Binary(Op::kOr, b.Binary(Op::kShiftLeft, x[1], U32(b, rotation)),
-                          b.Binary(Op::kShiftRightLogical, x[1], U32(b, 32 - rotation))));
-    }
-    x = {b.Add(x[0], keys[block % 3]), b.Add(x[1], b.Add(keys[(block + 1) % 3], U32(b, block)))};
-  }
-  return x;
+  return expanders::ThreeFry(b, Operands{Low(b, key), High(b, key)},
+                             Operands{Low(b, counters), High(b, counters)});
 }
 
 // The four words of each of `count` counters from (low, high) on.
@@ -77,6 +65,22 @@ Value Fraction(Builder& b, Value bits) {
 }
 
 }  // namespace
+
+Operands ThreeFry(Builder& b, Operands keys, const Operands& counters) {
+  constexpr std::array<uint32_t, 8> kRotations = {13, 15, 26, 6, 17, 29, 16, 24};
+  keys.push_back(Xor(b, Xor(b, keys[0], keys[1]), U32(b, 0x1BD11BDA)));
+  Operands x = {b.Add(counters[0], keys[0]), b.Add(counters[1], keys[1])};
+  for (uint32_t block = 1; block <= 5; ++block) {
+    for (const uint32_t rotation : std::span(kRotations).subspan(block % 2 == 1 ? 0 : 4, 4)) {
+      x[0] = b.Add(x[0], x[1]);
+      x[1] = Xor(b, x[0],
+                 b.Binary(Op::kOr, b.Binary(Op::kShiftLeft, x[1], U32(b, rotation)),
+                          b.Binary(Op::kShiftRightLogical, x[1], U32(b, 32 - rotation))));
+    }
+    x = {b.Add(x[0], keys[block % 3]), b.Add(x[1], b.Add(keys[(block + 1) % 3], U32(b, block)))};
+  }
+  return x;
+}
 
 Value RngBitGenerator(Builder& b, const Instruction& x) {
   const Shape& shape = x.shape.elements[1];

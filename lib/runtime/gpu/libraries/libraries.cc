@@ -3,6 +3,7 @@
 #include "ir/printing/attribute_printer.h"
 #include "ir/printing/call_config_printer.h"
 #include "runtime/gpu/libraries/cufft.h"
+#include "runtime/gpu/libraries/cusolver.h"
 
 namespace hlorun {
 
@@ -44,6 +45,12 @@ std::vector<Engine> Libraries::MakePlans(const Instruction& call, bool allows_tf
       if (const std::optional<CufftApi> api = platform_.cufft())
         only = {"cufft", PlanFft(*api, context_, call)};
     });
+  } else if (LibraryRoutineOf(call) == LibraryRoutine::kSolver) {
+    TryToStart("cuSOLVER", [&] {
+      if (const auto api = cusolver_ ? nullptr : platform_.cusolver())
+        cusolver_ = std::make_shared<const Cusolver>(*api, context_);
+    });
+    if (cusolver_) only = {"cusolver", cusolver_->Plan(call)};
   } else {
     TryToStart("cuBLASLt", [&] {
       if (const std::optional<CublasApi> api = cublas_ ? std::nullopt : platform_.cublas())

@@ -9,6 +9,8 @@
 
 namespace hlorun {
 
+struct Cusolver;
+
 // NVIDIA's libraries on one context, each opened by the first call that needs it, and the plans
 // that they have made. Equal calls share their plans. The caller must hold a turn of the context.
 class Libraries {
@@ -44,6 +46,7 @@ class Libraries {
   std::optional<Cudnn> cudnn_;
   std::optional<Cublas> cublas_;
   std::optional<Cub> cub_;
+  std::shared_ptr<const Cusolver> cusolver_;
   std::set<std::string_view> failed_;
   std::vector<std::string> failures_;
   std::map<std::pair<std::string, bool>, Plans> plans_;  // by problem, and whether TF32 is allowed

@@ -20,6 +20,7 @@ class Operation {
   virtual ~Operation() = default;
 
   virtual int64_t workspace_bytes() const = 0;
+  virtual bool can_be_recorded() const { return true; }  // in a graph
   // The buffers are the leaves of the instruction's operands and result. `purpose` is for a
   // message.
   virtual void Enqueue(std::span<const CUdeviceptr> operands, std::span<const CUdeviceptr> results,

@@ -122,5 +122,6 @@ CudnnApi Cudnn(const CudnnApi& installed);
 CublasApi Cublas();
 CufftApi Cufft();
 CubApi Cub();
+std::shared_ptr<const CusolverApi> Cusolver();
 
 }  // namespace hlorun::simulator

@@ -52,6 +52,7 @@ Platform Start(int architecture, SimulatedFault fault, int64_t threads,
           .cublas = Cublas,
           .cufft = Cufft,
           .cub = Cub,
+          .cusolver = Cusolver,
           .cuda_dir = cuda_dir,
           .device_number = architecture,
           .loop_condition_image = &LoopConditionImage(),
@@ -59,6 +60,8 @@ Platform Start(int architecture, SimulatedFault fault, int64_t threads,
           .simulated_device = DeviceDescription(architecture),
           .fault = fault};
 }
+
+void OpenMemory() { SetMemoryOpen(true); }
 
 void SetThreadOrder(ThreadOrder order) { CurrentMachine().order = order; }
 

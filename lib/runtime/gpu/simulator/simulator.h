@@ -62,7 +62,9 @@ Platform Start(int architecture, SimulatedFault fault, int64_t threads,
 
 enum class ThreadOrder : uint8_t { kAscending, kDescending };
 
-// Of the device whose context is current.
+// Both are of the device whose context is current.
+// For a user's code that stands for work on the stream.
+void OpenMemory();
 void SetThreadOrder(ThreadOrder order);
 
 }  // namespace hlorun::simulator

@@ -1,5 +1,4 @@
-// NVIDIA's libraries are opened at run time, into tables of functions that their headers type. The
-// simulator fills the same tables.
+// Libraries that are opened at run time, so that a run which needs none starts without them.
 #pragma once
 
 #include <string>
@@ -7,21 +6,12 @@
 
 namespace hlorun {
 
-// `cuda_dir` if given, then where the environment or convention puts the CUDA Toolkit.
-std::vector<std::string> ToolkitFolders(const std::string& cuda_dir);
-
-// Why `cuda_dir` gives no library and no ptxas, or empty if it does.
-std::string WhyUseless(const std::string& cuda_dir);
-
-// The file that a function of a loaded library is in.
-std::string LibraryPathOf(const void* function);
-
 // It stays loaded for good.
 class SharedLibrary {
  public:
-  // Tries `cuda_dir`, then the loader's path, then the toolkit's folders. Fails with status 4 if it
-  // finds only files that do not load.
-  SharedLibrary(const std::vector<std::string>& names, const std::string& cuda_dir);
+  // The first of `paths` that loads, if any. A bare name is left to the loader to find. Fails with
+  // status 4 if there are only files that do not load.
+  explicit SharedLibrary(const std::vector<std::string>& paths);
 
   static SharedLibrary FromBytes(const std::string& name, std::string_view bytes);
 
@@ -31,11 +21,12 @@ class SharedLibrary {
   void* Find(const char* symbol) const;
 
  private:
-  SharedLibrary() = default;
-
   void* handle_ = nullptr;
   std::string name_;
 };
+
+// The file that a function of a loaded library is in.
+std::string LibraryPathOf(const void* function);
 
 // For a list of functions F(a) F(b) ...: the fields of its table, and their values in `library`. A
 // header may rename a function by macro, to the version whose signature it declares.

@@ -1,12 +1,9 @@
-#include "runtime/gpu/shared_library.h"
+#include "runtime/gpu/toolkit.h"
 
-#include <dlfcn.h>
 #include <fmt/ranges.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
-#include <cstring>
 
 #include "support/error.h"
 
@@ -23,7 +20,7 @@ std::vector<std::string> FoldersOf(const std::string& cuda_dir) {
   if (cuda_dir.empty()) return {};
   std::vector<std::string> folders = {cuda_dir};
   for (const char* wheels : {"/", "/nvidia/"}) {
-    for (const char* wheel : {"cu13", "cudnn", "cublas", "cufft", "cuda_nvcc"})
+    for (const char* wheel : {"cu13", "cudnn", "cublas", "cufft", "cusolver", "cuda_nvcc"})
       folders.push_back(cuda_dir + wheels + wheel);
   }
   return folders;
@@ -58,49 +55,17 @@ std::string WhyUseless(const std::string& cuda_dir) {
       cuda_dir, fmt::join(kAllNames, ", "));
 }
 
-std::string LibraryPathOf(const void* function) {
-  Dl_info found;
-  return dladdr(function, &found) != 0 ? found.dli_fname : "";
-}
-
-SharedLibrary::SharedLibrary(const std::vector<std::string>& names, const std::string& cuda_dir) {
-  std::vector<std::string> prefixes;
+SharedLibrary OpenCudaLibrary(const std::vector<std::string>& names, const std::string& cuda_dir) {
+  std::vector<std::string> prefixes, paths;
   for (const std::string& folder : ToolkitFolders(cuda_dir)) {
     for (const char* inner : kLibraryFolders) prefixes.push_back(folder + inner);
   }
   prefixes.insert(prefixes.begin() + std::ssize(FoldersOf(cuda_dir)) * std::ssize(kLibraryFolders),
                   "");
-  std::string failure;
   for (const std::string& prefix : prefixes) {
-    for (const std::string& name : names) {
-      name_ = prefix + name;
-      handle_ = dlopen(name_.c_str(), RTLD_LAZY);
-      if (handle_ != nullptr) return;
-      if (failure.empty() && !prefix.empty() && Exists(name_))
-        failure = fmt::format("{} does not load: {}", name_, dlerror());
-    }
+    for (const std::string& name : names) paths.push_back(prefix + name);
   }
-  if (!failure.empty()) MachineFailure("{}", failure);
-}
-
-SharedLibrary SharedLibrary::FromBytes(const std::string& name, std::string_view bytes) {
-  const int file = memfd_create(name.c_str(), MFD_CLOEXEC);
-  if (file < 0 || write(file, bytes.data(), bytes.size()) != std::ssize(bytes))
-    MachineFailure("{} cannot be unpacked: {}", name, std::strerror(errno));
-  SharedLibrary library;
-  library.name_ = name;
-  // The file stays open, since the loader knows the library by this path.
-  library.handle_ = dlopen(fmt::format("/proc/self/fd/{}", file).c_str(), RTLD_LAZY);
-  if (!library) MachineFailure("{} does not load: {}", name, dlerror());
-  return library;
-}
-
-void* SharedLibrary::FindIfAny(const char* symbol) const { return dlsym(handle_, symbol); }
-
-void* SharedLibrary::Find(const char* symbol) const {
-  void* function = FindIfAny(symbol);
-  if (function == nullptr) MachineFailure("{} is too old: it lacks {}", name_, symbol);
-  return function;
+  return SharedLibrary(paths);
 }
 
 }  // namespace hlorun

@@ -1,0 +1,32 @@
+// What a handler may ask of the program that calls it.
+#pragma once
+
+#include <future>
+
+#include "calls/ffi/abi.h"
+#include "ir/custom_call.h"
+
+namespace hlorun::calls::ffi {
+
+struct Failure {
+  // As gRPC and Abseil number them.
+  static constexpr int32_t kExhausted = 8, kUnimplemented = 12;
+
+  std::string message;
+  int32_t code;
+};
+
+struct Future {
+  std::promise<Failure*> outcome;
+  std::future<Failure*> awaited = outcome.get_future();
+};
+
+struct Invocation {
+  const DeviceCall* device;  // null on the host
+  bool was_denied_a_stream = false;
+  std::vector<std::shared_ptr<std::byte>> scratch;
+};
+
+const Services& OurServices();
+
+}  // namespace hlorun::calls::ffi

@@ -1,0 +1,250 @@
+// The factorizations and solves of LAPACK, cuSOLVER and cuBLAS. Each spelling is a rearrangement of
+// one call to kSolverTarget, so that a dump from any machine runs on any other.
+#include "calls/backend_config.h"
+#include "calls/builtin.h"
+#include "calls/calls.h"
+#include "interpreter/ops.h"
+#include "ir/shape_rules/solver.h"
+#include "passes/legalize/solver_calls.h"
+
+namespace hlorun::calls {
+namespace {
+
+// Our own call.
+
+SolverCall ReadOwn(const CustomCallAttrs&, std::string bytes) {
+  const BackendConfig config(std::move(bytes));
+  return {static_cast<Solver>(config.Choice("routine", Spellings(Solver()))),
+          config.IsTrue("lower"),
+          config.IsTrue("left_side"),
+          config.IsTrue("unit_diagonal"),
+          static_cast<MatrixTranspose>(config.Choice("transpose_a", Spellings(MatrixTranspose()))),
+          config.IsTrue("vectors"),
+          config.IsTrue("left_vectors"),
+          config.IsTrue("full_matrices")};
+}
+
+void CheckOwn(const Instruction& x) {
+  const auto transposed = [](Shape shape) {
+    if (shape.rank() == 3) std::swap(shape.dims[1], shape.dims[2]);
+    return shape;
+  };
+  Require(ArrayOperand(x, 0).rank() == 3, x, "to {} needs one batch dimension", kSolverTarget);
+  std::vector<Shape> shapes;
+  for (const Instruction* operand : x.operands) {
+    Require(operand->shape.size() > 0, x, "to {} takes no empty array", kSolverTarget);
+    shapes.push_back(transposed(operand->shape));
+  }
+  shapes = SolverResults(x, ConfigOf<SolverCall>(x), shapes);
+  std::ranges::transform(shapes, shapes.begin(), transposed);
+  Require(Compatible(Shape::Tuple(shapes), x.shape), x, "gives {}, but is declared as {}",
+          Shape::Tuple(shapes), x.shape);
+}
+
+// The configurations of the others.
+
+MatrixTranspose AdjointIf(bool holds) {
+  return holds ? MatrixTranspose::kAdjoint : MatrixTranspose::kNone;
+}
+
+SolverCall ReadForLapack(Solver routine, const BackendConfig& config) {
+  SolverCall call{routine};
+  const auto is_asked = [&](const std::string& key) { return config.Letter(key, "NV") == 'V'; };
+  if (routine == Solver::kPotrf || routine == Solver::kTrsm || routine == Solver::kSyevd ||
+      routine == Solver::kSytrd)
+    call.lower = config.Letter("uplo", "LU") == 'L';
+  if (routine == Solver::kSyevd || routine == Solver::kGees) call.vectors = is_asked("mode");
+  if (routine == Solver::kTrsm) {
+    constexpr std::string_view kTransposes = "NTC";
+    call.left_side = config.Letter("side", "LR") == 'L';
+    call.unit_diagonal = config.Letter("diag", "NU") == 'U';
+    call.transpose =
+        static_cast<MatrixTranspose>(kTransposes.find(config.Letter("trans_x", kTransposes)));
+  } else if (routine == Solver::kOrmqr) {
+    call.left_side = config.IsTrue("left");
+    call.transpose = AdjointIf(config.IsTrue("transpose"));
+  } else if (call.is_svd()) {
+    const char mode = config.Letter("mode", "NSAO");
+    if (mode == 'O') RefuseFeature("singular vectors in place of the matrix");
+    call.vectors = mode != 'N';
+    call.full_matrices = mode == 'A';
+  } else if (routine == Solver::kGeev) {
+    call.left_vectors = is_asked("compute_left");
+    call.vectors = is_asked("compute_right");
+  } else if (routine == Solver::kGees && config.Letter("sort", "NS") == 'S') {
+    RefuseFeature("sorted eigenvalues");
+  } else if (routine == Solver::kGehrd && config.Number("low") != 1) {
+    RefuseFeature("a reduction of part of a matrix");
+  }
+  return call;
+}
+
+SolverCall ReadForGpu(Solver routine, const BackendConfig& config) {
+  return {
+      .routine = routine,
+      .lower = config.IsTrue("lower"),
+      .left_side = routine == Solver::kOrmqr && config.IsTrue("left"),
+      .transpose = AdjointIf(config.IsTrue("transpose")),
+      .vectors = routine == Solver::kSyevd || config.IsTrue("compute_uv") || config.IsTrue("right"),
+      .left_vectors = routine == Solver::kGeev && config.IsTrue("left"),
+      .full_matrices = config.IsTrue("full_matrices")};
+}
+
+// How the results of each differ from ours. A null one is never read.
+
+using Arrangement = Operands (*)(Builder&, const Instruction&, Operands);
+
+Operands AsTheyAre(Builder&, const Instruction&, Operands results) { return results; }
+
+// The matrix is the only sign of its `transposed` that matters: JAX sets that for a wide one.
+Operands WithWideFactorsSwapped(Builder&, const Instruction& x, Operands results) {
+  const Dims& dims = x.operand(0)->dims();
+  if (dims[dims.size() - 2] < dims.back()) std::swap(results[2], results[3]);
+  return results;
+}
+
+Operands WithV(Builder& b, const Instruction&, Operands results) {
+  if (results[3] != nullptr) results[3] = b.Conjugate(MatricesTransposed(b, results[3]));
+  return results;
+}
+
+Operands PartsOf(Builder& b, const Instruction& x, Value values) {
+  if (IsComplex(x.operand(0)->type())) return {values};
+  return {b.Unary(Op::kReal, values), b.Unary(Op::kImag, values)};
+}
+
+Value Unpacked(Builder& b, Value vectors, Value values) {
+  if (vectors == nullptr || IsComplex(vectors->type())) return vectors;
+  const int64_t last = vectors->rank() - 1;
+  Value zero = b.Zeros(Shape(vectors->type()));
+  Value side =
+      b.Broadcast(b.Unary(Op::kImag, values), vectors->dims(), OtherDims(last + 1, {last - 1}));
+  Value is_first = b.Compare(Direction::kGt, side, zero),
+        is_second = b.Compare(Direction::kLt, side, zero);
+  Value of_others = b.Select(b.Compare(Direction::kEq, side, side), zero, side);
+  return b.Binary(Op::kComplex, b.Select(is_second, b.Pad(vectors, zero, last, {1, -1}), vectors),
+                  b.Select(is_first, b.Pad(vectors, zero, last, {-1, 1}),
+                           b.Select(is_second, b.Unary(Op::kNegate, vectors), of_others)));
+}
+
+Operands WithComplexVectors(Builder& b, const Instruction& x, Operands results) {
+  return Join(PartsOf(b, x, results[1]), Operands{Unpacked(b, results[2], results[1]),
+                                                  Unpacked(b, results[3], results[1]), results[4]});
+}
+
+Operands WithCountOfSorted(Builder& b, const Instruction& x, Operands results) {
+  return Join(Operands{results[0], results[1]}, PartsOf(b, x, results[2]),
+              Operands{nullptr, results[3]});
+}
+
+Value ExpandSolver(Builder& b, const Instruction& x, Arrangement arrange) {
+  const SolverCall& call = ConfigOf<SolverCall>(x);
+  Operands operands = x.operands;
+  if (call.routine == Solver::kTrsm || call.routine == Solver::kOrmqr)
+    std::rotate(operands.begin(), operands.end() - 1, operands.end());
+  Operands results = CallSolver(b, x, BuiltInCalls(), call, operands);
+  if (call.routine == Solver::kGeev && !call.left_vectors) results[2] = nullptr;
+  if (call.routine == Solver::kGeev && !call.vectors) results[3] = nullptr;
+  if (call.routine == Solver::kGees && !call.vectors) results[1] = nullptr;
+  if (call.is_svd() && !call.vectors) results[2] = results[3] = nullptr;
+  return WithZeros(b, x, arrange(b, x, results));
+}
+
+void Add(CallRegistry& registry, const std::string& target, Solver routine,
+         SolverCall (*read)(Solver, const BackendConfig&), Arrangement arrange = AsTheyAre) {
+  registry.Add(target,
+               MeaningItsExpansion(
+                   {.read_config =
+                        [=](const CustomCallAttrs&, std::string bytes) {
+                          return read(routine, BackendConfig(std::move(bytes)));
+                        },
+                    .check = [](const Instruction& x) { RequireOperandCount(x, 1, 3); },
+                    .expand = [=](Builder& b,
+                                  const Instruction& x) { return ExpandSolver(b, x, arrange); }}));
+}
+
+// What XLA makes of the op on a GPU.
+Value ExpandTriangularSolve(Builder& b, const Instruction& x) {
+  const SolverCall& call = ConfigOf<SolverCall>(x);
+  return WithZeros(b, x,
+                   {b.Make(Op::kTriangularSolve, x.operands,
+                           TriangularSolveAttrs{call.left_side, call.lower, call.unit_diagonal,
+                                                call.transpose})});
+}
+
+void CheckPivots(const Instruction& x) {
+  RequireOperandCount(x, 1, 1);
+  const Shape& pivots = ArrayOperand(x, 0);
+  Require(pivots.type == Type::kS32 && pivots.rank() > 0 && x.shape.rank() == pivots.rank() &&
+              x.dims().back() >= pivots.dims.back(),
+          x, "cannot make {} of the pivots {}", x.shape, pivots);
+}
+
+// These pivots count from 0. One that is out of range swaps nothing.
+Value PivotsToPermutation(Builder& outer, const Instruction& x) {
+  const int64_t last = x.rank() - 1;
+  const Dims batch(x.operand(0)->dims().begin(), x.operand(0)->dims().end() - 1);
+  const Shape shape(Type::kS32, Join(batch, Dims{x.dims().back()}));
+  return outer.CountedLoop(
+      x.operand(0)->dims().back(), {x.operand(0), outer.Iota(shape, last)},
+      [&](Builder& b, Value i, const Operands& state) {
+        const auto spread = [&](Value each) {
+          return b.Broadcast(b.Reshape(each, batch), shape.dims, Sequence(last));
+        };
+        Value order = state[1], place = b.Iota(shape, last);
+        Value is_pivot =
+            b.Compare(Direction::kEq, place, spread(b.DynamicSlice(state[0], last, i, 1)));
+        Value own = spread(b.DynamicSlice(order, last, i, 1));
+        Value gain =
+            spread(b.Sum(b.Select(is_pivot, b.Subtract(order, own), b.Like(order, 0)), {last}));
+        return Operands{state[0], b.Select(b.Compare(Direction::kEq, place, i), b.Add(own, gain),
+                                           b.Select(is_pivot, own, order))};
+      })[1];
+}
+
+void AddLapack(CallRegistry& registry) {
+  for (const char type : {'s', 'd', 'c', 'z'}) {
+    for (size_t i = 0; i < Spellings(Solver()).size(); ++i) {
+      const auto routine = static_cast<Solver>(i);
+      Add(registry, fmt::format("lapack_{}_ffi", LapackName(routine, type)), routine, ReadForLapack,
+          routine == Solver::kGeev   ? WithComplexVectors
+          : routine == Solver::kGees ? WithCountOfSorted
+                                     : AsTheyAre);
+    }
+  }
+}
+
+// JAX's names for AMD's libraries differ only in the prefix.
+void AddGpuSolvers(CallRegistry& registry, const std::string& prefix) {
+  for (const Solver routine :
+       {Solver::kPotrf, Solver::kGetrf, Solver::kGeqrf, Solver::kOrgqr, Solver::kOrmqr,
+        Solver::kSyevd, Solver::kGesdd, Solver::kGeev, Solver::kSytrd})
+    Add(registry, fmt::format("{}solver_{}_ffi", prefix, SpellingOf(routine)), routine, ReadForGpu);
+  Add(registry, prefix + "solver_gesvd_ffi", Solver::kGesdd, ReadForGpu, WithWideFactorsSwapped);
+  for (const char* name : {"solver_gesvdj_ffi", "solver_gesvdp_ffi"})
+    Add(registry, prefix + name, Solver::kGesdd, ReadForGpu, WithV);
+  for (const char* name : {"hybrid_eig_real", "hybrid_eig_comp"})
+    Add(registry, prefix + name, Solver::kGeev, ReadForGpu, WithComplexVectors);
+  Add(registry, prefix + "hybrid_geqp3", Solver::kGeqp3, ReadForGpu);
+  registry.Add(prefix + "_lu_pivots_to_permutation",
+               MeaningItsExpansion({.check = CheckPivots, .expand = PivotsToPermutation}));
+}
+
+}  // namespace
+
+void AddSolvers(CallRegistry& registry) {
+  registry.Add(kSolverTarget, {.read_config = ReadOwn,
+                               .check = CheckOwn,
+                               .evaluate = interpreter::CallSolver,
+                               .library = LibraryRoutine::kSolver});
+  AddLapack(registry);
+  AddGpuSolvers(registry, "cu");
+  AddGpuSolvers(registry, "hip");
+  registry.Add(
+      "__cublas$triangularSolve",
+      MeaningItsExpansion({.read_config = ReadOwn,
+                           .check = [](const Instruction& x) { RequireOperandCount(x, 2, 2); },
+                           .expand = ExpandTriangularSolve}));
+}
+
+}  // namespace hlorun::calls

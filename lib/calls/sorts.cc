@@ -1,0 +1,100 @@
+// Sorts, and their first few results.
+#include "calls/backend_config.h"
+#include "calls/calls.h"
+#include "interpreter/ops.h"
+#include "passes/legalize/expanders/expanders.h"
+
+namespace hlorun::calls {
+namespace {
+
+void CheckTopK(const Instruction& x) {
+  RequireOperandCount(x, 1, 1);
+  Require(MainResult(x).rank() > 0, x, "to TopK cannot give {}", x.shape);
+  Instruction top(Op::kTopK, x.shape, x.operands, TopKAttrs{MainResult(x).dims.back()});
+  top.location = x.location;
+  Require(Compatible(InferTopK(top), x.shape), x, "gives {}, but is declared as {}", InferTopK(top),
+          x.shape);
+  if (x.called.empty()) return;
+  // The comparator takes two values, and perhaps their two indices.
+  std::vector<Shape> parameters(2, Shape(x.operand(0)->type()));
+  if (x.called[0]->parameters().size() == 4) parameters.resize(4, Shape(Type::kS32));
+  RequireSignature(x, *x.called[0], parameters, Shape(Type::kPred));
+}
+
+Literal EvaluateTopK(const Instruction& x, Values operands) {
+  return interpreter::TopK(x, operands[0]);
+}
+
+SortCall ReadSort(const CustomCallAttrs&, std::string bytes) {
+  const BackendConfig config(std::move(bytes));
+  return {config.IsTrue("descending"), Join(config.Integers("batch_size"), Dims{1})[0],
+          Join(config.Integers("reduction_dim"), Dims{0})[0]};
+}
+
+void CheckRadixSort(const Instruction& x) {
+  RequireOperandCount(x, 1, 2);
+  const Shape keys = SameSizeOperands(x, 0, x.operand_count())[0];
+  const int64_t lines = ConfigOf<SortCall>(x).lines;
+  Require(keys.rank() > 0 && !IsComplex(keys.type) && lines > 0 && keys.size() % lines == 0, x,
+          "cannot sort {} as {} lines", keys, lines);
+}
+
+// CUB's is stable. It takes floats in their total order, but -0 as 0.
+Value ExpandRadixSort(Builder& b, const Instruction& x) {
+  const SortCall& call = ConfigOf<SortCall>(x);
+  const Shape& keys = x.operand(0)->shape;
+  const int64_t lines =
+      keys.rank() > 1 ? Product({keys.dims.begin(), keys.dims.end() - 1}) : call.lines;
+  Operands arrays;
+  std::vector<Shape> compared;
+  for (Value operand : x.operands) {
+    arrays.push_back(b.Reshape(operand, {lines, keys.size() / std::max<int64_t>(lines, 1)}));
+    compared.resize(compared.size() + 2, Shape(operand->type()));
+  }
+  Computation* order = b.Subcomputation("radix_order", compared, [&](Builder& inner, Operands p) {
+    for (size_t i = 0; i < 2 && IsFloat(keys.type); ++i) {
+      Value zero = inner.Like(p[i], 0);
+      p[i] = inner.Select(inner.Compare(Direction::kEq, p[i], zero), zero, p[i]);
+    }
+    return inner.Compare(call.is_descending ? Direction::kGt : Direction::kLt, p[0], p[1],
+                         IsFloat(keys.type) ? Ordering::kTotal : Ordering::kOfType);
+  });
+  arrays = b.Elements(b.Make(Op::kSort, arrays, SortAttrs{{1}, /*is_stable=*/true}, {}, {order}));
+  for (Value& sorted : arrays) sorted = b.Reshape(sorted, keys.dims);
+  return WithZeros(b, x, arrays);
+}
+
+void CheckApproximate(const Instruction& x) {
+  RequireOperandCount(x, 2, INT32_MAX);
+  Require(x.called.size() == 1, x, "needs one comparator");
+  for (const Shape* shape : {&ArrayOperand(x, 0), &MainResult(x)})
+    RequireDimsOf(x, "reduction_dim", {ConfigOf<SortCall>(x).dimension}, *shape);
+}
+
+// The exact answer meets any recall. The second half of the operands are initial values.
+Value ExpandApproximate(Builder& b, const Instruction& x) {
+  const int64_t d = ConfigOf<SortCall>(x).dimension;
+  Operands arrays = b.Elements(b.Make(Op::kSort, Pick(x.operands, Sequence(x.operand_count() / 2)),
+                                      SortAttrs{{d}, /*is_stable=*/true}, {}, {x.called[0]}));
+  for (Value& sorted : arrays) sorted = b.Slice(sorted, d, 0, MainResult(x).dims[d]);
+  return WithZeros(b, x, arrays);
+}
+
+}  // namespace
+
+void AddSorts(CallRegistry& registry) {
+  for (const char* target : {"TopK", "__gpu$TopK"})
+    registry.Add(
+        target, {.check = CheckTopK, .evaluate = EvaluateTopK, .expand = expanders::TopKBySorting});
+  for (const char* target :
+       {"xla.gpu.ext.cub_sort_pairs", "xla.gpu.ext.cub_sort_keys", "__cub$DeviceRadixSort"})
+    registry.Add(
+        target, MeaningItsExpansion(
+                    {.read_config = ReadSort, .check = CheckRadixSort, .expand = ExpandRadixSort}));
+  for (const char* target : {"ApproxTopK", "PartialReduce"})
+    registry.Add(target, MeaningItsExpansion({.read_config = ReadSort,
+                                              .check = CheckApproximate,
+                                              .expand = ExpandApproximate}));
+}
+
+}  // namespace hlorun::calls

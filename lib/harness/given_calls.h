@@ -1,0 +1,16 @@
+#pragma once
+
+#include "ir/custom_call.h"
+
+namespace hlorun {
+
+// The values of --stub and --plugin.
+struct GivenCalls {
+  std::vector<std::string> stubs;    // TARGET or TARGET=FILE
+  std::vector<std::string> plugins;  // TARGET=LIBRARY:SYMBOL
+};
+
+// The built-in calls, and these in place of any with the same target. Fails with status 2.
+std::shared_ptr<const CallRegistry> RegistryWith(const GivenCalls& given);
+
+}  // namespace hlorun

@@ -1,0 +1,158 @@
+// Those that end after a fixed number of steps. They choose pivots and signs as LAPACK does.
+#include <algorithm>
+#include <cmath>
+
+#include "interpreter/matrices/matrix.h"
+
+namespace hlorun::interpreter {
+namespace {
+
+double PivotSize(Complex x) { return std::abs(x.real()) + std::abs(x.imag()); }
+
+void SwapRows(Matrix& a, int64_t i, int64_t k) {
+  for (int64_t j = 0; j < a.columns; ++j) std::swap(a(i, j), a(k, j));
+}
+
+// Returns its tau.
+Complex ReflectColumn(Matrix& a, int64_t j) {
+  const Reflector reflector = Reflector::Annihilating(a.Column(j, j), j);
+  reflector.Adjoint().ApplyFromLeft(a, j + 1);
+  return reflector.tau;
+}
+
+Matrix Reversed(Matrix a) {
+  std::ranges::reverse(a.values);
+  return a;
+}
+
+}  // namespace
+
+Matrices Potrf(Matrix a, bool lower) {
+  if (!lower) a = a.Adjoint();
+  int64_t j = 0;
+  for (; j < a.columns && a(j, j).real() > 0; ++j) {
+    const double root = std::sqrt(a(j, j).real());
+    for (Complex& x : a.Column(j, j)) x /= root;
+    a(j, j) = root;
+    for (int64_t k = j + 1; k < a.columns; ++k) {
+      const Complex factor = std::conj(a(k, j));
+      for (int64_t i = k; i < a.rows; ++i) a(i, k) -= a(i, j) * factor;
+    }
+  }
+  return {lower ? a : a.Adjoint(), Matrix::OfNumber(j < a.columns ? j + 1 : 0)};
+}
+
+Matrices Getrf(Matrix a) {
+  Matrix pivots(std::min(a.rows, a.columns));
+  int64_t info = 0;
+  for (int64_t j = 0; j < pivots.rows; ++j) {
+    const std::span<Complex> column = a.Column(j, j);
+    const int64_t pivot = j + (std::ranges::max_element(column, {}, PivotSize) - column.begin());
+    pivots(j) = static_cast<double>(pivot + 1);
+    SwapRows(a, j, pivot);
+    if (a(j, j) == 0.0) {
+      if (info == 0) info = j + 1;
+      continue;
+    }
+    for (Complex& x : a.Column(j, j + 1)) x /= a(j, j);
+    for (int64_t k = j + 1; k < a.columns; ++k) {
+      const Complex factor = a(j, k);
+      for (int64_t i = j + 1; i < a.rows; ++i) a(i, k) -= a(i, j) * factor;
+    }
+  }
+  return {a, pivots, Matrix::OfNumber(info)};
+}
+
+Matrices Geqrf(Matrix a) {
+  Matrix tau(std::min(a.rows, a.columns));
+  for (int64_t j = 0; j < tau.rows; ++j) tau(j) = ReflectColumn(a, j);
+  return {a, tau};
+}
+
+Matrices Geqp3(Matrix a, const Matrix& goes_first) {
+  Matrix order(a.columns), tau(std::min(a.rows, a.columns));
+  const auto swap = [&](int64_t j, int64_t k) {
+    a.SwapColumns(j, k);
+    std::swap(order(j), order(k));
+  };
+  int64_t fixed = 0;
+  for (int64_t j = 0; j < a.columns; ++j) {
+    order(j) = static_cast<double>(j + 1);
+    if (goes_first(j) != 0.0) swap(j, fixed++);
+  }
+  for (int64_t j = 0; j < tau.rows; ++j) {
+    std::vector<double> norms;
+    for (int64_t k = j; k < (j < fixed ? j + 1 : a.columns); ++k)
+      norms.push_back(Norm(a.Column(k, j)));
+    swap(j, j + (std::ranges::max_element(norms) - norms.begin()));
+    tau(j) = ReflectColumn(a, j);
+  }
+  return {a, order, tau};
+}
+
+Matrix TimesQ(Matrix c, const Matrix& reflectors, const Matrix& tau, bool left_side,
+              bool is_adjoint, int64_t offset) {
+  for (int64_t step = 0; step < tau.rows; ++step) {
+    const int64_t j = left_side == is_adjoint ? step : tau.rows - 1 - step;
+    const Reflector reflector =
+        Reflector::Stored(reflectors, j, j + offset, is_adjoint ? std::conj(tau(j)) : tau(j));
+    left_side ? reflector.ApplyFromLeft(c) : reflector.ApplyFromRight(c, c.rows);
+  }
+  return c;
+}
+
+Matrices Gehrd(Matrix a) {
+  Matrix tau(a.rows - 1);
+  for (int64_t j = 0; j < tau.rows; ++j) {
+    const Reflector reflector = Reflector::Annihilating(a.Column(j, j + 1), j + 1);
+    reflector.ApplyFromRight(a, a.rows);
+    reflector.Adjoint().ApplyFromLeft(a, j + 1);
+    tau(j) = reflector.tau;
+  }
+  return {a, tau};
+}
+
+// For the upper triangle, LAPACK works from the last column back.
+Matrices Sytrd(const Matrix& a, bool lower) {
+  const Matrices reduced = Gehrd((lower ? a : Reversed(a)).Hermitian(true));
+  Matrices results = {reduced[0], Matrix(a.rows), Matrix(a.rows - 1), reduced[1]};
+  for (int64_t j = 0; j < a.rows; ++j) {
+    results[1](j) = results[0](j, j) = reduced[0](j, j).real();
+    if (j > 0) results[2](j - 1) = reduced[0](j, j - 1);
+  }
+  if (!lower) std::ranges::transform(results, results.begin(), Reversed);
+  return results;
+}
+
+Matrices Gtsv(const Matrix& below, Matrix diagonal, Matrix above, Matrix b, double smallest_pivot) {
+  const int64_t n = b.rows;
+  Matrix fill(n);  // the second diagonal above, which swapping rows makes
+  above(n - 1) = 0;
+  for (int64_t i = 0; i + 1 < n; ++i) {
+    Complex eliminated = below(i + 1);
+    if (PivotSize(diagonal(i)) < PivotSize(eliminated)) {
+      std::swap(diagonal(i), eliminated);
+      std::swap(above(i), diagonal(i + 1));
+      std::swap(fill(i), above(i + 1));
+      SwapRows(b, i, i + 1);
+    }
+    const Complex factor = eliminated == 0.0 ? 0 : eliminated / diagonal(i);
+    diagonal(i + 1) -= factor * above(i);
+    above(i + 1) -= factor * fill(i);
+    for (int64_t j = 0; j < b.columns; ++j) b(i + 1, j) -= factor * b(i, j);
+  }
+  int64_t info = 0;
+  for (int64_t i = n - 1; i >= 0; --i) {
+    if (diagonal(i) == 0.0) info = i + 1;
+    if (PivotSize(diagonal(i)) < smallest_pivot)
+      diagonal(i) = diagonal(i).real() < 0 ? -smallest_pivot : smallest_pivot;
+    for (int64_t j = 0; j < b.columns; ++j) {
+      if (i + 1 < n) b(i, j) -= above(i) * b(i + 1, j);
+      if (i + 2 < n) b(i, j) -= fill(i) * b(i + 2, j);
+      b(i, j) /= diagonal(i);
+    }
+  }
+  return {b, Matrix::OfNumber(info)};
+}
+
+}  // namespace hlorun::interpreter
