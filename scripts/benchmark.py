@@ -38,6 +38,11 @@ def recurrence(steps: Any, w: Any) -> Any:
     return jax.lax.scan(lambda h, x: (jnp.tanh(h @ w / 16 + x), None), steps[0], steps)[0]
 
 
+def squared(factors: Any) -> Any:
+    """Blind to signs, and to how close values share their vectors."""
+    return [(factor**2).sum(0) for factor in factors]
+
+
 PROGRAMS: dict[str, tuple[Callable[..., Any], list[tuple[int, ...]]]] = {
     "matmul": (jnp.matmul, [(1024, 1024), (1024, 1024)]),
     "awkward matmul": (jnp.matmul, [(509, 1031), (1031, 757)]),
@@ -51,6 +56,9 @@ PROGRAMS: dict[str, tuple[Callable[..., Any], list[tuple[int, ...]]]] = {
     "sort": (jnp.sort, [(300007,)]),
     "spectrum": (lambda x: jnp.abs(jnp.fft.rfft(x)), [(500, 2000)]),
     "recurrence": (recurrence, [(300, 4, 200), (200, 200)]),
+    "solve": (lambda a, b: jnp.linalg.solve(a + 64 * jnp.eye(1024), b), [(1024, 1024)] * 2),
+    "eigh": (lambda a: squared(jnp.linalg.eigh(a)), [(1024, 1024)]),
+    "svd": (lambda a: squared(jnp.linalg.svd(a)), [(1024, 1024)]),
 }
 
 

@@ -136,7 +136,7 @@ struct Services {
 struct Frame {
   static constexpr int32_t kExecute = 3;
 
-  Header<Frame> header;
+  Header<Frame> header{offsetof(Frame, future)};  // handlers insist on just this size
   const Services* services;
   Invocation* invocation;
   int32_t stage = kExecute;

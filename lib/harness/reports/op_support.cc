@@ -22,8 +22,9 @@ std::string_view SharedTreatment(Op op) {
 }
 
 std::string_view CompiledTreatment(Op op, bool is_gpu) {
-  if (op == Op::kFft || op == Op::kCustomCall)
-    return is_gpu ? "library or expanded" : op == Op::kFft ? "kernel or expanded" : "expanded";
+  if (op == Op::kFft && !is_gpu) return "kernel or expanded";
+  if (IsAnyOf(op, {Op::kFft, Op::kCustomCall, Op::kCholesky, Op::kTriangularSolve}))
+    return "library or expanded";
   if (is_gpu && (op == Op::kDot || op == Op::kConvolution)) return "library or kernel";
   if (Has(op, kElemental)) return "fused";
   if (LeadsKernel(op) || op == Op::kFusion) return "kernel";

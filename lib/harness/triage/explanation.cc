@@ -188,7 +188,7 @@ class Explainer {
                     const Literal& expected) const {
     const bool computes = x.Is(Op::kFusion) || x.Is(Op::kCustomCall) || x.Is(Op::kFft) ||
                           x.Has(kElemental) || LeadsKernel(x.op);
-    if (!computes || x.HasSideEffect() || IsOpen(x) || HasFreeFactors(x)) return false;
+    if (!computes || x.HasSideEffect() || IsOpen(x) || HasOtherAnswers(x, expected)) return false;
     Experiment alone = experiment_;
     alone.options.passes.clear();
     const std::unique_ptr<Module> part = ModuleOf(x);

@@ -11,6 +11,13 @@ namespace {
 
 using Complex = std::complex<double>;
 
+bool HasFreeFactors(const Instruction& x) {
+  if (LibraryRoutineOf(x) != LibraryRoutine::kSolver) return false;
+  const SolverCall& call = ConfigOf<SolverCall>(x);
+  return call.is_spectral() &&
+         (call.vectors || call.routine == Solver::kGeev || call.routine == Solver::kGees);
+}
+
 // `of` gives a factor for each element, and may change the index that the element is taken from.
 void Change(Literal& array, absl::FunctionRef<Complex(Dims& index)> of) {
   const Literal before = array.Clone();
@@ -72,11 +79,13 @@ Literal SortedSizes(const Literal& array) {
 
 }  // namespace
 
-bool HasFreeFactors(const Instruction& x) {
+// A Cholesky factorization that fails stops wherever its library's blocks have got to.
+bool HasOtherAnswers(const Instruction& x, const Literal& value) {
   if (LibraryRoutineOf(x) != LibraryRoutine::kSolver) return false;
   const SolverCall& call = ConfigOf<SolverCall>(x);
-  return call.is_spectral() &&
-         (call.vectors || call.routine == Solver::kGeev || call.routine == Solver::kGees);
+  const Literal& info = value.elements().back();
+  return call.is_spectral() ||
+         (call.routine == Solver::kPotrf && info != Literal::Filled(info.shape(), {}));
 }
 
 std::optional<FreeFactors> FreeFactorsBehind(const Experiment& experiment, const Module& module,

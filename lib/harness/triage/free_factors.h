@@ -16,7 +16,7 @@ std::optional<FreeFactors> FreeFactorsBehind(const Experiment& experiment, const
                                              const Arguments& arguments, Judge& judge,
                                              const Literal& actual, const Literal& reference);
 
-// Whether `x` is one of the calls, once op-expander has made it.
-bool HasFreeFactors(const Instruction& x);
+// Whether `x` is a call to a solver that might rightly have given something other than `value`.
+bool HasOtherAnswers(const Instruction& x, const Literal& value);
 
 }  // namespace hlorun

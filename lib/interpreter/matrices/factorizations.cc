@@ -114,11 +114,13 @@ Matrices Gehrd(Matrix a) {
 
 // For the upper triangle, LAPACK works from the last column back.
 Matrices Sytrd(const Matrix& a, bool lower) {
-  const Matrices reduced = Gehrd((lower ? a : Reversed(a)).Hermitian(true));
+  const Matrix given = lower ? a : Reversed(a);
+  const Matrices reduced = Gehrd(given.Hermitian(true));
   Matrices results = {reduced[0], Matrix(a.rows), Matrix(a.rows - 1), reduced[1]};
   for (int64_t j = 0; j < a.rows; ++j) {
     results[1](j) = results[0](j, j) = reduced[0](j, j).real();
     if (j > 0) results[2](j - 1) = reduced[0](j, j - 1);
+    for (int64_t i = 0; i < j; ++i) results[0](i, j) = given(i, j);
   }
   if (!lower) std::ranges::transform(results, results.begin(), Reversed);
   return results;

@@ -58,6 +58,14 @@ class Solving {
 
   void Run(int64_t number) {
     number_ = number;
+    for (size_t i = 0; i < staged_.size(); ++i) Scratch(staged_[i], BytesOfOne(results_[i]));
+    Solve();
+    for (size_t i = 0; i < staged_.size(); ++i)
+      std::memcpy(PartOf(results_[i]), staged_[i].get(), BytesOfOne(results_[i]));
+  }
+
+ private:
+  void Solve() {
     std::byte* a = Out(0);
     Take(0);
     const int order = call_.left_side ? m_ : n_;
@@ -98,7 +106,6 @@ class Solving {
     }
   }
 
- private:
   // Stands for two arguments. A count of -1 asks for the best count, in the first element.
   struct Work {
     std::byte* elements;
@@ -108,13 +115,18 @@ class Solving {
   static int64_t BytesOfOne(const Literal& array) {
     return array.shape().bytes() / array.dims()[0];
   }
-  std::byte* In(size_t i) const { return operands_[i].data() + number_ * BytesOfOne(operands_[i]); }
-  std::byte* Out(size_t i) const { return results_[i].data() + number_ * BytesOfOne(results_[i]); }
+  std::byte* PartOf(const Literal& array) const {
+    return array.data() + number_ * BytesOfOne(array);
+  }
+  std::byte* In(size_t i) const { return PartOf(operands_[i]); }
+  std::byte* Out(size_t i) const {
+    return staged_.empty() ? PartOf(results_[i]) : staged_[i].get();
+  }
   void Take(size_t i) const { std::memmove(Out(i), In(i), BytesOfOne(results_[i])); }
 
   // `memory` is only ever asked for one size.
-  static std::byte* Scratch(std::shared_ptr<std::byte>& memory, int64_t bytes) {
-    if (memory == nullptr) memory = AllocateBytes(bytes);
+  std::byte* Scratch(std::shared_ptr<std::byte>& memory, int64_t bytes) const {
+    if (memory == nullptr) memory = AllocateBytes(bytes + 2 * ByteWidth(type_) * std::max(m_, n_));
     return memory.get();
   }
 
@@ -219,6 +231,9 @@ class Solving {
   const Literal one_ = Literal::Filled(Shape(type_), MakeScalar(type_, 1)), asked_ = one_.Clone();
   Work work_{asked_.data(), -1};
   std::shared_ptr<std::byte> elements_, reals_, integers_, copy_;
+  // OpenBLAS 0.3.21's complex gemv reads a row to one column past its end, so it is given scratch,
+  // which has room for that.
+  std::vector<std::shared_ptr<std::byte>> staged_{is_complex_ ? results_.size() : 0};
   int64_t number_ = 0;
   int info_ = 0;  // of the routines that cannot fail
 };
