@@ -109,7 +109,9 @@ class OpeningTheGpu(CommandTest):
         self.assertEqual(log.count("opening the GPU"), 1)
 
     def test_a_file_that_faults_costs_only_itself(self):
-        (self.folder / "vectors.hlo").write_text("e { ROOT n = f32[64] negate(f32[64] parameter(0)) }")
+        (self.folder / "vectors.hlo").write_text(
+            "e { ROOT n = f32[64] negate(f32[64] parameter(0)) }"
+        )
         (self.folder / "good.hlo").write_text(self.GOOD)
         words = ["--backend=gpu-sim", "--gpu-sim-fault=false-alignment"]
         done = self.hlorun("good.hlo", "vectors.hlo", "good.hlo", *words, status=5)

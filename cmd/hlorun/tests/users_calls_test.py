@@ -103,7 +103,9 @@ class Plugins(CommandTest):
             self.assertEqual(self.call("on_stream", module(), [backend]), "f32[4] {5, 5, 5, 5}\n")
 
     def test_failures_are_the_handlers(self):
-        self.assertIn("in_place failed: these must alias", self.call("in_place", module(), status=2))
+        self.assertIn(
+            "in_place failed: these must alias", self.call("in_place", module(), status=2)
+        )
         self.assertIn("number of attributes", self.call("ramp", module(), status=2))
         self.assertIn("crash crashed", self.call("crash", module(), status=2))
         self.assertIn("has no symbol absent", self.call("absent", module(), status=2))

@@ -4,8 +4,11 @@ import random
 from command import CommandTest
 
 ADD = "add { ROOT r = f32[] add(f32[] parameter(0), f32[] parameter(1)) }\n"
-SUMS = ADD + """e { ROOT r = f32[64] reduce(f32[64,500] parameter(0), f32[] constant(0)),
+SUMS = (
+    ADD
+    + """e { ROOT r = f32[64] reduce(f32[64,500] parameter(0), f32[] constant(0)),
     dimensions={1}, to_apply=add }"""
+)
 
 
 def literal(values, kind="f32"):
@@ -21,11 +24,14 @@ class Verdicts(CommandTest):
         return self.hlorun("-", f"--expected={golden}", *words, text=text, status=status).stderr
 
     def test_an_output_that_cancels_is_held_to_its_noise(self):
-        text = ADD + """e { x = f32[8,999] parameter(0)  zero = f32[] constant(0)
+        text = (
+            ADD
+            + """e { x = f32[8,999] parameter(0)  zero = f32[] constant(0)
             sums = f32[8] reduce(x, zero), dimensions={1}, to_apply=add
             means = f32[8] divide(sums, f32[8] broadcast(f32[] constant(999)), dimensions={})
             centred = f32[8,999] subtract(x, f32[8,999] broadcast(means), dimensions={0})
             ROOT r = f32[8] reduce(centred, zero), dimensions={1}, to_apply=add }"""
+        )
         zeros = literal([0] * 8)
         message = self.judged(text, zeros)
         self.assertIn("within the module's own rounding noise", message)
