@@ -42,7 +42,9 @@ function(hlorun_library name)
   endif()
 endfunction()
 
-hlorun_library(support PUBLIC PkgConfig::abseil fmt::fmt PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+hlorun_library(support PUBLIC PkgConfig::abseil fmt::fmt PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
+               $<LINK_ONLY:Boost::context>)
+target_include_directories(hlorun_support SYSTEM PRIVATE ${Boost_INCLUDE_DIRS})
 # Its headers alone, and without its options, which the precompiled header could not share.
 target_include_directories(hlorun_support SYSTEM PRIVATE $<TARGET_PROPERTY:spdlog::spdlog,INTERFACE_INCLUDE_DIRECTORIES>)
 set_property(SOURCE lib/support/stopwatch.cc PROPERTY COMPILE_DEFINITIONS SPDLOG_FMT_EXTERNAL)
@@ -56,10 +58,11 @@ hlorun_library(formats PUBLIC hlorun_ir PRIVATE hlorun_schema PkgConfig::libdefl
 hlorun_library(interpreter PUBLIC hlorun_ir)
 hlorun_library(passes PUBLIC hlorun_interpreter)
 hlorun_library(calls PUBLIC hlorun_passes hlorun_formats)
+hlorun_library(sharding PUBLIC hlorun_passes hlorun_formats)
 hlorun_library(runtime PUBLIC hlorun_ir PRIVATE Threads::Threads)
 hlorun_library(codegen PUBLIC hlorun_passes hlorun_runtime PRIVATE llvm)
 hlorun_library(compiler PUBLIC hlorun_codegen hlorun_calls)
-hlorun_library(harness PUBLIC hlorun_compiler PRIVATE nlohmann_json::nlohmann_json)
+hlorun_library(harness PUBLIC hlorun_compiler hlorun_sharding PRIVATE nlohmann_json::nlohmann_json)
 if(HLORUN_GPU)
   target_include_directories(hlorun_runtime SYSTEM PUBLIC ${CUDA_INCLUDE_DIR} ${CUDNN_INCLUDE_DIR})
   target_link_libraries(hlorun_runtime PRIVATE Boost::context nlohmann_json::nlohmann_json)

@@ -29,6 +29,7 @@ if(HLORUN_GPU)
 endif()
 
 add_test(NAME fuzzer COMMAND hlorun-fuzz --count=1500)
+add_test(NAME device-fuzzer COMMAND hlorun-fuzz --devices --count=200)
 add_test(NAME verdict-fuzzer COMMAND hlorun-fuzz --verdicts --count=100)
 
 file(GLOB scripts CONFIGURE_DEPENDS cmd/hlorun/tests/*_test.py)

@@ -14,24 +14,26 @@ namespace {
 struct Options {
   uint64_t first = 0, count = 1000;
   int64_t threads = 3;
-  bool is_portable = false, lists_schedules = false, tries_verdicts = false;
+  hlorun::fuzz::Flavour flavour;
+  bool lists_schedules = false, tries_verdicts = false;
   std::string folder;
 };
 
 bool RunHere(const Options& options, uint64_t first, uint64_t end) {
   constexpr unsigned kSecondsPerSeed = 60;
-  const auto devices = std::make_shared<hlorun::Devices>();
+  const auto devices =
+      std::make_shared<hlorun::Devices>(hlorun::DeviceOptions{.simulated_cards = 4});
   bool passes = true;
   for (uint64_t seed = first; seed < end; ++seed) {
     alarm(kSecondsPerSeed);
     hlorun::JobResult result;
     hlorun::CatchFailures(result, [&] {
       if (!options.folder.empty())
-        return hlorun::fuzz::SaveSample(seed, options.is_portable, options.folder);
+        return hlorun::fuzz::SaveSample(seed, options.flavour, options.folder);
       std::set<std::string> schedules;
       result.messages = options.tries_verdicts
                             ? hlorun::fuzz::RunVerdictTrial(seed, devices)
-                            : hlorun::fuzz::RunTrial(seed, options.is_portable, devices, schedules);
+                            : hlorun::fuzz::RunTrial(seed, options.flavour, devices, schedules);
       if (options.lists_schedules) fmt::print("{}\n", fmt::join(schedules, "\n"));
     });
     std::fputs(result.messages.c_str(), stderr);
@@ -61,7 +63,9 @@ int main(int argc, char** argv) try {
   app.add_option("--first", options.first, "The first seed");
   app.add_option("--count", options.count, "How many seeds");
   app.add_option("--threads", options.threads, "For each module")->check(CLI::PositiveNumber);
-  app.add_flag("--portable", options.is_portable, "Only modules that XLA can run too");
+  app.add_flag("--portable", options.flavour.is_portable, "Only modules that XLA can run too");
+  app.add_flag("--devices", options.flavour.has_devices,
+               "Programs for several devices, with collectives");
   app.add_flag("--schedules", options.lists_schedules,
                "Print the schedules that each seed reached");
   app.add_flag("--verdicts", options.tries_verdicts,

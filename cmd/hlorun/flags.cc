@@ -8,6 +8,7 @@
 #include "commands/bisect.h"
 #include "commands/lists.h"
 #include "harness/reports/op_support.h"
+#include "ir/limits.h"
 #include "support/nearest.h"
 #include "support/threads.h"
 #include "xla_flags.h"
@@ -60,6 +61,10 @@ void AddRunFlags(CLI::App& app, Request& request) {
       ->type_name("NAME=LITERAL|NAME=@FILE|@FILE");
   app.add_option("--seed", request.inputs.seed, "Seeds generated inputs and rng")
       ->check(CLI::NonNegativeNumber.description(""));
+  ShapesARun(app.add_option("--devices", request.inputs.device_count,
+                            "How many, for a module whose header does not say"))
+      ->check(CLI::Range(int64_t{1}, kMaxDevices).description(""))
+      ->type_name("N");
   app.add_flag("--fill-elided-constants", request.inputs.fills_elided_constants,
                "Make up values for constants dumped as {...}");
   ShapesARun(AddRepeated(app, "--stub", "A custom call gives zeros, or what this module computes",
@@ -256,6 +261,10 @@ void AddGpuFlags(CLI::App& app, Request& request) {
                "Check and time each cuDNN engine, and keep the fastest");
   app.add_flag("--autotune-report", options.reports_autotuning,
                "Autotune, and print each engine's verdict");
+  app.add_option("--gpu-sim-cards", request.device.simulated_cards,
+                 "How many cards gpu-sim has; one by default")
+      ->check(CLI::Range(1, 1024).description(""))
+      ->type_name("N");
   AddChoice<SimulatedFault>(app, "--gpu-sim-fault", request.device.fault,
                             "Make gpu-sim misbehave, to test what catches it");
 }

@@ -39,6 +39,7 @@ ExitStatus Main(Flags flags) {
   flags.request.run.abridges = isatty(STDOUT_FILENO) != 0;
 
   const std::vector<JobResult> results = RunCommand(flags);
+  if (results.size() == 1 && results[0].is_anothers) return results[0].status;
   if (!flags.junit.empty()) WriteFile(flags.junit, JunitOf(results));
   if (!flags.report.empty()) WriteFile(flags.report, ReportOf(results));
   return results.empty() ? ExitStatus::kOk

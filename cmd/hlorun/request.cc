@@ -1,7 +1,9 @@
 #include "request.h"
 
 #include "commands/bisect.h"
+#include "commands/check_partitioner.h"
 #include "commands/emit.h"
+#include "commands/share.h"
 #include "harness/overwriting.h"
 
 namespace hlorun {
@@ -10,6 +12,7 @@ namespace {
 Experiment ExperimentOf(const Request& request) {
   DeviceOptions device = request.device;
   device.threads = ThreadCount();
+  device.card = request.may_join_ranks ? Ranks::LocalRank() : 0;
   device.architecture = request.compile.code.gpu_arch.value_or(kUsualGpuArchitecture);
   Experiment experiment{request.backend, request.compile, {}, std::make_shared<Devices>(device)};
   // The reducer forks, and an open device does not survive that.
@@ -67,7 +70,9 @@ void Investigate(Job& job, const Request& request) {
   job.RequireFilesUnchanged();
 }
 
-void Dispatch(Job& job, Request request) {
+void Dispatch(Job& job, Request request, SharedRun& shared) {
+  if (request.may_join_ranks && !request.emit && !shared.Leads(job)) return;
+  request.run.ranks = shared.ranks();
   if (request.checks_dump) ChooseExpectationOfDump(job, request.compare);
   if (request.emit) {
     Emit(job, *request.emit, request.run.output);
@@ -77,7 +82,7 @@ void Dispatch(Job& job, Request request) {
     Bisect(job, request.bisected, request.compare, request.reduce.path);
   } else if (request.inspect.is_asked() || request.reduce.is_asked()) {
     Investigate(job, request);
-  } else {
+  } else if (!CheckPartitioner(job, request.run, request.compare)) {
     CompileAndRun(job, request.run, request.compare, request.measure);
   }
 }
@@ -86,15 +91,17 @@ void Dispatch(Job& job, Request request) {
 
 JobResult Serve(const Request& request, InputFile file) {
   JobResult result{.file = file.name()};
+  SharedRun shared;
   CatchFailures(result, [&] {
     const std::shared_ptr<const CallRegistry> calls = RegistryWith(request.calls);
     Experiment experiment = ExperimentOf(request);
     experiment.options.calls = calls.get();
     const std::string warnings = ProtectFiles(request, file.name());
     result = RunJob(std::move(file), request.inputs, experiment,
-                    [&](Job& job) { Dispatch(job, request); });
+                    [&](Job& job) { Dispatch(job, request, shared); });
     result.messages.insert(0, warnings);
   });
+  shared.Finish(result);
   // A fault on a GPU spoils its context for good.
   if (result.status >= ExitStatus::kMachine) request.kept_devices->reset();
   if (result.status > ExitStatus::kMismatch && !request.run.prints_literals) result.output.clear();

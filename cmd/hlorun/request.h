@@ -35,6 +35,7 @@ struct Request {
   // For a dump, which has no directives: compare with its recorded result, or else with the
   // interpreter.
   bool checks_dump = false;
+  bool may_join_ranks = false;  // a process can do that only once
 
   bool compares() const { return !inputs.given.expected.empty() || compare.has_reference(); }
 };

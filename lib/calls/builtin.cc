@@ -10,6 +10,7 @@ const CallRegistry& BuiltInCalls() {
     calls::AddAttention(registry);
     calls::AddCallbacks(registry);
     calls::AddConvolutions(registry);
+    calls::AddDevices(registry);
     calls::AddFunctions(registry);
     calls::AddMarkers(registry);
     calls::AddMatmuls(registry);

@@ -11,6 +11,7 @@ namespace hlorun::calls {
 void AddAttention(CallRegistry& registry);
 void AddCallbacks(CallRegistry& registry);
 void AddConvolutions(CallRegistry& registry);
+void AddDevices(CallRegistry& registry);
 void AddFunctions(CallRegistry& registry);
 void AddMarkers(CallRegistry& registry);
 void AddMatmuls(CallRegistry& registry);

@@ -38,7 +38,7 @@ const Module* ModuleFor(const Instruction& x, const Modules& modules) {
 
 }  // namespace
 
-CustomCall Stub(Modules modules) {
+CustomCall Stub(const Modules& modules) {
   for (const std::shared_ptr<const Module>& module : modules) {
     if (module == nullptr) continue;
     RequireRunnable(*module);

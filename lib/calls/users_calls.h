@@ -7,7 +7,7 @@ namespace hlorun {
 
 // A call gives what the first of `modules` with its signature computes. A null one fits any, and
 // gives zeros.
-CustomCall Stub(std::vector<std::shared_ptr<const Module>> modules);
+CustomCall Stub(const std::vector<std::shared_ptr<const Module>>& modules);
 
 // A call goes to the XLA FFI handler `symbol`. The library is loaded now.
 CustomCall Plugin(const std::string& library, const std::string& symbol);

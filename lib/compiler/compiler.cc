@@ -5,8 +5,10 @@
 #include "codegen/cpu/backend.h"
 #include "compiler/devices.h"
 #include "compiler/interpreted_program.h"
+#include "ir/on_devices.h"
 #include "ir/patterns.h"
 #include "ir/printing/module_printer.h"
+#include "runtime/devices/ranks.h"
 #include "runtime/footprint.h"
 #include "support/file.h"
 
@@ -50,6 +52,46 @@ void NoteCaveats(const Module& module, const CodeOptions& options) {
       options.Note("note: " + call->caveat(x));
     return false;
   });
+}
+
+std::unique_ptr<const Program> Generate(LoweredModule lowered, Device& target,
+                                        const CompileOptions& options) {
+#if HLORUN_GPU
+  if (IsGpu(target.backend()))
+    return codegen::gpu::Compile(std::move(lowered), dynamic_cast<GpuDevice&>(target),
+                                 PassContextFor(target.backend(), options), options.code);
+#endif
+  return codegen::cpu::Compile(std::move(lowered), dynamic_cast<HostDevice&>(target), options.code);
+}
+
+// Each is compiled once, however many devices run it.
+void GenerateForDevices(LoweredModule& lowered, Device& target, const CompileOptions& options) {
+  lowered.ranks = options.ranks;
+  for (const Instruction* x : CallsOnDevices(*lowered.module)) {
+    DeviceProgram each{x->called[0], nullptr, DeviceCountOf(*x), WhichAreStacked(*x)};
+    const auto is_same = [&](const DeviceProgram& other) {
+      return other.computation == each.computation && other.is_stacked == each.is_stacked;
+    };
+    if (std::ranges::any_of(lowered.device_programs, is_same)) continue;
+    const int64_t copies = options.ranks != nullptr
+                               ? CeilDiv(each.device_count, options.ranks->count())
+                               : target.ShareOf(each.device_count);
+    each.program = Generate(
+        {.module = DeviceProgramOf(*x), .copies = copies, .other_bytes = lowered.other_bytes},
+        target, options);
+    lowered.other_bytes +=
+        static_cast<double>(copies) * static_cast<double>(each.program->plan()->arena_bytes);
+    lowered.device_programs.push_back(std::move(each));
+  }
+}
+
+std::string EmitLowered(const Module& module, Backend backend, Stage stage,
+                        const CompileOptions& options) {
+#if HLORUN_GPU
+  if (IsGpu(backend))
+    return codegen::gpu::Emit(module, stage, PassContextFor(backend, options).target, options.code);
+#endif
+  return codegen::cpu::Emit(module, stage, ThreadCount(), options.code);
 }
 
 }  // namespace
@@ -103,12 +145,8 @@ std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& t
   }
   LowerToKernels(*lowered.module, context);
   PlantFault(*lowered.module, "kernel", options);
-#if HLORUN_GPU
-  if (IsGpu(target.backend()))
-    return codegen::gpu::Compile(std::move(lowered), dynamic_cast<GpuDevice&>(target), context,
-                                 options.code);
-#endif
-  return codegen::cpu::Compile(std::move(lowered), dynamic_cast<HostDevice&>(target), options.code);
+  GenerateForDevices(lowered, target, options);
+  return Generate(std::move(lowered), target, options);
 }
 
 std::string EmitCode(Module& module, Backend backend, Stage stage, const CompileOptions& options) {
@@ -120,10 +158,10 @@ std::string EmitCode(Module& module, Backend backend, Stage stage, const Compile
   const PassContext context = PassContextFor(backend, options);
   LowerToKernels(module, context);
   RequireBuiltIn(backend);
-#if HLORUN_GPU
-  if (IsGpu(backend)) return codegen::gpu::Emit(module, stage, context.target, options.code);
-#endif
-  return codegen::cpu::Emit(module, stage, ThreadCount(), options.code);
+  std::string text;
+  for (const Instruction* x : CallsOnDevices(module))
+    text += EmitLowered(*DeviceProgramOf(*x), backend, stage, options);
+  return module.config.is_stacked ? text : text + EmitLowered(module, backend, stage, options);
 }
 
 }  // namespace hlorun

@@ -16,6 +16,7 @@ struct CompileOptions {
   // For tests of triage: WHERE:OP makes each such elementwise op wrong, after the pass of that name
   // or, for "kernel", in the generated code.
   std::string planted_fault;
+  Ranks* ranks = nullptr;  // that share the module's devices
 };
 
 Pipeline DefaultPasses(Backend backend);

@@ -26,9 +26,10 @@ std::unique_ptr<Device> OpenDevice(Backend backend, const DeviceOptions& options
   if (IsGpu(backend)) {
     Stopwatch stopwatch;
     auto device = std::make_unique<GpuDevice>(
-        backend == Backend::kGpu ? Platform::Installed(options.cuda_dir)
-                                 : simulator::Start(options.architecture, options.fault,
-                                                    options.threads, options.cuda_dir));
+        backend == Backend::kGpu
+            ? Platform::Installed(options.cuda_dir, options.card)
+            : simulator::Start(options.architecture, options.fault, options.threads,
+                               options.cuda_dir, options.simulated_cards));
     stopwatch.Lap("opening the GPU");
     return device;
   }

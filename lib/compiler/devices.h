@@ -13,7 +13,9 @@ namespace hlorun {
 struct DeviceOptions {
   int64_t threads = ThreadCount();
   std::string cuda_dir;
+  int card = 0;  // it wraps around
   // For gpu-sim:
+  int simulated_cards = 1;
   int architecture = kUsualGpuArchitecture;
   SimulatedFault fault = SimulatedFault::kNone;
 

@@ -12,8 +12,10 @@ Operands SomeArrays(Scope& s) {
 }
 
 // Random values of the shapes of `like`, made from `inputs`.
-Operands Body(Scope& outer, Builder& b, const Operands& inputs, const Operands& like) {
+Operands Body(Scope& outer, Builder& b, const Operands& inputs, const Operands& like,
+              bool is_run_by_all) {
   Scope s(outer.dice, b, outer.most_elements, outer.depth + 1);
+  s.communicates = outer.communicates && is_run_by_all;
   for (const int64_t i : s.dice.Permutation(std::ssize(inputs))) s.Keep(inputs[i]);
   s.Grow(s.dice.Below(4));
   Operands results;
@@ -30,7 +32,7 @@ Value Loop(Scope& s) {
   const Operands initial = SomeArrays(s);
   return s.b.Tuple(s.b.CountedLoop(s.dice.OneIn(2) ? s.dice.Below(5) : s.dice.Between(9, 10),
                                    initial, [&](Builder& b, Value count, const Operands& state) {
-                                     return Body(s, b, Join(state, Operands{count}), state);
+                                     return Body(s, b, Join(state, Operands{count}), state, true);
                                    }));
 }
 
@@ -38,12 +40,18 @@ Value Conditional(Scope& s) {
   const bool is_indexed = s.dice.OneIn(2);
   const Operands like = SomeArrays(s);
   Operands operands = {s.Shaped(is_indexed ? Type::kS32 : Type::kPred)};
+  const bool is_uniform = s.communicates && s.dice.OneIn(2);
+  if (is_uniform) {
+    operands[0] =
+        s.b.Make(Op::kAllReduce, operands, CollectiveAttrs{.channel = 1, .uses_global_ids = true},
+                 operands[0]->shape, {s.b.Combiner(Op::kXor, operands[0]->type())});
+  }
   std::vector<Computation*> branches;
   for (int64_t left = is_indexed ? 3 : 2; left > 0; --left) {
     operands.push_back(s.b.Tuple(s.dice.OneIn(2) ? like : SomeArrays(s)));
     branches.push_back(
         s.b.Subcomputation("branch", {operands.back()->shape}, [&](Builder& b, const Operands& p) {
-          return b.Tuple(Body(s, b, b.Elements(p[0]), like));
+          return b.Tuple(Body(s, b, b.Elements(p[0]), like, is_uniform));
         }));
   }
   if (!is_indexed)

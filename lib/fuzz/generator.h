@@ -16,8 +16,13 @@ struct Sample {
   int64_t exact_results = 0;  // the rest of the root tuple's elements are approximate
 };
 
-// A portable sample leaves out what cannot reach XLA's CPU backend, or is known to differ there:
-// layouts, rare types, denormals, and combiners whose order matters.
-Sample Generate(uint64_t seed, bool is_portable);
+struct Flavour {
+  // Leaves out what cannot reach XLA's CPU backend, or is known to differ there: layouts, rare
+  // types, denormals, and combiners whose order matters.
+  bool is_portable = false;
+  bool has_devices = false;  // it is one device's program, and its arguments are stacked
+};
+
+Sample Generate(uint64_t seed, const Flavour& flavour);
 
 }  // namespace hlorun::fuzz

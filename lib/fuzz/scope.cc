@@ -5,9 +5,10 @@ namespace hlorun::fuzz {
 void Scope::Grow(int64_t steps) {
   for (int64_t step = 0; step < steps; ++step) {
     const bool nests = depth < 2 && dice.OneIn(9);
-    const auto makers = nests ? ControlMakers()
-                              : dice.Of({ElementwiseMakers(), ElementwiseMakers(), MovementMakers(),
-                                         MovementMakers(), ReductionMakers()});
+    const auto makers = communicates && dice.OneIn(3) ? CollectiveMakers()
+                        : nests ? ControlMakers()
+                                : dice.Of({ElementwiseMakers(), ElementwiseMakers(),
+                                           MovementMakers(), MovementMakers(), ReductionMakers()});
     if (Value x = dice.Of(makers)(*this)) Keep(x);
   }
 }

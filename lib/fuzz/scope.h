@@ -37,7 +37,8 @@ class Scope {
   Dice& dice;
   Builder& b;
   const int64_t most_elements;
-  const int64_t depth;  // of calls
+  const int64_t depth;        // of calls
+  bool communicates = false;  // whether every device comes here, so that it may hold collectives
 
  private:
   Value Fresh(const Shape& shape);
@@ -53,6 +54,7 @@ std::span<const Maker> ElementwiseMakers();
 std::span<const Maker> MovementMakers();
 std::span<const Maker> ReductionMakers();
 std::span<const Maker> ControlMakers();
+std::span<const Maker> CollectiveMakers();
 // Those of ReductionMakers that take linear time in the interpreter.
 std::span<const Maker> LineMakers();
 std::span<const Maker> LargeMakers();

@@ -12,6 +12,7 @@
 #include "harness/experiment.h"
 #include "harness/job_result.h"
 #include "ir/printing/module_printer.h"
+#include "sharding/spread.h"
 #include "support/file.h"
 
 namespace hlorun::fuzz {
@@ -49,19 +50,22 @@ std::string Mismatch(const Sample& sample, const Literal& actual, const Literal&
 
 }  // namespace
 
-std::string RunTrial(uint64_t seed, bool is_portable, const std::shared_ptr<Devices>& devices,
+std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_ptr<Devices>& devices,
                      std::set<std::string>& schedules) {
   JobResult result;
   std::string flags = "the generator or the interpreter";
   CatchFailures(result, [&] {
-    const Sample sample = Generate(seed, is_portable);
+    const Sample sample = Generate(seed, flavour);
     const std::string text = ToString(*sample.module);
     const std::unique_ptr<Module> reread = ParseModule({"sample", text});
     Check(ToString(*reread) == text, "a printed module reads back as itself");
+    for (Module* module : {sample.module.get(), reread.get()}) {
+      if (flavour.has_devices) SpreadOverDevices(*module, BuiltInCalls());
+    }
     const Literal expected =
         Experiment{Backend::kInterpreter}.Run(*sample.module, sample.arguments);
 
-    Dice dice(~seed, is_portable);
+    Dice dice(~seed, flavour.is_portable);
     for (const Backend backend : {Backend::kCpu, Backend::kGpuSim}) {
       if (!IsBuiltIn(backend)) continue;
       const Pipeline passes = ChoosePasses(dice, backend);
@@ -107,12 +111,13 @@ std::string RunVerdictTrial(uint64_t seed, const std::shared_ptr<Devices>& devic
   return "";
 }
 
-void SaveSample(uint64_t seed, bool is_portable, const std::string& folder) {
-  const Sample sample = Generate(seed, is_portable);
+void SaveSample(uint64_t seed, const Flavour& flavour, const std::string& folder) {
+  const Sample sample = Generate(seed, flavour);
   const std::string stem = fmt::format("{}/{}", folder, seed);
   WriteFile(stem + ".hlo", fmt::format("// exact results: {}\n{}", sample.exact_results,
                                        ToString(*sample.module)));
   WriteLiteral(stem + ".in.npz", Literal::Tuple(sample.arguments));
+  if (flavour.has_devices) SpreadOverDevices(*sample.module, BuiltInCalls());
   const Experiment cpu{Backend::kCpu, {DefaultPasses(Backend::kCpu), {.uses_cache = false}}};
   WriteLiteral(stem + ".out.npz", cpu.Run(*sample.module, sample.arguments));
 }

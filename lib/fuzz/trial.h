@@ -5,19 +5,20 @@
 #include <string>
 
 #include "compiler/devices.h"
+#include "fuzz/generator.h"
 
 namespace hlorun::fuzz {
 
 // Runs the sample of this seed, as printed and read again, on each compiling backend with random
 // passes, and compares with the interpreter. Returns what went wrong, or nothing, and adds
 // the schedules that ran to `schedules`.
-std::string RunTrial(uint64_t seed, bool is_portable, const std::shared_ptr<Devices>& devices,
+std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_ptr<Devices>& devices,
                      std::set<std::string>& schedules);
 
 // Runs the real-valued sample of this seed on each backend, and returns any report that two differ.
 std::string RunVerdictTrial(uint64_t seed, const std::shared_ptr<Devices>& devices);
 
 // Writes SEED.hlo, SEED.in.npz, and the cpu backend's result as SEED.out.npz.
-void SaveSample(uint64_t seed, bool is_portable, const std::string& folder);
+void SaveSample(uint64_t seed, const Flavour& flavour, const std::string& folder);
 
 }  // namespace hlorun::fuzz

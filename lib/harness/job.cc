@@ -5,6 +5,7 @@
 #include "formats/module_file.h"
 #include "harness/twins.h"
 #include "ir/verifier.h"
+#include "sharding/spread.h"
 #include "support/stopwatch.h"
 
 namespace hlorun {
@@ -46,12 +47,35 @@ void Job::Prepare(Module& module, bool needs_meaning) const {
   FillElidedConstants(module, options_.seed);
 }
 
-std::unique_ptr<Module> Job::ReadTwin(const std::string& path) const {
-  std::unique_ptr<Module> twin = ReadModule(InputFile(path), watch_).module;
-  experiment_.options.calls->Define(*twin);
-  Prepare(*twin, true);
-  RequireTwins(*module_, *twin);
-  return twin;
+void Job::PrepareModule() {
+  if (std::exchange(is_prepared_, true)) return;
+  Prepare(*module_, true);
+  SettleDeviceCount(*module_, options_.device_count);
+  if (!UsesSeveralDevices(*module_)) return;
+  unspread_ = module_->Clone();
+  SpreadOverDevices(*module_, *experiment_.options.calls);
+}
+
+std::unique_ptr<Module> Job::ReadOther(const std::string& path) const {
+  std::unique_ptr<Module> other = ReadModule(InputFile(path), watch_).module;
+  experiment_.options.calls->Define(*other);
+  Prepare(*other, true);
+  SettleDeviceCount(*other, options_.device_count);
+  return other;
+}
+
+std::unique_ptr<Module> Job::AsTwin(std::unique_ptr<Module> other) const {
+  if (UsesSeveralDevices(*other)) SpreadOverDevices(*other, *experiment_.options.calls);
+  RequireTwins(*module_, *other);
+  return other;
+}
+
+void Job::TakeModule(std::unique_ptr<Module> other) {
+  module_ = std::move(other);
+  unspread_.reset();
+  recording_ = {};
+  is_prepared_ = false;
+  PrepareModule();
 }
 
 void Job::LoadInputs(int64_t iteration) {

@@ -15,6 +15,7 @@ struct InputOptions {
   std::optional<InputMode> mode;  // if set, even a snapshot's inputs are generated
   bool keeps_rng_seed = false;    // from one iteration to the next
   bool fills_elided_constants = false;
+  std::optional<int64_t> device_count;
 };
 
 class Job {
@@ -30,13 +31,21 @@ class Job {
   void RequireFilesUnchanged() const { watch_.RequireUnchanged(); }
   void RequireRoom(const Footprint& footprint) const;
 
-  // As it was read, which is enough to print it.
+  // As it was read, which is enough to print it, until one of these two.
   Module& module() { return *module_; }
   // Refuses what no pass could look at, if `needs_meaning`, and fills in any elided constants.
-  void PrepareModule(bool needs_meaning = true) { Prepare(*module_, needs_meaning); }
+  void PrepareForPasses(bool needs_meaning) { Prepare(*module_, needs_meaning); }
+  // That, and spreads it over its devices, so that it can run.
+  void PrepareModule();
+  // From just before that last step.
+  const Module& unspread() const { return unspread_ ? *unspread_ : *module_; }
 
-  // Another module, prepared in the same way, that must take and give the same arrays as this.
-  std::unique_ptr<Module> ReadTwin(const std::string& path) const;
+  // Another module, as `unspread` is.
+  std::unique_ptr<Module> ReadOther(const std::string& path) const;
+  // Spreads it. It must then take and give the same arrays as this job's.
+  std::unique_ptr<Module> AsTwin(std::unique_ptr<Module> other) const;
+  // Goes on with that module in place of its own, before any inputs are loaded.
+  void TakeModule(std::unique_ptr<Module> other);
 
   const InputOptions& options() const { return options_; }
   // Whether the inputs will be those of a snapshot that also has their result.
@@ -62,7 +71,8 @@ class Job {
   Experiment experiment_;
   FileWatch& watch_;
   JobResult& result_;
-  std::unique_ptr<Module> module_;
+  std::unique_ptr<Module> module_, unspread_;
+  bool is_prepared_ = false;
   Recording recording_;
   std::optional<GivenValues> given_;
   Arguments arguments_;

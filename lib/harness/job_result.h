@@ -17,6 +17,7 @@ struct JobResult {
   std::optional<double> parse_ms, compile_ms, run_ms;
   int64_t runs = 0;
   std::vector<std::string_view> schedules;  // see Run::Schedules
+  bool is_anothers = false;                 // under mpirun: rank 0 reports it
 };
 
 // Turns whatever `work` throws into a status and a message.

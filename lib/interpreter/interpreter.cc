@@ -2,7 +2,7 @@
 
 #include "interpreter/ops.h"
 #include "interpreter/scalar.h"
-#include "ir/custom_call.h"
+#include "ir/on_devices.h"
 #include "ir/patterns.h"
 
 namespace hlorun {
@@ -11,12 +11,12 @@ namespace {
 using interpreter::Values;
 
 Literal While(const Instruction& x, Literal state, HostState& host) {
-  host.iterations.push_back(0);
+  host.moment.iterations.push_back(0);
   for (; Interpret(*x.called[kLoopCondition], {&state, 1}, host).Get(0).bits != 0;
-       ++host.iterations.back()) {
+       ++host.moment.iterations.back()) {
     state = Interpret(*x.called[kLoopBody], {&state, 1}, host);
   }
-  host.iterations.pop_back();
+  host.moment.iterations.pop_back();
   return state;
 }
 
@@ -97,7 +97,9 @@ Literal Evaluate(const Instruction& x, Values operands, HostState& host) {
     case Op::kConditional: return Conditional(x, operands, host);
     case Op::kScan: return Scan(x, operands, host);
     case Op::kMap: return op::Map(x, operands);
-    case Op::kCustomCall: return DefinitionOf(x)->evaluate(x, operands);
+    case Op::kCustomCall:
+      return IsOnDevices(x) ? op::OnDevices(x, operands, host)
+                            : DefinitionOf(x)->evaluate(x, operands);
     case Op::kAsyncStart: return AsyncStart(x, operands, host);
     case Op::kAsyncDone: return operands[0].elements()[1];
     case Op::kCopyStart:
@@ -105,6 +107,7 @@ Literal Evaluate(const Instruction& x, Values operands, HostState& host) {
     case Op::kCopyDone: return operands[0].elements()[0];
     case Op::kOutfeed: return host.Perform(x, operands[0]);
     case Op::kInfeed:
+    case Op::kPartitionId:
     case Op::kRngGetAndUpdateState: return host.Perform(x, {});
 
     case Op::kBroadcast: return op::Broadcast(operands[0], x.dims(), x.dimensions());
@@ -142,7 +145,9 @@ Literal Evaluate(const Instruction& x, Values operands, HostState& host) {
 
     case Op::kRng: return op::Rng(x, operands, host.rng_seed, host.rng_position);
     case Op::kRngBitGenerator: return op::RngBitGenerator(x, operands[0]);
-    default: Bug(fmt::format("{} reached the interpreter", Name(x.op)));
+    default:
+      if (x.IsResolvedCollective()) return host.communicate(x, operands);
+      Bug(fmt::format("{} reached the interpreter", Name(x.op)));
   }
 }
 
@@ -161,7 +166,7 @@ Literal Interpret(const Computation& computation, std::span<const Literal> argum
       for (const Instruction* operand : x->operands) operands.push_back(values[operand->id]);
       values[x->id] = Evaluate(*x, operands, host);
     }
-    if (host.observer) host.observer(*x, operands, values[x->id], host.iterations);
+    if (host.observer) host.observer(*x, operands, values[x->id], host.moment);
     operands.clear();
     for (const Instruction* operand : x->operands) {
       if (last_use[operand->id] == x->id) values[operand->id] = {};

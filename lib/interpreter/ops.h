@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "ir/host_state.h"
 #include "ir/module.h"
 
 namespace hlorun::interpreter {
@@ -71,6 +72,9 @@ Literal CallSolver(const Instruction& x, Values operands);
 // (below, diagonal, above, b) -> (x, info). A pivot is raised to `smallest_pivot` times the largest
 // element.
 Literal TridiagonalSolve(Values operands, double smallest_pivot);
+
+// devices.cc
+Literal OnDevices(const Instruction& x, Values operands, HostState& host);
 
 // random.cc
 Literal RngBitGenerator(const Instruction& x, const Literal& state);

@@ -2,7 +2,16 @@
 
 namespace hlorun {
 
+HostState HostState::ForDevice(int64_t device) const {
+  return {.rng_seed = rng_seed ^ static_cast<uint64_t>(device) << 32,
+          .rng_position = rng_position,
+          .moment = {moment.iterations, device},
+          .observer = observer};
+}
+
 Literal HostState::Perform(const Instruction& effect, const Literal& data) {
+  if (effect.Is(Op::kPartitionId))
+    return Literal::Filled(effect.shape, {static_cast<uint64_t>(moment.device.value_or(0))});
   if (effect.Is(Op::kOutfeed)) {
     outfeed.push_back(data);
     return Literal(effect.shape);

@@ -17,13 +17,26 @@ struct HostState {
   std::span<const Literal> infeed;  // the arrays still to be read
   std::vector<Literal> outfeed;
 
-  // The interpreter tells it of every value, and of which trip each enclosing loop is on.
-  using Observer = std::function<void(const Instruction&, std::span<const Literal> operands,
-                                      const Literal& value, const Dims& iterations)>;
-  Observer observer;
-  Dims iterations;
+  struct Moment {
+    Dims iterations;                // the trip that each enclosing loop is on
+    std::optional<int64_t> device;  // inside a call on devices
+  };
+  Moment moment;
 
-  // Carries out an infeed, outfeed or rng-get-and-update-state, given an outfeed's data.
+  // The interpreter tells it of every value.
+  using Observer = std::function<void(const Instruction&, std::span<const Literal> operands,
+                                      const Literal& value, const Moment&)>;
+  Observer observer;
+
+  // How a device takes part in a collective: the interpreter's, or else a compiled one, which has
+  // the addresses of one array in and one out.
+  std::function<Literal(const Instruction&, std::span<const Literal> operands)> communicate;
+  std::function<void(const Instruction&, const std::byte* given, std::byte* received)> exchange;
+
+  // What one device starts from. Each has random numbers of its own.
+  HostState ForDevice(int64_t device) const;
+  // Carries out an infeed, outfeed, partition-id or rng-get-and-update-state, given an outfeed's
+  // data.
   Literal Perform(const Instruction& effect, const Literal& data);
 };
 

@@ -48,7 +48,8 @@ std::string_view Instruction::annotation(std::string_view annotation_name) const
 }
 
 bool Instruction::HasSideEffect() const {
-  return Has(kSideEffect) || (Is(Op::kCustomCall) && attrs<CustomCallAttrs>().has_side_effect) ||
+  return Has(kSideEffect) || IsResolvedCollective() ||
+         (Is(Op::kCustomCall) && attrs<CustomCallAttrs>().has_side_effect) ||
          std::ranges::any_of(called, &Computation::has_side_effect);
 }
 

@@ -59,7 +59,11 @@ struct Instruction {
   // Empty if there is none of this name.
   std::string_view annotation(std::string_view annotation_name) const;
 
+  // Other devices wait for a resolved collective, so that is one.
   bool HasSideEffect() const;
+  bool IsResolvedCollective() const {
+    return Has(kCollective) && attrs<CollectiveAttrs>().form != CollectiveForm::kAsWritten;
+  }
   // A constant whose value is known.
   bool IsLiteral() const { return Is(Op::kConstant) && !attrs<ConstantAttrs>().elided; }
   // Uses bf16 in one place and f32 in another where one type is called for, as XLA's own
@@ -121,7 +125,10 @@ struct ModuleConfig {
   std::vector<Alias> aliases;
   int64_t replica_count = 1;
   int64_t partition_count = 1;
+  // Not a field. Whether the entry's arrays have been given a leading dimension of devices.
+  bool is_stacked = false;
 
+  int64_t device_count() const { return replica_count * partition_count; }
   static void Fields(auto& self, auto&& visit) {
     visit("input_output_alias", self.aliases);
     visit("replica_count", self.replica_count);

@@ -74,6 +74,16 @@ bool AnyInstruction(const Module& module, absl::FunctionRef<bool(const Instructi
   });
 }
 
+bool InvolvesOneDevice(const ModuleConfig& config, const Instruction& x) {
+  if (x.Is(Op::kPartitionId)) return config.partition_count == 1;
+  const CollectiveAttrs& attrs = x.attrs<CollectiveAttrs>();
+  if (std::ranges::any_of(attrs.source_target_pairs,
+                          [](const Dims& pair) { return pair != Dims{0, 0}; }))
+    return false;
+  if (!attrs.groups->IsEveryone()) return attrs.groups->IsOnlyDeviceZero();
+  return config.replica_count == 1 && (config.partition_count == 1 || !attrs.CrossesPartitions());
+}
+
 const Literal& ValueOfConstant(const Instruction& constant) {
   if (!constant.IsLiteral()) {
     BadInput(constant.location,

@@ -37,6 +37,9 @@ inline Type FactorType(Type operand, Type result) {
              : result;
 }
 
+// Of a collective as it was written: whether it concerns only replica 0 of partition 0.
+bool InvolvesOneDevice(const ModuleConfig& config, const Instruction& x);
+
 // Fails with status 2 for a constant that a dump wrote as `{...}`.
 const Literal& ValueOfConstant(const Instruction& constant);
 

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "ir/shape_rules/shape_rules.h"
+#include "ir/shape_rules/collectives.h"
 
 namespace hlorun {
 namespace {
@@ -74,6 +74,7 @@ void VerifyInstruction(const Computation& computation, const Instruction& instru
 
 Shape InferShape(const Instruction& instruction) {
   RequireOperandCount(instruction);
+  if (instruction.IsResolvedCollective()) return InferResolved(instruction);
   return instruction.MixesPrecision() ? InferMixedPrecision(instruction)
                                       : RuleOf(instruction.op)(instruction);
 }

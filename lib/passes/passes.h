@@ -19,6 +19,7 @@ bool NormalizeBFloat16(Module& module, const PassContext& context);
 bool RemoveMixedPrecision(Module& module, const PassContext& context);
 bool DecomposeBitcasts(Module& module, const PassContext& context);
 bool InlineCalls(Module& module, const PassContext& context);
+bool ExpandCollectives(Module& module, const PassContext& context);
 bool RemoveCollectives(Module& module, const PassContext& context);
 bool RewriteConvolutions(Module& module, const PassContext& context);
 bool UndoFusion(Module& module, const PassContext& context);

@@ -24,6 +24,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"bitcast-decomposer", DecomposeBitcasts,
      "Splits a bitcast in a fusion into transposes and a reshaping bitcast"},
     {"call-inliner", InlineCalls, "Replaces each call with the computation that it calls"},
+    {"collective-expander", ExpandCollectives,
+     "Makes collectives across devices into plain moves of bytes, and kernels"},
     {"collective-remover", RemoveCollectives,
      "Replaces collectives with what they compute on one device"},
     {"complex-dot-splitter", SplitComplexDots, "Makes a real matrix product of a complex one"},
@@ -68,7 +70,8 @@ std::vector<std::string> MakingRunnable() {
 }
 
 std::vector<std::string> Legalizing() {
-  return {"call-inliner", "op-expander", "zero-size-elimination", "tuple-simplifier", "dce"};
+  return {"call-inliner",          "collective-expander", "op-expander",
+          "zero-size-elimination", "tuple-simplifier",    "dce"};
 }
 
 }  // namespace

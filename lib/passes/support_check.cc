@@ -34,9 +34,9 @@ void RequireKnownSize(const Instruction& x) {
 
 void RequireRunnable(const Instruction& x) {
   RequireKnownSize(x);
-  if (x.Has(kCollective)) {
-    Unsupported(x.location, "{} across devices is not supported: hlorun runs on one", Name(x.op));
-  }
+  if (x.Has(kCollective) && !x.IsResolvedCollective())
+    Unsupported(x.location, "{} of shape {} is not supported in this form", Name(x.op),
+                ToString(x.shape));
   if (x.Is(Op::kConstant)) ValueOfConstant(x);
   if (x.Is(Op::kCustomCall)) VerifyCustomCall(x);
   if (x.Is(Op::kBitcast) && !TilesAreImmaterial(x.operand(0)->shape, x.shape)) {
@@ -49,7 +49,8 @@ void RequireRunnable(const Instruction& x) {
     Unsupported(x.location,
                 "async-update is supported only where it has the shape of its first operand");
   }
-  const bool runs_callees_in_order = !x.Has(kApplies) || x.Is(Op::kCall) || x.Is(Op::kScan);
+  const bool runs_callees_in_order =
+      !x.Has(kApplies) || x.Has(kCollective) || x.Is(Op::kCall) || x.Is(Op::kScan);
   if (!runs_callees_in_order && x.HasSideEffect()) {
     Unsupported(x.location, "{} with a side effect in its computation is not supported",
                 Name(x.op));

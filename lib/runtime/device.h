@@ -24,6 +24,9 @@ struct DeviceBuffer {
 };
 using DeviceBuffers = std::vector<DeviceBuffer>;
 
+class Network;
+class Ranks;
+
 class Device {
  public:
   explicit Device(Backend backend) : backend_(backend) {}
@@ -45,6 +48,14 @@ class Device {
   // Has `fill` write the values of `buffers`, in the host's memory.
   virtual void Fill(const DeviceBuffers& buffers,
                     const std::function<void(std::span<Literal>)>& fill) = 0;
+
+  // For a program that runs on this many devices. With `ranks`, which may be null, all must call
+  // it.
+  virtual std::shared_ptr<Network> Connect(int64_t devices, Ranks* ranks) = 0;
+  // How many of them one place has to hold.
+  virtual int64_t ShareOf(int64_t devices) { return devices; }
+  // Lines for the user, since the last call.
+  virtual std::string TakeNotes() { return ""; }
 
  private:
   Backend backend_;

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "ir/on_devices.h"
 #include "support/memory.h"
 
 namespace hlorun {
@@ -36,7 +37,9 @@ Footprint Footprint::OfInterpreting(const Module& module) {
     for (const Instruction* x : computation->instructions()) {
       now += held[x->id] = MakesArrays(*x) ? footprint.List(*x) : 0;
       peak = std::max(peak, now);
-      for (const Computation* callee : x->called) peak = std::max(peak, now + peaks.at(callee));
+      const auto copies = static_cast<double>(IsOnDevices(*x) ? DeviceCountOf(*x) : 1);
+      for (const Computation* callee : x->called)
+        peak = std::max(peak, now + copies * peaks.at(callee));
       for (const Instruction* operand : x->operands) {
         if (last_use[operand->id] == x->id) now -= std::exchange(held[operand->id], 0);
       }
@@ -61,6 +64,12 @@ Footprint Footprint::OfElidedConstants(const Module& module) {
     }
   }
   return footprint;
+}
+
+Footprint Footprint::Times(int64_t copies, double other_bytes) const {
+  Footprint all = *this;
+  all.bytes_ = bytes_ * static_cast<double>(copies) + other_bytes;
+  return all;
 }
 
 void Footprint::RequireWithin(std::optional<int64_t> limit) const {

@@ -18,6 +18,10 @@ class Footprint {
   static Footprint OfArguments(const Module& module);
   static Footprint OfElidedConstants(const Module& module);
 
+  // For this many runs at once, beside `other_bytes`.
+  Footprint Times(int64_t copies, double other_bytes) const;
+  double bytes() const { return bytes_; }
+
   // Fails with status 4 past `limit`, which by default is what the machine has free.
   void RequireWithin(std::optional<int64_t> limit) const;
   std::string LargestBuffers() const;

@@ -2,10 +2,21 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "ir/custom_call.h"
+#include "ir/on_devices.h"
 #include "runtime/cpu/lapack.h"
+#include "runtime/devices/team.h"
 
 namespace hlorun {
+namespace {
+
+std::vector<const Shape*> OperandLeavesOf(const Instruction& x) {
+  std::vector<const Shape*> shapes;
+  for (const Instruction* operand : x.operands)
+    shapes = Join(std::move(shapes), operand->shape.Leaves());
+  return shapes;
+}
+
+}  // namespace
 
 PlanRun::PlanRun(const Program& program, Device& device, const DeviceBuffers& constants)
     : Run(program, device),
@@ -18,6 +29,17 @@ PlanRun::PlanRun(const Program& program, Device& device, const DeviceBuffers& co
     if (kind == Buffer::Kind::kArgument) argument_buffers_.push_back(id);
     if (kind == Buffer::Kind::kConstant) constants_.emplace(id, constants[constants_.size()]);
   }
+  while (teams_.size() < program.device_programs().size())
+    teams_.push_back(std::make_unique<Team>(program, std::ssize(teams_), device));
+}
+
+PlanRun::~PlanRun() = default;
+
+std::vector<std::string_view> PlanRun::SchedulesOfDevices() const {
+  std::vector<std::string_view> names;
+  for (const std::unique_ptr<Team>& team : teams_)
+    names = Join(std::move(names), team->Schedules());
+  return names;
 }
 
 DeviceBuffers PlanRun::Execute(HostState& host) {
@@ -37,14 +59,15 @@ DeviceBuffers PlanRun::Execute(HostState& host) {
   return LeavesIn(plan_.results, result_shapes_);
 }
 
-std::vector<KernelRun> PlanRun::Profile(HostState& host) {
+std::vector<KernelRun> PlanRun::Profile(HostState& host, DeviceBuffers* results) {
   const absl::Cleanup stop = [&] {
     profile_.reset();
     Unbind();
   };
   profile_.emplace();
   Unbind();
-  Execute(host);
+  DeviceBuffers computed = Execute(host);
+  if (results != nullptr) *results = std::move(computed);
   return std::move(*profile_);
 }
 
@@ -99,7 +122,7 @@ PlanRun::Action PlanRun::Bind(const Step& step) {
   std::optional<Action> native = BindNative(step);
   Action action = native ? std::move(*native) : BindOnHost(step);
   const Instruction* instruction = InstructionOf(step);
-  if (!profile_ || instruction == nullptr) return action;
+  if (!profile_ || instruction == nullptr || IsOnDevices(*instruction)) return action;
   return {[this, instruction, is_native = native.has_value(), work = std::move(action.work)] {
     const double start = clock_.milliseconds(),
                  duration = is_native ? MillisecondsOf(work) : PlanRun::MillisecondsOf(work);
@@ -117,7 +140,34 @@ double PlanRun::MillisecondsOf(const Work& work) {
 PlanRun::Action PlanRun::BindOnHost(const Step& step) {
   if (const auto* repeat = std::get_if<Repeat>(&step.form)) return BindOnHost(*repeat);
   if (const auto* choice = std::get_if<Choice>(&step.form)) return BindOnHost(*choice);
-  return {[this, &call = std::get<External>(step.form)] { CallHost(call); }};
+  const External& call = std::get<External>(step.form);
+  const Instruction& x = *call.instruction;
+  if (IsOnDevices(x)) return BindOnDevices(call);
+  if (!x.Has(kCollective) || x.Is(Op::kPartitionId)) return {[this, &call] { CallHost(call); }};
+  return {[this, &call] {
+    host_->exchange(*call.instruction, addresses_[call.inputs[0]], addresses_[call.outputs[0]]);
+  }};
+}
+
+PlanRun::Action PlanRun::BindOnDevices(const External& call) {
+  const Instruction& x = *call.instruction;
+  const std::vector<DeviceProgram>& programs = program().device_programs();
+  const auto number = std::ranges::find_if(programs,
+                                           [&](const DeviceProgram& each) {
+                                             return each.computation == x.called[0] &&
+                                                    each.is_stacked == WhichAreStacked(x);
+                                           }) -
+                      programs.begin();
+  return {[this, &call, &x, team = teams_[number].get()] {
+    const double start = clock_.milliseconds();
+    std::vector<KernelRun> kernels;
+    team->Execute(LeavesIn(call.inputs, OperandLeavesOf(x)),
+                  LeavesIn(call.outputs, x.shape.Leaves()), *host_, profile_ ? &kernels : nullptr);
+    for (KernelRun& kernel : kernels) {
+      kernel.start_ms += start;
+      profile_->push_back(kernel);
+    }
+  }};
 }
 
 PlanRun::Action PlanRun::BindOnHost(const Repeat& repeat) {
@@ -152,11 +202,8 @@ PlanRun::Action PlanRun::BindOnHost(const Choice& choice) {
 
 void PlanRun::CallHost(const External& call) {
   const Instruction& x = *call.instruction;
-  std::vector<const Shape*> shapes;
-  for (const Instruction* operand : x.operands)
-    shapes = Join(std::move(shapes), operand->shape.Leaves());
   std::vector<Literal> operands;
-  for (const DeviceBuffer& leaf : LeavesIn(call.inputs, shapes))
+  for (const DeviceBuffer& leaf : LeavesIn(call.inputs, OperandLeavesOf(x)))
     operands.push_back(device().Download(leaf));
 
   device().Fill(LeavesIn(call.outputs, x.shape.Leaves()), [&](std::span<Literal> results) {

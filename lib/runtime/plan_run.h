@@ -8,12 +8,14 @@
 
 namespace hlorun {
 
+class Team;
 class ThreadPool;
 
 class PlanRun : public Run {
  public:
   DeviceBuffers Execute(HostState& host) override;
-  std::vector<KernelRun> Profile(HostState& host) override;
+  std::vector<KernelRun> Profile(HostState& host, DeviceBuffers* results) override;
+  ~PlanRun() override;
 
  protected:
   using Work = std::function<void()>;
@@ -46,6 +48,8 @@ class PlanRun : public Run {
   static Action InTurn(Actions actions);
   // Drops whatever the actions hold, for a backend that must do so while its members live.
   void Unbind() { work_ = nullptr; }
+  // Those of the calls on devices that have run.
+  std::vector<std::string_view> SchedulesOfDevices() const;
 
   const Plan& plan() const { return plan_; }
   std::byte* arena() const { return arena_.get(); }
@@ -61,6 +65,7 @@ class PlanRun : public Run {
   Action BindOnHost(const Step& step);
   Action BindOnHost(const Repeat& repeat);
   Action BindOnHost(const Choice& choice);
+  Action BindOnDevices(const External& call);
 
   const Plan& plan_;
   const std::vector<const Shape*> result_shapes_;
@@ -68,7 +73,8 @@ class PlanRun : public Run {
   absl::flat_hash_map<BufferId, DeviceBuffer> constants_;
   IdVector<BufferId, std::byte*> addresses_;
   BufferIds argument_buffers_;
-  Work work_;  // empty until the steps have been bound
+  std::vector<std::unique_ptr<Team>> teams_;  // for each device program
+  Work work_;                                 // empty until the steps have been bound
   HostState* host_ = nullptr;
   std::optional<std::vector<KernelRun>> profile_;  // while one is being taken
   Stopwatch clock_;

@@ -14,16 +14,32 @@
 
 namespace hlorun {
 
+class Program;
+
+// What each device runs, for the calls of ir/on_devices.h to one computation.
+struct DeviceProgram {
+  const Computation* computation;
+  std::shared_ptr<const Program> program;
+  int64_t device_count;
+  std::vector<bool> is_stacked;  // for each leaf of the operands
+};
+
 // A module as a backend takes it, and the signature that the user's module had.
 struct LoweredModule {
   std::unique_ptr<Module> module;
   Signature signature;
+  std::vector<DeviceProgram> device_programs;
+  Ranks* ranks = nullptr;  // that share those devices. They must outlive the program's runs
+  // For the check of memory: how many runs there will be at once, and what else they need.
+  int64_t copies = 1;
+  double other_bytes = 0;
 };
 
 // One execution of one kernel.
 struct KernelRun {
   const Instruction* instruction;  // a fusion, or a loop's own steps
   double start_ms, duration_ms;
+  std::optional<int64_t> device;
 };
 
 class Run;
@@ -37,6 +53,8 @@ class Program {
 
   const Module& module() const { return *lowered_.module; }
   const Signature& signature() const { return lowered_.signature; }
+  const std::vector<DeviceProgram>& device_programs() const { return lowered_.device_programs; }
+  Ranks* ranks() const { return lowered_.ranks; }
   // Null for the interpreter.
   virtual const Plan* plan() const { return nullptr; }
 
@@ -66,8 +84,8 @@ class Run {
   void Upload(std::span<const Literal> arguments);
   Literal Download(const DeviceBuffers& results) const;
 
-  // Executes once more, timing each kernel. Empty if the backend cannot.
-  virtual std::vector<KernelRun> Profile(HostState&) { return {}; }
+  // Executes once more, timing each kernel. Empty if the backend cannot. `results` may be null.
+  virtual std::vector<KernelRun> Profile(HostState&, DeviceBuffers* /*results*/) { return {}; }
   // The names of the ways in which the work has been done, once for each use: see docs/testing.md.
   virtual std::vector<std::string_view> Schedules() const { return {}; }
 

@@ -45,7 +45,7 @@ std::string ToString(Location where) {
 }
 
 Error::Error(ExitStatus status, Location where, std::string_view cause)
-    : std::runtime_error(Describe(where, cause)), status_(status), cause_(cause) {}
+    : std::runtime_error(Describe(where, cause)), status_(status), where_(where), cause_(cause) {}
 
 void Bug(std::string_view what, std::source_location where) {
   const std::string_view file = where.file_name();

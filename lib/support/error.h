@@ -44,11 +44,13 @@ class Error : public std::runtime_error {
   Error(ExitStatus status, Location where, std::string_view cause);
 
   ExitStatus status() const { return status_; }
+  Location where() const { return where_; }
   // Alone, for a failure that its catcher gets round.
   const std::string& cause() const { return cause_; }
 
  private:
   ExitStatus status_;
+  Location where_;
   std::string cause_;
 };
 

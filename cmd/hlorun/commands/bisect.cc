@@ -9,6 +9,7 @@
 #include "harness/triage/divergence.h"
 #include "harness/twins.h"
 #include "ir/equality.h"
+#include "ir/on_devices.h"
 #include "ir/printing/module_printer.h"
 #include "support/file.h"
 #include "support/progress.h"
@@ -50,10 +51,14 @@ class Bisector {
 
  private:
   bool Changes(const DumpedStage& stage) {
-    std::unique_ptr<Module> module;
+    std::unique_ptr<Module> module, unspread;
     Literal result;
     try {
-      module = job_.ReadTwin(stage.path);
+      module = job_.ReadOther(stage.path);
+      if (judge_ && IsPartitionedFrom(*module, *last_unspread_))
+        return ChangesOnDevices(stage, *module);
+      unspread = module->Clone();
+      module = job_.AsTwin(std::move(module));
       const bool is_unchanged = last_good_ && SameComputation(*module->entry, *last_good_->entry);
       result = is_unchanged
                    ? first_result_
@@ -81,11 +86,32 @@ class Bisector {
       job_.Say(remark);
     ++agreeing_;
     last_good_ = std::move(module);
+    last_unspread_ = std::move(unspread);
     unseen_passes_.clear();
     return false;
   }
 
-  void Report(const DumpedStage& stage, const Module& module, const Comparison& comparison) {
+  // Past the partitioner. The last whole stage says how the arrays are cut.
+  bool ChangesOnDevices(const DumpedStage& stage, const Module& module) {
+    if (!last_partitioned_ || !SameComputation(*module.entry, *last_partitioned_->entry)) {
+      const Partitioning partitioning(module, *last_unspread_, *job_.experiment().options.calls);
+      const Partitioning::Outcome outcome =
+          partitioning.Run(job_.experiment(), job_.arguments(), first_result_);
+      if (const std::string mismatch = judge_->Compare(outcome.joined, first_result_).mismatch;
+          !mismatch.empty()) {
+        Name(stage, mismatch + outcome.devices);
+        if (last_partitioned_)
+          output_ += "the instructions that differ:\n" + Differences(*last_partitioned_, module);
+        return true;
+      }
+    }
+    ++agreeing_;
+    last_partitioned_ = module.Clone();
+    unseen_passes_.clear();
+    return false;
+  }
+
+  void Name(const DumpedStage& stage, const std::string& mismatch) {
     job_.result().status = ExitStatus::kMismatch;
     const bool is_named = !stage.pass.empty() && stage.pass != "pipeline-start";
     output_ +=
@@ -94,7 +120,12 @@ class Bisector {
                     unseen_passes_.empty() ? ""
                                            : fmt::format(" or one before it that was skipped ({})",
                                                          fmt::join(unseen_passes_, ", ")),
-                    NameOf(stage), comparison.mismatch);
+                    NameOf(stage), mismatch);
+  }
+
+  void Report(const DumpedStage& stage, const Module& module, const Comparison& comparison) {
+    Name(stage, comparison.mismatch);
+    if (!CallsOnDevices(module).empty()) return;  // the reducer does not see into those
     const Progress::Task task("reducing the two stages");
     const auto [before, after, arguments] =
         FindDivergence(job_.experiment(), *last_good_, module,
@@ -152,7 +183,7 @@ class Bisector {
   Arguments first_arguments_;
   Literal first_result_;
   std::optional<Judge> judge_;
-  std::unique_ptr<Module> last_good_;
+  std::unique_ptr<Module> last_good_, last_unspread_, last_partitioned_;
   int64_t agreeing_ = 0;
   std::string skipped_;
   std::vector<std::string> unseen_passes_;  // since the last stage that ran
@@ -162,7 +193,7 @@ class Bisector {
 
 std::vector<std::string> FunctionsToBisect(const std::string& folder, const InputOptions& inputs) {
   RequireFolder(folder);
-  const std::vector<std::string> all = DumpedFunctions(folder);
+  std::vector<std::string> all = DumpedFunctions(folder);
   if (all.empty()) BadInput({}, "{} holds no module that XLA dumped", folder);
   const GivenValues::Texts& given = inputs.given;
   if (all.size() == 1 || Join(given.inputs, given.settings, given.expected).empty()) return all;
@@ -176,7 +207,7 @@ std::vector<std::string> FunctionsToBisect(const std::string& folder, const Inpu
     });
     return fits;
   });
-  return fitting.empty() ? all : fitting;
+  return std::move(fitting.empty() ? all : fitting);
 }
 
 void Bisect(Job& job, const std::string& folder, const CompareOptions& compare,
@@ -191,6 +222,10 @@ void Bisect(Job& job, const std::string& folder, const CompareOptions& compare,
              folder, job.module().name);
   }
   job.PrepareModule();
+  if (job.module().config.device_count() > 1) {  // it may be from after the partitioner
+    std::unique_ptr<Module> first = job.ReadOther(stages[0].path);
+    if (IsPartitionedFrom(job.unspread(), *first)) job.TakeModule(std::move(first));
+  }
   RequireOutputsExist(compare, job.module());
   if (job.options().given.expected.empty() && job.has_recorded_result()) job.ExpectRecordedResult();
   job.LoadInputs(0);

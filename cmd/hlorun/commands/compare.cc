@@ -43,7 +43,8 @@ std::optional<Literal> Comparer::WithReference(const Literal& value,
   {
     const Progress::Task task("running the reference");
     if (!reference_) {
-      if (!options_.reference_module.empty()) other_ = job_.ReadTwin(options_.reference_module);
+      if (!options_.reference_module.empty())
+        other_ = job_.AsTwin(job_.ReadOther(options_.reference_module));
       reference_ =
           Compile((other_ ? *other_ : job_.module()).Clone(), plain.device(), plain.options);
       reference_run_ = reference_->NewRun(plain.device());
@@ -69,6 +70,18 @@ std::optional<Literal> Comparer::WithReference(const Literal& value,
   }
   if (is_last && !other_) WarnIfSidesAreAlike();
   return expected;
+}
+
+Literal Comparer::WithPartitioned(const Partitioning& partitioning, std::string_view name,
+                                  bool is_last) {
+  const Literal expected = ReferenceExperiment().Run(job_.module(), job_.arguments());
+  const auto [joined, devices, remarks] =
+      partitioning.Run(job_.experiment(), job_.arguments(), expected);
+  Comparison comparison = judge_.value().Compare(joined, expected);
+  if (!comparison.mismatch.empty()) comparison.mismatch += devices;
+  if (is_last) comparison.remarks = Join(comparison.remarks, remarks);
+  Report(comparison, joined, expected, name, is_last);
+  return joined;
 }
 
 void Comparer::Report(const Comparison& comparison, const Literal& actual, const Literal& expected,

@@ -3,6 +3,7 @@
 
 #include "harness/compare/judge.h"
 #include "harness/job.h"
+#include "harness/partitioning.h"
 
 namespace hlorun {
 
@@ -35,6 +36,9 @@ class Comparer {
   // Returns the reference's result.
   std::optional<Literal> WithReference(const Literal& value, const std::vector<Literal>& outfeed,
                                        bool is_last);
+
+  // Where the job has the whole program. Returns the partitioned one's result, joined.
+  Literal WithPartitioned(const Partitioning& partitioning, std::string_view name, bool is_last);
 
   // The first one: what was computed, and what was expected.
   const std::optional<std::pair<Literal, Literal>>& mismatch() const { return mismatch_; }

@@ -7,6 +7,7 @@
 #include "harness/overwriting.h"
 #include "harness/suite/directives.h"
 #include "harness/suite/module_paths.h"
+#include "runtime/devices/ranks.h"
 #include "support/file.h"
 #include "support/progress.h"
 
@@ -72,7 +73,8 @@ std::vector<JobResult> ServeEachModule(const Flags& flags) {
     Show(results.emplace_back(std::move(result)));
     announce();
   };
-  const Request& request = flags.request;
+  Request request = flags.request;
+  request.may_join_ranks = modules.size() == 1 && !flags.splits_files && Ranks::AreLaunched();
   const auto serve = [&](size_t i) { return Serve(request, modules[i].path); };
 
   announce();

@@ -17,8 +17,12 @@ std::string TextOf(Module& module, Stage stage, const Experiment& experiment) {
 }  // namespace
 
 void Emit(Job& job, Stage stage, const std::string& path) {
-  job.PrepareModule(/*needs_meaning=*/stage != Stage::kHlo ||
-                    !job.experiment().options.passes.empty());
+  if (stage == Stage::kHlo || stage == Stage::kDot) {
+    job.PrepareForPasses(/*needs_meaning=*/stage != Stage::kHlo ||
+                         !job.experiment().options.passes.empty());
+  } else {
+    job.PrepareModule();
+  }
   job.RequireFilesUnchanged();
   const std::string text = TextOf(job.module(), stage, job.experiment());
   path.empty() ? void(job.result().output = text) : WriteFile(path, text);

@@ -39,7 +39,7 @@ void WriteProfileAndPage(Job& job, const Program& program, Run& run, const Measu
   if (!wants_profile && options.html.empty()) return;
   JobResult& result = job.result();
   HostState host = job.experiment().host;
-  const std::vector<KernelRun> kernels = run.Profile(host);
+  const std::vector<KernelRun> kernels = run.Profile(host, nullptr);
   if (!options.html.empty())
     WriteFile(options.html, PageOf({result.file, result.messages, &program, kernels, mismatch}));
   if (wants_profile && kernels.empty())

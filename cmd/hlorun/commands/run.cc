@@ -47,7 +47,9 @@ class Runner {
     std::optional<HelperThread> reader;
     if (!job_.options().given.inputs.empty()) reader.emplace([&] { LoadInputs(0); });
     const Progress::Task task("compiling, and loading the inputs");
-    program_ = Compile(std::move(module), experiment.device(), experiment.options);
+    CompileOptions compiling = experiment.options;
+    compiling.ranks = options_.ranks;
+    program_ = Compile(std::move(module), experiment.device(), compiling);
     run_ = program_->NewRun(experiment.device());
     result_.compile_ms = stopwatch.Lap("compiling, in all");
     reader ? reader->Wait() : LoadInputs(0);
@@ -69,6 +71,7 @@ class Runner {
     const DeviceBuffers results = Execute(host);
     RecordTime(job_, stopwatch.Lap("running"), 1);
     const Literal value = run_->Download(results);
+    result_.messages += job_.experiment().device().TakeNotes();
     job_.RequireFilesUnchanged();
 
     for (size_t i = 0; i < job_.arguments().size(); ++i)

@@ -12,7 +12,8 @@ struct RunOptions {
   bool hides_constants = false;
   std::string output, outfeed, record;  // files
   bool prints_literals = false;
-  bool abridges = false;  // a large value that is printed
+  bool abridges = false;   // a large value that is printed
+  Ranks* ranks = nullptr;  // that share the devices
   // Gets the result, which is then not printed or written.
   std::function<void(const Arguments&, const Literal& result)> take_result;
 };

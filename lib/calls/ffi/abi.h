@@ -52,12 +52,8 @@ struct Numbers {
 
 // Sorted by name.
 struct Attributes {
-  enum Kind : int32_t {
-    kNumbers = 1,
-    kAttributes,
-    kNumber,
-    kBytes
-  };  // NOLINT(performance-enum-size)
+  // NOLINTNEXTLINE(performance-enum-size)
+  enum Kind : int32_t { kNumbers = 1, kAttributes, kNumber, kBytes };
 
   Header<Attributes> header;
   int64_t count;

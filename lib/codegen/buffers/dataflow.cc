@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "ir/custom_call.h"
+#include "ir/on_devices.h"
 #include "ir/values/leaf_index.h"
 #include "passes/fuse/kernel_shape.h"
 
@@ -32,7 +32,8 @@ class Tracer {
       case Op::kTuple: return Inputs(x);
       case Op::kGetTupleElement: return Element(*x.operand(0), x.tuple_index());
       case Op::kCustomCall:
-        if (LibraryRoutineOf(x) == LibraryRoutine::kNone && !DefinitionOf(x)->call_on_host) {
+        if (LibraryRoutineOf(x) == LibraryRoutine::kNone && !DefinitionOf(x)->call_on_host &&
+            !IsOnDevices(x)) {
           Unsupported(x.location,
                       "custom-call to \"{}\" is supported only by --backend=interpreter",
                       x.attrs<CustomCallAttrs>().target);
@@ -43,7 +44,7 @@ class Tracer {
       case Op::kWhile:
       case Op::kConditional: return AddAction(x);
       default:
-        if (x.Has(kSideEffect)) return AddAction(x);
+        if (x.Has(kSideEffect) || x.Has(kCollective)) return AddAction(x);
         if (x.Has(kAliases) || x.Is(Op::kReshape)) return leaves_[x.operand(0)->id];
         Unsupported(x.location, "{} of shape {} is supported only by --backend=interpreter",
                     Name(x.op), ToString(x.shape));

@@ -138,8 +138,10 @@ std::unique_ptr<const Program> Compile(LoweredModule lowered, HostDevice& device
   ScheduledPlan plan = PlanFor(module, target, options);
   const Functions functions(plan);
   stopwatch.Lap("schedules and buffers");
-  Footprint::Of(plan, ScratchBytes(plan) * threads.size()).RequireWithin(options.most_bytes);
-  device.Prefault(plan.arena_bytes);
+  Footprint::Of(plan, ScratchBytes(plan) * threads.size())
+      .Times(lowered.copies, lowered.other_bytes)
+      .RequireWithin(options.most_bytes);
+  if (lowered.copies == 1) device.Prefault(plan.arena_bytes);
 
   const DiskCache cache(options.uses_cache && !functions.list.empty());
   const std::string key = cache.is_enabled() ? CacheKey(module, machine, target, options) : "";

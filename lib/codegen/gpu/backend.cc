@@ -209,6 +209,7 @@ std::unique_ptr<const Program> Compile(LoweredModule lowered, GpuDevice& device,
   engines->NoteFailures();
   stopwatch.Lap("schedules and buffers");
   Footprint::Of(plan, engines->workspace_bytes())
+      .Times(lowered.copies, lowered.other_bytes)
       .RequireWithin(options.most_bytes.value_or(device.context().MemoryBytes()));
 
   const std::vector<Entry> entries = EntriesOf(plan);

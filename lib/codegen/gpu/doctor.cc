@@ -41,7 +41,9 @@ std::string Diagnosis(const std::string& cuda_dir) {
     absl::Cleanup forget = [&] { context.reset(); };
     context->Synchronize();  // which reports a failure to open it
     std::move(forget).Cancel();
-    return fmt::format("{}, sm_{}", context->Name(), context->Architecture());
+    return fmt::format(
+        "{}, sm_{}{}", context->Name(), context->Architecture(),
+        context->card_count() > 1 ? fmt::format(", one of {}", context->card_count()) : "");
   });
   // A library that loads may still need a newer driver.
   const auto started = [&](std::string found, const auto& start) {
@@ -83,6 +85,13 @@ std::string Diagnosis(const std::string& cuda_dir) {
       return "missing, so LAPACK stands in, on the host. It is part of the CUDA Toolkit";
     return started(located(version, api->cusolverGetProperty),
                    [&] { std::ignore = Cusolver(*api, *context); });
+  });
+  line("NCCL", [&]() -> std::string {
+    const std::optional<NcclApi> api = platform.nccl(nullptr);
+    int version = 0;
+    if (!api || api->get_version(&version) != 0)
+      return "missing, so several devices share one card. Install NCCL 2.7 or later";
+    return located(version, api->get_version);
   });
   line("CUB", [&]() -> std::string {
     const std::optional<CubApi> api = platform.cub();

@@ -1,59 +1,16 @@
 #include "formats/hlo_text/replica_groups_parser.h"
 
-#include "formats/reading/replica_groups.h"
+#include "formats/reading/mesh.h"
 
 namespace hlorun {
 namespace {
 
-// `[2,2]T(1,0)`
-DeviceIota ParseIota(Scanner& scanner) {
-  DeviceIota iota{scanner.IntegerList('[', ']')};
-  iota.permutation =
-      scanner.Try('T') ? scanner.IntegerList('(', ')') : Sequence(std::ssize(iota.sizes));
-  return iota;
-}
-
-// `, device_ids=(0,2,1,3)` or the same with an iota in the parentheses.
-Dims ParseDeviceIds(Scanner& scanner) {
-  if (!scanner.Try(',')) return {};
-  if (!scanner.TryWord("device_ids")) scanner.Expected("device_ids");
-  scanner.Expect('=');
-  const Location where = scanner.location();
-  scanner.Expect('(');
-  if (scanner.Peek() != '[') {
-    scanner.Rewind(where);
-    return scanner.IntegerList('(', ')');
-  }
-  Dims ids = DeviceIdsOf(ParseIota(scanner), where);
-  scanner.Expect(')');
-  return ids;
-}
-
 ReplicaGroups ParseMeshGroups(Scanner& scanner, Location where) {
-  Mesh mesh;
-  std::vector<std::string_view> names;
-  scanner.Expect('[');
-  scanner.List(']', [&] {
-    names.push_back(scanner.Quoted('\''));
-    scanner.Expect('=');
-    mesh.axis_sizes.push_back(scanner.Integer());
-  });
-  mesh.device_ids = ParseDeviceIds(scanner);
+  const NamedMesh named(scanner);
   std::vector<MeshAxisPart> axes;
   scanner.Expect('{');
-  scanner.List('}', [&] {
-    const Location at = scanner.location();
-    const std::string_view name = scanner.Quoted('\'');
-    MeshAxisPart& part =
-        axes.emplace_back(MeshAxisPart{std::ranges::find(names, name) - names.begin()});
-    if (part.axis == std::ssize(names)) BadInput(at, "the mesh has no axis '{}'", name);
-    if (!scanner.Try(':')) return;
-    scanner.Expect('(');
-    part.pre_size = scanner.Integer();
-    scanner.Expect(')');
-    part.size = scanner.Integer();
-  });
-  return MeshGroups(mesh, axes, where);
+  scanner.List('}', [&] { axes.push_back(named.ParseAxis(scanner)); });
+  return MeshGroups(named.mesh, axes, where);
 }
 
 }  // namespace

@@ -97,21 +97,20 @@ SourceOrigin OriginOf(const schema::Metadata& metadata, const schema::StackFrame
 
 }  // namespace
 
+std::string TextOf(const schema::FrontendAttributes& attributes) {
+  const auto entry_text = [](const auto& entry) {
+    return fmt::format("{}=\"{}\"", AsName(entry.key()), Escape(entry.value()));
+  };
+  return fmt::format("{{{}}}", Listed(attributes.map(), entry_text, ","));
+}
+
 void ReadAnnotations(const schema::Instruction& message, const schema::StackFrames& frames,
                      Module& module, Instruction& x) {
   if (message.is_composite()) x.annotations.push_back({"is_composite", "true"});
   if (message.has_sharding())
     Annotate(module, x, "sharding", TextOf(message.sharding(), x.location));
-  if (const auto& entries = message.frontend_attributes().map(); !entries.empty()) {
-    Annotate(module, x, "frontend_attributes",
-             fmt::format("{{{}}}", Listed(
-                                       entries,
-                                       [](const auto& entry) {
-                                         return fmt::format("{}=\"{}\"", AsName(entry.key()),
-                                                            Escape(entry.value()));
-                                       },
-                                       ",")));
-  }
+  if (!message.frontend_attributes().map().empty())
+    Annotate(module, x, "frontend_attributes", TextOf(message.frontend_attributes()));
   AnnotateWithOrigin(module, x, OriginOf(message.metadata(), frames));
 }
 

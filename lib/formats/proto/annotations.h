@@ -9,4 +9,6 @@ namespace hlorun::proto {
 void ReadAnnotations(const schema::Instruction& message, const schema::StackFrames& frames,
                      Module& module, Instruction& x);
 
+std::string TextOf(const schema::FrontendAttributes& attributes);
+
 }  // namespace hlorun::proto

@@ -62,6 +62,9 @@ class ModuleReader {
         ParseAllBut(schema::Module::kComputationsFieldNumber, message, header_, where);
     module_.name = AsName(header_.name());
     module_.config = ConfigOf(header_);
+    if (!header_.frontend_attributes().map().empty())  // which name Shardy's meshes
+      module_.annotations.push_back(
+          {"frontend_attributes", module_.Keep(TextOf(header_.frontend_attributes()))});
     for (const std::string_view computation : computations) ReadComputation(computation, where);
     module_.entry =
         Find(computations_, header_.entry_computation_id(), "the entry computation", where);

@@ -1,14 +1,25 @@
 // The rules of ops that look beyond the device: collectives, feeds, and Shardy's ops.
-#include "formats/reading/replica_groups.h"
+#include "formats/reading/mesh.h"
+#include "formats/reading/text_forms.h"
 #include "formats/stablehlo/rules.h"
 
 namespace hlorun::stablehlo {
 namespace {
 
-void RequireOneDevice(const Site& s) {
-  const ModuleConfig& config = s.translator.module().config;
-  if (config.replica_count > 1 || config.partition_count > 1)
-    Unsupported(s.op.location, "{} across devices is not supported: hlorun runs on one", s.op.name);
+ReplicaGroups GroupsAlongAxes(const Site& s, const Attribute& groups) {
+  const Dictionary fields = groups.Fields();
+  const Attribute given = fields.Need({"mesh"});
+  Scanner scanner = (given.Open().Peek() == '@' ? s.translator.MeshNamed(given) : given).Open();
+  scanner.TakeWhile([](char c) { return c != '['; });
+  const NamedMesh named(scanner);
+  std::vector<MeshAxisPart> axes;
+  for (const Attribute& axis : fields.Need({"axes"}).Items()) {
+    axes.emplace_back(named.AxisNamed(axis.Fields().Need({"name"}).String(), axis.location()));
+    if (axis.Text().find("sub_axis_info") != std::string_view::npos)
+      Unsupported(axis.location(),
+                  "replica groups along a part of an axis are not supported in StableHLO");
+  }
+  return MeshGroups(named.mesh, axes, groups.location());
 }
 
 // The rows of a matrix of ids, without the -1 that pads short ones.
@@ -34,7 +45,7 @@ CollectiveAttrs CollectiveOf(const Site& s) {
     attrs.channel = channel->Fields().Integer({"handle"});
   if (const auto groups = s.attributes.Find({"replica_groups"});
       groups && groups->Open().Peek() == '#') {
-    RequireOneDevice(s);  // they are axes of a mesh, as in a manual computation
+    attrs.groups = GroupsAlongAxes(s, *groups);
   } else if (groups) {
     attrs.groups = ListedGroups(RowsOf(*groups), groups->location());
   }
@@ -95,9 +106,45 @@ Operands Outfeed(Site& s) {
 Operands Unchanged(Site& s) { return s.operands; }
 Operands Inlined(Site& s) { return s.translator.Inline(s.RegionAt(0), s.frame, s.operands); }
 
+// As XLA spells it in HLO: a call, between two markers that say how the arrays are cut.
 Operands ManualComputation(Site& s) {
-  RequireOneDevice(s);
-  return Inlined(s);
+  Module& module = s.translator.module();
+  if (module.config.device_count() == 1) return Inlined(s);
+  const auto marked = [&](const char* target, std::string_view key, const Operands& arrays,
+                          const std::vector<Shape>& shapes) {
+    if (arrays.empty()) return arrays;
+    Instruction* marker =
+        s.b.Make(Op::kCustomCall, arrays, CustomCallAttrs{.target = target}, Shape::Tuple(shapes));
+    Annotate(module, *marker, "frontend_attributes",
+             fmt::format(R"({{xla.sdy.{}="{}"}})", key, Escape(s.attributes.Need({key}).Text())));
+    return s.b.Elements(marker);
+  };
+  std::vector<Shape> pieces;
+  for (const Argument& argument : s.RegionAt(0).arguments) pieces.push_back(argument.shape);
+  Instruction* call =
+      s.b.Make(Op::kCall, marked("xla.sdy.GlobalToLocalShape", "in_shardings", s.operands, pieces),
+               NoAttrs(), {}, {s.Body()});
+  return marked("xla.sdy.LocalToGlobalShape", "out_shardings", s.b.Elements(call),
+                s.op.result_shapes);
+}
+
+// HLO has two ops for each, and one value for all the data.
+Operands Transfer(Site& s) {
+  const bool is_send = s.op.name == "send";
+  if (s.attributes.Bool({"is_host_transfer"}) || s.operands.empty() || s.op.result_shapes.empty())
+    Unsupported(s.op.location, "{} is supported only between devices", s.op.name);
+  const Shape token(Type::kToken);
+  Operands given = {s.operands.back()};
+  if (is_send)
+    given.insert(given.begin(), s.b.TupleUnlessSingle({s.operands.begin(), s.operands.end() - 1}));
+  const Shape data =
+      is_send
+          ? given[0]->shape
+          : Shape::TupleUnlessSingle({s.op.result_shapes.begin(), s.op.result_shapes.end() - 1});
+  Instruction* start = s.b.Make(is_send ? Op::kSend : Op::kRecv, given, CollectiveOf(s),
+                                Shape::Tuple({data, Shape(Type::kU32), token}));
+  return s.b.Leaves(s.b.Make(is_send ? Op::kSendDone : Op::kRecvDone, {start}, CollectiveOf(s),
+                             Shape::Tuple({data, token})));
 }
 
 }  // namespace
@@ -113,6 +160,8 @@ std::span<const NamedRule> DeviceRules() {
       {"collective_broadcast", Collective<Op::kCollectiveBroadcast>},
       {"collective_permute", Collective<Op::kCollectivePermute>},
       {"collective_reduce", Collective<Op::kCollectiveReduce>},
+      {"send", Transfer},
+      {"recv", Transfer},
       {"infeed", Infeed},
       {"outfeed", Outfeed},
       {"sdy.constant", [](Site& s) { return RuleFor("stablehlo", "constant", s.op.location)(s); }},

@@ -329,8 +329,10 @@ class Parser {
 
   // `sdy.mesh @name = <[...]> {attributes}`
   void ParseMesh(Operation& op) {
+    op.attributes.Add("sym_name", Attribute(scanner_.location()));
     SkipValueBeforeOperands();
     scanner_.Expect('=');
+    op.attributes.Add("mesh", Attribute(scanner_.location()));
     SkipValue(scanner_);
     if (scanner_.Try('{')) op.attributes.ParseUntil(scanner_, '}');
   }

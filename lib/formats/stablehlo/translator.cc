@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
 
+#include "formats/reading/text_forms.h"
 #include "formats/stablehlo/origins.h"
 #include "formats/stablehlo/rules.h"
 #include "ir/limits.h"
@@ -34,6 +35,14 @@ void RequireShapes(const Operands& values, const std::vector<Shape>& declared,
 void Translator::TranslateModule() {
   module_.name = "module";
   CollectFunctions(file_.operations);
+  std::vector<std::string> meshes;
+  for (const auto& [name, mesh] : meshes_)
+    meshes.push_back(fmt::format("{} = {}", name, mesh.Text()));
+  if (!meshes.empty() && module_.config.device_count() > 1) {
+    const std::string all = Escape(fmt::format("{{{}}}", fmt::join(meshes, ", ")));
+    module_.annotations.push_back(
+        {"frontend_attributes", module_.Keep(fmt::format(R"({{xla.sdy.meshes="{}"}})", all))});
+  }
   FunctionEntry& entry = EntryFunction();
   module_.entry = Translate(entry, entry.op->location);
   // JAX keeps the names of a function's arguments as their locations.
@@ -60,7 +69,9 @@ void Translator::CollectFunctions(const std::vector<Operation>& operations) {
       module_.config.partition_count =
           std::max<int64_t>(attributes.Integer({"mhlo.num_partitions"}), 1);
       CollectFunctions(op.regions[0].operations);
-    } else if (op.name != "mesh") {
+    } else if (op.name == "mesh") {
+      meshes_.emplace(attributes.Need({"sym_name"}).String(), attributes.Need({"mesh"}));
+    } else {
       BadInput(op.location, "{} is outside any function", op.name);
     }
   }
@@ -78,6 +89,13 @@ Translator::FunctionEntry& Translator::EntryFunction() {
              candidates.size());
   }
   return *candidates[0];
+}
+
+Attribute Translator::MeshNamed(const Attribute& symbol) const {
+  const auto found = meshes_.find(symbol.String());
+  if (found == meshes_.end())
+    BadInput(symbol.location(), "there is no mesh @{}", Escape(symbol.String()));
+  return found->second;
 }
 
 Computation* Translator::Function(const Attribute& symbol) {

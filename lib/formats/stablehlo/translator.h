@@ -31,6 +31,8 @@ class Translator {
   const Resources& resources() const { return file_.resources; }
 
   void TranslateModule();
+  // What `sdy.mesh` gave this name.
+  Attribute MeshNamed(const Attribute& symbol) const;
   // Translates it on first use.
   Computation* Function(const Attribute& symbol);
   // Constants that the region captures are copied into it. Any other must be in the signature.
@@ -61,6 +63,7 @@ class Translator {
   Module& module_;
   const File& file_;
   std::map<std::string, FunctionEntry> functions_;
+  std::map<std::string, Attribute> meshes_;
   GrowthGuard growth_;
   int depth_ = 0;
 };

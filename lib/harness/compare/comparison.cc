@@ -47,9 +47,11 @@ double RoundedUp(double bound) {
   return std::isnormal(unit) ? (std::floor(bound / unit) + 1) * unit : bound;
 }
 
-std::string Described(const Literal& actual, const Literal& expected, int64_t position) {
-  return fmt::format("  at [{}]: actual {}, expected {}",
-                     fmt::join(Unflatten(position, expected.dims()), ", "),
+std::string Described(const Literal& actual, const Literal& expected, int64_t position,
+                      bool is_stacked) {
+  const Dims index = Unflatten(position, expected.dims());
+  return fmt::format("  at [{}]{}: actual {}, expected {}", fmt::join(index, ", "),
+                     is_stacked && !index.empty() ? fmt::format(", on device {}", index[0]) : "",
                      ToString(actual.type(), actual.Get(position)),
                      ToString(actual.type(), expected.Get(position)));
 }
@@ -57,7 +59,10 @@ std::string Described(const Literal& actual, const Literal& expected, int64_t po
 class ArrayComparison {
  public:
   ArrayComparison(const Literal& actual, const Literal& expected, const Tolerance& tolerance)
-      : actual_(actual), expected_(expected), bounds_(tolerance.For(expected)) {
+      : actual_(actual),
+        expected_(expected),
+        bounds_(tolerance.For(expected)),
+        is_stacked_(tolerance.is_stacked()) {
     for (int64_t i = 0, size = expected.size(); i < size; ++i) {
       const Bounds error =
           ErrorOf(expected.type(), actual.Get(i), expected.Get(i), tolerance.request().is_exact);
@@ -77,8 +82,9 @@ class ArrayComparison {
         "{} ({}): {} of {} elements differ beyond abs {:.3g} and rel {:.3g}\n", name,
         ToString(expected_.shape()), count_, expected_.size(), bounds_.absolute, bounds_.relative);
     for (const auto& [position, error] : worst_) {
-      text += fmt::format("{} (abs {:.3g}, rel {:.3g})\n", Described(actual_, expected_, position),
-                          error.absolute, error.relative);
+      text += fmt::format("{} (abs {:.3g}, rel {:.3g})\n",
+                          Described(actual_, expected_, position, is_stacked_), error.absolute,
+                          error.relative);
     }
     if (std::isinf(largest_.absolute))
       return text + "  no bound would pass: a NaN or an infinity differs\n";
@@ -103,6 +109,7 @@ class ArrayComparison {
 
   const Literal &actual_, &expected_;
   Bounds bounds_, largest_;
+  bool is_stacked_;
   std::vector<Miss> worst_;
   int64_t count_ = 0;
   bool is_telling_ = false;
@@ -110,7 +117,7 @@ class ArrayComparison {
 
 // Empty if the difference is within the noise.
 std::string ReportOfNoise(std::string_view name, const Literal& actual, const Literal& expected,
-                          const ArrayNoise& noise) {
+                          const ArrayNoise& noise, bool is_stacked) {
   const ArrayNoise::Finding finding = noise.Examine(actual, expected);
   if (finding.is_within()) return "";
   std::string text = fmt::format("{} ({}): ", name, ToString(expected.shape()));
@@ -131,8 +138,8 @@ std::string ReportOfNoise(std::string_view name, const Literal& actual, const Li
   const auto shown = std::ranges::next(worst.begin(), kElementsShown, worst.end());
   std::ranges::partial_sort(worst, shown);
   for (const auto& [excess, i] : std::span(worst.begin(), shown))
-    text +=
-        fmt::format("{} (noise allows {:.3g})\n", Described(actual, expected, i), noise.BoundAt(i));
+    text += fmt::format("{} (noise allows {:.3g})\n", Described(actual, expected, i, is_stacked),
+                        noise.BoundAt(i));
   return text;
 }
 
@@ -167,7 +174,8 @@ Comparison Compare(const Literal& actual, const Literal& expected, const Toleran
     std::string report;
     if (measured != nullptr) {
       is_telling = is_telling || actuals[i].size() > 0;
-      report = ReportOfNoise(NameOf({i}, actual), actuals[i], expecteds[i], *measured);
+      report = ReportOfNoise(NameOf({i}, actual), actuals[i], expecteds[i], *measured,
+                             tolerance.is_stacked());
     } else {
       const ArrayComparison array(actuals[i], expecteds[i], tolerance);
       is_telling = is_telling || array.is_telling();

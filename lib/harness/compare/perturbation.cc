@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "harness/compare/rounding_errors.h"
+#include "ir/on_devices.h"
 #include "ir/patterns.h"
 #include "ir/rewrite.h"
 #include "passes/pipeline.h"
@@ -34,7 +35,7 @@ Value ConvertedTo(Builder& b, Value x, const Shape& shape) {
 
 bool KeepsItsTypes(const Instruction& x) {
   return x.operands.empty() || x.Is(Op::kBitcastConvert) || x.Is(Op::kStochasticConvert) ||
-         x.Is(Op::kCustomCall) || Has(x.op, kSideEffect);
+         x.Is(Op::kCustomCall) || x.Has(kSideEffect) || x.Has(kCollective);
 }
 
 bool Rounds(const Instruction& x) {
@@ -96,6 +97,7 @@ class Copier {
   Value Copy(Builder& b, const Instruction& x, Operands operands) {
     if (seed_ != nullptr && x.Is(Op::kWhile)) return b.Element(CopyLoop(b, x, operands[0]), 0);
     if (seed_ != nullptr && x.Is(Op::kConditional)) return CopyConditional(b, x, operands);
+    if (IsOnDevices(x)) return CopyOnDevices(b, x, operands);
     if (KeepsItsTypes(x)) {
       for (int64_t i = 0; i < x.operand_count(); ++i)
         operands[i] = ConvertedTo(b, operands[i], x.operand(i)->shape);
@@ -171,6 +173,21 @@ class Copier {
                                    [](Builder&, Value result, const Operands&) { return result; });
     }
     return b.Clone(pattern, operands, Widened(x.shape));
+  }
+
+  Value CopyOnDevices(Builder& b, const Instruction& x, const Operands& operands) {
+    const Computation& source = *x.called[0];
+    std::vector<Shape> parameters;
+    for (const Instruction* parameter : source.parameters())
+      parameters.push_back(Widened(parameter->shape));
+    Computation& copy = *into_.module().AddComputation(source.name);
+    Operands given;
+    for (const Shape& shape : Join(parameters, std::vector{seed_->shape, loudness_->shape}))
+      given.push_back(Builder(copy, x).Parameter(std::ssize(given), shape));
+    copy.root = Copier(copy, given[given.size() - 2], given.back()).Copy(source, given);
+    Instruction pattern(x);
+    pattern.called = {&copy};
+    return b.Clone(pattern, Join(operands, Operands{seed_, loudness_}), Widened(x.shape));
   }
 
   RoundingErrors ErrorsOf(Builder& b, const Instruction& x) const {
@@ -299,9 +316,10 @@ class Copier {
 std::unique_ptr<Module> Perturbed(const Module& module, const PassContext& context) {
   std::unique_ptr<Module> copy = module.Clone();
   context.calls.Define(*copy);
-  RunPasses(PassesNamed({"defuser", "collective-remover", "bf16-mixed-precision-removal",
-                         "call-inliner", "op-expander", "zero-size-elimination", "dce"}),
-            *copy, context);
+  RunPasses(
+      PassesNamed({"defuser", "collective-remover", "bf16-mixed-precision-removal", "call-inliner",
+                   "collective-expander", "op-expander", "zero-size-elimination", "dce"}),
+      *copy, context);
   const Computation& source = *copy->entry;
   Computation& entry = *(copy->entry = copy->AddComputation(source.name));
   Builder b(entry, *source.root);

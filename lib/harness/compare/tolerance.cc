@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ir/on_devices.h"
 #include "ir/values/magnitude.h"
 
 namespace hlorun {
@@ -36,7 +37,8 @@ Magnitudes OrdinaryMagnitudesOf(const Literal& array) {
   if (count == 0) return {};
   const auto quantile = [&](double wanted) {
     int64_t i = 0;
-    for (double below = octaves[0].count; below < wanted; below += octaves[i].count) ++i;
+    double below = octaves[0].count;
+    while (below < wanted) below += octaves[++i].count;
     return i;
   };
   int64_t top = quantile(count / kStrayShare);
@@ -56,11 +58,14 @@ Magnitudes OrdinaryMagnitudesOf(const Literal& array) {
 
 }  // namespace
 
-Tolerance::Tolerance(const Request& request, const Module& module) : request_(request) {
+Tolerance::Tolerance(const Request& request, const Module& module)
+    : request_(request), is_stacked_(module.config.is_stacked) {
   for (const Computation* computation : module.CalledComputations()) {
     for (const Instruction* x : computation->instructions()) {
-      is_approximate_ = is_approximate_ || x->Has(kApproximate) || x->Is(Op::kCustomCall) ||
-                        x->Is(Op::kRng) || IsComplex(x->type());
+      is_approximate_ =
+          is_approximate_ || x->Has(kApproximate) || (x->Is(Op::kCustomCall) && !IsOnDevices(*x)) ||
+          (x->Has(kCollective) && !x->called.empty() && IsInexact(x->called[0]->root->type())) ||
+          x->Is(Op::kRng) || IsComplex(x->type());
       rounds_ = rounds_ || is_approximate_ || (IsInexact(x->type()) && x->Has(kElementwise));
       if (IsInexact(x->type()) && !x->operands.empty() && !x->Has(kView)) {
         fewest_mantissa_bits_ =

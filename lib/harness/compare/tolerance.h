@@ -37,10 +37,13 @@ class Tolerance {
   }
   // Whether what is outside the bounds may still pass as rounding noise.
   bool yields_to_noise() const { return rounds_ && !request_.has_bounds(); }
+  // Whether the first index of each array is a device.
+  bool is_stacked() const { return is_stacked_; }
   Bounds For(const Literal& expected) const;
 
  private:
   Request request_;
+  bool is_stacked_;
   int fewest_mantissa_bits_ = 52;  // among the floats that follow from an approximate op
   bool is_approximate_ = false;    // whether our own backends may differ at all
   bool rounds_ = false;

@@ -5,6 +5,8 @@
 #include "formats/arrays/literal_parser.h"
 #include "formats/arrays/named_arrays.h"
 #include "harness/inputs/parameter_names.h"
+#include "interpreter/ops.h"
+#include "ir/on_devices.h"
 #include "runtime/signature.h"
 
 namespace hlorun {
@@ -41,6 +43,19 @@ Shape InfeedShape(const Module& module) {
   return all;
 }
 
+// An array that lacks the dimension of devices goes to them all.
+Literal ForEachDevice(const Module& module, const Literal& value, const Shape& wanted) {
+  std::vector<Literal> leaves = value.Leaves();
+  if (!module.config.is_stacked || std::ssize(leaves) != wanted.LeafCount()) return value;
+  for (size_t i = 0; const Shape* shape : wanted.Leaves()) {
+    Literal& leaf = leaves[i++];
+    if (Compatible(Stacked(leaf.shape(), module.config.device_count()), *shape) &&
+        shape->is_array())
+      leaf = interpreter::Broadcast(leaf, shape->dims, Sequence(shape->rank() - 1, 1));
+  }
+  return Literal::FromLeaves(wanted, leaves);
+}
+
 // A tuple may be given whole, or leaf by leaf.
 std::vector<Literal> AssembleArguments(const Module& module, const std::vector<Literal>& values) {
   const Shape all = ParameterShapes(module);
@@ -55,9 +70,11 @@ std::vector<Literal> AssembleArguments(const Module& module, const std::vector<L
     }
     arguments.push_back(is_whole ? std::exchange(left, left.subspan(1))[0]
                                  : Literal::TakeLeaves(parameter->shape, left));
+    arguments.back() = ForEachDevice(module, arguments.back(), parameter->shape);
     if (!FitsShape(arguments.back().shape(), parameter->shape)) {
-      BadInput(parameter->location, "parameter {} ({}) is {}, but its input is {}",
+      BadInput(parameter->location, "parameter {} ({}) is {}{}, but its input is {}",
                arguments.size() - 1, parameter->name, ToString(parameter->shape),
+               module.config.is_stacked ? " with its leading dimension of devices" : "",
                ToString(arguments.back().shape()));
     }
   }
@@ -103,10 +120,11 @@ GivenValues::GivenValues(const Module& module, const Texts& texts, const Recordi
   for (const std::string& text : texts.settings) ReadSetting(text);
   if (inputs_.empty() && recording.arguments) {
     if (recording.device_count > 1) {
-      Unsupported({},
-                  "{} records a run on {} devices, and hlorun runs on one; --input or --input-mode "
-                  "gives it other inputs",
-                  module.source->name, recording.device_count);
+      Unsupported(
+          {},
+          "{} records a run on {} devices, which cannot be replayed; --input or --input-mode "
+          "gives it other inputs",
+          module.source->name, recording.device_count);
     }
     inputs_ = {{*recording.arguments}};
   }
@@ -200,6 +218,7 @@ void GivenValues::ReadNamedArrays(const std::string& path) {
 
 void GivenValues::Set(int64_t number, Literal value, std::string_view source) {
   const Instruction& parameter = *module_.entry->parameters()[number];
+  value = ForEachDevice(module_, value, parameter.shape);
   if (!FitsShape(value.shape(), parameter.shape)) {
     BadInput(parameter.location, "parameter {} ({}) is {}, but {} is {}", number, parameter.name,
              ToString(parameter.shape), source, ToString(value.shape()));

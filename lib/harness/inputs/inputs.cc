@@ -5,6 +5,7 @@
 
 #include "harness/inputs/input_domains.h"
 #include "harness/inputs/model_roles.h"
+#include "ir/on_devices.h"
 #include "ir/rewrite.h"
 #include "passes/support_check.h"
 
@@ -133,9 +134,14 @@ std::vector<Literal> TurnConstantsIntoParameters(Module& module) {
 }
 
 std::vector<Literal> GenerateArguments(const Module& module, uint64_t seed, InputMode mode) {
-  const std::vector<std::vector<Domain>> domains = InputDomains(module);
+  const std::unique_ptr<Module> of_device =
+      module.config.is_stacked && IsOnDevices(*module.entry->root)
+          ? DeviceProgramOf(*module.entry->root)
+          : nullptr;
+  const Module& uses = of_device ? *of_device : module;
+  const std::vector<std::vector<Domain>> domains = InputDomains(uses);
   const auto roles = mode == InputMode::kModel
-                         ? ModelRoles(module)
+                         ? ModelRoles(uses)
                          : std::vector<std::vector<ModelRole>>(domains.size());
   Random random(seed);
   std::vector<Literal> arguments;

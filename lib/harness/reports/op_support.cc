@@ -14,8 +14,7 @@ bool IsAnyOf(Op op, std::initializer_list<Op> ops) {
 
 // Empty unless every backend treats the op alike.
 std::string_view SharedTreatment(Op op) {
-  if (IsAnyOf(op, {Op::kSend, Op::kSendDone, Op::kRecv, Op::kRecvDone})) return "refused";
-  if (Has(op, kCollective)) return "one device";
+  if (Has(op, kCollective)) return op == Op::kCollectiveReduce ? "one device" : "devices";
   if (IsAnyOf(op, {Op::kGetDimensionSize, Op::kSetDimensionSize, Op::kDynamicReshape}))
     return "padded";
   return Has(op, kSideEffect) && op != Op::kRng ? "host" : "";

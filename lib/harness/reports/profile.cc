@@ -103,8 +103,12 @@ std::string ProfileTable(std::span<const KernelRun> runs) {
   // A loop is recorded after the kernels that it called, and its time includes theirs.
   for (size_t i = 0; i < runs.size(); ++i) {
     double own = runs[i].duration_ms;
-    for (size_t after = i; after > 0 && runs[after - 1].start_ms > runs[i].start_ms; --after)
+    for (size_t after = i; after > 0 && runs[after - 1].device == runs[i].device &&
+                           runs[after - 1].start_ms > runs[i].start_ms;
+         --after)
       own -= runs[after - 1].duration_ms;
+    // A collective's time is mostly that of the devices which it waits for.
+    if (runs[i].instruction->Has(kCollective)) continue;
     Row& row = by_instruction[runs[i].instruction];
     row = {runs[i].instruction, row.milliseconds + own, row.count + 1};
     total += own;
@@ -138,13 +142,22 @@ std::string ProfileTable(std::span<const KernelRun> runs) {
 std::string TraceOf(std::span<const KernelRun> runs) {
   using Json = nlohmann::json;
   Json events = Json::array();
-  for (const auto& [x, start_ms, duration_ms] : runs) {
+  std::set<int64_t> named;
+  for (const auto& [x, start_ms, duration_ms, device] : runs) {
+    const int64_t track = device ? *device + 1 : 0;
+    if (device && named.insert(track).second) {
+      events.push_back({{"name", "thread_name"},
+                        {"ph", "M"},
+                        {"pid", 0},
+                        {"tid", track},
+                        {"args", {{"name", fmt::format("device {}", *device)}}}});
+    }
     events.push_back({{"name", x->name},
                       {"ph", "X"},
                       {"ts", 1000 * start_ms},
                       {"dur", 1000 * duration_ms},
                       {"pid", 0},
-                      {"tid", 0},
+                      {"tid", track},
                       {"args", {{"shape", ToString(x->shape)}, {"from", OriginOf(*x)}}}});
   }
   return Json{{"traceEvents", events}}.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";

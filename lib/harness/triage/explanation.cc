@@ -202,13 +202,14 @@ class Explainer {
                          absl::FunctionRef<bool(const Instruction&)> is_chosen,
                          bool looks_inside) const {
     std::string found;
-    absl::flat_hash_map<const Instruction*, bool> is_tried;
+    absl::flat_hash_map<std::pair<const Instruction*, int64_t>, bool> is_tried;
     const auto examine = [&](const Instruction& x, std::span<const Literal> operands,
-                             const Literal& value, const auto&) {
-      if (!found.empty() || std::exchange(is_tried[&x], true) || !is_chosen(x) ||
-          !IsWrongAlone(x, operands, value))
+                             const Literal& value, const HostState::Moment& moment) {
+      if (!found.empty() || std::exchange(is_tried[{&x, moment.device.value_or(0)}], true) ||
+          !is_chosen(x) || !IsWrongAlone(x, operands, value))
         return;
-      found = Describe(x) + "\n";
+      found =
+          Describe(x) + (moment.device ? fmt::format(", on device {}\n", *moment.device) : "\n");
       if (!looks_inside || !x.Is(Op::kFusion)) return;
       const std::string inner = FirstWrong(
           *ModuleOf(x), {operands.begin(), operands.end()},

@@ -10,7 +10,7 @@ namespace {
 // The arrays have one batch dimension, and then columns and rows.
 Literal ForEachMatrix(Values operands, const Shape& shape,
                       absl::FunctionRef<Matrices(Matrices)> compute) {
-  const Literal result(shape);
+  Literal result(shape);
   std::vector<Literal> arrays = result.Leaves();
   const int64_t count = operands[0].dims()[0];
   if (operands[0].size() == 0) return Literal::Filled(shape, {});

@@ -12,4 +12,13 @@ Dims DeviceIota::Ids() const {
   return ids;
 }
 
+std::vector<Dims> ReplicaGroups::Listed() const {
+  if (!is_iota()) return listed;
+  const Dims ids = iota.Ids();
+  std::vector<Dims> groups;
+  for (const int64_t* first = ids.begin(); first != ids.end(); first += group_size)
+    groups.emplace_back(first, first + group_size);
+  return groups;
+}
+
 }  // namespace hlorun

@@ -32,6 +32,7 @@ struct ReplicaGroups {
   bool IsOnlyDeviceZero() const {
     return is_iota() ? Product(iota.sizes) == 1 : listed == std::vector{Dims{0}};
   }
+  std::vector<Dims> Listed() const;
   bool operator==(const ReplicaGroups&) const = default;
 };
 
@@ -42,6 +43,15 @@ constexpr auto Spellings(GroupMode) {
                  "flattened_id");
 }
 
+enum class CollectiveForm : uint8_t {
+  kAsWritten,
+  // In a device's program. Groups and pairs list flattened ids, as `partition-id` gives them, and
+  // nothing is asynchronous: `send` gives a token, and `recv` waits and gives the data.
+  kResolved,
+  // That, and of one array of rank 1, with nothing to combine: what the compiled backends run.
+  kPlain,
+};
+
 struct CollectiveAttrs {
   std::optional<int64_t> channel;
   Indirect<ReplicaGroups> groups;
@@ -50,6 +60,7 @@ struct CollectiveAttrs {
   GroupMode mode = GroupMode::kImplied;
   bool uses_global_ids = false;
   bool has_dynamic_root = false;
+  CollectiveForm form = CollectiveForm::kAsWritten;  // not a field
 
   bool CrossesPartitions() const {
     return mode == GroupMode::kImplied ? channel.has_value() : mode != GroupMode::kReplica;

@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_set.h>
 
+#include "ir/on_devices.h"
+
 namespace hlorun {
 namespace {
 
@@ -125,7 +127,8 @@ std::vector<Computation*> SequentialComputations(const Module& module) {
   absl::flat_hash_set<Computation*> seen;
   for (size_t next = 0; next < found.size(); ++next) {
     for (const Instruction* x : found[next]->instructions()) {
-      if (!x->Is(Op::kWhile) && !x->Is(Op::kConditional) && !x->Is(Op::kCall)) continue;
+      if (!x->Is(Op::kWhile) && !x->Is(Op::kConditional) && !x->Is(Op::kCall) && !IsOnDevices(*x))
+        continue;
       std::ranges::copy_if(x->called, std::back_inserter(found),
                            [&](auto* c) { return seen.insert(c).second; });
     }

@@ -1,21 +1,11 @@
-// hlorun is replica 0 of partition 0, and the only one. A collective that involves no other device
-// hands its operands back; the rest stay, to be refused.
+// A collective that involves no device but replica 0 of partition 0 hands its operands back. The
+// rest stay.
+#include "ir/patterns.h"
 #include "ir/rewrite.h"
 #include "passes/passes.h"
 
 namespace hlorun {
 namespace {
-
-bool InvolvesOnlyThisDevice(const Module& module, const Instruction& x) {
-  if (x.Is(Op::kPartitionId)) return module.config.partition_count == 1;
-  const CollectiveAttrs& attrs = x.attrs<CollectiveAttrs>();
-  if (std::ranges::any_of(attrs.source_target_pairs,
-                          [](const Dims& pair) { return pair != Dims{0, 0}; }))
-    return false;
-  if (!attrs.groups->IsEveryone()) return attrs.groups->IsOnlyDeviceZero();
-  return module.config.replica_count == 1 &&
-         (module.config.partition_count == 1 || !attrs.CrossesPartitions());
-}
 
 // The operands under the instruction's shape, or null if they do not have that shape.
 Instruction* AsResult(Builder& b, const Operands& values, const Shape& shape) {
@@ -65,7 +55,7 @@ Instruction* RaggedCopy(Builder& b, const Instruction& x) {
 
 bool RemoveCollectives(Module& module, const PassContext&) {
   return Rewrite(module, [&](Builder& b, Instruction& x) -> Instruction* {
-    if (!x.Has(kCollective) || x.Has(kSideEffect) || !InvolvesOnlyThisDevice(module, x))
+    if (!x.Has(kCollective) || x.HasSideEffect() || !InvolvesOneDevice(module.config, x))
       return nullptr;
     switch (x.op) {
       case Op::kReplicaId:

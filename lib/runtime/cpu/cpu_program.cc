@@ -19,7 +19,9 @@ class CpuRun : public PlanRun {
         scratch_(AllocateBytes(code.scratch_bytes * threads_.size())),
         callbacks_(code.callback_numbers.size()) {}
 
-  std::vector<std::string_view> Schedules() const override { return code_.schedules; }
+  std::vector<std::string_view> Schedules() const override {
+    return Join(code_.schedules, SchedulesOfDevices());
+  }
 
  private:
   ThreadPool* host_threads() override { return &threads_; }

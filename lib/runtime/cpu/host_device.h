@@ -23,6 +23,7 @@ class HostDevice : public Device {
   Literal Download(const DeviceBuffer& buffer) override { return {buffer.shape, buffer.memory}; }
   void Fill(const DeviceBuffers& buffers,
             const std::function<void(std::span<Literal>)>& fill) override;
+  std::shared_ptr<Network> Connect(int64_t devices, Ranks* ranks) override;
 
  private:
   struct Spare {

@@ -8,6 +8,8 @@ namespace hlorun {
 
 namespace {
 
+thread_local const CudaContext* current_context = nullptr;
+
 DriverApi OpenDriver(const Platform& platform) {
   if (const std::optional<DriverApi> driver = platform.driver()) return *driver;
   MachineFailure(
@@ -32,14 +34,18 @@ int64_t MostSharedBytes(int architecture) {
 }
 
 // A failure to enter shows in the next call.
-CudaContext::Turn::Turn(const CudaContext& context) : context_(context) {
+CudaContext::Turn::Turn(const CudaContext& context)
+    : context_(context), outer_(std::exchange(current_context, &context)) {
   context.opened_.wait();
   context.mutex_.lock();
-  if (context.turns_++ == 0) context.driver_.cuCtxPushCurrent(context.context_);
+  if (outer_ != &context) context.driver_.cuCtxPushCurrent(context.context_);
 }
 
 CudaContext::Turn::~Turn() {
-  if (CUcontext left = nullptr; --context_.turns_ == 0) context_.driver_.cuCtxPopCurrent(&left);
+  if (CUcontext left = nullptr; outer_ != &context_) {
+    context_.driver_.cuCtxPopCurrent(&left);
+    current_context = outer_;
+  }
   context_.mutex_.unlock();
 }
 
@@ -47,9 +53,13 @@ CudaContext::CudaContext(const Platform& platform)
     : driver_(OpenDriver(platform)),
       context_(platform.simulated_context.get()),
       is_simulated_(context_ != nullptr),
-      loop_condition_image_(platform.loop_condition_image) {
+      loop_condition_image_(platform.loop_condition_image),
+      card_count_(platform.simulated_cards) {
   Require(driver_.cuInit(0), "find a GPU (--backend=gpu-sim needs none)");
-  Require(driver_.cuDeviceGet(&device_, platform.device_number), "open the GPU");
+  if (!is_simulated_) Require(driver_.cuDeviceGetCount(&card_count_), "count the GPUs");
+  const int number =
+      is_simulated_ ? platform.device_number : platform.device_number % std::max(card_count_, 1);
+  Require(driver_.cuDeviceGet(&device_, number), "open the GPU");
   opened_ = std::async(std::launch::async, [this] { return Open(); });
 }
 

@@ -19,7 +19,7 @@ struct OutOfDeviceMemory : Error {
 // How much shared memory one block may have, on the architecture with this number after "sm_".
 int64_t MostSharedBytes(int architecture);
 
-// The first GPU, and one stream on it. Every call is checked, and waits its turn for the stream.
+// One GPU, and one stream on it. Every call is checked, and waits its turn for the stream.
 class CudaContext {
  public:
   // None of these may outlive its context.
@@ -39,6 +39,7 @@ class CudaContext {
 
    private:
     const CudaContext& context_;
+    const CudaContext* outer_;  // that was current before
   };
 
   // Fails with status 4 if there is no driver, or no GPU. Most of the time that it takes to open
@@ -55,6 +56,8 @@ class CudaContext {
   // The number after "sm_".
   int Architecture() const;
   int64_t MemoryBytes() const;
+  // Of the machine.
+  int card_count() const { return card_count_; }
   // The first of these forms of one module that the driver takes: machine code, say, and then PTX.
   LoadedModule LoadModule(std::span<const std::shared_ptr<const void>> images) const;
   CUfunction FindKernel(const LoadedModule& module, const std::string& name,
@@ -98,7 +101,7 @@ class CudaContext {
   const void* loop_condition_image_;
   mutable CUmodule loop_condition_ = nullptr;
   mutable std::recursive_mutex mutex_;
-  mutable int64_t turns_ = 0;  // that the thread which has the mutex holds
+  int card_count_;
 };
 
 }  // namespace hlorun

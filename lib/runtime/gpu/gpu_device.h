@@ -33,6 +33,12 @@ class GpuDevice : public Device {
   Literal Download(const DeviceBuffer& buffer) override;
   void Fill(const DeviceBuffers& buffers,
             const std::function<void(std::span<Literal>)>& fill) override;
+  std::shared_ptr<Network> Connect(int64_t devices, Ranks* ranks) override;
+  // A card for each, if there are enough.
+  int64_t ShareOf(int64_t devices) override {
+    return context_.card_count() >= devices ? 1 : devices;
+  }
+  std::string TakeNotes() override { return std::exchange(notes_, {}); }
 
  private:
   void Write(std::span<const Literal> leaves, const DeviceBuffers& buffers);
@@ -41,6 +47,9 @@ class GpuDevice : public Device {
   CudaContext context_;
   std::optional<Libraries> libraries_;
   std::map<const void*, std::weak_ptr<const Resident>> residents_;
+  std::map<std::pair<int64_t, Ranks*>, std::weak_ptr<Network>>
+      networks_;  // by the count of devices
+  std::string notes_;
 };
 
 }  // namespace hlorun

@@ -56,15 +56,15 @@ class GpuRun : public PlanRun {
   }
 
   // The simulator checks the calls, and has no times to give.
-  std::vector<KernelRun> Profile(HostState& host) override {
+  std::vector<KernelRun> Profile(HostState& host, DeviceBuffers* results) override {
     const CudaContext::Turn turn(context_);
-    std::vector<KernelRun> kernels = PlanRun::Profile(host);
+    std::vector<KernelRun> kernels = PlanRun::Profile(host, results);
     if (is_simulated_) kernels.clear();
     return kernels;
   }
 
   std::vector<std::string_view> Schedules() const override {
-    return Join(code_.schedules, replayed_);
+    return Join(code_.schedules, replayed_, SchedulesOfDevices());
   }
 
  protected:
@@ -208,6 +208,7 @@ class RaceCheckedRun : public GpuRun {
   using GpuRun::GpuRun;
 
   DeviceBuffers Execute(HostState& host) override {
+    if (host.moment.device) return GpuRun::Execute(host);  // the run around it goes twice
     const CudaContext::Turn turn(static_cast<GpuDevice&>(device()).context());
     HostState again = host;
     simulator::SetThreadOrder(simulator::ThreadOrder::kDescending);
@@ -237,7 +238,7 @@ class GpuProgram : public Program {
           code_.images.empty() ? nullptr : gpu.context().LoadModule(code_.images),
           gpu.Upload(plan_.Constants(), {})};
     });
-    if (code_.may_race && gpu.platform().is_simulated())
+    if ((code_.may_race || !device_programs().empty()) && gpu.platform().is_simulated())
       return std::make_unique<RaceCheckedRun>(*this, code_, gpu, resident);
     return std::make_unique<GpuRun>(*this, code_, gpu, resident);
   } catch (const OutOfDeviceMemory& error) {

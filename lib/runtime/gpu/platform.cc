@@ -27,7 +27,7 @@ const char* const kLoopConditionPtx = R"(.version 8.1
 }
 )";
 
-Platform Platform::Installed(const std::string& cuda_dir) {
+Platform Platform::Installed(const std::string& cuda_dir, int card) {
 #define HLORUN_OPENER(Api, FUNCTIONS, ...)                                       \
   [cuda_dir]() -> std::optional<Api> {                                           \
     const SharedLibrary library = OpenCudaLibrary({__VA_ARGS__}, cuda_dir);      \
@@ -46,7 +46,10 @@ Platform Platform::Installed(const std::string& cuda_dir) {
           HLORUN_OPENER(CufftApi, HLORUN_CUFFT, "libcufft.so.12", "libcufft.so.11"),
           OpenCub,
           std::bind_front(OpenCusolver, cuda_dir),
-          cuda_dir};
+          [cuda_dir](Ranks*) { return OpenNccl(cuda_dir); },
+          std::bind_front(Installed, cuda_dir),
+          cuda_dir,
+          card};
 #undef HLORUN_OPENER
 }
 

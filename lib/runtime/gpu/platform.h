@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "runtime/gpu/libraries/cub_interface.h"
+#include "runtime/gpu/libraries/nccl.h"
 #include "runtime/gpu/toolkit.h"
 #include "runtime/simulated_fault.h"
 
@@ -20,6 +21,7 @@ namespace hlorun {
 #define HLORUN_DRIVER(F)                                                                         \
   F(cuInit) F(cuDriverGetVersion) F(cuGetErrorString)                                            \
   F(cuDeviceGet) F(cuDeviceGetAttribute) F(cuDeviceGetName) F(cuDeviceTotalMem)                  \
+  F(cuDeviceGetCount)                                                                            \
   F(cuDevicePrimaryCtxRetain) F(cuDevicePrimaryCtxRelease)                                       \
   F(cuCtxPushCurrent) F(cuCtxPopCurrent)                                                         \
   F(cuStreamCreate) F(cuStreamDestroy) F(cuStreamSynchronize)                                    \
@@ -71,6 +73,7 @@ struct CubApi { HLORUN_CUB(HLORUN_FIELD) };
 inline constexpr const char* kLoopConditionKernel = "loop_condition";
 extern const char* const kLoopConditionPtx;
 
+class Ranks;
 struct CusolverApi;  // its headers are large
 
 // Each opens its library, and gives nothing if that is not installed. One that is there but
@@ -82,8 +85,11 @@ struct Platform {
   std::function<std::optional<CufftApi>()> cufft;
   std::function<std::optional<CubApi>()> cub;
   std::function<std::shared_ptr<const CusolverApi>()> cusolver;
-  std::string cuda_dir;  // where to look first
-  int device_number = 0;
+  // The simulator's reaches other processes through these ranks, which may be null.
+  std::function<std::optional<NcclApi>(Ranks*)> nccl;
+  std::function<Platform(int card)> of_card;
+  std::string cuda_dir;   // where to look first
+  int device_number = 0;  // it wraps around at the count of cards
   const void* loop_condition_image = kLoopConditionPtx;
 
   // For the simulator: its state, which stands in for the primary context; the JSON that describes
@@ -91,10 +97,11 @@ struct Platform {
   std::shared_ptr<CUctx_st> simulated_context;
   std::string simulated_device;
   SimulatedFault fault = SimulatedFault::kNone;
+  int simulated_cards = 1;
 
   bool is_simulated() const { return simulated_context != nullptr; }
 
-  static Platform Installed(const std::string& cuda_dir);
+  static Platform Installed(const std::string& cuda_dir, int card = 0);
 };
 
 }  // namespace hlorun

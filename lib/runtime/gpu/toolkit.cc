@@ -20,7 +20,7 @@ std::vector<std::string> FoldersOf(const std::string& cuda_dir) {
   if (cuda_dir.empty()) return {};
   std::vector<std::string> folders = {cuda_dir};
   for (const char* wheels : {"/", "/nvidia/"}) {
-    for (const char* wheel : {"cu13", "cudnn", "cublas", "cufft", "cusolver", "cuda_nvcc"})
+    for (const char* wheel : {"cu13", "cudnn", "cublas", "cufft", "cusolver", "nccl", "cuda_nvcc"})
       folders.push_back(cuda_dir + wheels + wheel);
   }
   return folders;

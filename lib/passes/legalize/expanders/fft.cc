@@ -184,7 +184,7 @@ Value FftByLines(Builder& b, const Instruction& x) { return Transform(b, x, Tran
 Value FftByRealLines(Builder& b, const Instruction& x) {
   const auto& [kind, lengths] = x.attrs<FftAttrs>();
   const bool is_forward = kind == FftKind::kRfft && lengths.size() > 1;
-  if (x.shape.size() == 0 || !(is_forward || (kind == FftKind::kIrfft && lengths.back() % 2 == 0)))
+  if (x.shape.size() == 0 || (!is_forward && (kind != FftKind::kIrfft || lengths.back() % 2 != 0)))
     return FftByLines(b, x);
   Value z = x.operand(0);
   if (is_forward) z = b.Make(Op::kFft, {z}, FftAttrs{kind, {lengths.back()}});

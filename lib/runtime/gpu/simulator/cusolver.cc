@@ -106,10 +106,11 @@ struct Routines {
 
   // Calls `solve` with the number of each matrix, once the `tables` of their addresses are
   // readable.
-  static Status ForEach(void* handle, std::initializer_list<const void*> tables, int count,
+  static Status ForEach(void* handle, std::initializer_list<const T* const*> tables, int count,
                         const std::function<Status(int)>& solve) {
     std::vector<Literal> arrays;
-    for (const void* table : tables) arrays.push_back(Vector(table, count, Type::kU64));
+    for (const T* const* table : tables)
+      arrays.push_back(Vector(static_cast<const void*>(table), count, Type::kU64));
     Status status = Perform(handle, arrays, [] {});
     for (int i = 0; i < count && status == CUSOLVER_STATUS_SUCCESS; ++i) status = solve(i);
     return status;

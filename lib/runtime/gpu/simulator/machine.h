@@ -122,6 +122,7 @@ CudnnApi Cudnn(const CudnnApi& installed);
 CublasApi Cublas();
 CufftApi Cufft();
 CubApi Cub();
+NcclApi Nccl(Ranks* ranks);
 std::shared_ptr<const CusolverApi> Cusolver();
 
 }  // namespace hlorun::simulator

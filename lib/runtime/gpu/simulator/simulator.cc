@@ -40,8 +40,8 @@ std::string& LastReason() {
   return reason;
 }
 
-Platform Start(int architecture, SimulatedFault fault, int64_t threads,
-               const std::string& cuda_dir) {
+Platform Start(int architecture, SimulatedFault fault, int64_t threads, const std::string& cuda_dir,
+               int cards) {
   const auto machine = std::make_shared<Machine>(architecture, fault, threads);
   const auto cudnn = [open = Platform::Installed(cuda_dir).cudnn] {
     const std::optional<CudnnApi> installed = open();
@@ -53,12 +53,15 @@ Platform Start(int architecture, SimulatedFault fault, int64_t threads,
           .cufft = Cufft,
           .cub = Cub,
           .cusolver = Cusolver,
+          .nccl = Nccl,
+          .of_card = [=](int) { return Start(architecture, fault, threads, cuda_dir, cards); },
           .cuda_dir = cuda_dir,
           .device_number = architecture,
           .loop_condition_image = &LoopConditionImage(),
           .simulated_context = {machine, reinterpret_cast<CUcontext>(machine.get())},
           .simulated_device = DeviceDescription(architecture),
-          .fault = fault};
+          .fault = fault,
+          .simulated_cards = cards};
 }
 
 void OpenMemory() { SetMemoryOpen(true); }

@@ -55,10 +55,10 @@ struct Kernel {
 // What the simulator's cuModuleLoadData takes in place of PTX. It must outlive the module.
 using Image = absl::node_hash_map<std::string, Kernel>;
 
-// A new simulated device, whose kernels run on `threads` of the host's. cuDNN's descriptors and
-// plans are the installed library's own; without it there is no cuDNN.
-Platform Start(int architecture, SimulatedFault fault, int64_t threads,
-               const std::string& cuda_dir);
+// A new simulated device, one of `cards`, whose kernels run on `threads` of the host's. cuDNN's
+// descriptors and plans are the installed library's own; without it there is no cuDNN.
+Platform Start(int architecture, SimulatedFault fault, int64_t threads, const std::string& cuda_dir,
+               int cards = 1);
 
 enum class ThreadOrder : uint8_t { kAscending, kDescending };
 

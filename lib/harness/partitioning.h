@@ -1,0 +1,36 @@
+// Runs one device's program as if it were the whole program that it was partitioned from.
+#pragma once
+
+#include "harness/experiment.h"
+#include "sharding/sharding.h"
+
+namespace hlorun {
+
+// Both as they were read, with their counts of devices settled.
+bool IsPartitionedFrom(const Module& partitioned, const Module& whole);
+
+class Partitioning {
+ public:
+  struct Outcome {
+    // Where several devices hold an element, it has the one that is furthest from the expected.
+    Literal joined;
+    std::string devices;  // a line that names those with the largest differences
+    std::vector<std::string> remarks;
+  };
+
+  // Fails with status 2 if nothing says how an input is cut.
+  Partitioning(const Module& partitioned, const Module& whole, const CallRegistry& calls);
+
+  // `arguments` and `expected` are the whole program's.
+  Outcome Run(const Experiment& experiment, const Arguments& arguments,
+              const Literal& expected) const;
+
+ private:
+  std::unique_ptr<Module> stacked_;
+  int64_t count_;
+  // By leaf. Where none is known for a result, its values have to tell.
+  std::vector<Sharding> of_inputs_;
+  std::vector<std::optional<Sharding>> of_results_;
+};
+
+}  // namespace hlorun
