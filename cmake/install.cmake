@@ -27,5 +27,6 @@ set(CPACK_PACKAGE_CONTACT "The hlorun project")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0) # which is opened at run time
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS openmpi-bin)
 set(CPACK_STRIP_FILES ON)
 include(CPack)

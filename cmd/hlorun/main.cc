@@ -7,6 +7,7 @@
 #include "harness/overwriting.h"
 #include "harness/reports/report.h"
 #include "process.h"
+#include "runtime/devices/ranks.h"
 #include "support/file.h"
 #include "support/stopwatch.h"
 #include "support/threads.h"
@@ -36,7 +37,8 @@ ExitStatus Main(Flags flags) {
   ProtectFromReport("--report", flags.report, flags.request.inputs.given);
   if (flags.is_verbose) Stopwatch::StartLogging();
   const ThreadAllowance allowance(flags.threads);
-  flags.request.run.abridges = isatty(STDOUT_FILENO) != 0;
+  // mpirun gives its ranks a terminal, wherever its own output goes.
+  flags.request.run.abridges = isatty(STDOUT_FILENO) != 0 && !Ranks::AreLaunched();
 
   const std::vector<JobResult> results = RunCommand(flags);
   if (results.size() == 1 && results[0].is_anothers) return results[0].status;

@@ -158,10 +158,11 @@ std::string EmitCode(Module& module, Backend backend, Stage stage, const Compile
   const PassContext context = PassContextFor(backend, options);
   LowerToKernels(module, context);
   RequireBuiltIn(backend);
-  std::string text;
+  std::vector<std::string> parts;
+  if (!module.config.is_stacked) parts.push_back(EmitLowered(module, backend, stage, options));
   for (const Instruction* x : CallsOnDevices(module))
-    text += EmitLowered(*DeviceProgramOf(*x), backend, stage, options);
-  return module.config.is_stacked ? text : text + EmitLowered(module, backend, stage, options);
+    parts.push_back(EmitLowered(*DeviceProgramOf(*x), backend, stage, options));
+  return fmt::to_string(fmt::join(parts, "// -----\n"));
 }
 
 }  // namespace hlorun

@@ -102,7 +102,12 @@ std::optional<Meeting> Rendezvous::Post(const Place& place, int64_t device) {
 
 std::vector<Meeting> Rendezvous::Match(const Dims& places) {
   std::vector<Meeting> meetings;
-  for (int64_t device = 0; device < std::ssize(places); ++device) {
+  // Senders go last, since a message cannot be taken before it has been moved.
+  Dims devices = Sequence(std::ssize(places));
+  std::ranges::stable_partition(devices, [&](int64_t device) {
+    return places[device] == kFinished || !places_[places[device]].collective->Is(Op::kSend);
+  });
+  for (const int64_t device : devices) {
     if (places[device] == kFinished) continue;
     const Place& place = places_[places[device]];
     if (place.collective->Is(Op::kSend) || place.collective->Is(Op::kRecv)) {

@@ -41,11 +41,13 @@ class Emitting(CommandTest):
                 "--output=k.ptx",
                 text=text,
             )
-            command = [os.environ["PTXAS"], f"-arch={arch}", "k.ptx", "-o", "k.cubin"]
-            done = subprocess.run(
-                command, cwd=self.folder, capture_output=True, text=True, check=False
-            )
-            self.assertEqual(done.returncode, 0, text + done.stderr)
+            for part in (self.folder / "k.ptx").read_bytes().split(b"// -----\n"):
+                ptx = self.save("part.ptx", part)
+                command = [os.environ["PTXAS"], f"-arch={arch}", ptx, "-o", "k.cubin"]
+                done = subprocess.run(
+                    command, cwd=self.folder, capture_output=True, text=True, check=False
+                )
+                self.assertEqual(done.returncode, 0, text + done.stderr)
 
 
 class Measuring(CommandTest):
