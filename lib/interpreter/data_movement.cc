@@ -59,6 +59,11 @@ void ForEachIndexedElement(const IndexedDims& dims, const Dims& operand, const L
   });
 }
 
+// An operand that nothing else holds is updated in place.
+Literal Writable(const Literal& operand) {
+  return operand.shared_data().use_count() == 1 ? operand : operand.Clone();
+}
+
 }  // namespace
 
 Literal Block(const Literal& array, const Dims& start, const Dims& sizes) {
@@ -128,7 +133,7 @@ Literal DynamicSlice(const Instruction& x, Values operands) {
 }
 
 Literal DynamicUpdateSlice(const Instruction& x, Values operands) {
-  Literal result = operands[0].Clone();
+  Literal result = Writable(operands[0]);
   WriteBlock(result, ClampedStarts(operands.subspan(2), x.dims(), operands[1].dims()), operands[1]);
   return result;
 }
@@ -183,7 +188,7 @@ Literal Scatter(const Instruction& x, Values operands) {
   const Values updates = operands.subspan(count + 1);
   const Dims& sizes = operands[0].dims();
   std::vector<Literal> results;
-  for (const Literal& array : operands.first(count)) results.push_back(array.Clone());
+  for (const Literal& array : operands.first(count)) results.push_back(Writable(array));
   if (updates[0].size() == 0) return Literal::TupleUnlessSingle(std::move(results));
 
   Dims slice(sizes.size(), 1);

@@ -1,5 +1,6 @@
 #include "interpreter/interpreter.h"
 
+#include "interpreter/evaluation_plan.h"
 #include "interpreter/ops.h"
 #include "interpreter/scalar.h"
 #include "ir/on_devices.h"
@@ -8,25 +9,39 @@
 namespace hlorun {
 namespace {
 
+using interpreter::EvaluationPlan;
 using interpreter::Values;
 
+// Values that the callee may take over.
+using Given = std::span<Literal>;
+
+Literal Run(const EvaluationPlan& plan, Given arguments, HostState& host);
+
+EvaluationPlan PlanOf(const Computation& computation, const HostState& host) {
+  return {computation, static_cast<bool>(host.observer)};
+}
+
 Literal While(const Instruction& x, Literal state, HostState& host) {
+  const EvaluationPlan condition = PlanOf(*x.called[kLoopCondition], host),
+                       body = PlanOf(*x.called[kLoopBody], host);
+  const auto goes_on = [&](Literal copy) {
+    return Run(condition, {&copy, 1}, host).Get(0).bits != 0;
+  };
   host.moment.iterations.push_back(0);
-  for (; Interpret(*x.called[kLoopCondition], {&state, 1}, host).Get(0).bits != 0;
-       ++host.moment.iterations.back()) {
-    state = Interpret(*x.called[kLoopBody], {&state, 1}, host);
-  }
+  for (; goes_on(state); ++host.moment.iterations.back()) state = Run(body, {&state, 1}, host);
   host.moment.iterations.pop_back();
   return state;
 }
 
 // An index that is out of range takes the last branch.
-Literal Conditional(const Instruction& x, Values operands, HostState& host) {
+Literal Conditional(const Instruction& x, Given operands, HostState& host) {
   const uint64_t selector = operands[0].Get(0).bits;
   const size_t branch = operands[0].type() == Type::kPred
                             ? 1 - selector
                             : std::min<uint64_t>(selector, x.called.size() - 1);
-  return Interpret(*x.called[branch], operands.subspan(branch + 1, 1), host);
+  Literal argument = std::move(operands[branch + 1]);
+  std::ranges::fill(operands, Literal());
+  return Run(PlanOf(*x.called[branch], host), {&argument, 1}, host);
 }
 
 Literal Scan(const Instruction& x, Values operands, HostState& host) {
@@ -75,14 +90,16 @@ bool HasNothingToCompute(const Instruction& x) {
          !x.Is(Op::kCustomCall);
 }
 
-Literal Evaluate(const Instruction& x, Values operands, HostState& host) {
+Literal Evaluate(const Instruction& x, Given operands, HostState& host) {
   namespace op = interpreter;
   if (HasNothingToCompute(x)) return Literal(x.shape);
   if (x.Has(kElementwise)) return op::Elementwise(x, operands);
   switch (x.op) {
     case Op::kConstant: return ValueOfConstant(x);
     case Op::kIota: return op::Iota(x);
-    case Op::kTuple: return Literal::Tuple({operands.begin(), operands.end()});
+    case Op::kTuple:
+      return Literal::Tuple(
+          {std::move_iterator(operands.begin()), std::move_iterator(operands.end())});
     case Op::kGetTupleElement: return operands[0].elements()[x.tuple_index()];
     case Op::kAfterAll: return Literal(x.shape);
     case Op::kCopy:
@@ -92,8 +109,8 @@ Literal Evaluate(const Instruction& x, Values operands, HostState& host) {
     case Op::kAsyncUpdate: return operands[0];
 
     case Op::kCall:
-    case Op::kFusion: return Interpret(*x.called[0], operands, host);
-    case Op::kWhile: return While(x, operands[0], host);
+    case Op::kFusion: return Run(PlanOf(*x.called[0], host), operands, host);
+    case Op::kWhile: return While(x, std::move(operands[0]), host);
     case Op::kConditional: return Conditional(x, operands, host);
     case Op::kScan: return Scan(x, operands, host);
     case Op::kMap: return op::Map(x, operands);
@@ -151,33 +168,84 @@ Literal Evaluate(const Instruction& x, Values operands, HostState& host) {
   }
 }
 
+// One run of a computation.
+class Frame {
+ public:
+  Frame(const EvaluationPlan& plan, HostState& host)
+      : plan_(plan), host_(host), slots_(plan.values.size()) {}
+
+  Literal Run(Given arguments) && {
+    for (const Instruction* x : plan_.steps) {
+      Literal value =
+          x->Is(Op::kParameter) ? std::move(arguments[x->parameter_number()]) : Compute(*x);
+      if (host_.observer) host_.observer(*x, observed_, value, host_.moment);
+      observed_.clear();
+      if (plan_.values[x->id].reads > 0) slots_[x->id].value = std::move(value);
+    }
+    return Take(*plan_.root);
+  }
+
+ private:
+  struct Slot {
+    Literal value;
+    int64_t reads = 0;
+  };
+
+  bool IsLastRead(const Instruction& x) { return ++slots_[x.id].reads == plan_.values[x.id].reads; }
+
+  Literal Take(const Instruction& x) {
+    if (plan_.values[x.id].is_deferred) return Compute(x);
+    return IsLastRead(x) ? std::move(slots_[x.id].value) : slots_[x.id].value;
+  }
+
+  void Drop(const Instruction& x) {
+    if (plan_.values[x.id].is_deferred) {
+      for (const Instruction* operand : x.operands) Drop(*operand);
+    } else if (IsLastRead(x)) {
+      slots_[x.id].value = {};
+    }
+  }
+
+  Literal Compute(const Instruction& x) {
+    if (x.Is(Op::kGetTupleElement)) {  // without copying the whole tuple
+      Literal element = slots_[x.operand(0)->id].value.elements()[x.tuple_index()];
+      Drop(*x.operand(0));
+      return element;
+    }
+    if (const Instruction* guard = plan_.values[x.id].guard) {
+      const int64_t taken = Take(*guard).Get(0).bits != 0 ? 1 : 2;
+      Drop(*x.operand(3 - taken));
+      return Take(*x.operand(taken));
+    }
+    std::vector<Literal> operands;
+    operands.reserve(x.operands.size());
+    for (const Instruction* operand : x.operands) operands.push_back(Take(*operand));
+    if (host_.observer) observed_ = operands;
+    return Evaluate(x, operands, host_);
+  }
+
+  const EvaluationPlan& plan_;
+  HostState& host_;
+  std::vector<Slot> slots_;
+  std::vector<Literal> observed_;  // the operands of the latest step
+};
+
+Literal Run(const EvaluationPlan& plan, Given arguments, HostState& host) {
+  return Frame(plan, host).Run(arguments);
+}
+
 }  // namespace
 
 Literal Interpret(const Computation& computation, std::span<const Literal> arguments,
                   HostState& host) {
-  const std::vector<int64_t> last_use = computation.LastUses();
-  std::vector<Literal> values(computation.size()), operands;
-  for (const Instruction* x : computation.instructions()) {
-    if (x->Is(Op::kParameter)) {
-      values[x->id] = arguments[x->parameter_number()];
-    } else if (x->Is(Op::kGetTupleElement)) {  // without copying the whole tuple
-      values[x->id] = Evaluate(*x, {&values[x->operand(0)->id], 1}, host);
-    } else {
-      for (const Instruction* operand : x->operands) operands.push_back(values[operand->id]);
-      values[x->id] = Evaluate(*x, operands, host);
-    }
-    if (host.observer) host.observer(*x, operands, values[x->id], host.moment);
-    operands.clear();
-    for (const Instruction* operand : x->operands) {
-      if (last_use[operand->id] == x->id) values[operand->id] = {};
-    }
-  }
-  return values[computation.root->id];
+  std::vector<Literal> copies(arguments.begin(), arguments.end());
+  return Run(PlanOf(computation, host), copies, host);
 }
 
 Literal Interpret(const Instruction& instruction, std::span<const Literal> operands) {
   HostState none;
-  return Evaluate(instruction, operands, none);
+  std::vector<Literal> copies(operands.begin(), operands.end());
+  return Evaluate(instruction, copies, none);
 }
 
 }  // namespace hlorun

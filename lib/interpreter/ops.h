@@ -5,6 +5,7 @@
 #include <absl/functional/function_ref.h>
 
 #include <complex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -42,6 +43,10 @@ Literal Reduce(const Instruction& x, Values operands);
 Literal ReduceWindow(const Instruction& x, Values operands);
 Literal SelectAndScatter(const Instruction& x, Values operands);
 Literal BatchNorm(const Instruction& x, Values operands);
+
+// running_totals.cc
+// Of a reduce-window. Empty if its windows are of another kind.
+std::optional<Literal> RunningTotals(const Instruction& x, Values operands);
 
 // sorting.cc
 Literal Sort(const Instruction& x, Values operands);

@@ -69,6 +69,7 @@ Literal Reduce(const Instruction& x, Values operands) {
 }
 
 Literal ReduceWindow(const Instruction& x, Values operands) {
+  if (std::optional<Literal> totals = RunningTotals(x, operands)) return std::move(*totals);
   const size_t count = operands.size() / 2;
   const Window& window = x.attrs<WindowAttrs>().window;
   const Dims& outputs = x.shape.Leaves()[0]->dims;

@@ -119,6 +119,7 @@ std::partial_ordering ComplexOrder(Complex a, Complex b) {
 
 Complex ComplexPower(Complex a, Complex b) {
   if (b == 0.0 || a == 1.0) return 1;
+  if (b == 1.0) return a;
   if (a == 0.0 && b.real() > 0 && b.imag() == 0) return 0;
   return std::exp(b * std::log(a));
 }
@@ -145,7 +146,7 @@ Complex ApplyToComplex(Op op, Type part, Complex a, Complex b) {
     case Op::kCbrt: return ComplexPower(a, 1.0 / 3);
     case Op::kExponential: return std::exp(a);
     case Op::kExponentialMinusOne:
-      if (std::fabs(x) > 1) return std::exp(a) - 1.0;
+      if (!(std::fabs(x) <= 1)) return std::exp(a) - 1.0;
       return {std::expm1(x) * std::cos(y) - 2 * std::pow(std::sin(y / 2), 2),
               std::exp(x) * std::sin(y)};
     case Op::kExp2: return std::exp(a * std::numbers::ln2);

@@ -50,7 +50,8 @@ bool RepeatsOperand(const Instruction& x, int64_t i, const TargetTraits& target)
       return x.shape.Leaves()[0]->size() * Product(WindowSizes(x.attrs<WindowAttrs>().window)) >
              size;
     case Op::kScatter: return size < x.operands.back()->shape.size();
-    case Op::kPad: return i == 1;
+    // The operand is evaluated under the padding too.
+    case Op::kPad: return i == 1 || 2 * x.shape.size() > 3 * size;
     default: return x.Has(kElemental) && x.shape.size() > size;
   }
 }
@@ -223,7 +224,7 @@ class Planner {
           uses_[operand.id].push_back({use.group, 1, true});
         } else {
           uses_[operand.id].push_back(
-              {use.group, absl::HashOf(use.index, x.id) | 1,
+              {use.group, absl::HashOf(use.index, x.id, i) | 1,
                use.repeated || RepeatsOperand(x, i, target_) || IsSlowScatter(x, costs_)});
         }
       }

@@ -34,12 +34,13 @@ bool IsEvaluatedTooOften(const Computation& fused) {
     // An op by itself is a kernel, however many operands it has.
     if (!x->Is(Op::kParameter) || indices[x->id].size() > 1) evaluations += indices[x->id].size();
     if (evaluations > kMostEvaluations) return true;
-    for (const Instruction* operand : x->operands) {
+    for (int64_t i = 0; i < x->operand_count(); ++i) {
+      const Instruction* operand = x->operand(i);
       for (const size_t index : indices[x->id]) {
         const bool same = x->Is(Op::kTuple) || ReadsSamePosition(*x, *operand);
         indices[operand->id].insert(operand->shape.size() == 1 ? 0
                                     : same                     ? index
-                                                               : absl::HashOf(index, x->id));
+                                                               : absl::HashOf(index, x->id, i));
       }
     }
   }
@@ -108,7 +109,7 @@ std::optional<KernelShape> ShapeOfKernel(const Computation& fused) {
 
 Dims KernelRadices(int64_t length) {
   Dims radices;
-  for (const int64_t radix : {8, 4, 2, 3, 5, 7}) {
+  for (const int64_t radix : {8, 4, 2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31}) {
     for (; length % radix == 0; length /= radix) radices.push_back(radix);
   }
   return length == 1 ? radices : Dims();

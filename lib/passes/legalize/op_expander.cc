@@ -19,6 +19,11 @@ Instruction* ExpandCustomCall(Builder& b, const Instruction& x) {
   return definition.expand ? definition.expand(b, x) : nullptr;
 }
 
+Instruction* ExpandReduceWindow(Builder& b, const Instruction& x) {
+  Instruction* plain = expanders::WithPlainCombiner(b, x);
+  return plain != nullptr ? plain : expanders::RunningTotals(b, x);
+}
+
 Instruction* ExpandComputation(Builder& b, const Instruction& x, const TargetTraits& target) {
   using Expander = Instruction* (*)(Builder&, const Instruction&);
   const Expander expander = [&]() -> Expander {
@@ -34,9 +39,9 @@ Instruction* ExpandComputation(Builder& b, const Instruction& x, const TargetTra
         return target.gathers_windows ? expanders::SelectAndGather : expanders::SelectAndScatter;
       case Op::kMap:
       case Op::kReduce:
-      case Op::kReduceWindow:
       case Op::kSort:
       case Op::kScatter: return expanders::WithPlainCombiner;
+      case Op::kReduceWindow: return ExpandReduceWindow;
       case Op::kScan: return expanders::Scan;
       case Op::kTopK:
         return x.attrs<TopKAttrs>().k > kLargestKForInsertion ? expanders::TopKBySorting : nullptr;

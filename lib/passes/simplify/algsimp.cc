@@ -5,6 +5,7 @@
 #include "ir/patterns.h"
 #include "ir/rewrite.h"
 #include "passes/passes.h"
+#include "passes/simplify/guarded_updates.h"
 
 namespace hlorun {
 namespace {
@@ -164,6 +165,7 @@ Value SimplifyElementwise(Builder& b, const Instruction& x) {
     if (x.operand(1) == x.operand(2)) return x.operand(1);
     if (const auto condition = SplatValue(*x.operand(0)))
       return x.operand(condition->bits != 0 ? 1 : 2);
+    simpler = SinkSelectIntoUpdates(b, x);
   }
   if (x.operand_count() == 2 && x.type() == x.operand(0)->type()) {
     if (const auto right = SplatValue(*x.operand(1))) {

@@ -17,6 +17,7 @@ Complex Times(Complex a, Complex b) {
   return {MultiplyAdd(a.re, b.re, -(a.im * b.im)), MultiplyAdd(a.re, b.im, a.im * b.re)};
 }
 Complex Plus(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+Complex Minus(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
 
 // a times e^(-2 pi i k / n)
 Complex Rotated(Complex a, int64_t k, int64_t n) {
@@ -29,23 +30,45 @@ Complex Rotated(Complex a, int64_t k, int64_t n) {
   return Times(a, {Like(a.re, root.real()), Like(a.re, root.imag())});
 }
 
+// Values j and n - j meet roots that are each other's conjugates, and so do results k and n - k.
+// That leaves a quarter of the products.
+Complexes OddButterfly(const Complexes& values) {
+  const int64_t n = std::ssize(values);
+  const auto plus_scaled = [](Complex sum, Complex a, double factor) {
+    return Complex{MultiplyAdd(a.re, Like(a.re, factor), sum.re),
+                   MultiplyAdd(a.im, Like(a.im, factor), sum.im)};
+  };
+  Complexes results(n, values[0]);
+  for (int64_t j = 1; 2 * j < n; ++j) results[0] = Plus(results[0], Plus(values[j], values[n - j]));
+  for (int64_t k = 1; 2 * k < n; ++k) {
+    Complex even = values[0], odd;
+    for (int64_t j = 1; 2 * j < n; ++j) {
+      const double angle =
+          2 * std::numbers::pi * static_cast<double>(j * k % n) / static_cast<double>(n);
+      const Complex gap = Minus(values[j], values[n - j]);
+      even = plus_scaled(even, Plus(values[j], values[n - j]), std::cos(angle));
+      odd = j == 1 ? Complex{gap.re * std::sin(angle), gap.im * std::sin(angle)}
+                   : plus_scaled(odd, gap, std::sin(angle));
+    }
+    results[k] = {even.re + odd.im, even.im - odd.re};
+    results[n - k] = {even.re - odd.im, even.im + odd.re};
+  }
+  return results;
+}
+
 // A forward transform of a few values, written out.
 Complexes Butterfly(const Complexes& values) {
-  const int64_t n = std::ssize(values), parts = n % 2 == 0 ? 2 : n;
-  if (n == 1) return values;
-  Complexes sums(n);
-  for (int64_t j = 0; j < parts; ++j) {
-    Complexes part;
-    for (int64_t i = j; i < n; i += parts) part.push_back(values[i]);
-    part = Butterfly(part);
-    for (int64_t k = 0; k < n; ++k) {
-      const Complex term = parts == 2 && k >= n / 2
-                               ? Rotated(Rotated(part[k - n / 2], j * (k - n / 2), n), j, 2)
-                               : Rotated(part[k % part.size()], j * k, n);
-      sums[k] = j == 0 ? term : Plus(sums[k], term);
-    }
+  const int64_t n = std::ssize(values);
+  if (n % 2 == 1) return OddButterfly(values);
+  std::array<Complexes, 2> halves;
+  for (int64_t i = 0; i < n; ++i) halves[i % 2].push_back(values[i]);
+  const Complexes even = Butterfly(halves[0]), odd = Butterfly(halves[1]);
+  Complexes results(n);
+  for (int64_t k = 0; k < n / 2; ++k) {
+    results[k] = Plus(even[k], Rotated(odd[k], k, n));
+    results[k + n / 2] = Minus(even[k], Rotated(odd[k], k, n));
   }
-  return sums;
+  return results;
 }
 
 class FftScheduler {

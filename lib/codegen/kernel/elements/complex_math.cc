@@ -1,4 +1,5 @@
 // Complex functions from real ones. Past the four basic operations, c64 is computed in f64.
+// Infinities and NaNs give what Annex G of the C standard lists.
 #include <cmath>
 #include <numbers>
 
@@ -25,13 +26,37 @@ Complex Select(Expr condition, Complex a, Complex b) {
 Expr IsZero(Complex a) { return Equal(a.re, 0) & Equal(a.im, 0); }
 Expr IsInfinite(Expr x) { return Equal(Abs(x), INFINITY); }
 Expr IsInfinite(Complex a) { return IsInfinite(a.re) | IsInfinite(a.im); }
-Expr IsFinite(Complex a) { return (Abs(a.re) < INFINITY) & (Abs(a.im) < INFINITY); }
+Expr IsFinite(Expr x) { return Abs(x) < INFINITY; }
+Expr IsFinite(Complex a) { return IsFinite(a.re) & IsFinite(a.im); }
 Expr Modulus(Complex a) { return Call("hypot", {a.re, a.im}); }
 Expr Atan2(Expr y, Expr x) { return Call("atan2", {y, x}); }
 Expr Function(std::string_view name, Expr x) { return Call(name, {x}); }
 // A zero factor gives zero even if the other has overflowed.
 Expr Scale(Expr large, Expr factor) {
   return Select(Equal(factor, 0), factor * CopySign(Like(large, 1), large), large * factor);
+}
+
+// Where an infinite number points.
+Complex Direction(Complex z) {
+  const auto unit = [](Expr x) { return CopySign(Select(IsInfinite(x), Like(x, 1), 0), x); };
+  return {unit(z.re), unit(z.im)};
+}
+
+// A product that stays infinite if a factor is, where the plain formula gives two NaNs.
+Complex ProductOfInfinities(Complex a, Complex b) {
+  const auto tamed = [](Complex z) {
+    const auto part = [](Expr x) { return Select(IsNan(x), Like(x, 0), x); };
+    return Select(IsInfinite(z), Direction(z), {part(z.re), part(z.im)});
+  };
+  const Complex product = a * b;
+  return Select(IsNan(product.re) & IsNan(product.im) & (IsInfinite(a) | IsInfinite(b)),
+                tamed(a) * tamed(b) * INFINITY, product);
+}
+
+// An infinite size stays so at an angle that is not known.
+Expr TimesCosine(Expr size, Expr angle, Expr is_infinite) {
+  return Select(is_infinite & ~IsFinite(angle), Like(size, INFINITY),
+                size * Function("cos", angle));
 }
 
 // Smith's method, which avoids squaring the divisor, and then C's rules for zeros and infinities.
@@ -41,18 +66,14 @@ Complex operator/(Complex a, Complex b) {
   const Expr ratio = bottom.im / bottom.re, scale = bottom.re + bottom.im * ratio;
   const Complex quotient = {(top.re + top.im * ratio) / scale, (top.im - top.re * ratio) / scale};
 
-  const auto direction = [](Complex z) {
-    const auto unit = [](Expr x) { return CopySign(Select(IsInfinite(x), Like(x, 1), 0), x); };
-    return Complex{unit(z.re), unit(z.im)};
-  };
   const auto times = [](Complex z, Expr factor) { return Complex{z.re * factor, z.im * factor}; };
   const auto conjugate = [](Complex z) { return Complex{z.re, -z.im}; };
   const Expr infinity = Like(a.re, INFINITY);
   const Complex limit =
       Select(IsZero(b), times(a, CopySign(infinity, b.re)),
-             Select(IsInfinite(a) & IsFinite(b), times(direction(a) * conjugate(b), infinity),
+             Select(IsInfinite(a) & IsFinite(b), times(Direction(a) * conjugate(b), infinity),
                     Select(IsInfinite(b) & IsFinite(a),
-                           times(a * conjugate(direction(b)), Like(a.re, 0)), quotient)));
+                           times(a * conjugate(Direction(b)), Like(a.re, 0)), quotient)));
   return Select(IsNan(quotient.re) & IsNan(quotient.im), limit, quotient);
 }
 
@@ -66,8 +87,8 @@ Complex Sqrt(Complex a) {
 
 Complex Exp(Complex a) {
   const Expr size = Function("exp", a.re);
-  const Expr angle = Select(Equal(a.re, -INFINITY) & ~(Abs(a.im) < INFINITY), Like(size, 0), a.im);
-  return {size * Function("cos", angle), Scale(size, Function("sin", angle))};
+  const Expr angle = Select(Equal(a.re, -INFINITY) & ~IsFinite(a.im), Like(size, 0), a.im);
+  return {TimesCosine(size, angle, Equal(a.re, INFINITY)), Scale(size, Function("sin", angle))};
 }
 
 Complex ExpMinusOne(Complex a) {
@@ -94,45 +115,72 @@ Complex LogOnePlus(Complex a) {
 
 Complex Power(Complex a, Complex b) {
   const Expr is_one = IsZero(b) | IsZero(a + -1), is_zero = IsZero(a) & (b.re > 0) & Equal(b.im, 0);
-  return Select(is_one, Real(a.re, 1), Select(is_zero, Real(a.re, 0), Exp(b * Log(a))));
+  return Select(is_one, Real(a.re, 1),
+                Select(IsZero(b + -1), a,
+                       Select(is_zero, Real(a.re, 0), Exp(ProductOfInfinities(b, Log(a))))));
 }
 
 Complex Sinh(Complex a) {
-  return {Scale(Function("cos", a.im), Function("sinh", a.re)),
+  return {Select(Equal(a.re, 0), Scale(Function("cos", a.im), a.re),
+                 TimesCosine(Function("sinh", a.re), a.im, IsInfinite(a.re))),
           Scale(Function("cosh", a.re), Function("sin", a.im))};
 }
 
 Complex Cosh(Complex a) {
-  return {Function("cosh", a.re) * Function("cos", a.im),
-          Scale(Function("sinh", a.re), Function("sin", a.im))};
+  return {TimesCosine(Function("cosh", a.re), a.im, IsInfinite(a.re)),
+          Select(Equal(a.re, 0) & ~IsFinite(a.im), Like(a.re, 0),
+                 Scale(Function("sinh", a.re), Function("sin", a.im)))};
+}
+
+Complex Sine(Complex a) {
+  const Complex sine = OverI(Sinh(TimesI(a)));
+  return {sine.re, Select(IsFinite(a.re), sine.im, Abs(sine.im))};
 }
 
 // Kahan's form, which neither cancels nor overflows.
 Complex Tanh(Complex a) {
   const Expr tangent = Function("tan", a.im), sine = Function("sinh", Clamp(a.re, -300, 300));
   const Expr secant2 = tangent * tangent + 1, bottom = secant2 * sine * sine + 1;
-  return {secant2 * Sqrt(sine * sine + 1) * sine / bottom, tangent / bottom};
+  const Complex finite = {
+      Select(Equal(a.re, 0), a.re, secant2 * Sqrt(sine * sine + 1) * sine / bottom),
+      Select(Equal(a.im, 0), a.im, tangent / bottom)};
+  const Expr side = Select(IsFinite(a.im), tangent, a.im);
+  return Select(IsInfinite(a.re), {CopySign(Like(a.re, 1), a.re), CopySign(Like(a.re, 0), side)},
+                finite);
 }
 
 // The inverses are also Kahan's, from "Branch Cuts for Complex Elementary Functions".
 Complex Asin(Complex a) {
   const Complex below = Sqrt(-a + 1), above = Sqrt(a + 1);
-  return {Atan2(a.re, below.re * above.re - below.im * above.im),
-          Function("asinh", below.re * above.im - below.im * above.re)};
+  const Complex finite = {
+      Select(Equal(a.re, 0), a.re, Atan2(a.re, below.re * above.re - below.im * above.im)),
+      Function("asinh", below.re * above.im - below.im * above.re)};
+  return Select(IsInfinite(a), {Atan2(a.re, Abs(a.im)), CopySign(Like(a.re, INFINITY), a.im)},
+                finite);
 }
 
-Complex Acos(Complex a) { return {Atan2(Sqrt(-a + 1).re, Sqrt(a + 1).re) * 2, -Asin(a).im}; }
+Complex Acos(Complex a) {
+  const Expr angle =
+      Select(IsInfinite(a), Atan2(Abs(a.im), a.re), Atan2(Sqrt(-a + 1).re, Sqrt(a + 1).re) * 2);
+  return {Select(Equal(a.re, 0), Like(a.re, std::numbers::pi / 2), angle), -Asin(a).im};
+}
 
 Complex Acosh(Complex a) {
-  const Complex below = Sqrt(a + -1), above = Sqrt(a + 1);
-  return {Function("asinh", below.re * above.re + below.im * above.im),
-          Atan2(below.im, above.re) * 2};
+  const Complex turned = Acos(a);
+  return {Abs(turned.im), CopySign(turned.re, a.im)};
 }
 
 Complex Atanh(Complex a) {
   const Expr size = Abs(a.re), gap = -size + 1;
-  return {CopySign(Function("log1p", size * 4 / (gap * gap + a.im * a.im)) * 0.25, a.re),
-          Atan2(a.im * 2, gap * (size + 1) - a.im * a.im) * 0.5};
+  const Complex near = {
+      Select(Equal(a.re, 0), size, Function("log1p", size * 4 / (gap * gap + a.im * a.im)) * 0.25),
+      Atan2(a.im * 2, gap * (size + 1) - a.im * a.im) * 0.5};
+  // The squares above would overflow.
+  const Expr modulus = Modulus(a);
+  const Complex far = {Select(IsInfinite(a), Like(size, 0), size / modulus / modulus),
+                       Select(IsNan(a.im), a.im, CopySign(Like(size, std::numbers::pi / 2), a.im))};
+  const Complex result = Select(modulus > 1e150, far, near);
+  return {CopySign(result.re, a.re), result.im};
 }
 
 Complex InF64(Op op, Complex a, Complex b) {
@@ -151,7 +199,7 @@ Complex InF64(Op op, Complex a, Complex b) {
     case Op::kLogPlusOne: return LogOnePlus(a);
     case Op::kLogistic: return Real(a.re, 1) / (Exp(-a) + 1);
     case Op::kPower: return Power(a, b);
-    case Op::kSine: return OverI(Sinh(TimesI(a)));
+    case Op::kSine: return Sine(a);
     case Op::kCosine: return Cosh(TimesI(a));
     case Op::kTan: return OverI(Tanh(TimesI(a)));
     case Op::kAsin: return Asin(a);

@@ -23,6 +23,10 @@ Value Scan(Builder& b, const Instruction& x);
 // Of the op, or of the custom call with its comparator.
 Value TopKBySorting(Builder& b, const Instruction& x);
 
+// running_totals.cc
+// Of a reduce-window. Null if it makes no running totals, or has the form that kernels take.
+Value RunningTotals(Builder& b, const Instruction& x);
+
 // select_and_scatter.cc
 Value SelectAndScatter(Builder& b, const Instruction& x);
 // The same, if few windows cover each element, by asking each whether it selected that one.
@@ -32,6 +36,8 @@ Value SelectAndGather(Builder& b, const Instruction& x);
 Value Cholesky(Builder& b, const Instruction& x);
 Value TriangularSolve(Builder& b, const Instruction& x);
 Value ScaledDot(Builder& b, const Instruction& x);
+
+// ragged_dot.cc
 Value RaggedDot(Builder& b, const Instruction& x);
 
 // fft.cc
