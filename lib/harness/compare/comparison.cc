@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "harness/compare/array_noise.h"
+#include "harness/compare/nan_count.h"
 #include "ir/printing/literal_printer.h"
 
 namespace hlorun {
@@ -216,11 +217,7 @@ std::optional<std::string> WarningOfNans(const Literal& value) {
   int64_t nans = 0, elements = 0;
   for (int64_t output = 0; const Literal& leaf : value.Leaves()) {
     const int64_t size = IsInexact(leaf.type()) ? leaf.size() : 0;
-    int64_t count = 0;
-    for (int64_t i = 0; i < size; ++i) {
-      const std::complex<double> z = ToComplex(leaf.type(), leaf.Get(i));
-      count += std::isnan(z.real()) || std::isnan(z.imag()) ? 1 : 0;
-    }
+    const int64_t count = NanCount(leaf);
     if (count > 0 && (count == size || (size >= kFewestElements && count * kLargeShare >= size))) {
       outputs.push_back(output);
       nans += count;
