@@ -25,6 +25,9 @@ struct CodeOptions {
   bool uses_cache = true;
   std::optional<int64_t> most_bytes;  // of buffers; by default what the machine has free
 
+  // For the fuzzer: small arrays get the passes and schedules that are meant for large ones.
+  bool lowers_thresholds = false;
+
   // For a GPU:
   bool allows_tf32 = false;
   bool autotunes = false, reports_autotuning = false;

@@ -104,8 +104,10 @@ Pipeline DefaultPasses(Backend backend) {
 
 PassContext PassContextFor(Backend backend, const CompileOptions& options) {
   const int architecture = options.code.gpu_arch.value_or(kUsualGpuArchitecture);
-  return {IsGpu(backend) ? GpuTraits(architecture, options.code.allows_tf32) : kCpuTraits,
-          *options.calls};
+  const TargetTraits traits =
+      IsGpu(backend) ? GpuTraits(architecture, options.code.allows_tf32) : kCpuTraits;
+  return {options.code.lowers_thresholds ? WithLowThresholds(traits) : traits, *options.calls,
+          options.changes};
 }
 
 void Optimize(Module& module, Backend backend, const CompileOptions& options) {

@@ -16,7 +16,8 @@ struct CompileOptions {
   // For tests of triage: WHERE:OP makes each such elementwise op wrong, after the pass of that name
   // or, for "kernel", in the generated code.
   std::string planted_fault;
-  Ranks* ranks = nullptr;  // that share the module's devices
+  Ranks* ranks = nullptr;                            // that share the module's devices
+  std::vector<std::string_view>* changes = nullptr;  // see PassContext
 };
 
 Pipeline DefaultPasses(Backend backend);

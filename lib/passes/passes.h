@@ -12,6 +12,8 @@ namespace hlorun {
 struct PassContext {
   TargetTraits target;
   const CallRegistry& calls;  // for a pass that makes a custom call
+  // If given, each pass that changes the module is listed here.
+  std::vector<std::string_view>* changes = nullptr;
 };
 
 // legalize/

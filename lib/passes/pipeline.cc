@@ -124,6 +124,7 @@ void RunPasses(const Pipeline& pipeline, Module& module, const PassContext& cont
   for (const Pass* pass : pipeline) {
     Stopwatch stopwatch;
     const bool changed = pass->run(module, context);
+    if (changed && context.changes != nullptr) context.changes->push_back(pass->name);
     try {
       if (changed) Verify(module);
     } catch (const Error& error) {

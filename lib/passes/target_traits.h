@@ -39,7 +39,20 @@ struct TargetTraits {
   bool prefers_fp8_units = false;  // or else unless it asks for more
   FusionCosts fusion;
   RowLimits rows;
+  int64_t reduction_block_terms = 4096;
+  int64_t fewest_phased_products = 1 << 20;  // of a convolution that is split to skip its holes
+  // Of a matrix. Below this, our own loops are done before a library has been opened.
+  int64_t smallest_solver_order = 64;
 };
+
+constexpr TargetTraits WithLowThresholds(TargetTraits traits) {
+  traits.fusion.fewest_slow_updates = 4;
+  traits.rows.fewest_bytes = 0;
+  traits.reduction_block_terms = 8;
+  traits.fewest_phased_products = 0;
+  traits.smallest_solver_order = 1;
+  return traits;
+}
 
 // The interpreter takes these too, for the passes that it is asked to run.
 inline constexpr TargetTraits kCpuTraits = {

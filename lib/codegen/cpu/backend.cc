@@ -134,7 +134,7 @@ std::unique_ptr<const Program> Compile(LoweredModule lowered, HostDevice& device
   const Machine machine = MachineFor(options);
   if (!machine.RunsHere())
     MachineFailure("this machine cannot run code for --cpu-arch={}", options.cpu_arch);
-  const Target target = Target::Of(machine, threads.size());
+  const Target target = Target::Of(machine, threads.size(), options.lowers_thresholds);
   ScheduledPlan plan = PlanFor(module, target, options);
   const Functions functions(plan);
   stopwatch.Lap("schedules and buffers");
@@ -162,7 +162,7 @@ std::unique_ptr<const Program> Compile(LoweredModule lowered, HostDevice& device
 std::string Emit(const Module& module, Stage stage, int64_t threads, const CodeOptions& options) {
   if (stage == Stage::kPtx) BadInput({}, "--emit=ptx needs --backend=gpu or gpu-sim");
   const Machine machine = MachineFor(options);
-  const Target target = Target::Of(machine, threads);
+  const Target target = Target::Of(machine, threads, options.lowers_thresholds);
   const ScheduledPlan plan = PlanFor(module, target, options);
   if (stage == Stage::kKernels) return KernelsToString(plan);
   if (stage == Stage::kBuffers) return hlorun::ToString(plan);

@@ -15,10 +15,14 @@ struct Target {
   int64_t vector_registers = 16;
   int64_t cache_bytes = 256 << 10;  // of one core's second level
   int64_t threads = 1;
+  int64_t fewest_streamed_bytes = 1 << 20;  // of a factor that comes from memory as it is used
+  int64_t deepest_panel = 640;              // of a product
+  int64_t fewest_banded_rows = 64;          // of a reduction down columns
+  double least_paired_work = 200000;        // of a map that takes two vectors at a time
 
-  static Target Of(const Machine& machine, int64_t threads);
+  static Target Of(const Machine& machine, int64_t threads, bool lowers_thresholds);
 
-  // Narrower types get no more lanes, since most arithmetic on them is done in 32 bits.
+  // Most arithmetic on narrower types is done in 32 bits.
   int64_t LanesOf(Rep rep) const { return vector_bytes / std::max<int64_t>(ByteWidth(rep), 4); }
 };
 

@@ -143,6 +143,20 @@ Value* PairProducts(llvm::IRBuilderBase& b, Value* x, Value* y) {
                      b.CreateShuffleVector(products, Picks(lanes, 1, 2)));
 }
 
+// No vector unit divides integers. Up to 32 bits, a quotient in f64 is never close enough to the
+// next integer to round to it.
+Value* Quotient(llvm::IRBuilderBase& b, bool is_signed, Value* x, Value* y) {
+  llvm::Type* type = x->getType();
+  const unsigned width = type->getScalarSizeInBits();
+  if (!type->isVectorTy() || width > 32 || llvm::isa<llvm::Constant>(y) ||
+      b.GetInsertBlock()->getModule()->getTargetTriple().isNVPTX())
+    return is_signed ? b.CreateSDiv(x, y) : b.CreateUDiv(x, y);
+  llvm::Type* real = type->getWithNewType(width > 16 ? b.getDoubleTy() : b.getFloatTy());
+  return is_signed
+             ? b.CreateFPToSI(b.CreateFDiv(b.CreateSIToFP(x, real), b.CreateSIToFP(y, real)), type)
+             : b.CreateFPToUI(b.CreateFDiv(b.CreateUIToFP(x, real), b.CreateUIToFP(y, real)), type);
+}
+
 Value* IntegerArithmetic(llvm::IRBuilderBase& b, Code code, bool is_signed, Values operands) {
   Value *x = operands.front(), *y = operands.back();
   switch (code) {
@@ -150,8 +164,8 @@ Value* IntegerArithmetic(llvm::IRBuilderBase& b, Code code, bool is_signed, Valu
     case Code::kSubtract: return b.CreateSub(x, y);
     case Code::kMultiply: return b.CreateMul(x, y);
     case Code::kMultiplyAdd: return b.CreateAdd(b.CreateMul(x, operands[1]), y);
-    case Code::kDivide: return is_signed ? b.CreateSDiv(x, y) : b.CreateUDiv(x, y);
-    case Code::kRemainder: return is_signed ? b.CreateSRem(x, y) : b.CreateURem(x, y);
+    case Code::kDivide: return Quotient(b, is_signed, x, y);
+    case Code::kRemainder: return b.CreateSub(x, b.CreateMul(Quotient(b, is_signed, x, y), y));
     case Code::kNegate: return b.CreateNeg(x);
     case Code::kMin:
       return b.CreateBinaryIntrinsic(is_signed ? Intrinsic::smin : Intrinsic::umin, x, y);

@@ -95,7 +95,8 @@ Instruction* Expand(Builder& b, Instruction& x, const PassContext& context) {
     case Op::kFft: return ExpandFft(b, x, target);
     case Op::kCholesky:
     case Op::kTriangularSolve:
-      if (Instruction* call = AsSolverCall(b, x, context.calls)) return call;
+      if (Instruction* call = AsSolverCall(b, x, context.calls, target.smallest_solver_order))
+        return call;
       [[fallthrough]];
     default: return ExpandComputation(b, x, target);
   }

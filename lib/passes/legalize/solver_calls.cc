@@ -128,11 +128,10 @@ Operands CallSolver(Builder& b, const Instruction& x, const CallRegistry& calls,
   return results;
 }
 
-Value AsSolverCall(Builder& b, const Instruction& x, const CallRegistry& calls) {
-  // Below this, our own loops are done before a library has been opened.
-  constexpr int64_t kSmallestOrder = 64;
+Value AsSolverCall(Builder& b, const Instruction& x, const CallRegistry& calls,
+                   int64_t smallest_order) {
   const int64_t order = x.operand(0)->dims().back();
-  if (order < kSmallestOrder || x.shape.size() == 0 ||
+  if (order < smallest_order || x.shape.size() == 0 ||
       std::max(order * order, x.dims().back() * x.dims()[x.rank() - 2]) > INT32_MAX)
     return nullptr;
   const Type type = WorkingType(x.type());

@@ -13,7 +13,8 @@ Operands CallSolver(Builder& b, const Instruction& x, const CallRegistry& calls,
                     const SolverCall& call, Operands operands);
 
 // A cholesky or triangular-solve op as such a call. Null if it is too small to be worth one.
-Instruction* AsSolverCall(Builder& b, const Instruction& x, const CallRegistry& calls);
+Instruction* AsSolverCall(Builder& b, const Instruction& x, const CallRegistry& calls,
+                          int64_t smallest_order);
 
 // Swaps the last two dimensions.
 Instruction* MatricesTransposed(Builder& b, Instruction* matrices);

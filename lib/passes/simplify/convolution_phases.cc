@@ -10,9 +10,6 @@ namespace {
 
 using Value = Builder::Value;
 
-// Below this many multiply-adds, the added kernels cost more than the holes.
-constexpr double kLeastWork = 1 << 20;
-
 Dims Inserted(Dims dims, int64_t position, int64_t size) {
   dims.insert(dims.begin() + position, size);
   return dims;
@@ -88,7 +85,7 @@ Value SplitAlong(Builder& b, const Instruction& x, int64_t d) {
                      InversePermutation(order));
 }
 
-Value Split(Builder& b, Instruction& x) {
+Value Split(Builder& b, Instruction& x, int64_t fewest_products) {
   if (!x.Is(Op::kConvolution) || !IsFloat(x.type())) return nullptr;
   const auto& [window, labels, feature_groups, batch_groups, precision] =
       x.attrs<ConvolutionAttrs>();
@@ -103,8 +100,8 @@ Value Split(Builder& b, Instruction& x) {
            dim.window_dilation == 1;
   };
   const auto dim = std::ranges::find_if(window, has_phases);
-  if (dim == window.end() ||
-      static_cast<double>(x.shape.size()) * static_cast<double>(terms) < kLeastWork) {
+  if (dim == window.end() || static_cast<double>(x.shape.size()) * static_cast<double>(terms) <
+                                 static_cast<double>(fewest_products)) {
     return nullptr;
   }
   return SplitAlong(b, x, dim - window.begin());
@@ -112,9 +109,12 @@ Value Split(Builder& b, Instruction& x) {
 
 }  // namespace
 
-bool SplitConvolutionPhases(Module& module, const PassContext&) {
+bool SplitConvolutionPhases(Module& module, const PassContext& context) {
+  const auto split = [&](Builder& b, Instruction& x) {
+    return Split(b, x, context.target.fewest_phased_products);
+  };
   bool changed = false;
-  while (Rewrite(module, Split)) changed = true;
+  while (Rewrite(module, split)) changed = true;
   return changed;
 }
 

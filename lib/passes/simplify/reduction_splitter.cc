@@ -8,8 +8,6 @@
 namespace hlorun {
 namespace {
 
-constexpr int64_t kBlockTerms = 4096;
-
 // The divisor of `size` nearest to `wanted` within a factor of two, or else `wanted`.
 int64_t BlockSize(int64_t size, int64_t wanted) {
   for (int64_t distance = 0; distance <= wanted / 2; ++distance) {
@@ -19,11 +17,11 @@ int64_t BlockSize(int64_t size, int64_t wanted) {
   return wanted;
 }
 
-Instruction* Split(Builder& b, Instruction& x) {
+Instruction* Split(Builder& b, Instruction& x, int64_t block_terms) {
   if (!x.Is(Op::kReduce) || x.shape.size() == 0 || x.MixesPrecision()) return nullptr;
   const std::optional<Op> op = CombinerOp(*x.called[0]);
   Instruction* array = x.operand(0);
-  if (!op || array->shape.size() / x.shape.size() < 4 * kBlockTerms) return nullptr;
+  if (!op || array->shape.size() / x.shape.size() < 4 * block_terms) return nullptr;
   const Type type = op == Op::kAdd ? WorkingType(x.type()) : x.type();
   const std::optional<Scalar> identity = IdentityOf(*op, type);
   if (!identity) return nullptr;
@@ -32,13 +30,13 @@ Instruction* Split(Builder& b, Instruction& x) {
   Dims outer = x.dimensions(), inner;
   std::ranges::sort(outer);
   int64_t terms = 1;
-  while (terms * array->dims()[outer.back()] <= kBlockTerms) {
+  while (terms * array->dims()[outer.back()] <= block_terms) {
     terms *= array->dims()[outer.back()];
     inner.push_back(outer.back() + 1);
     outer.pop_back();
   }
   const int64_t d = outer.back(), size = array->dims()[d];
-  const int64_t block = BlockSize(size, kBlockTerms / terms);
+  const int64_t block = BlockSize(size, block_terms / terms);
   inner.push_back(d + 1);
 
   Instruction* neutral = b.Splat(Shape(type), *identity);
@@ -53,6 +51,10 @@ Instruction* Split(Builder& b, Instruction& x) {
 
 }  // namespace
 
-bool SplitReductions(Module& module, const PassContext&) { return Rewrite(module, Split); }
+bool SplitReductions(Module& module, const PassContext& context) {
+  return Rewrite(module, [&](Builder& b, Instruction& x) {
+    return Split(b, x, context.target.reduction_block_terms);
+  });
+}
 
 }  // namespace hlorun

@@ -1,5 +1,6 @@
 // Maps and scatters. An operand that is contiguous along another axis than the result is read in
 // square tiles, which are transposed in registers.
+#include "codegen/cpu/schedules/interleaving.h"
 #include "codegen/cpu/schedules/schedules.h"
 #include "codegen/cpu/schedules/vectors.h"
 #include "codegen/kernel/index.h"
@@ -33,11 +34,12 @@ struct Transposition {
   int64_t size;
 };
 
-std::optional<Transposition> FindTransposition(const Formula& formula, const VectorAxis& vectors) {
+std::optional<Transposition> FindTransposition(const Formula& formula, const VectorAxis& vectors,
+                                               const Target& target) {
   constexpr int64_t kMostNodes = 1200, kSmallestTile = 4;
   const std::vector<Expr> nodes = NodesOf(formula.Outputs());
   for (const Axis& axis : formula.axes) {
-    Transposition found{axis, {}, vectors.lanes};
+    Transposition found{axis, {}, std::min(vectors.lanes, target.LanesOf(Rep::kF32))};
     std::ranges::copy_if(nodes, std::back_inserter(found.loads), [&](Expr x) {
       return x->Is(Code::kLoad) && StrideAlong(x->operands[1], axis.variable) == 1 &&
              std::abs(StrideAlong(x->operands[1], vectors.axis.variable).value_or(INT32_MAX)) >
@@ -84,6 +86,23 @@ void EmitVectorMap(KernelBuilder& kernel, const Formula& formula, const VectorAx
        });
 }
 
+// A long formula is a few long chains of steps that each wait for the last. Two vectors at a time
+// fill those waits.
+bool IsWorthPairing(const Formula& formula, const VectorAxis& vectors, const Target& target) {
+  constexpr double kLeastCost = 20, kMostCost = 500;
+  const double cost = CostOf(formula.Outputs());
+  const auto is_plain = [&](Expr index) {
+    const std::optional<int64_t> stride = StrideAlong(index, vectors.axis.variable);
+    return stride == 0 || stride == 1;
+  };
+  return vectors.lanes > 1 && vectors.work >= target.least_paired_work && cost >= kLeastCost &&
+         cost <= kMostCost && (vectors.vector_count() % 2 == 0 || vectors.vector_count() > 16) &&
+         std::ranges::all_of(formula.writes, is_plain, &Write::index) &&
+         std::ranges::all_of(NodesOf(formula.Outputs()), [&](Expr x) {
+           return !x->Is(Code::kLoad) || is_plain(x->operands[1]);
+         });
+}
+
 VectorAxis BestAxis(const Formula& formula, const Target& target) {
   return ChooseVectorAxis(formula, target, [](const Axis&) { return true; });
 }
@@ -91,16 +110,23 @@ VectorAxis BestAxis(const Formula& formula, const Target& target) {
 }  // namespace
 
 double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& target) {
-  const VectorAxis vectors = BestAxis(formula, target);
-  const std::optional<Transposition> tile = FindTransposition(formula, vectors);
-  kernel.NameSchedule(tile ? "transposing-map" : "map");
+  VectorAxis vectors = BestAxis(formula, target);
+  if (const std::optional<Formula> unrolled = WithChannelsUnrolled(formula)) {
+    if (BestAxis(*unrolled, target).work < vectors.work) return EmitMap(kernel, *unrolled, target);
+  }
+  const std::optional<Transposition> tile = FindTransposition(formula, vectors, target);
+  const bool has_channels = vectors.lanes > 1 && formula.writes.size() > 1 &&
+                            formula.writes[0].array == formula.writes[1].array &&
+                            StrideAlong(formula.writes[0].index, vectors.axis.variable) > 2;
+  if (!tile && IsWorthPairing(formula, vectors, target)) vectors.lanes *= 2;
+  kernel.NameSchedule(tile ? "transposing-map" : has_channels ? "interleaving-map" : "map");
   EmitVectorMap(kernel, formula, vectors, tile);
   return vectors.work;
 }
 
 void EmitPacking(KernelBuilder& kernel, const Formula& formula, const Target& target) {
   const VectorAxis vectors = BestAxis(formula, target);
-  EmitVectorMap(kernel, formula, vectors, FindTransposition(formula, vectors));
+  EmitVectorMap(kernel, formula, vectors, FindTransposition(formula, vectors, target));
 }
 
 // Every task goes through all the indices in order, for its own part of each slice.

@@ -276,6 +276,7 @@ class MatmulScheduler {
 double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan,
                   const Target& target) {
   kernel.NameSchedule("matmul");
+  if (plan.streams_b) kernel.NameSchedule("streaming");
   MatmulScheduler(kernel, formula, plan, target).Run();
   return plan.work;
 }

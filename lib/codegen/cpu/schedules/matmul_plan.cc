@@ -35,31 +35,31 @@ double ChooseTile(const Target& target, MatmulPlan& plan) {
   return least;
 }
 
-// With few rows to use it on, B takes about as long to arrive as to multiply. Its panels are then
-// kept small, so that the next one fits in the cache beside the current one.
-bool StreamsB(const MatmulPlan& plan) {
-  constexpr int64_t kFewRows = 256, kLargeBytes = 1 << 20;
+bool StreamsB(const Target& target, const MatmulPlan& plan) {
+  constexpr int64_t kFewRows = 256;
   return plan.row_count() <= kFewRows &&
          plan.column_count() * Product(ExtentsOf(plan.depth)) * ByteWidth(plan.b->rep) >
-             kLargeBytes;
+             target.fewest_streamed_bytes;
 }
 
 // Up to this many rows, packing B would cost more than it saves.
 constexpr int64_t kMostRowsForPlainB = 36;
 
-int64_t DeepestPanel(const MatmulPlan& plan) {
-  constexpr int64_t kPanelOfABytes = 16 << 10, kDeepestOnlyPanel = 640;
-  const int64_t most = StreamsB(plan) ? (plan.row_count() <= kMostRowsForPlainB ? 32 : 128)
-                       : Product(ExtentsOf(plan.depth)) <= kDeepestOnlyPanel ? kDeepestOnlyPanel
-                                                                             : 256;
-  return std::min(most, kPanelOfABytes / (plan.tile_rows * ByteWidth(plan.a->rep)));
+int64_t DeepestPanel(const Target& target, const MatmulPlan& plan) {
+  constexpr int64_t kPanelOfABytes = 16 << 10;
+  const int64_t most = plan.streams_b ? (plan.row_count() <= kMostRowsForPlainB ? 32 : 128)
+                       : Product(ExtentsOf(plan.depth)) <= target.deepest_panel
+                           ? target.deepest_panel
+                           : 256;
+  return std::min(
+      {most, target.deepest_panel, kPanelOfABytes / (plan.tile_rows * ByteWidth(plan.a->rep))});
 }
 
 // A panel is whole inner axes and a chunk of the next. A last chunk that is short is filled with
 // zeros.
-void ChoosePanel(MatmulPlan& plan) {
+void ChoosePanel(const Target& target, MatmulPlan& plan) {
   constexpr int64_t kStepsPerPanelStart = 24;
-  const int64_t deepest = DeepestPanel(plan);
+  const int64_t deepest = DeepestPanel(target, plan);
   plan.panel.assign(plan.depth.size(), 1);
   for (int64_t d = std::ssize(plan.depth) - 1, inner = 1; d >= 0; inner *= plan.depth[d--].extent) {
     const int64_t extent = plan.depth[d].extent;
@@ -94,7 +94,7 @@ double PackingCycles(Expr factor, const Target& target) {
 void ChooseBlocks(const Target& target, MatmulPlan& plan) {
   const int64_t bytes = ByteWidth(plan.a->rep), batch = Product(ExtentsOf(plan.batch));
   const int64_t widest =
-      std::max<int64_t>(1, target.cache_bytes * (StreamsB(plan) ? 1 : 2) / 5 /
+      std::max<int64_t>(1, target.cache_bytes * (plan.streams_b ? 1 : 2) / 5 /
                                (Product(plan.panel) * plan.tile_columns() * bytes));
   const int64_t threads = std::min(target.threads, TaskCountFor(plan.work));
   const double packing_a = PackingCycles(plan.a, target), packing_b = PackingCycles(plan.b, target);
@@ -152,7 +152,8 @@ MatmulPlan PlanWith(const Formula& formula, const Target& target, Expr a, Expr b
   const double step = ChooseTile(target, plan) +
                       Real(plan.row_count()) * PackingCycles(plan.a, target) +
                       Real(plan.column_count()) * PackingCycles(plan.b, target);
-  ChoosePanel(plan);
+  plan.streams_b = StreamsB(target, plan);
+  ChoosePanel(target, plan);
   ChooseWhatToPack(plan);
   const bool stores_vectors =
       !plan.columns.empty() &&

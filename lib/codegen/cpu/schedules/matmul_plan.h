@@ -8,6 +8,9 @@ namespace hlorun::codegen::cpu {
 
 struct MatmulPlan : Contraction {
   bool has_pairs = false;  // each element of A and B is two steps of the depth, in 16 bits each
+  // With few rows to use it on, B takes about as long to arrive as to multiply. Its panels are then
+  // kept small, so that the next one fits in the cache beside the current one.
+  bool streams_b = false;
   // A tile of C stays in registers.
   int64_t lanes = 1, tile_rows = 1, tile_vectors = 1;
   // The depth is cut into panels, whose extent along each of its axes is this.

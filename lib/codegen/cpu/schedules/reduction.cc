@@ -29,10 +29,10 @@ class ReductionScheduler {
         tasks_(TaskCountFor(vectors.work)) {}
 
   void Run(const Target& target) && {
-    constexpr int64_t kLeastRows = 64, kLeastVectors = 8;
+    constexpr int64_t kLeastVectors = 8;
     const bool has_long_columns =
-        reduced_.size() == 1 && reduced_[0].extent >= kLeastRows && vectors_.lanes > 1 &&
-        vectors_.vector_count() >= kLeastVectors && !reduction_.is_running &&
+        reduced_.size() == 1 && reduced_[0].extent >= target.fewest_banded_rows &&
+        vectors_.lanes > 1 && vectors_.vector_count() >= kLeastVectors && !reduction_.is_running &&
         std::ranges::none_of(reduction_.terms, [](Expr x) { return x->rep == Rep::kBool; });
     if (vectors_.axis.role == Role::kReduced) {
       kernel_.NameSchedule("row-reduction");

@@ -1,5 +1,6 @@
 #include "codegen/cpu/schedules/schedules.h"
 
+#include "codegen/cpu/schedules/interleaving.h"
 #include "codegen/kernel/loops.h"
 #include "codegen/kernel/row_stages.h"
 #include "codegen/kernel/sorting.h"
@@ -62,7 +63,9 @@ void Schedule(Routine& routine, const Instruction& fusion, const Target& target)
       return;
     default: break;
   }
-  for (const Formula& formula : FormulasOf(*routine.pool, fusion)) {
+  std::vector<Formula> formulas = FormulasOf(*routine.pool, fusion);
+  if (std::optional<Formula> joined = JoinedAsChannels(formulas)) formulas = {std::move(*joined)};
+  for (const Formula& formula : formulas) {
     KernelBuilder kernel(*routine.pool);
     const double work = Emit(kernel, formula, target);
     routine.kernels.push_back(std::move(kernel).Finish(work));

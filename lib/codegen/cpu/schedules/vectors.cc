@@ -2,33 +2,25 @@
 
 #include <bit>
 
+#include "codegen/cpu/schedules/interleaving.h"
 #include "codegen/kernel/index.h"
 #include "codegen/kernel/loops.h"
 
 namespace hlorun::codegen::cpu {
 namespace {
 
-// Whether `b` fills the gaps of `a`, as an imaginary part does.
-bool Interleaves(const Write& a, const Write& b) {
-  return a.array == b.array && b.index == a.index + 1 && a.index->lanes > 1 &&
-         LaneStride(a.index) == 2;
-}
-
-Write Interleaved(const Write& a, const Write& b) {
-  Pool& pool = *a.index->pool;
-  const int64_t lanes = a.index->lanes;
-  Dims picks;
-  for (int64_t lane = 0; lane < lanes; ++lane) picks.insert(picks.end(), {lane, lanes + lane});
-  return {a.array, a.index - pool.Lane(lanes) * 2 + pool.Lane(2 * lanes),
-          Shuffle({Spread(a.value, lanes), Spread(b.value, lanes)}, picks)};
-}
-
+// A map that only moves narrow elements about fills its vectors with them.
 int64_t NativeLanes(const Formula& formula, const Target& target) {
-  int64_t lanes = target.LanesOf(Rep::kF32);
+  int64_t widest = formula.reduction || formula.kind == KernelKind::kScatter ? 4 : 1;
   for (const Expr x : NodesOf(Join(formula.Inputs(), formula.Outputs()))) {
-    if (x->rep == Rep::kF64 && x->variable_bits != 0) lanes = target.LanesOf(x->rep);
+    const bool is_address = x->rep == Rep::kIndex && (x->Is(Code::kVariable) || x->Is(Code::kSum));
+    if (x->variable_bits == 0 || is_address) continue;
+    widest =
+        std::max<int64_t>(widest, x->rep == Rep::kF64    ? 8
+                                  : x->rep == Rep::kBool ? 4
+                                                         : std::min<int64_t>(ByteWidth(x->rep), 4));
   }
-  return lanes;
+  return target.vector_bytes / widest;
 }
 
 double WorkAlong(const Formula& formula, const Axis& axis, int64_t lanes) {
@@ -40,9 +32,11 @@ double WorkAlong(const Formula& formula, const Axis& axis, int64_t lanes) {
   const auto points = static_cast<double>(Product(ExtentsOf(formula.axes)));
 
   double outputs = CostOf(at(formula.Outputs()));
-  for (const Write& write : formula.writes) {
-    const int64_t stride = LaneStride(at(write.index)).value_or(-1);
-    outputs += stride >= 0 && stride <= 2 ? 1 : 2 * static_cast<double>(lanes);
+  for (const Write& write : Interleaved(formula.WritesAt(at))) {
+    const int64_t stride = LaneStride(write.index).value_or(-1),
+                  channels = write.index->lanes / lanes;
+    outputs += static_cast<double>(
+        stride == 0 || stride == 1 ? std::max<int64_t>(2 * channels - 1, 1) : 2 * lanes);
   }
   if (!formula.reduction) return points * share * outputs;
   const double terms =
@@ -67,11 +61,10 @@ void NestFrom(KernelBuilder& kernel, const Dims& trips, Exprs& counters,
 
 }  // namespace
 
-void VectorAxis::Store(KernelBuilder& kernel, std::vector<Write> writes, Expr start) const {
+void VectorAxis::Store(KernelBuilder& kernel, const std::vector<Write>& writes, Expr start) const {
+  const std::vector<Write> joined = Interleaved(writes);
   const auto store = [&](int64_t count) {
-    if (writes.size() == 2 && Interleaves(writes[0], writes[1]))
-      return kernel.Store({Interleaved(writes[0], writes[1])}, 2 * count);
-    kernel.Store(writes, count);
+    kernel.Store(joined, count * std::ssize(writes) / std::ssize(joined));
   };
   kernel.If(
       start + lanes <= axis.extent, [&] { store(lanes); },

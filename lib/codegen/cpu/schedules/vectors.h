@@ -18,7 +18,7 @@ struct VectorAxis {
     return at.With(axis.variable, start + start->pool->Lane(lanes));
   }
   // Stores the lanes that are inside the axis. `start` is a multiple of the lane count.
-  void Store(KernelBuilder& kernel, std::vector<Write> writes, Expr start) const;
+  void Store(KernelBuilder& kernel, const std::vector<Write>& writes, Expr start) const;
 };
 
 // The cheapest of the axes that `allows`. If none beats one lane, that is what the innermost

@@ -1,5 +1,6 @@
 #include "codegen/kernel/elements/narrow_float.h"
 
+#include <bit>
 #include <cmath>
 
 namespace hlorun::codegen {
@@ -16,10 +17,28 @@ Expr AddRoundingBias(Expr bits, int dropped) {
   return bits + ((1 << (dropped - 1)) - 1) + ((bits >> dropped) & 1);
 }
 
+// Whether the low half of `f32` is zero if it is a NaN, so that rounding leaves it one. Arithmetic
+// passes on a NaN that it is given, or makes one with no payload.
+bool HasShortNans(Expr f32, bool may_compute = true) {
+  if (f32->Is(Code::kConstant))
+    return (f32->bits() & 0xffff) == 0 ||
+           !std::isnan(std::bit_cast<float>(static_cast<uint32_t>(f32->bits())));
+  if (f32->Is(Code::kBitcast)) {
+    const Expr bits = f32->operands[0];
+    return (bits->Is(Code::kShiftLeft) && bits->operands[1]->IsConstant(16)) ||
+           (bits->Is(Code::kAnd) && bits->operands[1] == Like(bits, 0xffff0000));
+  }
+  const bool computes = f32->Is(Code::kAdd) || f32->Is(Code::kSubtract) ||
+                        f32->Is(Code::kMultiply) || f32->Is(Code::kDivide);
+  return may_compute && computes &&
+         std::ranges::all_of(f32->operands, [](Expr x) { return HasShortNans(x, false); });
+}
+
 Element RoundToBFloat16(Expr f32) {
   constexpr uint32_t kQuietBit = 0x400000;
   const Expr bits = Bitcast(f32, Rep::kU32);
-  const Expr rounded = Select(IsNan(f32), bits | kQuietBit, AddRoundingBias(bits, 16));
+  const Expr biased = AddRoundingBias(bits, 16);
+  const Expr rounded = HasShortNans(f32) ? biased : Select(IsNan(f32), bits | kQuietBit, biased);
   return {.type = Type::kBF16,
           .value = Bitcast(rounded & 0xffff0000, Rep::kF32),
           .bits = Convert(rounded >> 16, Rep::kU16)};

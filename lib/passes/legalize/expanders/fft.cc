@@ -1,7 +1,7 @@
 // A transform of length r m is r-point transforms, a twiddle, and m-point transforms. With the
 // other dimensions kept innermost the results come out in order (Stockham), and each r-point stage
 // is a real matrix product, which the backends are good at. A length with a large prime factor
-// becomes a convolution of a power-of-two length (Bluestein).
+// becomes a convolution of a length with small factors (Bluestein).
 #include <bit>
 #include <numbers>
 
@@ -89,6 +89,13 @@ Value Stage(Builder& b, Value parts, int64_t radix, int sign) {
   return b.Reshape(b.Transpose(mixed, {0, 2, 1, 3}), {2, m, radix * lines});
 }
 
+int64_t QuickLengthFrom(int64_t least) {
+  int64_t best = INT64_MAX;
+  for (const int64_t odd : {1, 3, 5, 7, 9, 15, 25})
+    best = std::min(best, odd * CeilPowerOfTwo(CeilDiv(least, odd)));
+  return best;
+}
+
 // These three give the unscaled transform along dimension `d`.
 
 // By an fft op of the simplest kind: forward, complex, and along the last dimension.
@@ -101,7 +108,7 @@ Value TransformLines(Builder& b, Value z, int64_t d, int sign) {
 }
 
 Value TransformByConvolving(Builder& b, Value z, int64_t d, int sign) {
-  const int64_t n = z->dims()[d], padded = CeilPowerOfTwo(2 * n - 1);
+  const int64_t n = z->dims()[d], padded = QuickLengthFrom(2 * n - 1);
   const auto scale = [&](Value lines, Value factors) {
     return b.Multiply(lines, b.Broadcast(factors, lines->dims(), {d}));
   };
