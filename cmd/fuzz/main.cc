@@ -1,12 +1,15 @@
 // hlorun-fuzz: the differential fuzzer. docs/testing.md says how to use it.
 
 #include <CLI/CLI.hpp>
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <map>
+
 #include "fuzz/trial.h"
 #include "harness/job_result.h"
+#include "passes/pipeline.h"
 #include "support/threads.h"
 
 namespace {
@@ -15,7 +18,8 @@ struct Options {
   uint64_t first = 0, count = 1000;
   int64_t threads = 3;
   hlorun::fuzz::Flavour flavour;
-  bool lists_schedules = false, tries_verdicts = false;
+  bool counts_coverage = false, tries_verdicts = false;
+  std::FILE* reached = std::tmpfile();  // which the children share
   std::string folder;
 };
 
@@ -30,14 +34,14 @@ bool RunHere(const Options& options, uint64_t first, uint64_t end) {
     hlorun::CatchFailures(result, [&] {
       if (!options.folder.empty())
         return hlorun::fuzz::SaveSample(seed, options.flavour, options.folder);
-      std::set<std::string> schedules;
+      std::set<std::string> reached;
       result.messages = options.tries_verdicts
                             ? hlorun::fuzz::RunVerdictTrial(seed, devices)
-                            : hlorun::fuzz::RunTrial(seed, options.flavour, devices, schedules);
-      if (options.lists_schedules) fmt::print("{}\n", fmt::join(schedules, "\n"));
+                            : hlorun::fuzz::RunTrial(seed, options.flavour, devices, reached);
+      for (const std::string& name : reached) fmt::print(options.reached, "{}\n", name);
     });
     std::fputs(result.messages.c_str(), stderr);
-    std::fflush(stdout);
+    std::fflush(options.reached);
     passes = passes && result.messages.empty();
   }
   return passes;
@@ -55,6 +59,16 @@ bool RunApart(const Options& options, uint64_t first, uint64_t end) {
   return false;
 }
 
+void PrintCoverage(std::FILE* reached) {
+  std::map<std::string, int64_t> seeds;
+  for (const hlorun::Pass& pass : hlorun::AllPasses())
+    seeds[fmt::format("pass: {}\n", pass.name)] = 0;
+  std::fseek(reached, 0, SEEK_SET);
+  for (std::array<char, 256> line{}; std::fgets(line.data(), line.size(), reached) != nullptr;)
+    ++seeds[line.data()];
+  for (const auto& [line, count] : seeds) fmt::print("{:8} {}", count, line);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
@@ -66,8 +80,9 @@ int main(int argc, char** argv) try {
   app.add_flag("--portable", options.flavour.is_portable, "Only modules that XLA can run too");
   app.add_flag("--devices", options.flavour.has_devices,
                "Programs for several devices, with collectives");
-  app.add_flag("--schedules", options.lists_schedules,
-               "Print the schedules that each seed reached");
+  app.add_flag("--large", options.flavour.is_large, "Arrays of up to a million elements");
+  app.add_flag("--coverage", options.counts_coverage,
+               "Count the seeds that reached each schedule, and that each pass changed");
   app.add_flag("--verdicts", options.tries_verdicts,
                "Use real values, and fail where --tolerance=measured raises a false alarm");
   app.add_option("--save", options.folder, "Write the modules, inputs and results here instead")
@@ -82,6 +97,7 @@ int main(int argc, char** argv) try {
   for (uint64_t first = options.first; first < end; first += kSeedsPerChild) {
     passes = RunApart(options, first, std::min(first + kSeedsPerChild, end)) && passes;
   }
+  if (options.counts_coverage) PrintCoverage(options.reached);
   fmt::print("seeds {} to {}: {}\n", options.first, end - 1, passes ? "all passed" : "some failed");
   return passes ? 0 : 1;
 } catch (const std::exception& error) {

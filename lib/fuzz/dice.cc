@@ -31,6 +31,12 @@ Dims Dice::Sizes(int64_t rank, int64_t most_elements) {
     sizes[d] = Size(most_elements);
     most_elements /= std::max<int64_t>(sizes[d], 1);
   }
+  while (fills_ && rank > 0 && most_elements > 1) {
+    const int64_t factor = Between(2, std::min<int64_t>(most_elements, 100));
+    int64_t& size = sizes[Below(rank)];
+    size = size == 0 ? 0 : size * factor - Below(2);
+    most_elements /= factor;
+  }
   return sizes;
 }
 

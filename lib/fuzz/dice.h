@@ -9,7 +9,9 @@ namespace hlorun::fuzz {
 
 class Dice {
  public:
-  Dice(uint64_t seed, bool is_portable) : random_(seed), is_portable_(is_portable) {}
+  // With `fills`, most arrays are about as large as they may be.
+  Dice(uint64_t seed, bool is_portable, bool fills = false)
+      : random_(seed), is_portable_(is_portable), fills_(fills) {}
 
   bool is_portable() const { return is_portable_; }
   int64_t Between(int64_t low, int64_t high) {
@@ -40,7 +42,7 @@ class Dice {
   Scalar Float(Type type, bool is_wild);
 
   std::mt19937_64 random_;
-  bool is_portable_;
+  bool is_portable_, fills_;
 };
 
 }  // namespace hlorun::fuzz

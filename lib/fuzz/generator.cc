@@ -7,7 +7,7 @@
 namespace hlorun::fuzz {
 
 Sample Generate(uint64_t seed, const Flavour& flavour) {
-  Dice dice(seed, flavour.is_portable);
+  Dice dice(seed, flavour.is_portable, flavour.is_large);
   Sample sample{std::make_unique<Module>()};
   sample.module->name = fmt::format("seed_{}", seed);
   Computation& entry = *(sample.module->entry = sample.module->AddComputation("main"));
@@ -15,7 +15,11 @@ Sample Generate(uint64_t seed, const Flavour& flavour) {
   origin.name = "v";
   Builder b(entry, origin);
   // Only large arrays are shared among threads, or cut into panels.
-  Scope s(dice, b, dice.OneIn(25) ? 50000 : dice.OneIn(2) ? 2000 : 100, 0, &sample.arguments);
+  const int64_t most_elements = flavour.is_large ? dice.Of({100'000, 250'000, 1'000'000})
+                                : dice.OneIn(25) ? 50000
+                                : dice.OneIn(2)  ? 2000
+                                                 : 100;
+  Scope s(dice, b, most_elements, 0, &sample.arguments);
   ModuleConfig& config = sample.module->config;
   s.communicates = flavour.has_devices;
   while (flavour.has_devices && config.device_count() == 1) {
@@ -29,8 +33,12 @@ Sample Generate(uint64_t seed, const Flavour& flavour) {
   for (int64_t more = dice.Below(3); more > 0; --more) results.push_back(dice.Of(s.arrays()));
   if (Value large = !flavour.has_devices && dice.OneIn(6) ? dice.Of(LargeMakers())(s) : nullptr)
     results = Join(std::move(results), b.Elements(large), Operands{s.arrays().back()});
+  const bool takes_rare_ops = !flavour.has_devices && !flavour.is_portable;
+  if (Value rare = takes_rare_ops && dice.OneIn(4) ? dice.Of(RareMakers())(s) : nullptr)
+    results = Join(std::move(results), b.Elements(rare));
   sample.exact_results = std::ssize(results);
   if (dice.OneIn(6)) results.push_back(MakeApproximate(s));
+  if (takes_rare_ops && dice.OneIn(10)) results.push_back(dice.Of(NumericalMakers())(s));
   entry.root = b.Tuple(results);
   for (Computation* computation : sample.module->Computations())
     RemoveDeadInstructions(*computation);

@@ -21,6 +21,7 @@ struct Flavour {
   // types, denormals, and combiners whose order matters.
   bool is_portable = false;
   bool has_devices = false;  // it is one device's program, and its arguments are stacked
+  bool is_large = false;     // its arrays have up to a million elements
 };
 
 Sample Generate(uint64_t seed, const Flavour& flavour);

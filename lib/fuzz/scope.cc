@@ -1,5 +1,9 @@
 #include "fuzz/scope.h"
 
+#include <fmt/ranges.h>
+
+#include "formats/hlo_text/parser.h"
+
 namespace hlorun::fuzz {
 
 void Scope::Grow(int64_t steps) {
@@ -78,6 +82,20 @@ Value Scope::Summable(Value x) {
   Value whole = b.Convert(x, Type::kS32);
   const double lowest = FormatOf(x->type()).has_sign() ? -4 : 1;
   return b.Convert(b.Make(Op::kClamp, {b.Like(whole, lowest), whole, b.Like(whole, 4)}), x->type());
+}
+
+Value Scope::Parsed(std::string_view instruction, const Operands& operands) {
+  std::string text = "ENTRY parsed {\n";
+  for (size_t i = 0; i < operands.size(); ++i)
+    text += fmt::format("p{0} = {1}[{2}] parameter({0})\n", i, Name(operands[i]->type()),
+                        fmt::join(operands[i]->dims(), ","));
+  const std::unique_ptr<Module> parsed = ParseModule({"maker", text.append(instruction) + "\n}"});
+  Value x = b.Clone(*parsed->entry->root, operands);
+  for (auto& [name, value] : x->annotations) {
+    name = b.module().Keep(std::string(name));
+    value = b.module().Keep(std::string(value));
+  }
+  return x;
 }
 
 // A format with no NaN keeps a NaN's sign.

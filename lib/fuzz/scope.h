@@ -33,6 +33,8 @@ class Scope {
   Value WithoutNan(Value x);
   Value Summable(Value x);
   Value Convert(Value x, Type type);
+  // An instruction given as text, whose operands are p0, p1 and so on, in order.
+  Value Parsed(std::string_view instruction, const Operands& operands);
 
   Dice& dice;
   Builder& b;
@@ -58,6 +60,10 @@ std::span<const Maker> CollectiveMakers();
 // Those of ReductionMakers that take linear time in the interpreter.
 std::span<const Maker> LineMakers();
 std::span<const Maker> LargeMakers();
+// Library calls, dynamic shapes, and other forms that one pass or expander is there for.
+std::span<const Maker> RareMakers();
+// Transforms and factorizations, whose results are approximate.
+std::span<const Maker> NumericalMakers();
 Value MakeApproximate(Scope& s);
 Value MakeAttention(Scope& s);
 Value MakeMatrixProduct(Scope& s);

@@ -51,7 +51,7 @@ std::string Mismatch(const Sample& sample, const Literal& actual, const Literal&
 }  // namespace
 
 std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_ptr<Devices>& devices,
-                     std::set<std::string>& schedules) {
+                     std::set<std::string>& reached) {
   JobResult result;
   std::string flags = "the generator or the interpreter";
   CatchFailures(result, [&] {
@@ -69,20 +69,26 @@ std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_pt
     for (const Backend backend : {Backend::kCpu, Backend::kGpuSim}) {
       if (!IsBuiltIn(backend)) continue;
       const Pipeline passes = ChoosePasses(dice, backend);
-      CodeOptions options{.cpu_arch = dice.Of({"", "", "avx2", "sse2"}), .uses_cache = false};
+      CodeOptions options{.cpu_arch = dice.Of({"", "", "avx2", "sse2"}),
+                          .uses_cache = false,
+                          .lowers_thresholds = !flavour.is_large && dice.OneIn(2)};
       if (!options.cpu_arch.empty() && !codegen::Machine::Named(options.cpu_arch).RunsHere())
         options.cpu_arch = "";
-      flags = fmt::format("--backend={} --passes={},{}", Name(backend),
+      flags = fmt::format("--backend={} --passes={},{}{}", Name(backend),
                           fmt::join(passes | std::views::transform(&Pass::name), ","),
-                          options.cpu_arch.empty() ? "" : " --cpu-arch=" + options.cpu_arch);
+                          options.cpu_arch.empty() ? "" : " --cpu-arch=" + options.cpu_arch,
+                          options.lowers_thresholds ? " and low thresholds" : "");
       Device& device = devices->For(backend);
-      const auto program = Compile(reread->Clone(), device, {passes, options});
+      std::vector<std::string_view> changes;
+      const auto program = Compile(reread->Clone(), device,
+                                   {.passes = passes, .code = options, .changes = &changes});
+      for (const std::string_view pass : changes) reached.insert(fmt::format("pass: {}", pass));
       const auto run = program->NewRun(device);
       run->Upload(sample.arguments);
       HostState host;
       result.messages = Mismatch(sample, run->Download(run->Execute(host)), expected);
       for (const std::string_view schedule : run->Schedules())
-        schedules.insert(fmt::format("{}: {}", Name(backend), schedule));
+        reached.insert(fmt::format("{}: {}", Name(backend), schedule));
       if (!result.messages.empty()) return;
     }
   });

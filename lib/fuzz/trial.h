@@ -11,9 +11,9 @@ namespace hlorun::fuzz {
 
 // Runs the sample of this seed, as printed and read again, on each compiling backend with random
 // passes, and compares with the interpreter. Returns what went wrong, or nothing, and adds
-// the schedules that ran to `schedules`.
+// the schedules that ran and the passes that changed something to `reached`.
 std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_ptr<Devices>& devices,
-                     std::set<std::string>& schedules);
+                     std::set<std::string>& reached);
 
 // Runs the real-valued sample of this seed on each backend, and returns any report that two differ.
 std::string RunVerdictTrial(uint64_t seed, const std::shared_ptr<Devices>& devices);
