@@ -27,6 +27,12 @@ Pipeline ChoosePasses(Dice& dice, Backend backend) {
     const Pass* pass = &AllPasses()[dice.Below(std::ssize(AllPasses()))];
     passes.insert(passes.begin() + dice.Between(0, std::ssize(passes)), pass);
   }
+  // The usual ones would leave nothing for these to do.
+  if (dice.OneIn(4)) {
+    const Pipeline early = PassesNamed(
+        {"bitcast-decomposer", "integral-upcaster", "bfloat16-normalization", "despecializer"});
+    passes.insert(passes.begin(), dice.Of(early));
+  }
   return passes;
 }
 

@@ -45,7 +45,10 @@ template <typename Number>
 std::vector<Number> ToNumbers(const Literal& array) {
   std::vector<Number> numbers(array.size());
   ParallelFor(array.size(), 1, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) numbers[i] = ToNumber<Number>(array.type(), array.Get(i));
+    const bool is_f32 = std::is_floating_point_v<Number> && array.type() == Type::kF32;
+    for (int64_t i = begin; i < end; ++i)
+      numbers[i] = is_f32 ? static_cast<Number>(F32At(array.data(), i))
+                          : ToNumber<Number>(array.type(), array.Get(i));
   });
   return numbers;
 }
@@ -57,6 +60,8 @@ Literal FromNumbers(const Shape& shape, const std::vector<Number>& numbers) {
     for (int64_t i = begin; i < end; ++i) {
       if constexpr (std::is_integral_v<Number>) {
         array.Set(i, IntegerScalar(shape.type, numbers[i]));
+      } else if (shape.type == Type::kF32) {
+        SetF32(array.data(), i, std::real(numbers[i]));
       } else {
         array.Set(i, MakeScalar(shape.type, numbers[i]));
       }

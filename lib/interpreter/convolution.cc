@@ -29,6 +29,19 @@ int64_t InputPixel(const Window& window, const Dims& sizes, const Dims& output, 
   return pixel;
 }
 
+constexpr int64_t kFeaturesAtOnce = 8, kPlacesAtOnce = 16;
+
+// Adds that many rows of the filter, each times its input, in order.
+template <typename Number>
+void AddProducts(const Number* inputs, const Number* rows, int64_t row_stride,
+                 Number* __restrict sums, int64_t count) {
+  for (int64_t o = 0; o < count; ++o) {
+    Number sum = sums[o];
+    for (int64_t c = 0; c < kFeaturesAtOnce; ++c) sum += inputs[c] * rows[c * row_stride + o];
+    sums[o] = sum;
+  }
+}
+
 template <typename Number>
 void Accumulate(const ConvolutionAttrs& attrs, ConvolutionArray wanted,
                 const std::array<Dims, 3>& dims, std::array<std::vector<Number>, 3>& arrays) {
@@ -41,40 +54,55 @@ void Accumulate(const ConvolutionAttrs& attrs, ConvolutionArray wanted,
   const int64_t groups = attrs.feature_groups * attrs.batch_groups;
   const int64_t group_inputs = features / attrs.feature_groups, group_outputs = outputs / groups;
 
+  // For one tap of the window at one place, a few input features of each group from `first` on.
+  const auto add_features = [&](int64_t place, int64_t pixel, int64_t tap, int64_t first) {
+    const int64_t count = std::min<int64_t>(kFeaturesAtOnce, group_inputs - first);
+    for (int64_t group = 0; group < groups; ++group) {
+      const int64_t image = place / output_pixels + (attrs.batch_groups > 1 ? group * batch : 0);
+      const int64_t feature = first + (attrs.feature_groups > 1 ? group * group_inputs : 0);
+      std::array<Number, kFeaturesAtOnce> padding{};
+      Number* x = pixel < 0 ? padding.data()
+                            : &arrays[0][(image * input_pixels + pixel) * features + feature];
+      Number* w = arrays[1].data() + (tap * group_inputs + first) * outputs + group * group_outputs;
+      Number* y = arrays[2].data() + place * outputs + group * group_outputs;
+      if (wanted == ConvolutionArray::kOutput && count == kFeaturesAtOnce) {
+        AddProducts<Number>(x, w, outputs, y, group_outputs);
+        continue;
+      }
+      for (int64_t c = 0; c < count; ++c, w += outputs) {
+        const Number factor = x[c];
+        if (wanted == ConvolutionArray::kOutput) {
+          for (int64_t o = 0; o < group_outputs; ++o) y[o] += factor * w[o];
+        } else if (wanted == ConvolutionArray::kFilter) {
+          for (int64_t o = 0; o < group_outputs; ++o) w[o] += factor * y[o];
+        } else {
+          x[c] = std::inner_product(y, y + group_outputs, w, x[c]);
+        }
+      }
+    }
+  };
+  // A few places share each part of the filter while it is in the cache.
   const auto for_outputs = [&](int64_t begin, int64_t end) {
-    for (int64_t place = begin; place < end; ++place) {
-      const Dims output = Unflatten(place % output_pixels, output_sizes);
+    for (int64_t start = begin; start < end; start += kPlacesAtOnce) {
+      Dims pixels(std::min(kPlacesAtOnce, end - start));
       ForEachIndex(tap_sizes, [&](const Dims& tap, int64_t tap_number) {
-        const int64_t pixel = InputPixel(attrs.window, input_sizes, output, tap);
-        for (int64_t group = 0; group < groups; ++group) {
-          const int64_t image =
-              place / output_pixels + (attrs.batch_groups > 1 ? group * batch : 0);
-          const int64_t first_feature = attrs.feature_groups > 1 ? group * group_inputs : 0;
-          Number* y = arrays[2].data() + place * outputs + group * group_outputs;
-          for (int64_t c = 0; c < group_inputs; ++c) {
-            Number padding{};
-            Number& x =
-                pixel < 0
-                    ? padding
-                    : arrays[0][(image * input_pixels + pixel) * features + first_feature + c];
-            Number* w = arrays[1].data() + (tap_number * group_inputs + c) * outputs +
-                        group * group_outputs;
-            const Number factor = x;
-            if (wanted == ConvolutionArray::kOutput) {
-              for (int64_t o = 0; o < group_outputs; ++o) y[o] += factor * w[o];
-            } else if (wanted == ConvolutionArray::kFilter) {
-              for (int64_t o = 0; o < group_outputs; ++o) w[o] += factor * y[o];
-            } else {
-              x = std::inner_product(y, y + group_outputs, w, x);
-            }
-          }
+        for (int64_t place = start; int64_t& pixel : pixels)
+          pixel = InputPixel(attrs.window, input_sizes,
+                             Unflatten(place++ % output_pixels, output_sizes), tap);
+        for (int64_t first = 0; first < group_inputs; first += kFeaturesAtOnce) {
+          for (int64_t place = start; const int64_t pixel : pixels)
+            add_features(place++, pixel, tap_number, first);
         }
       });
     }
   };
   // Only the output's elements each belong to one place.
   if (wanted != ConvolutionArray::kOutput) return for_outputs(0, batch * output_pixels);
-  ParallelFor(batch * output_pixels, std::ssize(arrays[1]) / 8, for_outputs);
+  ParallelFor(CeilDiv(batch * output_pixels, kPlacesAtOnce), 2 * std::ssize(arrays[1]),
+              [&](int64_t begin, int64_t end) {
+                for_outputs(begin * kPlacesAtOnce,
+                            std::min(end * kPlacesAtOnce, batch * output_pixels));
+              });
 }
 
 }  // namespace

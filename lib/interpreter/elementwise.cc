@@ -6,7 +6,10 @@ namespace hlorun::interpreter {
 Literal Elementwise(const Instruction& x, Values operands) {
   if (x.Is(Op::kBitcastConvert)) return BitcastConverted(operands[0], x.shape);
   Literal result(x.shape);
+  const F32Loop loop = x.type() == Type::kF32 ? F32LoopOf(x.op) : nullptr;
   ParallelFor(result.size(), 1, [&](int64_t begin, int64_t end) {
+    if (loop != nullptr && !x.MixesPrecision())
+      return loop(operands[0].data(), operands[1].data(), result.data(), begin, end);
     std::array<Scalar, 3> scalars;
     for (int64_t i = begin; i < end; ++i) {
       for (size_t k = 0; k < operands.size(); ++k) {

@@ -23,7 +23,10 @@ Literal Fold(const Instruction& x, Values arrays, Values inits, int64_t terms,
     for (int64_t output = begin; output < end; ++output) {
       if (is_float_sum) {
         Complex sum = ToComplex(type, inits[0].Get(0));
-        for_each_term(output, [&](int64_t at) { sum += ToComplex(type, arrays[0].Get(at)); });
+        for_each_term(output, [&](int64_t at) {
+          sum +=
+              type == Type::kF32 ? F32At(arrays[0].data(), at) : ToComplex(type, arrays[0].Get(at));
+        });
         outputs[0].Set(output, MakeScalar(type, sum));
         continue;
       }

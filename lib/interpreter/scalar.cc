@@ -65,7 +65,7 @@ uint64_t ApplyToIntegers(Op op, Type type, uint64_t a, uint64_t b) {
   }
 }
 
-double ApplyToFloats(Op op, double a, double b) {
+[[gnu::always_inline]] inline double ApplyToFloats(Op op, double a, double b) {
   switch (op) {
     case Op::kAbs: return std::fabs(a);
     case Op::kNegate: return -a;
@@ -110,6 +110,13 @@ double ApplyToFloats(Op op, double a, double b) {
     case Op::kAtanh: return std::atanh(a);
     default: Bug("not an op on floats");
   }
+}
+
+template <Op kOp>
+void ApplyToF32s(const std::byte* a, const std::byte* b, std::byte* result, int64_t begin,
+                 int64_t end) {
+  for (int64_t i = begin; i < end; ++i)
+    SetF32(result, i, ApplyToFloats(kOp, F32At(a, i), F32At(b, i)));
 }
 
 // Complex numbers are ordered by their real parts, then by their imaginary parts.
@@ -316,6 +323,17 @@ Scalar Apply(const Instruction& elementwise, const Scalar* operands) {
       return ReducePrecision(elementwise.attrs<ReducePrecisionAttrs>(), type, a);
     case Op::kStochasticConvert: return StochasticConvert(elementwise, a, b);
     default: return Arithmetic(elementwise.op, type, result, a, b);
+  }
+}
+
+F32Loop F32LoopOf(Op op) {
+  switch (op) {
+    case Op::kAdd: return ApplyToF32s<Op::kAdd>;
+    case Op::kSubtract: return ApplyToF32s<Op::kSubtract>;
+    case Op::kMultiply: return ApplyToF32s<Op::kMultiply>;
+    case Op::kDivide: return ApplyToF32s<Op::kDivide>;
+    case Op::kMaximum: return ApplyToF32s<Op::kMaximum>;
+    default: return nullptr;
   }
 }
 

@@ -1,6 +1,7 @@
 // What the elementwise ops mean, one element at a time.
 #pragma once
 
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -19,6 +20,22 @@ inline int64_t IndexValue(Type type, Scalar value) {
 }
 
 Scalar Apply(const Instruction& elementwise, const Scalar* operands);
+// Most of a model is f32, which is worth reading without asking each element its type.
+inline double F32At(const std::byte* elements, int64_t position) {
+  float value = 0;
+  std::memcpy(&value, elements + position * sizeof value, sizeof value);
+  return value;
+}
+inline void SetF32(std::byte* elements, int64_t position, double value) {
+  const auto rounded = static_cast<float>(value);
+  std::memcpy(elements + position * sizeof rounded, &rounded, sizeof rounded);
+}
+
+// Apply for a range of positions in f32 arrays. Null for all but the commonest ops.
+using F32Loop = void (*)(const std::byte* a, const std::byte* b, std::byte* result, int64_t begin,
+                         int64_t end);
+F32Loop F32LoopOf(Op op);
+
 Scalar Convert(Type from, Type to, Scalar value);
 bool Compare(const CompareAttrs& attrs, Type type, Scalar a, Scalar b);
 

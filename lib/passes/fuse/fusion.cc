@@ -92,6 +92,7 @@ class Planner {
 
   struct Group : FusionGroup {
     bool has_hero = false;
+    int64_t evaluations = 0;  // of a member at an index, each of which is more code
     int64_t position() const { return results[0]->id; }
   };
 
@@ -100,7 +101,8 @@ class Planner {
     for (const Instruction* x : computation_.instructions()) {
       Recomputation cost{.ops = IsFree(*x) ? 0 : 1};
       for (const Instruction* operand : x->operands) {
-        if (operand->shape.size() < x->shape.size()) continue;  // a broadcast reads next to nothing
+        // A broadcast reads next to nothing.
+        if (operand->shape.size() < x->shape.size() && !x->Is(Op::kPad)) continue;
         cost.ops += recomputation_[operand->id].ops;
         cost.bytes_read = CappedSum(
             cost.bytes_read, recomputation_[operand->id].bytes_read /
@@ -152,7 +154,10 @@ class Planner {
     return first;
   }
 
-  bool HasRoom(int64_t group) const { return std::ssize(groups_[group].members) < kLargestKernel; }
+  bool HasRoom(int64_t group) const {
+    return std::ssize(groups_[group].members) < kLargestKernel &&
+           groups_[group].evaluations < 2 * kLargestKernel;
+  }
 
   void Place(Instruction& x) {
     std::vector<Use> uses = std::move(uses_[x.id]);
@@ -209,6 +214,7 @@ class Planner {
     for (const Use& use : uses) {
       Group& group = groups_[use.group];
       if (group.members.empty() || group.members.back() != &x) group.members.push_back(&x);
+      ++group.evaluations;
       // Such a concatenation computes all its pieces at every position.
       const bool is_inner_concatenation = x.Is(Op::kConcatenate) && group.results[0] != &x;
       group.has_hero = group.has_hero || (IsHeroOp(x) && !is_inner_concatenation);
