@@ -93,7 +93,7 @@ bool IsWorthPairing(const Formula& formula, const VectorAxis& vectors, const Tar
   const double cost = CostOf(formula.Outputs());
   const auto is_plain = [&](Expr index) {
     const std::optional<int64_t> stride = StrideAlong(index, vectors.axis.variable);
-    return stride == 0 || stride == 1;
+    return stride >= 0 && stride <= 2;
   };
   return vectors.lanes > 1 && vectors.work >= target.least_paired_work && cost >= kLeastCost &&
          cost <= kMostCost && (vectors.vector_count() % 2 == 0 || vectors.vector_count() > 16) &&

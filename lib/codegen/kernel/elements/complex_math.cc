@@ -59,22 +59,33 @@ Expr TimesCosine(Expr size, Expr angle, Expr is_infinite) {
                 size * Function("cos", angle));
 }
 
-// Smith's method, which avoids squaring the divisor, and then C's rules for zeros and infinities.
-Complex operator/(Complex a, Complex b) {
+Complex Convert(Complex a, Rep rep) { return {Convert(a.re, rep), Convert(a.im, rep)}; }
+Complex Conjugate(Complex a) { return {a.re, -a.im}; }
+
+// The square of an f32 fits an f64. Smith's method avoids squaring an f64.
+Complex FiniteQuotient(Complex a, Complex b) {
+  if (a.re->rep == Rep::kF32) {
+    const Complex bottom = Convert(b, Rep::kF64), top = Convert(a, Rep::kF64) * Conjugate(bottom);
+    const Expr square = bottom.re * bottom.re + bottom.im * bottom.im;
+    return Convert({top.re / square, top.im / square}, Rep::kF32);
+  }
   const Expr is_tall = Abs(b.re) < Abs(b.im);
   const Complex top = Select(is_tall, OverI(a), a), bottom = Select(is_tall, OverI(b), b);
   const Expr ratio = bottom.im / bottom.re, scale = bottom.re + bottom.im * ratio;
-  const Complex quotient = {(top.re + top.im * ratio) / scale, (top.im - top.re * ratio) / scale};
+  return {(top.re + top.im * ratio) / scale, (top.im - top.re * ratio) / scale};
+}
 
-  const auto times = [](Complex z, Expr factor) { return Complex{z.re * factor, z.im * factor}; };
-  const auto conjugate = [](Complex z) { return Complex{z.re, -z.im}; };
-  const Expr infinity = Like(a.re, INFINITY);
-  const Complex limit =
-      Select(IsZero(b), times(a, CopySign(infinity, b.re)),
-             Select(IsInfinite(a) & IsFinite(b), times(Direction(a) * conjugate(b), infinity),
-                    Select(IsInfinite(b) & IsFinite(a),
-                           times(a * conjugate(Direction(b)), Like(a.re, 0)), quotient)));
-  return Select(IsNan(quotient.re) & IsNan(quotient.im), limit, quotient);
+Complex operator/(Complex a, Complex b) {
+  const Complex quotient = FiniteQuotient(a, b);
+  const Expr infinity = Like(a.re, INFINITY), grows = IsInfinite(a) & IsFinite(b),
+             shrinks = IsInfinite(b) & IsFinite(a);
+  const Complex direction = Direction(Select(grows, a, b));
+  // Halving keeps a product that is to become zero from overflowing.
+  const Complex limit = Select(
+      IsZero(b), a, Select(grows, direction, a * 0.5) * Conjugate(Select(grows, b, direction)));
+  const Expr size = Select(IsZero(b), CopySign(infinity, b.re), Select(grows, infinity, 0));
+  return Select(IsNan(quotient.re) & IsNan(quotient.im) & (IsZero(b) | grows | shrinks),
+                {limit.re * size, limit.im * size}, quotient);
 }
 
 Complex Sqrt(Complex a) {
@@ -187,7 +198,6 @@ Complex InF64(Op op, Complex a, Complex b) {
   switch (op) {
     case Op::kAbs: return {Modulus(a), a.im};
     case Op::kSign: return Select(IsZero(a), a, {a.re / Modulus(a), a.im / Modulus(a)});
-    case Op::kDivide: return a / b;
     case Op::kSqrt: return Sqrt(a);
     case Op::kRsqrt: return Real(a.re, 1) / Sqrt(a);
     case Op::kCbrt: return Power(a, Real(a.re, 1.0 / 3));
@@ -215,8 +225,6 @@ Complex InF64(Op op, Complex a, Complex b) {
   }
 }
 
-Complex Convert(Complex a, Rep rep) { return {Convert(a.re, rep), Convert(a.im, rep)}; }
-
 }  // namespace
 
 Complex ComplexFunction(Op op, Complex a, Complex b) {
@@ -225,6 +233,7 @@ Complex ComplexFunction(Op op, Complex a, Complex b) {
     case Op::kAdd: return a + b;
     case Op::kSubtract: return {a.re - b.re, a.im - b.im};
     case Op::kMultiply: return a * b;
+    case Op::kDivide: return a / b;
     default: return Convert(InF64(op, Convert(a, Rep::kF64), Convert(b, Rep::kF64)), a.re->rep);
   }
 }
