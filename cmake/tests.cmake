@@ -29,6 +29,7 @@ if(HLORUN_GPU)
 endif()
 
 add_test(NAME fuzzer COMMAND hlorun-fuzz --count=1500)
+add_test(NAME large-fuzzer COMMAND hlorun-fuzz --large --count=20)
 add_test(NAME device-fuzzer COMMAND hlorun-fuzz --devices --count=200)
 add_test(NAME verdict-fuzzer COMMAND hlorun-fuzz --verdicts --count=100)
 

@@ -1,6 +1,7 @@
 """Times hlorun beside XLA on the same programs and inputs, and checks that they agree."""
 
 import argparse
+import inspect
 import json
 import math
 import re
@@ -15,6 +16,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import sweep
 import xla
 
 HLORUN = Path(__file__).resolve().parents[1] / "build/hlorun"
@@ -43,7 +45,9 @@ def squared(factors: Any) -> Any:
     return [(factor**2).sum(0) for factor in factors]
 
 
-PROGRAMS: dict[str, tuple[Callable[..., Any], list[tuple[int, ...]]]] = {
+Program = tuple[Callable[..., Any], list[tuple[int, ...]]]
+
+PROGRAMS: dict[str, Program] = {
     "matmul": (jnp.matmul, [(1024, 1024), (1024, 1024)]),
     "awkward matmul": (jnp.matmul, [(509, 1031), (1031, 757)]),
     "convolution": (lambda x, w: jax.nn.relu(convolve(x, w)), [(4, 61, 61, 48), (3, 3, 48, 80)]),
@@ -61,6 +65,12 @@ PROGRAMS: dict[str, tuple[Callable[..., Any], list[tuple[int, ...]]]] = {
     "svd": (lambda a: squared(jnp.linalg.svd(a)), [(1024, 1024)]),
 }
 
+SWEEP: dict[str, Program] = {
+    f"{name}, {side}": (function, [(side, side)] * len(inspect.signature(function).parameters))
+    for name, function in sweep.PROGRAMS.items()
+    for side in sweep.SIDES
+}
+
 
 class Timing(NamedTuple):
     """In seconds."""
@@ -69,21 +79,21 @@ class Timing(NamedTuple):
     turnaround: float
 
 
-def median_time(work: Callable[[], Any]) -> float:
+def median_time(work: Callable[[], Any], seconds: float) -> float:
     times: list[float] = []
-    while len(times) < 3 or sum(times) < 1:
+    while len(times) < 3 or sum(times) < seconds:
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
 
 
-def on_xla(text: str, inputs: Path, count: int, output: Path) -> Timing:
+def on_xla(text: str, inputs: Path, count: int, output: Path, seconds: float) -> Timing:
     start = time.perf_counter()
     run = xla.Module(text).prepare(xla.load_npz(inputs, [np.float32] * count))
     np.savez(output, *run())
     turnaround = time.perf_counter() - start
-    return Timing(median_time(run), turnaround)
+    return Timing(median_time(run, seconds), turnaround)
 
 
 def on_hlorun(text: str, inputs: Path, output: Path) -> Timing:
@@ -99,19 +109,20 @@ def on_hlorun(text: str, inputs: Path, output: Path) -> Timing:
     return Timing(json.loads(report.read_text())["modules"][0]["run_ms"] / 1e3, turnaround)
 
 
-def race(name: str, folder: Path) -> tuple[Timing, Timing]:
-    function, shapes = PROGRAMS[name]
+def race(program: Program, folder: Path, seconds: float) -> tuple[Timing, Timing, bool]:
+    """XLA's times, hlorun's, and whether the results agree."""
+    function, shapes = program
     random = np.random.default_rng(0)
     arguments = [random.uniform(-1, 1, shape).astype(np.float32) for shape in shapes]
-    text = jax.jit(function).lower(*arguments).as_text("hlo")
+    with jax.enable_x64(False):
+        text = jax.jit(function, keep_unused=True).lower(*arguments).as_text("hlo")
     np.savez(folder / "in.npz", *arguments)
-    theirs = on_xla(text, folder / "in.npz", len(arguments), folder / "xla.npz")
+    theirs = on_xla(text, folder / "in.npz", len(arguments), folder / "xla.npz", seconds)
     ours = on_hlorun(text, folder / "in.npz", folder / "ours.npz")
     with np.load(folder / "xla.npz") as expected, np.load(folder / "ours.npz") as actual:
-        for key, value in expected.items():
-            if not np.linalg.norm(actual[key] - value) <= 1e-3 * np.linalg.norm(value):
-                raise SystemExit(f"{name}: the results differ")
-    return theirs, ours
+        pairs = [(actual[key].astype(complex), expected[key].astype(complex)) for key in expected]
+    agree = all(np.linalg.norm(a - b) <= 1e-3 * np.linalg.norm(b) for a, b in pairs)
+    return theirs, ours, agree
 
 
 def chart(ratios: dict[str, float]) -> str:
@@ -136,21 +147,29 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression on the programs' names")
     parser.add_argument("--chart", type=Path, help="write the run ratios here, as SVG")
+    parser.add_argument("--sweep", action="store_true", help="race the short programs of sweep.py")
     options = parser.parse_args()
     print(
         "| Program | XLA, ms | hlorun, ms | Run ratio | Turnaround ratio |\n|---|--:|--:|--:|--:|"
     )
-    ratios = {}
-    for name in filter(re.compile(options.only).search, PROGRAMS):
+    programs, seconds = (SWEEP, 0.1) if options.sweep else (PROGRAMS, 1.0)
+    ratios, differing = {}, []
+    for name in filter(re.compile(options.only).search, programs):
         with tempfile.TemporaryDirectory() as folder:
-            theirs, ours = race(name, Path(folder))
+            theirs, ours, agree = race(programs[name], Path(folder), seconds)
+        if not agree:
+            differing.append(name)
+            continue
         ratios[name] = theirs.run / ours.run
-        times = f"{1e3 * theirs.run:.2f} | {1e3 * ours.run:.2f}"
+        times = f"{1e3 * theirs.run:.3f} | {1e3 * ours.run:.3f}"
         print(
             f"| {name} | {times} | {ratios[name]:.2f} | {theirs.turnaround / ours.turnaround:.2f} |"
         )
     if options.chart:
         options.chart.write_text(chart(ratios))
+    if differing:
+        raise SystemExit(f"The results differ: {'; '.join(differing)}")
+    print(f"\nGeometric mean of the run ratios: {statistics.geometric_mean(ratios.values()):.2f}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Real XLA, by way of jaxlib 0.10.2, as a peer for the other scripts."""
+"""Real XLA, by way of jaxlib, as a peer for the other scripts."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
