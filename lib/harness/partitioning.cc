@@ -180,9 +180,10 @@ Partitioning::Partitioning(const Module& partitioned, const Module& whole,
     if (!found)
       found = Search(partitioned, *shape, *piece.shape, count_).At(*piece.owner, piece.number);
     if (!found && (shape->dims == piece.shape->dims || shape->size() == 0)) found.emplace();
+    if (is_input && !found) found = search.After(*owner);
     if (!is_input) {
       of_results_.push_back(found);
-    } else if (found || (found = search.After(*owner))) {
+    } else if (found) {
       of_inputs_.push_back(*found);
     } else {
       BadInput(owner->location,

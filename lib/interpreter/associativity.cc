@@ -35,7 +35,7 @@ bool SeemsAssociative(const Computation& combiner) {
     const std::span<const Scalar> results = function(Join(a, b));
     return Scalars(results.begin(), results.end());
   };
-  std::minstd_rand random;
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): the sample is to be fixed
   for (int sample = 0; sample < kSamples; ++sample) {
     std::array<Scalars, 3> terms;
     for (Scalars& term : terms) {

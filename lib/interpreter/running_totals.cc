@@ -77,7 +77,7 @@ std::optional<Literal> RunningTotals(const Instruction& x, Values operands) {
   if (from_back && (edge(0, dim.size) < length || !SeemsAssociative(*x.called[0])))
     return std::nullopt;
 
-  const Literal result(x.shape);
+  Literal result(x.shape);
   std::vector<Literal> outputs = result.Leaves();
   const int64_t stride = RowMajorStrides(operands[0].dims())[d];
   ParallelFor(operands[0].size() / length, length, [&](int64_t begin, int64_t end) {
