@@ -16,9 +16,9 @@ Exprs Flattened(const Elements& elements) {
 
 // The one dimension along which a window makes running totals, from the front or from the back.
 std::optional<int64_t> CumulativeDimension(const Window& window, const Dims& sizes) {
-  const auto is_used = [](const WindowDim& dim) { return dim != WindowDim(); };
-  if (std::ranges::count_if(window, is_used) != 1) return std::nullopt;
-  const int64_t d = std::ranges::find_if(window, is_used) - window.begin(), size = sizes[d];
+  const std::optional<int64_t> lone = LoneDimension(window);
+  if (!lone) return std::nullopt;
+  const int64_t d = *lone, size = sizes[d];
   const bool runs = window[d] == WindowDim{.size = size, .pad_low = size - 1} ||
                     window[d] == WindowDim{.size = size, .pad_high = size - 1};
   return runs ? std::optional(d) : std::nullopt;

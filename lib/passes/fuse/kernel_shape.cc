@@ -107,6 +107,12 @@ std::optional<KernelShape> ShapeOfKernel(const Computation& fused) {
   return kernel;
 }
 
+std::optional<int64_t> LoneDimension(const Window& window) {
+  const auto is_used = [](const WindowDim& dim) { return dim != WindowDim(); };
+  if (std::ranges::count_if(window, is_used) != 1) return std::nullopt;
+  return std::ranges::find_if(window, is_used) - window.begin();
+}
+
 Dims KernelRadices(int64_t length) {
   Dims radices;
   for (const int64_t radix : {8, 4, 2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31}) {

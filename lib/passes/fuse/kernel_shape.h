@@ -41,6 +41,9 @@ int64_t UpdatedOperandCount(const Instruction& x);
 // Whether each element of `x` reads `operand` at the same row-major position.
 bool ReadsSamePosition(const Instruction& x, const Instruction& operand);
 
+// The one dimension that a window moves along, if it leaves all the others alone.
+std::optional<int64_t> LoneDimension(const Window& window);
+
 // The radix of each pass of the CPU's transform kernel. Empty if the length has a large prime
 // factor.
 Dims KernelRadices(int64_t length);

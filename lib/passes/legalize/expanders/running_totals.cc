@@ -2,6 +2,7 @@
 // its back if the combiner has an identity. Other windows that all reach one end become that form.
 #include "interpreter/associativity.h"
 #include "ir/patterns.h"
+#include "passes/fuse/kernel_shape.h"
 #include "passes/legalize/expanders/expanders.h"
 
 namespace hlorun::expanders {
@@ -67,9 +68,9 @@ Value Sampled(Builder& b, Value totals, Value init, int64_t d, int64_t first, in
 
 Value RunningTotals(Builder& b, const Instruction& x) {
   const Window& window = x.attrs<WindowAttrs>().window;
-  const auto is_used = [](const WindowDim& dim) { return dim != WindowDim(); };
-  if (std::ranges::count_if(window, is_used) != 1 || x.MixesPrecision()) return nullptr;
-  const int64_t d = std::ranges::find_if(window, is_used) - window.begin();
+  const std::optional<int64_t> lone = LoneDimension(window);
+  if (!lone || x.MixesPrecision()) return nullptr;
+  const int64_t d = *lone;
   const WindowDim& dim = window[d];
   const int64_t length = x.operand(0)->dims()[d], count = x.shape.Leaves()[0]->dims[d];
   if (dim.base_dilation != 1 || dim.window_dilation != 1 || length <= kLongestOrderedLine ||
