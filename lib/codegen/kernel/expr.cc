@@ -23,7 +23,7 @@ constexpr auto kReps = std::to_array<RepRow>({
 });
 // clang-format on
 
-// Conditions often fold, since indices have ranges. Other constants are left to LLVM.
+// Conditions often fold, since indices have ranges.
 Expr SimplifyLogic(Code code, Expr a, Expr b) {
   if (a->Is(Code::kConstant)) std::swap(a, b);
   if (code == Code::kXor) {
@@ -34,9 +34,31 @@ Expr SimplifyLogic(Code code, Expr a, Expr b) {
   return b->Is(Code::kConstant) ? b : Expr();
 }
 
+bool IsBelow(Expr a, Expr b) {
+  const uint64_t sign = IsSigned(a->rep) ? uint64_t{1} << (BitWidth(a->rep) - 1) : 0;
+  return (a->bits() ^ sign) < (b->bits() ^ sign);
+}
+
+// LLVM folds most arithmetic on constants as it is built, but not a minimum or a maximum. A shift
+// by a clamped constant would then be a shift by a variable.
+Expr SimplifyOrdering(Code code, Expr a, Expr b) {
+  if (IsFloat(a->rep) || !a->Is(Code::kConstant) || !b->Is(Code::kConstant)) return {};
+  switch (code) {
+    case Code::kLess: return a->pool->Bool(IsBelow(a, b));
+    case Code::kLessEqual: return a->pool->Bool(!IsBelow(b, a));
+    default: return IsBelow(a, b) == (code == Code::kMin) ? a : b;
+  }
+}
+
 Expr Simplify(const Node& node) {
   const Expr first = node.operands[0];
   switch (node.code) {
+    case Code::kLess:
+    case Code::kLessEqual:
+    case Code::kMin:
+    case Code::kMax: return SimplifyOrdering(node.code, first, node.operands[1]);
+    case Code::kShiftLeft:
+    case Code::kShiftRight: return node.operands[1]->IsConstant(0) ? first : Expr();
     case Code::kSelect:
       if (first->Is(Code::kConstant)) return node.operands[first->IsConstant(1) ? 1 : 2];
       return node.operands[1] == node.operands[2] ? node.operands[1] : Expr();
