@@ -1,6 +1,7 @@
 // Transforms along the last dimension, with a line in each lane. A task transposes its lines into
 // scratch memory, where every pass is plain vector arithmetic in the cache (Stockham's form, which
-// needs no reordering), and transposes them back.
+// needs no reordering), and transposes them back. A real line of even length is taken as a complex
+// one of half that.
 #include <numbers>
 
 #include "codegen/cpu/schedules/schedules.h"
@@ -79,12 +80,14 @@ class FftScheduler {
         fft_(fft),
         target_(target),
         kind_(fft.attrs<FftAttrs>().kind),
-        length_(fft.attrs<FftAttrs>().lengths[0]),
+        full_length_(fft.attrs<FftAttrs>().lengths[0]),
+        is_halved_((kind_ == FftKind::kRfft || kind_ == FftKind::kIrfft) && full_length_ % 2 == 0),
+        length_(full_length_ / (is_halved_ ? 2 : 1)),
         lines_(fft.shape.size() / fft.dims().back()),
         rep_(ValueRep(fft.type())),
         lanes_(target.LanesOf(rep_)),
         complex_(ComplexType(PartType(fft.type()))),
-        roots_(Storage::InSlot(pool_, 2, Shape(complex_, {length_}))) {
+        roots_(Storage::InSlot(pool_, 2, Shape(complex_, {full_length_}))) {
     // Two copies of the lines should fit in the cache.
     constexpr int64_t kMostScratchBytes = 512 << 10, kFewestLanes = 4;
     while (lanes_ > lines_ ||
@@ -97,8 +100,9 @@ class FftScheduler {
     const int64_t tasks = CeilDiv(lines_, lanes_);
     // The last task repeats some lines of the one before.
     const Expr first_line = Min(kernel_.Tasks(tasks) * lanes_, lines_ - lanes_);
-    scratch_ = kernel_.Scratch(rep_, 4 * length_ * lanes_);
+    scratch_ = kernel_.Scratch(rep_, 4 * copy_size() * lanes_);
     Unpack(first_line);
+    if (is_halved_ && is_inverse()) Untangle(0);
     // Passes of one radix share their code, but for the last, which has no roots to multiply by.
     const Dims radices = KernelRadices(length_);
     const int64_t passes = std::ssize(radices);
@@ -112,7 +116,9 @@ class FftScheduler {
                      return Exprs{sizes[0] * radix, FloorDiv(sizes[1], radix)};
                    });
     }
-    Pack(first_line, passes % 2 * length_);
+    const int64_t result = passes % 2 * copy_size();
+    if (is_halved_ && !is_inverse()) Untangle(result);
+    Pack(first_line, result);
     kernel_.NameSchedule("fft");
     routine_.kernels.push_back(
         std::move(kernel_).Finish(40.0 * static_cast<double>(tasks * length_)));
@@ -120,6 +126,10 @@ class FftScheduler {
 
  private:
   bool is_inverse() const { return kind_ == FftKind::kIfft || kind_ == FftKind::kIrfft; }
+  // In positions. The spectrum of a halved line has one more than the line.
+  int64_t copy_size() const { return length_ + 1; }
+  // How many numbers make an element of the line, in an array of this type.
+  int64_t PartsIn(Type type) const { return is_halved_ ? 2 : PartCount(type); }
   Expr Place(Expr position, Expr part, Expr lane) const {
     return (position * 2 + part) * lanes_ + lane;
   }
@@ -128,10 +138,10 @@ class FftScheduler {
   }
 
   void AddRootsKernel() {
-    routine_.workspace_bytes.push_back(Shape(complex_, {length_}).bytes());
-    const Axis k = Axis::Make(pool_, length_);
-    const Expr angle =
-        Convert(k.variable, Rep::kF64) * (-2 * std::numbers::pi / static_cast<double>(length_));
+    routine_.workspace_bytes.push_back(Shape(complex_, {full_length_}).bytes());
+    const Axis k = Axis::Make(pool_, full_length_);
+    const Expr angle = Convert(k.variable, Rep::kF64) *
+                       (-2 * std::numbers::pi / static_cast<double>(full_length_));
     KernelBuilder kernel(pool_);
     const Element root =
         Convert(Element{Type::kC128, Call("cos", {angle}), Call("sin", {angle})}, complex_);
@@ -144,12 +154,13 @@ class FftScheduler {
   // An inverse is the conjugate of the forward transform of the conjugate.
   void Unpack(Expr first_line) {
     const Shape& input = fft_.operand(0)->shape;
-    const int64_t given = input.dims.back(), parts = PartCount(input.type);
-    const Axis lane = Axis::Make(pool_, lanes_), number = Axis::Make(pool_, given * parts);
+    const int64_t given = input.dims.back();
+    const Axis lane = Axis::Make(pool_, lanes_),
+               number = Axis::Make(pool_, given * PartCount(input.type));
     const Expr value = Load(Storage::InSlot(pool_, 0, input).array,
                             (first_line + lane.variable) * number.extent + number.variable);
     Formula copy{&pool_, KernelKind::kMap, {number, lane}};
-    if (parts == 1) {
+    if (PartsIn(input.type) == 1) {
       copy.writes = {{scratch_, Place(number.variable, 0, lane.variable), value},
                      {scratch_, Place(number.variable, 1, lane.variable), Like(value, 0)}};
     } else {
@@ -165,16 +176,16 @@ class FftScheduler {
   }
 
   void Pack(Expr first_line, int64_t first_position) {
-    const int64_t parts = PartCount(fft_.type());
+    const int64_t parts = PartsIn(fft_.type());
     const Axis lane = Axis::Make(pool_, lanes_),
-               number = Axis::Make(pool_, fft_.dims().back() * parts);
+               number = Axis::Make(pool_, fft_.dims().back() * PartCount(fft_.type()));
     Expr value =
         Load(scratch_,
              number.variable * (2 / parts * lanes_) + lane.variable + first_position * 2 * lanes_,
              kernel_.Now());
     if (is_inverse())
       value = Select(Equal(Mod(number.variable, parts), 0), value, -value) /
-              static_cast<double>(length_);
+              static_cast<double>(full_length_);
     const Expr output = Storage::InSlot(pool_, 1, fft_.shape).array;
     EmitPacking(kernel_,
                 {&pool_,
@@ -182,6 +193,35 @@ class FftScheduler {
                  {lane, number},
                  {{output, (first_line + lane.variable) * number.extent + number.variable, value}}},
                 target_);
+  }
+
+  // Goes between the spectrum of a real line and that of its halved form, in which the spectra of
+  // the even and the odd elements are mixed. The way back is the same step on the conjugate.
+  void Untangle(int64_t start) {
+    const Expr first = pool_.Index(start), last = first + length_, now = kernel_.Now();
+    const Complex ends = Read(now, first);
+    if (is_inverse()) {
+      const Expr nyquist = Read(now, last).re;
+      Store(first, {ends.re + nyquist, nyquist - ends.re});
+    } else {
+      Store(last, {ends.re - ends.im, Like(ends.re, 0)});
+      Store(first, {ends.re + ends.im, Like(ends.re, 0)});
+    }
+    const auto scaled = [&](Complex a) {
+      return is_inverse() ? a : Complex{a.re * 0.5, a.im * 0.5};
+    };
+    kernel_.For(pool_.Index(1), pool_.Index(length_ / 2 + 1), [&](Expr k) {
+      const Complex a = scaled(Read(now, first + k)), b = scaled(Read(now, last - k));
+      const Complex even = {a.re + b.re, a.im - b.im},
+                    odd = Times({a.im + b.im, b.re - a.re}, Root(now, k));
+      Store(first + k, Plus(even, odd));
+      Store(last - k, {even.re - odd.re, odd.im - even.im});
+    });
+  }
+
+  Complex Root(Expr moment, Expr k) const {
+    return {LoadAfter(moment, roots_.array, roots_.IndexOf(k, 0)),
+            LoadAfter(moment, roots_.array, roots_.IndexOf(k, 1))};
   }
 
   Complex Read(Expr moment, Expr position) const {
@@ -198,7 +238,7 @@ class FftScheduler {
   // The passes before this one have `done` as the product of their radices, and those after `rest`.
   void Pass(Expr number, int64_t radix, Expr done, Expr rest) {
     const Expr now = kernel_.Now(), zero = pool_.Index(0);
-    const Expr from = Mod(number, 2) * length_, to = -from + length_;
+    const Expr from = Mod(number, 2) * copy_size(), to = -from + copy_size();
     kernel_.For(zero, rest, [&](Expr p) {
       const Expr group = p * done;
       kernel_.For(zero, done, [&](Expr q) {
@@ -206,11 +246,9 @@ class FftScheduler {
         for (int64_t j = 0; j < radix; ++j)
           values.push_back(Read(now, from + group + q + j * (length_ / radix)));
         for (int64_t k = 0; const Complex value : Butterfly(values)) {
-          const auto root = [&](int64_t part) {
-            return LoadAfter(now, roots_.array, roots_.IndexOf(group * k, part));
-          };
+          const Complex root = Root(now, group * k * (full_length_ / length_));
           Store(to + group * radix + done * k + q,
-                k == 0 || rest->IsConstant(1) ? value : Times(value, {root(0), root(1)}));
+                k == 0 || rest->IsConstant(1) ? value : Times(value, root));
           ++k;
         }
       });
@@ -222,7 +260,10 @@ class FftScheduler {
   const Instruction& fft_;
   const Target& target_;
   FftKind kind_;
-  int64_t length_, lines_;
+  int64_t full_length_;
+  bool is_halved_;
+  int64_t length_;  // of the complex transform
+  int64_t lines_;
   Rep rep_;
   int64_t lanes_;
   Type complex_;
