@@ -17,6 +17,7 @@ add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized;-Wno-unin
 add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>") # for ccache
 # LLVM's tables need no relocating in a fixed-address binary, which halves the start-up time.
 add_link_options(-no-pie -Wl,--gc-sections -Wl,--as-needed)
+add_link_options(-Wl,-z,now) # quicker than binding each function at its first call
 add_link_options(-Wl,--build-id) # which the disk cache is keyed on
 # With static constructors side by side, as GNU ld puts them unasked, a start takes fewer page faults.
 if(CMAKE_EXE_LINKER_FLAGS MATCHES "lld")

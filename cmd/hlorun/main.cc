@@ -54,7 +54,6 @@ ExitStatus Main(Flags flags) {
 int main(int argc, char** argv) {
   hlorun::JobResult result;
   hlorun::CatchFailures(result, [&] {
-    hlorun::PrepareHeap();
     hlorun::HandleSignals({argv, argv + argc});
     result.status = hlorun::Main(hlorun::ParseFlags({argv + 1, argv + argc}));
   });

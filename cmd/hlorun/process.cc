@@ -39,6 +39,20 @@ void HandleFault(int signal, siginfo_t* fault, void*) {
   _exit(static_cast<int>(ExitStatus::kBug));
 }
 
+// Puts the first few megabytes of the heap on huge pages, before LLVM's static constructors use it.
+// A short run otherwise spends a tenth of its time on page faults.
+[[gnu::constructor(101)]] void PrepareHeap() {
+  constexpr int kBytes = 16 << 20;
+  // The heap grows by this much for a block that is below the threshold, and keeps it afterwards.
+  mallopt(M_MMAP_THRESHOLD, 2 * kBytes);
+  mallopt(M_TRIM_THRESHOLD, 4 * kBytes);
+  void* volatile block = std::malloc(kBytes);
+  const auto start = std::bit_cast<int64_t>(+block), first_page = RoundUp(start + 1, kHugePage);
+  madvise(std::bit_cast<void*>(first_page), kBytes - kHugePage, MADV_HUGEPAGE);
+  // What comes before the first huge page stays taken, and untouched.
+  [[maybe_unused]] static void* const skipped = std::realloc(block, first_page - start);
+}
+
 }  // namespace
 
 void HandleSignals(std::span<char* const> words) {
@@ -64,16 +78,5 @@ void HandleSignals(std::span<char* const> words) {
 }
 
 const std::string& RepeatingCommand() { return Command(); }
-
-void PrepareHeap() {
-  constexpr int kBytes = 16 << 20;
-  const auto start = RoundUp(std::bit_cast<int64_t>(sbrk(0)), kHugePage);
-  // The heap grows by this much for a block that is below the threshold, and keeps it afterwards.
-  mallopt(M_MMAP_THRESHOLD, 2 * kBytes);
-  mallopt(M_TRIM_THRESHOLD, 4 * kBytes);
-  void* volatile block = std::malloc(kBytes);
-  madvise(std::bit_cast<void*>(start), kBytes - 2 * kHugePage, MADV_HUGEPAGE);
-  std::free(block);
-}
 
 }  // namespace hlorun

@@ -13,8 +13,4 @@ void HandleSignals(std::span<char* const> words);
 // A line with a shell command that repeats this run.
 const std::string& RepeatingCommand();
 
-// Puts the first few megabytes of the heap on huge pages. A short run otherwise spends a tenth of
-// its time on page faults.
-void PrepareHeap();
-
 }  // namespace hlorun

@@ -1,5 +1,6 @@
 #include "support/file.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -32,6 +33,10 @@ bool NamesDescriptor(const std::string& path) {
 bool WriteInPlace(const fs::path& path, const Pieces& contents) {
   std::FILE* file = std::fopen(path.c_str(), NamesDescriptor(path) ? "ab" : "wb");
   if (file == nullptr) return false;
+  // Blocks are quicker to reserve all at once than page by page. Where that fails, nothing is lost.
+  off_t size = 0;
+  for (const std::string_view piece : contents) size += std::ssize(piece);
+  fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, size);
   const bool written = WriteAll(file, contents);
   return std::fclose(file) == 0 && written;
 }
