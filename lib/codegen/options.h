@@ -27,6 +27,9 @@ struct CodeOptions {
 
   // For the fuzzer: small arrays get the passes and schedules that are meant for large ones.
   bool lowers_thresholds = false;
+  // Also for tests, with no cache: another instruction set, whose schedules are used in this one's
+  // instructions.
+  std::string schedules_for;
 
   // For a GPU:
   bool allows_tf32 = false;

@@ -67,6 +67,28 @@ struct Trial {
   Literal expected;
 };
 
+// With the extremes of each type, and a depth and a width that fill no last group or tile.
+TEST(Compiler, MultipliesSmallIntegersAsEveryInstructionSetWould) {
+  for (const auto& [a, b] :
+       {std::pair("s8", "s8"), {"u8", "s8"}, {"s8", "u8"}, {"u8", "u8"}, {"s16", "s8"}}) {
+    const auto module = Parsed(fmt::format(R"(ENTRY main {{
+      a = {}[45,2803] parameter(0)
+      b = {}[2803,83] parameter(1)
+      ROOT r = s32[45,83] dot(a, b), lhs_contracting_dims={{1}}, rhs_contracting_dims={{0}}
+    }})",
+                                           a, b)
+                                   .c_str());
+    const Arguments arguments = GenerateArguments(*module, 1, InputMode::kEdge);
+    const Literal expected = Experiment{Backend::kInterpreter}.Run(*module, arguments);
+    for (const char* model : {"avx2", "avx512", "avx512vnni", "neon"}) {
+      CompileOptions options = OptionsFor(Backend::kCpu);
+      options.code.schedules_for = model;
+      EXPECT_EQ((Experiment{Backend::kCpu, options}.Run(*module, arguments)), expected)
+          << a << " " << b << " " << model;
+    }
+  }
+}
+
 std::vector<Trial> TrialsOf(const Module& module, uint64_t first_seed, uint64_t count) {
   std::vector<Trial> trials;
   for (uint64_t seed = first_seed; seed < first_seed + count; ++seed) {

@@ -77,13 +77,16 @@ std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_pt
       const Pipeline passes = ChoosePasses(dice, backend);
       CodeOptions options{.cpu_arch = dice.Of({"", "", "avx2", "sse2"}),
                           .uses_cache = false,
-                          .lowers_thresholds = !flavour.is_large && dice.OneIn(2)};
+                          .lowers_thresholds = !flavour.is_large && dice.OneIn(2),
+                          .schedules_for = dice.Of({"", "", "avx512vnni", "avx512vnni", "neon"})};
       if (!options.cpu_arch.empty() && !codegen::Machine::Named(options.cpu_arch).RunsHere())
         options.cpu_arch = "";
-      flags = fmt::format("--backend={} --passes={},{}{}", Name(backend),
-                          fmt::join(passes | std::views::transform(&Pass::name), ","),
-                          options.cpu_arch.empty() ? "" : " --cpu-arch=" + options.cpu_arch,
-                          options.lowers_thresholds ? " and low thresholds" : "");
+      flags = fmt::format(
+          "--backend={} --passes={},{}{}{}", Name(backend),
+          fmt::join(passes | std::views::transform(&Pass::name), ","),
+          options.cpu_arch.empty() ? "" : " --cpu-arch=" + options.cpu_arch,
+          options.lowers_thresholds ? " and low thresholds" : "",
+          options.schedules_for.empty() ? "" : " and schedules for " + options.schedules_for);
       Device& device = devices->For(backend);
       std::vector<std::string_view> changes;
       const auto program = Compile(reread->Clone(), device,

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import unittest
 from pathlib import Path
@@ -48,6 +49,69 @@ class Emitting(CommandTest):
                     command, cwd=self.folder, capture_output=True, text=True, check=False
                 )
                 self.assertEqual(done.returncode, 0, text + done.stderr)
+
+
+class Tuning(CommandTest):
+    """What makes a schedule fast leaves its results alone, so it is looked for in the code."""
+
+    def emitted(self, body, stage="kernels", arch="avx2"):
+        text = f"ENTRY main {{ {body} }}"
+        return self.hlorun("-", f"--emit={stage}", f"--cpu-arch={arch}", text=text).stdout
+
+    def product(self, a, b, result, *rest):
+        dims = "lhs_contracting_dims={1}, rhs_contracting_dims={0}"
+        return self.emitted(f"r = {result} dot({a} parameter(0), {b} parameter(1)), {dims}", *rest)
+
+    def test_bytes_are_multiplied_four_at_a_time_with_vnni(self):
+        shapes = ("s8[64,256]", "s8[256,64]", "s32[64,64]")
+        self.assertRegex(self.product(*shapes, "asm", "avx512vnni"), r"vpdpbusd.*zmm")
+        self.assertRegex(self.product(*shapes, "asm", "avx512"), r"vpmaddwd.*zmm")
+
+    def test_only_a_long_product_is_unrolled(self):
+        small, large = (
+            self.product(f"f32[{rows},64]", "f32[64,48]", f"f32[{rows},48]").count("fma(")
+            for rows in (48, 48000)
+        )
+        self.assertEqual(large, 4 * small)
+
+    def test_only_a_huge_transpose_bypasses_the_cache(self):
+        def bypasses(size, then):
+            x = f"f32[{size},{size}]"
+            body = f"t = transpose({x} parameter(0)), dimensions={{1,0}} r = {then}"
+            return "vmovntps" in self.emitted(body, "asm")
+
+        self.assertTrue(bypasses(2048, "negate(t)"))
+        self.assertFalse(bypasses(512, "negate(t)"))
+        self.assertFalse(bypasses(2048, "add(t, f32[2048,2048] parameter(1))"))
+
+    def test_rows_that_a_gather_picks_are_prefetched(self):
+        body = """r = f32[500,64] gather(f32[9000,64] parameter(0), s32[500,1] parameter(1)),
+            offset_dims={1}, collapsed_slice_dims={0}, start_index_map={0}, index_vector_dim=1,
+            slice_sizes={1,64}"""
+        self.assertIn("prefetch", self.emitted(body))
+
+    def test_a_row_kernel_prefetches_its_next_block(self):
+        text = """sum { r = add(f32[] parameter(0), f32[] parameter(1)) }
+            ENTRY main {
+              x = f32[4096,512] parameter(0)
+              totals = reduce(x, f32[] constant(0)), dimensions={1}, to_apply=sum
+              spread = f32[4096,512] broadcast(totals), dimensions={0}
+              r = divide(x, spread)
+            }"""
+        self.assertEqual(self.hlorun("-", "--emit=kernels", text=text).stdout.count("prefetch"), 2)
+
+    def test_a_real_transform_needs_no_room_for_a_complex_line(self):
+        def scratch_places(body):
+            return max(int(place) for place in re.findall(r"\+ (\d+)\]", self.emitted(body)))
+
+        real = scratch_places("r = fft(f32[8,512] parameter(0)), fft_type=RFFT, fft_length={512}")
+        full = scratch_places("r = fft(c64[8,512] parameter(0)), fft_type=FFT, fft_length={512}")
+        self.assertLess(real, 0.6 * full)
+
+    def test_a_shift_by_a_constant_is_one_instruction(self):
+        body = """by = u32[64] broadcast(u32[] constant(13)), dimensions={}
+            r = shift-left(u32[64] parameter(0), by)"""
+        self.assertRegex(self.emitted(body, "asm"), r"vpslld\s+\$13")
 
 
 class Measuring(CommandTest):

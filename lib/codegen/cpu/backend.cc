@@ -1,6 +1,7 @@
 #include "codegen/cpu/backend.h"
 
 #include <charconv>
+#include <mutex>
 
 #include "codegen/buffers/buffer_assignment.h"
 #include "codegen/cpu/functions.h"
@@ -17,7 +18,7 @@
 namespace hlorun::codegen::cpu {
 namespace {
 
-using Units = std::vector<std::unique_ptr<LlvmCompiler>>;
+using Unit = std::vector<Function>;  // the functions of one LLVM module
 
 Machine MachineFor(const CodeOptions& options) {
   return options.cpu_arch.empty() ? Machine::Host() : Machine::Named(options.cpu_arch);
@@ -63,32 +64,56 @@ std::vector<std::string> Unpacked(std::string_view packed) {
   return objects;
 }
 
-// Shares the functions out among LLVM modules that can be compiled at the same time, largest first.
-Units EmitUnits(const ScheduledPlan& plan, const Functions& functions, const Machine& machine,
-                const Target& target) {
+// Shares the functions out among units that can be compiled at the same time, largest first.
+std::vector<Unit> UnitsOf(const Functions& functions, int64_t threads) {
   constexpr int64_t kFunctionOverhead = 30, kSmallestUnit = 200, kUnitsPerThread = 4;
-  const EmitterTarget emitter{.library_symbol =
-                                  std::bind_front(HostLibrarySymbol, target.vector_bytes)};
   std::vector<Function> list = functions.list;
   std::ranges::stable_sort(list, std::greater(),
                            [](const Function& f) { return std::pair(f.effort, f.size); });
   int64_t total = 0, filled = 0;
   for (const Function& function : list) total += function.size + kFunctionOverhead;
-  const int64_t capacity = std::max(kSmallestUnit, total / (kUnitsPerThread * target.threads));
+  const int64_t capacity = std::max(kSmallestUnit, total / (kUnitsPerThread * threads));
 
-  Units units;
+  std::vector<Unit> units;
   for (size_t i = 0; i < list.size(); filled += list[i++].size + kFunctionOverhead) {
     if (i == 0 || list[i].effort != list[i - 1].effort || filled >= capacity) {
-      units.push_back(std::make_unique<LlvmCompiler>(machine, list[i].effort));
+      units.emplace_back();
       filled = 0;
     }
-    if (list[i].kernel != nullptr) {
-      EmitKernelFunction(units.back()->module(), list[i], emitter);
-    } else {
-      EmitControlFunction(units.back()->module(), list[i], emitter, plan, functions);
-    }
+    units.back().push_back(list[i]);
   }
   return units;
+}
+
+void EmitUnit(llvm::Module& module, const Unit& unit, const ScheduledPlan& plan,
+              const Functions& functions, const Machine& machine) {
+  const EmitterTarget emitter{
+      .vector_bytes = machine.vector_bytes(),
+      .has_vnni = machine.has_vnni(),
+      .library_symbol = std::bind_front(HostLibrarySymbol, machine.vector_bytes())};
+  for (const Function& function : unit) {
+    if (function.kernel != nullptr) {
+      EmitKernelFunction(module, function, emitter);
+    } else {
+      EmitControlFunction(module, function, emitter, plan, functions);
+    }
+  }
+}
+
+std::vector<std::string> ObjectsOf(const ScheduledPlan& plan, const Functions& functions,
+                                   const Machine& machine, ThreadPool& threads) {
+  const std::vector<Unit> units = UnitsOf(functions, threads.size());
+  std::vector<std::string> objects(units.size());
+  std::mutex pools;  // which emitting adds to, and which units may share
+  threads.ForEach(std::ssize(units), [&](int64_t i) {
+    LlvmCompiler compiler(machine, units[i][0].effort);
+    {
+      const std::scoped_lock lock(pools);
+      EmitUnit(compiler.module(), units[i], plan, functions, machine);
+    }
+    objects[i] = compiler.Object();
+  });
+  return objects;
 }
 
 CpuCode Load(const ScheduledPlan& plan, const Functions& functions,
@@ -134,7 +159,7 @@ std::unique_ptr<const Program> Compile(LoweredModule lowered, HostDevice& device
   const Machine machine = MachineFor(options);
   if (!machine.RunsHere())
     MachineFailure("this machine cannot run code for --cpu-arch={}", options.cpu_arch);
-  const Target target = Target::Of(machine, threads.size(), options.lowers_thresholds);
+  const Target target = Target::Of(machine, threads.size(), options);
   ScheduledPlan plan = PlanFor(module, target, options);
   const Functions functions(plan);
   stopwatch.Lap("schedules and buffers");
@@ -147,28 +172,28 @@ std::unique_ptr<const Program> Compile(LoweredModule lowered, HostDevice& device
   const std::string key = cache.is_enabled() ? CacheKey(module, machine, target, options) : "";
   std::vector<std::string> objects = Unpacked(cache.Find(key).value_or(""));
   if (objects.empty()) {
-    Units units = EmitUnits(plan, functions, machine, target);
-    stopwatch.Lap(fmt::format("LLVM IR for {} functions", functions.list.size()));
-    objects.resize(units.size());
-    threads.ForEach(std::ssize(units),
-                    [&](int64_t i) { objects[i] = std::exchange(units[i], nullptr)->Object(); });
+    objects = ObjectsOf(plan, functions, machine, threads);
+    stopwatch.Lap(fmt::format("LLVM IR for {} functions, compiled", functions.list.size()));
     cache.Keep(key, Packed(objects));
   }
   CpuCode code = Load(plan, functions, objects);
-  stopwatch.Lap("machine code");
+  stopwatch.Lap("machine code, loaded");
   return MakeCpuProgram(std::move(lowered), std::move(static_cast<Plan&>(plan)), std::move(code));
 }
 
 std::string Emit(const Module& module, Stage stage, int64_t threads, const CodeOptions& options) {
   if (stage == Stage::kPtx) BadInput({}, "--emit=ptx needs --backend=gpu or gpu-sim");
   const Machine machine = MachineFor(options);
-  const Target target = Target::Of(machine, threads, options.lowers_thresholds);
+  const Target target = Target::Of(machine, threads, options);
   const ScheduledPlan plan = PlanFor(module, target, options);
   if (stage == Stage::kKernels) return KernelsToString(plan);
   if (stage == Stage::kBuffers) return hlorun::ToString(plan);
   std::string text;
-  for (const auto& unit : EmitUnits(plan, Functions(plan), machine, target)) {
-    text += stage == Stage::kLlvm ? unit->IrText() : unit->Assembly();
+  const Functions functions(plan);
+  for (const Unit& unit : UnitsOf(functions, threads)) {
+    LlvmCompiler compiler(machine, unit[0].effort);
+    EmitUnit(compiler.module(), unit, plan, functions, machine);
+    text += stage == Stage::kLlvm ? compiler.IrText() : compiler.Assembly();
   }
   return text;
 }

@@ -44,6 +44,7 @@ enum class Code : uint8_t {
   kVector,  // an operand for each lane
   kAnyLane,
   kAddPairProducts,  // a and b each hold two s16 in an s32: a.low * b.low + a.high * b.high + c
+  kAddByteProducts,  // the same with the four u8 of a and the four s8 of b
   kDivideByShared,   // a / b on a GPU. The third operand is 1 / b, which many quotients share
   kRoundToBF16,      // on a GPU: the u16 bits of the nearest bf16. All NaNs become one
   kCall,             // a function of the C library, by its name for doubles

@@ -94,6 +94,7 @@ void Formula::Substitute(Substitution substitution) {
   writes = WritesAt(substitution);
   condition = substitution(condition);
   updates = substitution(updates);
+  upcoming = substitution(upcoming);
   if (!reduction) return;
   reduction->terms = substitution(reduction->terms);
   reduction->factors = substitution(reduction->factors);

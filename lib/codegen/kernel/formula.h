@@ -57,6 +57,8 @@ struct Formula {
   Expr moment;
   // For each of a scatter's writes, the update as memory would hold it.
   Exprs updates;
+  // On a CPU: loads that later points will make, which this one may start to bring near.
+  Exprs upcoming;
 
   Axes AxesOf(Role role) const;
   int64_t PointCount(Role role) const { return Product(ExtentsOf(AxesOf(role))); }

@@ -231,6 +231,12 @@ std::optional<int64_t> StrideAlong(Expr index, Expr variable) {
   return stride;
 }
 
+int64_t KnownAlignment(Expr index, int64_t most) {
+  int64_t multiple = index->Is(Code::kSum) || index->Is(Code::kConstant) ? most : 1;
+  for (const int64_t number : index->immediates) multiple = std::gcd(multiple, number);
+  return multiple;
+}
+
 std::optional<int64_t> LaneStride(Expr index) {
   int64_t stride = 0;
   for (const auto& [value, coefficient] : Sum(index).terms) {

@@ -25,6 +25,9 @@ std::optional<int64_t> StrideAlong(Expr index, Expr variable);
 // The same from one lane to the next.
 std::optional<int64_t> LaneStride(Expr index);
 
+// The largest divisor of `most` that `index` is known to be a multiple of.
+int64_t KnownAlignment(Expr index, int64_t most);
+
 // Up to this stride, the lanes of a load are picked out of a wider one.
 inline constexpr int64_t kLargestShuffledStride = 4;
 

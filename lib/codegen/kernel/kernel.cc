@@ -117,8 +117,8 @@ Kernel KernelBuilder::Finish(double work) && {
   return std::move(kernel_);
 }
 
-void KernelBuilder::Store(std::vector<Write> writes, int64_t lanes) {
-  kernel_.body.push_back({codegen::Store{std::move(writes), lanes}});
+void KernelBuilder::Store(std::vector<Write> writes, int64_t lanes, bool bypasses_cache) {
+  kernel_.body.push_back({codegen::Store{std::move(writes), lanes, bypasses_cache}});
 }
 
 void KernelBuilder::AtomicUpdate(Code operation, const Write& write) {

@@ -24,6 +24,8 @@ struct Write {
 struct Store {
   std::vector<Write> writes;
   int64_t lanes;  // how many are written, from the first
+  // On a CPU: a hint that whole cache lines are being replaced, and will not be read soon.
+  bool bypasses_cache = false;
 };
 
 // Binds `variable` here: to `value`, or to nothing if it only marks a moment for LoadAfter.
@@ -150,7 +152,7 @@ class KernelBuilder {
   void NameSchedule(std::string_view name) { kernel_.schedules.push_back(name); }
   Kernel Finish(double work) &&;
 
-  void Store(std::vector<Write> writes, int64_t lanes);
+  void Store(std::vector<Write> writes, int64_t lanes, bool bypasses_cache = false);
   void Store(Expr array, Expr index, Expr value) { Store({{array, index, value}}, index->lanes); }
   void AtomicUpdate(Code operation, const Write& write);
   // `value`, computed no later than here. Loads that are in flight together hide their latency.

@@ -13,7 +13,7 @@ namespace {
 // clang-format off
 constexpr auto kCodeNames = std::to_array<std::string_view>({
     "constant", "variable", "array", "lane", "sum", "div", "mod", "load", "shuffle", "vector", "any",
-    "pairs", "shared_div", "bf16", "call",
+    "pairs", "bytes", "shared_div", "bf16", "call",
     "add", "sub", "mul", "div", "rem", "mulhi", "fma", "min", "max",
     "strict_fma",
     "neg", "abs", "copysign", "sqrt", "floor", "ceil", "round", "roundeven",
@@ -59,8 +59,9 @@ class Printer {
     for (const Write& write : store.writes) Use({write.index, write.value});
     for (const Write& write : store.writes) {
       Line(fmt::format(
-          "{}[{}] = {}{}", Use(write.array), Use(write.index), Use(write.value),
-          store.lanes < write.index->lanes ? fmt::format(", first {}", store.lanes) : ""));
+          "{}[{}] = {}{}{}", Use(write.array), Use(write.index), Use(write.value),
+          store.lanes < write.index->lanes ? fmt::format(", first {}", store.lanes) : "",
+          store.bypasses_cache ? ", uncached" : ""));
     }
   }
 

@@ -78,8 +78,13 @@ Machine Machine::Named(std::string_view name) {
   if (name == "sse2") return {x86, "x86-64", "+sse2"};
   if (name == "avx2") return {x86, "x86-64-v3", "+avx2"};
   if (name == "avx512") return {x86, "x86-64-v4", "+avx2,+avx512vl"};
+  if (name == "avx512vnni") return {x86, "x86-64-v4", "+avx2,+avx512vl,+avx512vnni"};
   Check(name == "neon", "the name is of a known instruction set");
   return {"aarch64-unknown-linux-gnu", "generic", "+neon"};
+}
+
+bool Machine::Has(std::string_view feature) const {
+  return (features + ",").find("+" + std::string(feature) + ",") != std::string::npos;
 }
 
 bool Machine::RunsHere() const {

@@ -46,6 +46,26 @@ Expr InHalves(Expr load) {
   return lanes == 1 ? Vector(halves) : Shuffle(halves, Sequence(2 * lanes));
 }
 
+// A vector or zeros, by one condition for all lanes. As a select, the condition would be spread as
+// bits and then widened, step by step.
+Expr AsMasking(Expr x) {
+  if (!x->Is(Code::kSelect) || x->lanes == 1 || x->operands[0]->lanes > 1 ||
+      !x->operands[2]->IsConstant(0) || x->rep == Rep::kIndex || x->rep == Rep::kBool)
+    return {};
+  const Rep bits = IntegerRep(BitWidth(x->rep), false);
+  return Bitcast(Bitcast(x->operands[1], bits) & -Convert(x->operands[0], bits), x->rep);
+}
+
+// Other threads see such a store after the next atomic operation, which is how they learn that the
+// kernel has ended.
+void Bypass(llvm::StoreInst& store, int64_t alignment) {
+  llvm::LLVMContext& context = store.getContext();
+  llvm::Constant* one = llvm::ConstantInt::get(llvm::Type::getInt32Ty(context), 1);
+  store.setAlignment(llvm::Align(std::gcd(alignment, kBufferAlignment)));
+  store.setMetadata(llvm::LLVMContext::MD_nontemporal,
+                    llvm::MDNode::get(context, llvm::ConstantAsMetadata::get(one)));
+}
+
 llvm::AtomicRMWInst::BinOp AtomicOperation(Code code, Rep rep) {
   using enum llvm::AtomicRMWInst::BinOp;
   switch (code) {
@@ -230,9 +250,12 @@ class Emitter {
       const std::optional<int64_t> stride = LaneStride(index);
       if (index->lanes == 1 || stride == 1) {
         if (store.lanes < index->lanes) value = b_.CreateShuffleVector(value, Picks(store.lanes));
-        Value* address = Address(array, IndexOfLane(index, *stride, 0)).value;
-        Here().CreateAlignedStore(value, address,
-                                  AlignmentOf(array, IndexOfLane(index, *stride, 0), store.lanes));
+        const Expr first = IndexOfLane(index, *stride, 0);
+        Value* address = Address(array, first).value;
+        llvm::StoreInst* made =
+            Here().CreateAlignedStore(value, address, AlignmentOf(array, first, store.lanes));
+        if (store.bypasses_cache)
+          Bypass(*made, KnownAlignment(first, store.lanes) * ByteWidth(array->rep));
         continue;
       }
       Value* addresses = stride ? nullptr : Address(array, index).value;
@@ -327,10 +350,8 @@ class Emitter {
 
   llvm::Align AlignmentOf(Expr array, Expr first, int64_t count) const {
     constexpr int64_t kWidestAccess = 16;
-    int64_t multiple = first->Is(Code::kSum) || first->Is(Code::kConstant) ? count : 1;
-    for (const int64_t number : first->immediates) multiple = std::gcd(multiple, number);
-    return llvm::Align(
-        std::gcd(ByteWidth(array->rep) * (target_.is_gpu ? multiple : 1), kWidestAccess));
+    const int64_t multiple = target_.is_gpu ? KnownAlignment(first, count) : 1;
+    return llvm::Align(std::gcd(ByteWidth(array->rep) * multiple, kWidestAccess));
   }
 
   // The constant comes last, to end up in the instruction.
@@ -419,6 +440,7 @@ class Emitter {
 
   Emitted EmitOperation(Expr x) {
     if (x->operands.empty()) return EmitLeaf(x);
+    if (const Expr masked = target_.is_gpu ? Expr() : AsMasking(x)) return Evaluate(masked);
     // Indices are brought to the widest of their widths.
     Rep index_rep = x->rep == Rep::kIndex ? RepOf(x) : Rep::kS32;
     int64_t lanes = 1;

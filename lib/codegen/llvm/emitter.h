@@ -17,6 +17,8 @@ struct EmitterTarget {
   // A GPU has 32-bit indices where their ranges allow, needs its vectors aligned, and has no slack
   // around its buffers.
   bool is_gpu = false;
+  int64_t vector_bytes = 0;  // of a CPU
+  bool has_vnni = false;
   // The symbol of the C function `name` on `lanes` lanes of `rep`, or empty if there is none.
   std::function<std::string(std::string_view name, Rep rep, int64_t lanes)> library_symbol;
 };

@@ -37,6 +37,7 @@ class MatmulScheduler {
     const Rep rep = plan.a->rep;
     packed_a_ = kernel_.Scratch(rep, plan.tile_rows * std::max(steps_, a_row_stride_));
     packed_b_ = kernel_.Scratch(rep, steps_ * block_columns_);
+    if (plan.is_a_raised) corrections_ = kernel_.Scratch(rep, block_columns_);
     sums_ = kernel_.Scratch(
         rep, (panels_ == 1 ? 1 : plan.block_row_tiles) * plan.tile_rows * block_columns_);
   }
@@ -70,6 +71,7 @@ class MatmulScheduler {
 
   void RunPanel(const Panel& panel, const Panel& next) {
     if (!plan_.reads_b_in_place) PackB(panel);
+    if (plan_.is_a_raised) FindCorrections();
     ForUpTo(-panel.first_row_tile + plan_.row_tiles(), plan_.block_row_tiles, [&](Expr row_tile) {
       const Expr sums = row_tile * (panels_ == 1 ? 0 : strip_size());
       if (!plan_.reads_a_in_place) PackA(panel, row_tile);
@@ -175,6 +177,25 @@ class MatmulScheduler {
          {packed_b_, (tile.variable * steps_ + step) * width + column.variable, value});
   }
 
+  // Raising A adds the same to every row of a column's sums, so they start that much below zero.
+  void FindCorrections() {
+    const Expr now = kernel_.Now(), lane = pool_.Lane(plan_.lanes);
+    const Expr zeros = Spread(Like(plan_.a, 0), plan_.lanes),
+               raised = Like(plan_.a, MatmulPlan::kRaisedZeros);
+    const int64_t width = plan_.tile_columns();
+    kernel_.For(plan_.block_column_tiles, [&](Expr tile) {
+      const Exprs excess =
+          kernel_.Fold(steps_, Exprs(plan_.tile_vectors, zeros), [&](Expr step, Exprs sums) {
+            for (int64_t i = 0; i < plan_.tile_vectors; ++i)
+              sums[i] = Make(plan_.multiply_add,
+                             {raised, PackedB(now, (tile * steps_ + step) * width, i), sums[i]});
+            return sums;
+          });
+      for (int64_t i = 0; i < plan_.tile_vectors; ++i)
+        kernel_.Store(corrections_, tile * width + i * plan_.lanes + lane, -excess[i]);
+    });
+  }
+
   Expr ElementOfA(Expr now, const Panel& panel, Expr row_tile, int64_t row, Expr step) const {
     if (!plan_.reads_a_in_place)
       return LoadAfter(now, packed_a_, step * a_step_stride_ + row * a_row_stride_);
@@ -185,12 +206,13 @@ class MatmulScheduler {
         panel, step);
   }
 
-  Expr VectorOfB(Expr now, const Panel& panel, Expr column_tile, int64_t vector, Expr step) const {
+  Expr PackedB(Expr now, Expr offset, int64_t vector) const {
+    return LoadAfter(now, packed_b_, offset + vector * plan_.lanes + pool_.Lane(plan_.lanes));
+  }
+
+  Expr PlainB(Expr now, const Panel& panel, Expr column_tile, int64_t vector, Expr step) const {
     const int64_t width = plan_.tile_columns();
     const Expr lane = pool_.Lane(plan_.lanes);
-    if (!plan_.reads_b_in_place)
-      return LoadAfter(now, packed_b_,
-                       (column_tile * steps_ + step) * width + vector * plan_.lanes + lane);
     const Expr column = Inside(panel.first_column_tile + column_tile, width, vector * plan_.lanes,
                                plan_.column_count());
     return InPlace(now, plan_.b, Placed(panel.batch, plan_.columns, column + lane), panel, step);
@@ -213,27 +235,45 @@ class MatmulScheduler {
   Exprs MultiplyTile(const Panel& panel, Expr row_tile, Expr column_tile, const Axis& chunk,
                      const std::vector<Prefetch>& prefetches) {
     const Expr now = kernel_.Now();
-    const Exprs zeros(plan_.tile_rows * plan_.tile_vectors, Spread(Like(plan_.a, 0), plan_.lanes));
-    const auto add_step = [&](Expr step, Exprs sums) {
-      for (int64_t i = 0; i < std::ssize(sums); ++i) {
+    const int64_t size = plan_.tile_rows * plan_.tile_vectors, width = plan_.tile_columns();
+    // The state is the sums, and then the place in packed B, which is cheaper to carry than to
+    // compute.
+    Exprs start;
+    for (int64_t i = 0; i < size; ++i) {
+      const Expr column = column_tile * width + i % plan_.tile_vectors * plan_.lanes;
+      start.push_back(plan_.is_a_raised
+                          ? LoadAfter(now, corrections_, column + pool_.Lane(plan_.lanes))
+                          : Spread(Like(plan_.a, 0), plan_.lanes));
+    }
+    start.push_back(column_tile * steps_ * width);
+    const auto add_step = [&](Expr step, Exprs state) {
+      for (int64_t i = 0; i < size; ++i) {
+        const int64_t vector = i % plan_.tile_vectors;
         const Expr a = ElementOfA(now, panel, row_tile, i / plan_.tile_vectors, step);
-        const Expr b = VectorOfB(now, panel, column_tile, i % plan_.tile_vectors, step);
-        sums[i] =
-            Make(plan_.has_pairs ? Code::kAddPairProducts : Code::kMultiplyAdd, {a, b, sums[i]});
+        const Expr b = plan_.reads_b_in_place ? PlainB(now, panel, column_tile, vector, step)
+                                              : PackedB(now, state.back(), vector);
+        state[i] = Make(plan_.multiply_add, {a, b, state[i]});
       }
-      return sums;
+      state.back() = state.back() + width;
+      return state;
     };
-    if (prefetches.empty()) return kernel_.Fold(steps_, zeros, add_step);
-    const int64_t length = CeilDiv(steps_, chunk.extent);
-    return kernel_.Fold(chunk.extent, zeros, [&](Expr number, const Exprs& before) {
+    const int64_t copies = std::gcd(steps_, plan_.most_unrolled_steps), rounds = steps_ / copies;
+    const auto add_steps = [&](Expr round, Exprs state) {
+      for (int64_t i = 0; i < copies; ++i) state = add_step(round * copies + i, std::move(state));
+      return state;
+    };
+    if (prefetches.empty()) return kernel_.Fold(rounds, start, add_steps);
+    const int64_t length = CeilDiv(rounds, chunk.extent);
+    return kernel_.Fold(chunk.extent, start, [&](Expr number, const Exprs& before) {
       Substitution at = Substitution().With(chunk.variable, number);
       for (const auto& [array, index] : prefetches) kernel_.Prefetch(array, at(index));
-      return kernel_.Fold(number * length, Min(number * length + length, steps_), before, add_step);
+      return kernel_.Fold(number * length, Min(number * length + length, rounds), before,
+                          add_steps);
     });
   }
 
   void AddTile(const Exprs& tile, Expr corner) {
-    for (int64_t i = 0; i < std::ssize(tile); ++i) {
+    for (int64_t i = 0; i < plan_.tile_rows * plan_.tile_vectors; ++i) {
       const Expr place = corner + i / plan_.tile_vectors * block_columns_ +
                          i % plan_.tile_vectors * plan_.lanes + pool_.Lane(plan_.lanes);
       kernel_.Store(sums_, place, panels_ > 1 ? tile[i] + kernel_.Read(sums_, place) : tile[i]);
@@ -268,7 +308,7 @@ class MatmulScheduler {
   int64_t panels_;
   int64_t block_columns_;
   int64_t a_row_stride_, a_step_stride_;
-  Expr packed_a_, packed_b_, sums_;
+  Expr packed_a_, packed_b_, corrections_, sums_;
 };
 
 }  // namespace

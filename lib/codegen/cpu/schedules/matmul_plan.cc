@@ -90,8 +90,10 @@ double PackingCycles(Expr factor, const Target& target) {
   return (CostOf(Exprs{factor}) + 4) / Real(target.LanesOf(factor->rep));
 }
 
-// Each block packs its own A and B, so the fewest blocks that keep all threads busy are best.
+// Each block packs its own A and B, so few blocks are best. But cores are seldom equally fast, and
+// the others wait for a part of the last block.
 void ChooseBlocks(const Target& target, MatmulPlan& plan) {
+  constexpr double kAwaitedShare = 0.1;
   const int64_t bytes = ByteWidth(plan.a->rep), batch = Product(ExtentsOf(plan.batch));
   const int64_t widest =
       std::max<int64_t>(1, target.cache_bytes * (plan.streams_b ? 1 : 2) / 5 /
@@ -108,14 +110,15 @@ void ChooseBlocks(const Target& target, MatmulPlan& plan) {
                                 ? plan.row_tiles()
                                 : std::max<int64_t>(1, 2 * target.cache_bytes / sums_per_tile_row);
     const int64_t fewest_down = CeilDiv(plan.row_tiles(), tallest);
-    for (int64_t down = fewest_down; down < fewest_down + 2 * threads; ++down) {
+    for (int64_t down = fewest_down; down < fewest_down + 8 * threads; ++down) {
       const int64_t height = CeilDiv(plan.row_tiles(), down);
       const double block = Real(height * width) * TileCycles(plan.tile_rows, plan.tile_vectors) +
                            Real(height * plan.tile_rows) * packing_a +
                            Real(width * plan.tile_columns()) * packing_b;
-      const double cycles = block * Real(CeilDiv(batch * CeilDiv(plan.row_tiles(), height) *
-                                                     CeilDiv(plan.column_tiles(), width),
-                                                 threads));
+      const int64_t blocks =
+          batch * CeilDiv(plan.row_tiles(), height) * CeilDiv(plan.column_tiles(), width);
+      const double cycles =
+          block * (Real(CeilDiv(blocks, threads)) + (threads > 1 ? kAwaitedShare : 0));
       if (cycles < least)
         std::tie(least, plan.block_row_tiles, plan.block_column_tiles) =
             std::tuple(cycles, height, width);
@@ -123,32 +126,58 @@ void ChooseBlocks(const Target& target, MatmulPlan& plan) {
   }
 }
 
-bool FitsInS16(Expr x) {
-  if (x->Is(Code::kSelect)) return FitsInS16(x->operands[1]) && x->operands[2]->IsConstant(0);
-  return x->rep == Rep::kS32 && x->Is(Code::kConvert) &&
-         (BitWidth(x->operands[0]->rep) <= 8 || x->operands[0]->rep == Rep::kS16);
+// The type that a factor was widened to s32 from, or else its own.
+Rep NarrowRep(Expr x) {
+  if (x->Is(Code::kSelect) && x->operands[2]->IsConstant(0)) return NarrowRep(x->operands[1]);
+  return x->rep == Rep::kS32 && x->Is(Code::kConvert) ? x->operands[0]->rep : x->rep;
 }
 
-// Processors multiply two pairs of small integers faster than they do one pair of large ones.
-void PairUp(MatmulPlan& plan) {
-  plan.has_pairs =
-      FitsInS16(plan.a) && FitsInS16(plan.b) && !plan.depth.empty() && plan.column_count() > 1;
-  if (!plan.has_pairs) return;
+bool FitsInS16(Expr x) {
+  return x->rep == Rep::kS32 && (BitWidth(NarrowRep(x)) <= 8 || NarrowRep(x) == Rep::kS16);
+}
+
+// Processors multiply two or four pairs of small integers faster than one pair of large ones.
+void GroupSteps(const Target& target, MatmulPlan& plan) {
+  if (!FitsInS16(plan.a) || !FitsInS16(plan.b) || plan.depth.empty() || plan.column_count() == 1)
+    return;
+  const bool takes_bytes =
+      target.multiplies_bytes && BitWidth(NarrowRep(plan.a)) <= 8 && NarrowRep(plan.b) == Rep::kS8;
+  plan.multiply_add = takes_bytes ? Code::kAddByteProducts : Code::kAddPairProducts;
+  plan.is_a_raised = takes_bytes && NarrowRep(plan.a) == Rep::kS8;
+  const int64_t size = takes_bytes ? 4 : 2, bits = 32 / size;
   const Axis steps = plan.depth.back();
-  const Expr pair =
-      (plan.depth.back() = Axis::Make(*plan.a->pool, CeilDiv(steps.extent, 2), Role::kReduced))
-          .variable;
+  plan.depth.back() = Axis::Make(*plan.a->pool, CeilDiv(steps.extent, size), Role::kReduced);
   for (Expr* factor : {&plan.a, &plan.b}) {
-    const auto at = [&](Expr step) {
-      return Select(step < steps.extent, Substitution().With(steps.variable, step)(*factor), 0);
-    };
-    *factor = (at(pair * 2) & 0xffff) | (at(pair * 2 + 1) << 16);
+    Expr group;
+    for (int64_t i = 0; i < size; ++i) {
+      const Expr step = plan.depth.back().variable * size + i;
+      const Expr value =
+          Select(step < steps.extent, Substitution().With(steps.variable, step)(*factor), 0);
+      const Expr field = (value & ((1 << bits) - 1)) << (i * bits);
+      group = group ? group | field : field;
+    }
+    *factor = group;
   }
+  if (plan.is_a_raised) plan.a = plan.a ^ MatmulPlan::kRaisedZeros;
+}
+
+// Packing reads memory in the order of the depth. A sum over a batch would have that axis last.
+void SortDepthByStride(MatmulPlan& plan) {
+  const std::vector<Expr> nodes = NodesOf(Exprs{plan.a, plan.b});
+  std::ranges::stable_sort(plan.depth, std::greater(), [&](const Axis& axis) {
+    int64_t strides = 0;
+    for (const Expr x : nodes) {
+      if (x->Is(Code::kLoad))
+        strides += std::abs(StrideAlong(x->operands[1], axis.variable).value_or(0));
+    }
+    return strides;
+  });
 }
 
 MatmulPlan PlanWith(const Formula& formula, const Target& target, Expr a, Expr b) {
   MatmulPlan plan{Contraction::Of(formula, a, b)};
-  PairUp(plan);
+  SortDepthByStride(plan);
+  GroupSteps(target, plan);
   const double step = ChooseTile(target, plan) +
                       Real(plan.row_count()) * PackingCycles(plan.a, target) +
                       Real(plan.column_count()) * PackingCycles(plan.b, target);
@@ -181,6 +210,8 @@ MatmulPlan PlanMatmul(const Formula& formula, const Target& target) {
                                       PlanWith(formula, target, factors[1], factors[0])},
                                      {}, &MatmulPlan::work);
   ChooseBlocks(target, plan);
+  // Integer sums would be regrouped across the steps, into more than the registers hold.
+  if (IsFloat(plan.a->rep) && plan.work >= target.least_unrolled_work) plan.most_unrolled_steps = 4;
   return plan;
 }
 

@@ -7,12 +7,18 @@
 namespace hlorun::codegen::cpu {
 
 struct MatmulPlan : Contraction {
-  bool has_pairs = false;  // each element of A and B is two steps of the depth, in 16 bits each
+  static constexpr uint32_t kRaisedZeros = 0x80808080;
+
+  // Each element of A and B may hold two or four steps of the depth, in its halves or its bytes.
+  Code multiply_add = Code::kMultiplyAdd;
+  // Those bytes of A must be unsigned, so signed ones are raised by 128.
+  bool is_a_raised = false;
   // With few rows to use it on, B takes about as long to arrive as to multiply. Its panels are then
   // kept small, so that the next one fits in the cache beside the current one.
   bool streams_b = false;
   // A tile of C stays in registers.
   int64_t lanes = 1, tile_rows = 1, tile_vectors = 1;
+  int64_t most_unrolled_steps = 1;
   // The depth is cut into panels, whose extent along each of its axes is this.
   Dims panel;
   // An operand that lies well in memory need not be packed.

@@ -11,4 +11,13 @@ namespace hlorun::codegen::cpu {
 // Arrays that are small enough to stay in the cache are left out, and so are scattered loads.
 std::vector<Prefetch> PrefetchesFor(Expr value, const Axes& axes, Expr share, int64_t shares);
 
+// Loads from the slices that a gather or a scatter is about to pick, which no processor foresees.
+Exprs SlicesAhead(const Formula& formula, const Axis& slice);
+// For each point of the stage `host` of a row kernel: that point of the next block, in each large
+// array that the stages read or write.
+Exprs NextBlock(const std::vector<Formula>& stages, const Formula& host, Expr block);
+
+// Prefetches `upcoming` for the vector `at`.
+void PrefetchUpcoming(KernelBuilder& kernel, const Exprs& upcoming, Substitution at);
+
 }  // namespace hlorun::codegen::cpu

@@ -1,5 +1,6 @@
 // Reductions. The lanes run along the terms of one result where those may be regrouped, or else
 // across neighbouring results, each of which then takes its terms in order.
+#include "codegen/cpu/schedules/prefetch.h"
 #include "codegen/cpu/schedules/schedules.h"
 #include "codegen/cpu/schedules/vectors.h"
 #include "codegen/kernel/index.h"
@@ -82,6 +83,8 @@ class ReductionScheduler {
           FoldAxes(kernel_, reduced_, at, Chains(reduction_.identity, chains), 1,
                    [&](Substitution& row, const Exprs& before) {
                      const Exprs after = kernel_.Fold(whole, before, [&](Expr i, const Exprs& now) {
+                       PrefetchUpcoming(kernel_, formula_.upcoming,
+                                        VectorAxis{vectors_.axis, step}.From(row, i * step));
                        return AddVectors(row, i * step, chains, now);
                      });
                      return AddVectors(row, formula_.pool->Index(whole * step),

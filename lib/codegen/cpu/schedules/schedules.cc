@@ -1,6 +1,7 @@
 #include "codegen/cpu/schedules/schedules.h"
 
 #include "codegen/cpu/schedules/interleaving.h"
+#include "codegen/cpu/schedules/prefetch.h"
 #include "codegen/kernel/loops.h"
 #include "codegen/kernel/row_stages.h"
 #include "codegen/kernel/sorting.h"
@@ -30,7 +31,7 @@ double Emit(KernelBuilder& kernel, const Formula& formula, const Target& target)
 
 // A task is as many rows as fit in the cache.
 Kernel ScheduleRows(Pool& pool, const Computation& fused, int64_t rows, Target target) {
-  constexpr int64_t kBlockBytes = 128 << 10;
+  constexpr int64_t kBlockBytes = 64 << 10;
   int64_t bytes = 0;
   for (const Instruction* x : fused.instructions())
     bytes += IsRenaming(*x) || x->Is(Op::kTuple) ? 0 : x->shape.TotalBytes();
@@ -42,9 +43,21 @@ Kernel ScheduleRows(Pool& pool, const Computation& fused, int64_t rows, Target t
   KernelBuilder kernel(pool);
   kernel.NameSchedule("rows");
   target.threads = 1;
+  target.least_paired_work /= static_cast<double>(blocks);
+  const Expr block = kernel.Tasks(blocks);
+  // A look at the stages, to find the longest. Memory is idle while it computes.
+  std::vector<Formula> stages;
+  KernelBuilder unused(pool);
+  ForEachStage(unused, fused, block, blocks,
+               [&](const Formula& stage) { stages.push_back(stage); });
+  const int64_t longest = std::ranges::max_element(stages, {}, WorkOf) - stages.begin();
+
   double work = 0;
-  ForEachStage(kernel, fused, kernel.Tasks(blocks), blocks,
-               [&](const Formula& stage) { work += Emit(kernel, stage, target); });
+  int64_t number = 0;
+  ForEachStage(kernel, fused, block, blocks, [&](Formula stage) {
+    if (number++ == longest) stage.upcoming = NextBlock(stages, stage, block);
+    work += Emit(kernel, stage, target);
+  });
   return std::move(kernel).Finish(work * static_cast<double>(blocks));
 }
 

@@ -64,7 +64,8 @@ void NestFrom(KernelBuilder& kernel, const Dims& trips, Exprs& counters,
 void VectorAxis::Store(KernelBuilder& kernel, const std::vector<Write>& writes, Expr start) const {
   const std::vector<Write> joined = Interleaved(writes);
   const auto store = [&](int64_t count) {
-    kernel.Store(joined, count * std::ssize(writes) / std::ssize(joined));
+    kernel.Store(joined, count * std::ssize(writes) / std::ssize(joined),
+                 bypasses_cache && count == lanes);
   };
   kernel.If(
       start + lanes <= axis.extent, [&] { store(lanes); },

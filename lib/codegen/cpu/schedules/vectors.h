@@ -11,6 +11,7 @@ struct VectorAxis {
   Axis axis;
   int64_t lanes = 1;
   double work = 0;  // of the whole formula, if done this way
+  bool bypasses_cache = false;
 
   int64_t vector_count() const { return CeilDiv(axis.extent, lanes); }
   // The point `at`, spread over the lanes from `start` on.
