@@ -1,5 +1,7 @@
 #include "interpreter/interpreter.h"
 
+#include <absl/container/node_hash_map.h>
+
 #include "interpreter/evaluation_plan.h"
 #include "interpreter/ops.h"
 #include "interpreter/scalar.h"
@@ -15,36 +17,42 @@ using interpreter::Values;
 // Values that the callee may take over.
 using Given = std::span<Literal>;
 
-Literal Run(const EvaluationPlan& plan, Given arguments, HostState& host);
+// Runs computations on one host, and plans each only once.
+class Runner {
+ public:
+  explicit Runner(HostState& host) : host_(host) {}
 
-EvaluationPlan PlanOf(const Computation& computation, const HostState& host) {
-  return {computation, static_cast<bool>(host.observer)};
-}
+  HostState& host() const { return host_; }
+  Literal Run(const Computation& computation, Given arguments);
 
-Literal While(const Instruction& x, Literal state, HostState& host) {
-  const EvaluationPlan condition = PlanOf(*x.called[kLoopCondition], host),
-                       body = PlanOf(*x.called[kLoopBody], host);
+ private:
+  HostState& host_;
+  absl::node_hash_map<const Computation*, EvaluationPlan> plans_;
+};
+
+Literal While(const Instruction& x, Literal state, Runner& runner) {
   const auto goes_on = [&](Literal copy) {
-    return Run(condition, {&copy, 1}, host).Get(0).bits != 0;
+    return runner.Run(*x.called[kLoopCondition], {&copy, 1}).Get(0).bits != 0;
   };
-  host.moment.iterations.push_back(0);
-  for (; goes_on(state); ++host.moment.iterations.back()) state = Run(body, {&state, 1}, host);
-  host.moment.iterations.pop_back();
+  Dims& iterations = runner.host().moment.iterations;
+  iterations.push_back(0);
+  for (; goes_on(state); ++iterations.back()) state = runner.Run(*x.called[kLoopBody], {&state, 1});
+  iterations.pop_back();
   return state;
 }
 
 // An index that is out of range takes the last branch.
-Literal Conditional(const Instruction& x, Given operands, HostState& host) {
+Literal Conditional(const Instruction& x, Given operands, Runner& runner) {
   const uint64_t selector = operands[0].Get(0).bits;
   const size_t branch = operands[0].type() == Type::kPred
                             ? 1 - selector
                             : std::min<uint64_t>(selector, x.called.size() - 1);
   Literal argument = std::move(operands[branch + 1]);
   std::ranges::fill(operands, Literal());
-  return Run(PlanOf(*x.called[branch], host), {&argument, 1}, host);
+  return runner.Run(*x.called[branch], {&argument, 1});
 }
 
-Literal Scan(const Instruction& x, Values operands, HostState& host) {
+Literal Scan(const Instruction& x, Values operands, Runner& runner) {
   const auto& [dimensions, carry_count, is_reverse] = x.attrs<ScanAttrs>();
   const int64_t d = dimensions[0], length = operands[0].dims()[d];
   std::vector<Literal> arguments(operands.begin(), operands.end());
@@ -65,7 +73,7 @@ Literal Scan(const Instruction& x, Values operands, HostState& host) {
       arguments[i] =
           interpreter::Block(operands[i], start, sizes).ViewAs(x.called[0]->parameters()[i]->shape);
     }
-    std::vector<Literal> produced = Interpret(*x.called[0], arguments, host).Leaves();
+    std::vector<Literal> produced = runner.Run(*x.called[0], arguments).Leaves();
     for (size_t i = 0; i < results.size() - carry_count; ++i) {
       const auto [start, sizes] = slice_of(results[i]);
       interpreter::WriteBlock(results[i], start,
@@ -78,9 +86,9 @@ Literal Scan(const Instruction& x, Values operands, HostState& host) {
 }
 
 // The work is done at once, and the result waits in the tuple for async-done.
-Literal AsyncStart(const Instruction& x, Values operands, HostState& host) {
+Literal AsyncStart(const Instruction& x, Given operands, Runner& runner) {
   std::vector<Literal> parts = Literal::Filled(x.shape, {}).elements();
-  parts[1] = Interpret(*x.called[0], operands, host);
+  parts[1] = runner.Run(*x.called[0], operands);
   return Literal::Tuple(std::move(parts));
 }
 
@@ -90,8 +98,9 @@ bool HasNothingToCompute(const Instruction& x) {
          !x.Is(Op::kCustomCall);
 }
 
-Literal Evaluate(const Instruction& x, Given operands, HostState& host) {
+Literal Evaluate(const Instruction& x, Given operands, Runner& runner) {
   namespace op = interpreter;
+  HostState& host = runner.host();
   if (HasNothingToCompute(x)) return Literal(x.shape);
   if (x.Has(kElementwise)) return op::Elementwise(x, operands);
   switch (x.op) {
@@ -109,15 +118,15 @@ Literal Evaluate(const Instruction& x, Given operands, HostState& host) {
     case Op::kAsyncUpdate: return operands[0];
 
     case Op::kCall:
-    case Op::kFusion: return Run(PlanOf(*x.called[0], host), operands, host);
-    case Op::kWhile: return While(x, std::move(operands[0]), host);
-    case Op::kConditional: return Conditional(x, operands, host);
-    case Op::kScan: return Scan(x, operands, host);
+    case Op::kFusion: return runner.Run(*x.called[0], operands);
+    case Op::kWhile: return While(x, std::move(operands[0]), runner);
+    case Op::kConditional: return Conditional(x, operands, runner);
+    case Op::kScan: return Scan(x, operands, runner);
     case Op::kMap: return op::Map(x, operands);
     case Op::kCustomCall:
       return IsOnDevices(x) ? op::OnDevices(x, operands, host)
                             : DefinitionOf(x)->evaluate(x, operands);
-    case Op::kAsyncStart: return AsyncStart(x, operands, host);
+    case Op::kAsyncStart: return AsyncStart(x, operands, runner);
     case Op::kAsyncDone: return operands[0].elements()[1];
     case Op::kCopyStart:
       return Literal::Tuple({operands[0], operands[0], Literal::Filled(Shape(Type::kU32), {})});
@@ -171,8 +180,8 @@ Literal Evaluate(const Instruction& x, Given operands, HostState& host) {
 // One run of a computation.
 class Frame {
  public:
-  Frame(const EvaluationPlan& plan, HostState& host)
-      : plan_(plan), host_(host), slots_(plan.values.size()) {}
+  Frame(const EvaluationPlan& plan, Runner& runner)
+      : plan_(plan), runner_(runner), host_(runner.host()), slots_(plan.values.size()) {}
 
   Literal Run(Given arguments) && {
     for (const Instruction* x : plan_.steps) {
@@ -221,17 +230,21 @@ class Frame {
     operands.reserve(x.operands.size());
     for (const Instruction* operand : x.operands) operands.push_back(Take(*operand));
     if (host_.observer) observed_ = operands;
-    return Evaluate(x, operands, host_);
+    return Evaluate(x, operands, runner_);
   }
 
   const EvaluationPlan& plan_;
-  HostState& host_;
+  Runner& runner_;
+  const HostState& host_;
   std::vector<Slot> slots_;
   std::vector<Literal> observed_;  // the operands of the latest step
 };
 
-Literal Run(const EvaluationPlan& plan, Given arguments, HostState& host) {
-  return Frame(plan, host).Run(arguments);
+Literal Runner::Run(const Computation& computation, Given arguments) {
+  const bool is_observed = static_cast<bool>(host_.observer);
+  const EvaluationPlan& plan =
+      plans_.try_emplace(&computation, computation, is_observed).first->second;
+  return Frame(plan, *this).Run(arguments);
 }
 
 }  // namespace
@@ -239,13 +252,14 @@ Literal Run(const EvaluationPlan& plan, Given arguments, HostState& host) {
 Literal Interpret(const Computation& computation, std::span<const Literal> arguments,
                   HostState& host) {
   std::vector<Literal> copies(arguments.begin(), arguments.end());
-  return Run(PlanOf(computation, host), copies, host);
+  return Runner(host).Run(computation, copies);
 }
 
 Literal Interpret(const Instruction& instruction, std::span<const Literal> operands) {
   HostState none;
+  Runner runner(none);
   std::vector<Literal> copies(operands.begin(), operands.end());
-  return Evaluate(instruction, copies, none);
+  return Evaluate(instruction, copies, runner);
 }
 
 }  // namespace hlorun
