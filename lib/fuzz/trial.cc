@@ -81,6 +81,7 @@ std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_pt
                           .schedules_for = dice.Of({"", "", "avx512vnni", "avx512vnni", "neon"})};
       if (!options.cpu_arch.empty() && !codegen::Machine::Named(options.cpu_arch).RunsHere())
         options.cpu_arch = "";
+      if (backend != Backend::kCpu) options.schedules_for = "";
       flags = fmt::format(
           "--backend={} --passes={},{}{}{}", Name(backend),
           fmt::join(passes | std::views::transform(&Pass::name), ","),

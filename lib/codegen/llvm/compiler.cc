@@ -88,9 +88,9 @@ bool Machine::Has(std::string_view feature) const {
 }
 
 bool Machine::RunsHere() const {
-  const std::vector<std::string> needed = llvm::SubtargetFeatures(features).getFeatures();
-  return std::ranges::all_of(needed, [](const std::string& feature) {
-    return Host().features.find(feature) != std::string::npos;
+  using Features = llvm::SubtargetFeatures;
+  return std::ranges::all_of(Features(features).getFeatures(), [](const std::string& feature) {
+    return !Features::isEnabled(feature) || Host().Has(Features::StripFlag(feature));
   });
 }
 

@@ -199,7 +199,8 @@ class FftScheduler {
   // the even and the odd elements are mixed. The way back is the same step on the conjugate.
   void Untangle(int64_t start) {
     const Expr first = pool_.Index(start), last = first + length_, now = kernel_.Now();
-    const Complex ends = Read(now, first);
+    const Complex stored = Read(now, first),
+                  ends = {kernel_.Compute(stored.re), kernel_.Compute(stored.im)};
     if (is_inverse()) {
       const Expr nyquist = Read(now, last).re;
       Store(first, {ends.re + nyquist, nyquist - ends.re});

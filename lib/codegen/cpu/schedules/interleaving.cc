@@ -6,18 +6,6 @@
 namespace hlorun::codegen::cpu {
 namespace {
 
-// How many of the first writes are the channels of one array, or else 1.
-int64_t ChannelCount(std::span<const Write> writes) {
-  const int64_t stride = LaneStride(writes[0].index).value_or(0);
-  if (writes[0].index->lanes == 1 || stride < 2 ||
-      stride > std::min(kLargestShuffledStride, std::ssize(writes)))
-    return 1;
-  for (int64_t c = 1; c < stride; ++c) {
-    if (writes[c].array != writes[0].array || writes[c].index != writes[0].index + c) return 1;
-  }
-  return stride;
-}
-
 // Channels that only change places are one load and one shuffle.
 Expr Permuted(std::span<const Write> channels) {
   const Expr first = channels[0].value;
@@ -58,6 +46,17 @@ Expr Zipped(std::span<const Write> channels) {
 }
 
 }  // namespace
+
+int64_t ChannelCount(std::span<const Write> writes) {
+  const int64_t stride = LaneStride(writes[0].index).value_or(0);
+  if (writes[0].index->lanes == 1 || stride < 2 ||
+      stride > std::min(kLargestShuffledStride, std::ssize(writes)))
+    return 1;
+  for (int64_t c = 1; c < stride; ++c) {
+    if (writes[c].array != writes[0].array || writes[c].index != writes[0].index + c) return 1;
+  }
+  return stride;
+}
 
 std::vector<Write> Interleaved(const std::vector<Write>& writes) {
   std::vector<Write> joined;

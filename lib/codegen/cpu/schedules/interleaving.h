@@ -7,6 +7,8 @@
 
 namespace hlorun::codegen::cpu {
 
+// How many of the first writes are the channels of one array, or else 1.
+int64_t ChannelCount(std::span<const Write> writes);
 // The same writes, with each group that fills the gaps between its lanes made into one.
 std::vector<Write> Interleaved(const std::vector<Write>& writes);
 

@@ -68,10 +68,8 @@ double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& targ
     EmitTransposingMap(kernel, formula, vectors, *tile, target);
     return vectors.work;
   }
-  const bool has_channels = vectors.lanes > 1 && formula.writes.size() > 1 &&
-                            formula.writes[0].array == formula.writes[1].array &&
-                            StrideAlong(formula.writes[0].index, vectors.axis.variable) > 2;
-  kernel.NameSchedule(has_channels ? "interleaving-map" : "map");
+  const int64_t channels = ChannelCount(formula.WritesAt(vectors.From({}, vectors.axis.variable)));
+  kernel.NameSchedule(channels > 2 ? "interleaving-map" : "map");
   if (IsWorthPairing(formula, vectors, target)) vectors.lanes *= 2;
   EmitVectorMap(kernel, formula, vectors);
   return vectors.work;

@@ -262,18 +262,21 @@ class MatmulScheduler {
       for (int64_t i = 0; i < copies; ++i) state = add_step(round * copies + i, std::move(state));
       return state;
     };
-    if (prefetches.empty()) return kernel_.Fold(rounds, start, add_steps);
     const int64_t length = CeilDiv(rounds, chunk.extent);
-    return kernel_.Fold(chunk.extent, start, [&](Expr number, const Exprs& before) {
+    const auto add_chunk = [&](Expr number, const Exprs& before) {
       Substitution at = Substitution().With(chunk.variable, number);
       for (const auto& [array, index] : prefetches) kernel_.Prefetch(array, at(index));
       return kernel_.Fold(number * length, Min(number * length + length, rounds), before,
                           add_steps);
-    });
+    };
+    Exprs tile = prefetches.empty() ? kernel_.Fold(rounds, start, add_steps)
+                                    : kernel_.Fold(chunk.extent, start, add_chunk);
+    tile.pop_back();
+    return tile;
   }
 
   void AddTile(const Exprs& tile, Expr corner) {
-    for (int64_t i = 0; i < plan_.tile_rows * plan_.tile_vectors; ++i) {
+    for (int64_t i = 0; i < std::ssize(tile); ++i) {
       const Expr place = corner + i / plan_.tile_vectors * block_columns_ +
                          i % plan_.tile_vectors * plan_.lanes + pool_.Lane(plan_.lanes);
       kernel_.Store(sums_, place, panels_ > 1 ? tile[i] + kernel_.Read(sums_, place) : tile[i]);

@@ -27,6 +27,7 @@ Exprs Transposed(Exprs rows) {
 
 // Narrow lanes are slow to shuffle, so a load whose only use widens it is transposed after that.
 Expr Widened(Expr load, const Exprs& roots) {
+  if (BitWidth(load->rep) >= 32) return load;
   const std::vector<Expr> nodes = NodesOf(roots);
   const auto next = [&](Expr x) {
     Exprs users;
@@ -39,7 +40,7 @@ Expr Widened(Expr load, const Exprs& roots) {
     return decodes && BitWidth(user->rep) == 32 ? user : Expr();
   };
   Expr x = load;
-  while (BitWidth(load->rep) < 32 && next(x)) x = next(x);
+  while (const Expr wider = next(x)) x = wider;
   return x;
 }
 
