@@ -28,6 +28,13 @@ double Distance(double actual, double expected, bool is_exact) {
              : 0;
 }
 
+// A part that is not finite matches or does not, and says nothing of the other's rounding.
+double FiniteSize(std::complex<double> z) {
+  const auto finite = [](double part) { return std::isfinite(part) ? part : 0; };
+  return std::min(std::hypot(finite(z.real()), finite(z.imag())),
+                  std::numeric_limits<double>::max());
+}
+
 Bounds ErrorOf(Type type, Scalar actual, Scalar expected, bool is_exact) {
   if (actual == expected) return {};
   const std::complex<double> a = ToComplex(type, actual), e = ToComplex(type, expected);
@@ -39,7 +46,7 @@ Bounds ErrorOf(Type type, Scalar actual, Scalar expected, bool is_exact) {
                                         Distance(a.imag(), e.imag(), is_exact))
                            : static_cast<double>(is_above ? actual.bits - expected.bits
                                                           : expected.bits - actual.bits);
-  return {error, error == 0 ? 0 : std::isfinite(std::abs(e)) ? error / std::abs(e) : INFINITY};
+  return {error, error == 0 ? 0 : error / FiniteSize(e)};
 }
 
 // To two digits, so that the printed bound still passes.

@@ -16,6 +16,7 @@ Complex operator*(Complex a, Complex b) {
   return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
 }
 Complex operator*(Complex a, double b) { return {a.re * b, a.im * b}; }
+Complex operator*(Complex a, Expr b) { return {a.re * b, a.im * b}; }
 Complex Real(Expr like, double value) { return {Like(like, value), Like(like, 0)}; }
 Complex TimesI(Complex a) { return {-a.im, a.re}; }
 Complex OverI(Complex a) { return {a.im, -a.re}; }
@@ -35,6 +36,40 @@ Expr Function(std::string_view name, Expr x) { return Call(name, {x}); }
 Expr Scale(Expr large, Expr factor) {
   return Select(Equal(factor, 0), factor * CopySign(Like(large, 1), large), large * factor);
 }
+
+// A power of two that brings a number in from either end of f64's range, where sums of its parts
+// overflow or lose their digits.
+class Rescaling {
+ public:
+  explicit Rescaling(Complex a) : size_(Max(Abs(a.re), Abs(a.im))) {}
+
+  Expr Power(double power) const {
+    return Of([&](double factor) { return std::pow(factor, power); });
+  }
+  Expr Log() const {
+    return Of([](double factor) { return std::log(factor); });
+  }
+
+ private:
+  Expr Of(absl::FunctionRef<double(double)> f) const {
+    return Select(size_ > 0x1p1000, Like(size_, f(0x1p-2)),
+                  Select(size_ < 0x1p-900, Like(size_, f(0x1p108)), Like(size_, f(1))));
+  }
+
+  Expr size_;
+};
+
+// An exponential can overflow where its product with a sine does not. So a function of `rest` is
+// multiplied by the sine first, and by `factor` after.
+struct SplitExponent {
+  Expr rest, factor;
+};
+SplitExponent Split(Expr x, Expr is_large) {
+  constexpr double kTaken = 680;
+  return {Select(is_large, x - CopySign(Like(x, kTaken), x), x),
+          Select(is_large, Like(x, std::exp(kTaken)), 1)};
+}
+constexpr double kLargeExponent = 709;
 
 // Where an infinite number points.
 Complex Direction(Complex z) {
@@ -70,9 +105,12 @@ Complex FiniteQuotient(Complex a, Complex b) {
     return Convert({top.re / square, top.im / square}, Rep::kF32);
   }
   const Expr is_tall = Abs(b.re) < Abs(b.im);
-  const Complex top = Select(is_tall, OverI(a), a), bottom = Select(is_tall, OverI(b), b);
+  const Rescaling above(a), below(b);
+  const Complex top = Select(is_tall, OverI(a), a) * above.Power(1),
+                bottom = Select(is_tall, OverI(b), b) * below.Power(1);
   const Expr ratio = bottom.im / bottom.re, scale = bottom.re + bottom.im * ratio;
-  return {(top.re + top.im * ratio) / scale, (top.im - top.re * ratio) / scale};
+  return Complex{(top.re + top.im * ratio) / scale, (top.im - top.re * ratio) / scale} *
+         (above.Power(-1) * below.Power(1));
 }
 
 Complex operator/(Complex a, Complex b) {
@@ -89,17 +127,22 @@ Complex operator/(Complex a, Complex b) {
 }
 
 Complex Sqrt(Complex a) {
-  const Expr larger = Sqrt(Abs(a.re) * 0.5 + Modulus(a) * 0.5);
-  const Expr smaller = Select(Equal(larger, 0), larger, Abs(a.im) / (larger * 2));
+  const Rescaling rescaling(a);
+  const Complex scaled = a * rescaling.Power(1);
+  const Expr larger = Sqrt(Abs(scaled.re) * 0.5 + Modulus(scaled) * 0.5) * rescaling.Power(-0.5);
+  const Expr smaller = Select(Equal(a.re, 0), larger, Abs(a.im) / (larger * 2));
   const Complex root = {Select(a.re < 0, smaller, larger),
                         CopySign(Select(a.re < 0, larger, smaller), a.im)};
   return Select(IsInfinite(a.im), {Abs(a.im), a.im}, root);
 }
 
 Complex Exp(Complex a) {
-  const Expr size = Function("exp", a.re);
+  const auto [x, factor] = Split(a.re, a.re > kLargeExponent);
+  const Expr size = Function("exp", x);
   const Expr angle = Select(Equal(a.re, -INFINITY) & ~IsFinite(a.im), Like(size, 0), a.im);
-  return {TimesCosine(size, angle, Equal(a.re, INFINITY)), Scale(size, Function("sin", angle))};
+  return Complex{TimesCosine(size, angle, Equal(a.re, INFINITY)),
+                 Scale(size, Function("sin", angle))} *
+         factor;
 }
 
 Complex ExpMinusOne(Complex a) {
@@ -111,10 +154,12 @@ Complex ExpMinusOne(Complex a) {
 }
 
 Complex Log(Complex a) {
-  const Expr modulus = Modulus(a), larger = Max(Abs(a.re), Abs(a.im)),
+  const Rescaling rescaling(a);
+  const Expr modulus = Modulus(a * rescaling.Power(1)), larger = Max(Abs(a.re), Abs(a.im)),
              smaller = Min(Abs(a.re), Abs(a.im));
   const Expr near_one = Function("log1p", (larger - 1) * (larger + 1) + smaller * smaller) * 0.5;
-  return {Select(Abs(modulus - 1) < 0.5, near_one, Function("log", modulus)), Atan2(a.im, a.re)};
+  return {Select(Abs(modulus - 1) < 0.5, near_one, Function("log", modulus) - rescaling.Log()),
+          Atan2(a.im, a.re)};
 }
 
 Complex LogOnePlus(Complex a) {
@@ -132,15 +177,19 @@ Complex Power(Complex a, Complex b) {
 }
 
 Complex Sinh(Complex a) {
-  return {Select(Equal(a.re, 0), Scale(Function("cos", a.im), a.re),
-                 TimesCosine(Function("sinh", a.re), a.im, IsInfinite(a.re))),
-          Scale(Function("cosh", a.re), Function("sin", a.im))};
+  const auto [x, factor] = Split(a.re, Abs(a.re) > kLargeExponent);
+  return Complex{Select(Equal(x, 0), Scale(Function("cos", a.im), x),
+                        TimesCosine(Function("sinh", x), a.im, IsInfinite(x))),
+                 Scale(Function("cosh", x), Function("sin", a.im))} *
+         factor;
 }
 
 Complex Cosh(Complex a) {
-  return {TimesCosine(Function("cosh", a.re), a.im, IsInfinite(a.re)),
-          Select(Equal(a.re, 0) & ~IsFinite(a.im), Like(a.re, 0),
-                 Scale(Function("sinh", a.re), Function("sin", a.im)))};
+  const auto [x, factor] = Split(a.re, Abs(a.re) > kLargeExponent);
+  return Complex{TimesCosine(Function("cosh", x), a.im, IsInfinite(x)),
+                 Select(Equal(x, 0) & ~IsFinite(a.im), Like(x, 0),
+                        Scale(Function("sinh", x), Function("sin", a.im)))} *
+         factor;
 }
 
 Complex Sine(Complex a) {
@@ -162,10 +211,13 @@ Complex Tanh(Complex a) {
 
 // The inverses are also Kahan's, from "Branch Cuts for Complex Elementary Functions".
 Complex Asin(Complex a) {
-  const Complex below = Sqrt(-a + 1), above = Sqrt(a + 1);
+  const Rescaling rescaling(a);
+  const Expr factor = Min(rescaling.Power(1), 1);  // asinh is a logarithm only for large numbers
+  const Complex below = Sqrt(-a + 1) * factor, above = Sqrt(a + 1);
+  const Expr height = Function("asinh", below.re * above.im - below.im * above.re);
   const Complex finite = {
-      Select(Equal(a.re, 0), a.re, Atan2(a.re, below.re * above.re - below.im * above.im)),
-      Function("asinh", below.re * above.im - below.im * above.re)};
+      Select(Equal(a.re, 0), a.re, Atan2(a.re * factor, below.re * above.re - below.im * above.im)),
+      height + CopySign(Min(rescaling.Log(), 0), height)};
   return Select(IsInfinite(a), {Atan2(a.re, Abs(a.im)), CopySign(Like(a.re, INFINITY), a.im)},
                 finite);
 }
@@ -186,11 +238,13 @@ Complex Atanh(Complex a) {
   const Complex near = {
       Select(Equal(a.re, 0), size, Function("log1p", size * 4 / (gap * gap + a.im * a.im)) * 0.25),
       Atan2(a.im * 2, gap * (size + 1) - a.im * a.im) * 0.5};
-  // The squares above would overflow.
+  // The squares above would underflow beside a pole, and overflow far from both.
+  const Complex pole = {Function("log", Abs(a.im)) * -0.5 + std::numbers::ln2 / 2, near.im};
   const Expr modulus = Modulus(a);
   const Complex far = {Select(IsInfinite(a), Like(size, 0), size / modulus / modulus),
                        Select(IsNan(a.im), a.im, CopySign(Like(size, std::numbers::pi / 2), a.im))};
-  const Complex result = Select(modulus > 1e150, far, near);
+  const Complex result =
+      Select(modulus > 1e150, far, Select(Equal(gap, 0) & (Abs(a.im) < 1e-150), pole, near));
   return {CopySign(result.re, a.re), result.im};
 }
 
