@@ -50,7 +50,7 @@ Value ReduceAndSpread(Scope& s) {
 
 Value ArgMax(Scope& s) {
   Value x = s.WithoutNan(s.Any(IsOrdered, 1));
-  const Shape value(x->type()), index(Type::kS32);
+  const Shape value(x->type()), index(s.dice.Of({Type::kS32, Type::kS64}));
   const int64_t d = s.dice.Below(x->rank());
   Computation* larger =
       s.b.Subcomputation("larger", {value, index, value, index}, [](Builder& b, const Operands& p) {

@@ -40,6 +40,7 @@ bool SplitConvolutionPhases(Module& module, const PassContext& context);
 bool EliminateCommonSubexpressions(Module& module, const PassContext& context);
 bool EliminateDeadCode(Module& module, const PassContext& context);
 bool EliminateDeadLoopState(Module& module, const PassContext& context);
+bool NarrowIndices(Module& module, const PassContext& context);
 bool SplitReductions(Module& module, const PassContext& context);
 bool SimplifyTuples(Module& module, const PassContext& context);
 bool HoistLoopInvariants(Module& module, const PassContext& context);

@@ -49,6 +49,7 @@ constexpr auto kPasses = std::to_array<Pass>({
      "row-fusion"},
     {"hlo-module-dce", EliminateDeadLoopState,
      "Removes while-loop state that nothing in the module needs"},
+    {"index-narrowing", NarrowIndices, "Carries the 64-bit positions of an argmax in 32 bits"},
     {"integral-upcaster", UpcastIntegralOperands,
      "Converts narrow integer operands of dot and convolution to the result's type"},
     {"kernel-outliner", OutlineKernels, "Makes each unfused op a kernel of its own"},
@@ -103,8 +104,8 @@ Pipeline OptimizingPasses(Processor processor) {
   const Names fuse = {"cse", "dce", "fusion", "row-fusion"};
   if (processor == Processor::kCpu) {
     return PassesNamed(Join(start, Legalizing(), simplify,
-                            Names{"complex-dot-splitter", "convolution-phases"}, loops,
-                            Names{"reduction-splitter"}, fuse));
+                            Names{"complex-dot-splitter", "convolution-phases", "index-narrowing"},
+                            loops, Names{"reduction-splitter"}, fuse));
   }
   return PassesNamed(Join(start, Names{"call-inliner", "algsimp", "conv-rewriter"}, Legalizing(),
                           Names{"attention-fusion", "gemm-rewriter"}, simplify, loops, fuse,

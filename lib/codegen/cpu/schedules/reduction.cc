@@ -164,16 +164,17 @@ class ReductionScheduler {
            kernel_.For(CeilDiv(rows.extent, kRowsAtOnce), [&](Expr group) {
              update_band([&](Expr start, const Exprs& state) {
                const Axes few = {Axis::Make(*formula_.pool, kRowsAtOnce)};
-               return FoldAxes(kernel_, few, {}, state, copies_,
-                               [&](Substitution& in_group, const Exprs& before) {
-                                 const Expr row = group * kRowsAtOnce + in_group(few[0].variable);
-                                 Substitution point =
-                                     vectors_.From(at.With(rows.variable, row), start);
-                                 Exprs after = formula_.Accumulate(point, before);
-                                 for (size_t i = 0; i < after.size(); ++i)
-                                   after[i] = Select(row < rows.extent, after[i], before[i]);
-                                 return after;
-                               });
+               return FoldAxes(
+                   kernel_, few, {}, state, copies_,
+                   [&](Substitution& in_group, const Exprs& before) {
+                     const Expr row = group * kRowsAtOnce + in_group(few[0].variable);
+                     Substitution point = vectors_.From(at.With(rows.variable, row), start);
+                     Exprs after = formula_.Accumulate(point, before);
+                     // The parts of a state advance together, or their masks outgrow the registers.
+                     for (size_t i = 0; i < after.size(); ++i)
+                       after[i] = kernel_.Compute(Select(row < rows.extent, after[i], before[i]));
+                     return after;
+                   });
              });
            });
            update_band([&](Expr start, const Exprs& state) {
