@@ -49,12 +49,20 @@ struct External {
 };
 
 struct Repeat {
+  // An s32 or s64 of the state, and its bounds at the start of a trip.
+  struct Counter {
+    BufferId buffer;
+    int bits;
+    int64_t lowest, highest;
+  };
+
   const Instruction* loop;
   Steps condition;
   BufferId predicate;
   Steps body;
   BufferIds outputs;
   std::optional<int64_t> trip_count;  // if it is known now
+  std::optional<Counter> counter;
 };
 
 // The selector is a pred, whose true takes the first branch, or else an s32.

@@ -84,6 +84,36 @@ class Tuning(CommandTest):
         self.assertFalse(bypasses(512, "negate(t)"))
         self.assertFalse(bypasses(2048, "add(t, f32[2048,2048] parameter(1))"))
 
+    def test_only_a_huge_fill_bypasses_the_cache(self):
+        def bypasses(rows):
+            body = f"r = f32[{rows},1024] broadcast(f32[] parameter(0)), dimensions={{}}"
+            return "vmovntps" in self.emitted(body, "asm")
+
+        self.assertEqual([bypasses(4096), bypasses(8192)], [False, True])
+
+    def test_a_counted_loop_neither_wraps_nor_clamps_its_index(self):
+        def chooses(first):
+            (self.folder / "m.hlo").write_text(f"""
+                more {{ s = (s32[], f32[], f32[99]) parameter(0)
+                  i = s32[] get-tuple-element(s), index=0
+                  r = compare(i, s32[] constant(99)), direction=LT }}
+                step {{ s = (s32[], f32[], f32[99]) parameter(0)
+                  i = s32[] get-tuple-element(s), index=0
+                  sum = f32[] get-tuple-element(s), index=1
+                  x = f32[99] get-tuple-element(s), index=2
+                  is_negative = compare(i, s32[] constant(0)), direction=LT
+                  at = select(is_negative, add(i, s32[] constant(99)), i)
+                  term = f32[1] dynamic-slice(x, at), dynamic_slice_sizes={{1}}
+                  r = tuple(add(i, s32[] constant(1)), add(sum, f32[] reshape(term)), x) }}
+                ENTRY main {{
+                  s = tuple(s32[] constant({first}), f32[] constant(0), f32[99] parameter(0))
+                  end = while(s), condition=more, body=step
+                  r = f32[] get-tuple-element(end), index=1 }}""")
+            self.hlorun("m.hlo", "--reference=interpreter")
+            return "cmov" in self.hlorun("m.hlo", "--emit=asm", "--cpu-arch=avx2").stdout
+
+        self.assertEqual([chooses(0), chooses(-120)], [False, True])
+
     def test_rows_that_a_gather_picks_are_prefetched(self):
         body = """r = f32[500,64] gather(f32[9000,64] parameter(0), s32[500,1] parameter(1)),
             offset_dims={1}, collapsed_slice_dims={0}, start_index_map={0}, index_vector_dim=1,

@@ -201,7 +201,18 @@ class Planner {
     Planner body(draft_, *action.instruction->called[kLoopBody], state, changing, state);
     draft_.Use(state);
     steps.push_back({Repeat{action.instruction, std::move(condition.steps), condition.results[0],
-                            std::move(body.steps), changing, TripCount(*action.instruction)}});
+                            std::move(body.steps), changing, TripCount(*action.instruction),
+                            CounterIn(state, *action.instruction)}});
+  }
+
+  static std::optional<Repeat::Counter> CounterIn(const BufferIds& state, const Instruction& loop) {
+    const std::optional<LoopCounter> counter = CounterOf(loop);
+    if (!counter || counter->trips == 0) return std::nullopt;
+    const Type type = loop.shape.elements[counter->index].type;
+    if (type != Type::kS32 && type != Type::kS64) return std::nullopt;
+    int64_t leaf = 0;
+    for (int64_t i = 0; i < counter->index; ++i) leaf += loop.shape.elements[i].LeafCount();
+    return Repeat::Counter{state[leaf], BitWidth(type), counter->first, counter->last()};
   }
 
   // A branch sorts out for itself any overlap of its arguments and its destinations.

@@ -46,9 +46,8 @@ class ControlEmitter {
     b_.SetInsertPoint(start);
     EmitControlFlow(
         b_, control, [&](const Step& step) { Emit(step); },
-        [&](BufferId buffer, int bits) {
-          return b_.CreateLoad(b_.getIntNTy(bits), Address(buffer));
-        });
+        [&](BufferId buffer, int bits) { return Read(buffer, bits); },
+        [&](const Repeat& loop) { AssumeBoundsOfCounter(loop); });
     const auto* repeat = std::get_if<Repeat>(&control.form);
     for (const BufferId buffer :
          repeat != nullptr ? repeat->outputs : std::get<Choice>(control.form).outputs) {
@@ -108,6 +107,21 @@ class ControlEmitter {
       Move(entry, memory, address, buffer);
     }
     return address;
+  }
+
+  Value* Read(BufferId buffer, int bits) {
+    return b_.CreateLoad(b_.getIntNTy(bits), Address(buffer));
+  }
+
+  // From these LLVM sees that a scan's index need be neither wrapped nor clamped.
+  void AssumeBoundsOfCounter(const Repeat& loop) {
+    if (!loop.counter) return;
+    const auto [buffer, bits, lowest, highest] = *loop.counter;
+    Value* count = Read(buffer, bits);
+    b_.CreateAssumption(
+        b_.CreateICmpSGE(count, llvm::ConstantInt::getSigned(count->getType(), lowest)));
+    b_.CreateAssumption(
+        b_.CreateICmpSLE(count, llvm::ConstantInt::getSigned(count->getType(), highest)));
   }
 
   void Emit(const Step& step) {

@@ -6,14 +6,15 @@ namespace hlorun::codegen {
 
 void EmitControlFlow(llvm::IRBuilderBase& b, const Step& step,
                      absl::FunctionRef<void(const Step&)> emit,
-                     absl::FunctionRef<llvm::Value*(BufferId, int)> read) {
+                     absl::FunctionRef<llvm::Value*(BufferId, int)> read,
+                     absl::FunctionRef<void(const Repeat&)> start_trip) {
   if (!IsControl(step)) return emit(step);
   const auto new_block = [&](const char* name) {
     return llvm::BasicBlock::Create(b.getContext(), name, b.GetInsertBlock()->getParent());
   };
   const auto fill = [&](llvm::BasicBlock* block, const Steps& steps) {
     b.SetInsertPoint(block);
-    for (const Step& inner : steps) EmitControlFlow(b, inner, emit, read);
+    for (const Step& inner : steps) EmitControlFlow(b, inner, emit, read, start_trip);
   };
   llvm::BasicBlock* after = new_block("after");
   if (const auto* repeat = std::get_if<Repeat>(&step.form)) {
@@ -21,7 +22,9 @@ void EmitControlFlow(llvm::IRBuilderBase& b, const Step& step,
     b.CreateBr(test);
     fill(test, repeat->condition);
     b.CreateCondBr(b.CreateIsNotNull(read(repeat->predicate, 8)), body, after);
-    fill(body, repeat->body);
+    b.SetInsertPoint(body);
+    start_trip(*repeat);
+    fill(b.GetInsertBlock(), repeat->body);
     b.CreateBr(test);
   } else {
     const Choice& choice = std::get<Choice>(step.form);

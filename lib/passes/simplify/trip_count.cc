@@ -35,7 +35,7 @@ std::optional<StateOp> MatchStateOp(const Instruction& x, Op op) {
 
 }  // namespace
 
-std::optional<int64_t> TripCount(const Instruction& loop) {
+std::optional<LoopCounter> CounterOf(const Instruction& loop) {
   const Computation& condition = *loop.called[kLoopCondition];
   const Instruction &initial = *loop.operand(0), &next = *loop.called[kLoopBody]->root;
   const std::optional<StateOp> test = MatchStateOp(*condition.root, Op::kCompare);
@@ -50,8 +50,14 @@ std::optional<int64_t> TripCount(const Instruction& loop) {
   }
   const int64_t end = test->constant + (direction == Direction::kLe ? 1 : 0);
   const bool may_wrap = std::cmp_greater(end + step->constant - 1, MaxInteger(step->op->type()));
-  return may_wrap ? std::nullopt
-                  : std::optional(CeilDiv(std::max<int64_t>(end - *start, 0), step->constant));
+  if (may_wrap) return std::nullopt;
+  return LoopCounter{test->index, *start, step->constant,
+                     CeilDiv(std::max<int64_t>(end - *start, 0), step->constant)};
+}
+
+std::optional<int64_t> TripCount(const Instruction& loop) {
+  const std::optional<LoopCounter> counter = CounterOf(loop);
+  return counter ? std::optional(counter->trips) : std::nullopt;
 }
 
 }  // namespace hlorun

@@ -3,6 +3,7 @@
 #include "codegen/cpu/schedules/prefetch.h"
 #include "codegen/cpu/schedules/schedules.h"
 #include "codegen/cpu/schedules/transposing_map.h"
+#include "codegen/cpu/schedules/uncached_stores.h"
 #include "codegen/cpu/schedules/vectors.h"
 #include "codegen/kernel/index.h"
 #include "codegen/kernel/loops.h"
@@ -71,6 +72,7 @@ double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& targ
   const int64_t channels = ChannelCount(formula.WritesAt(vectors.From({}, vectors.axis.variable)));
   kernel.NameSchedule(channels > 2 ? "interleaving-map" : "map");
   if (IsWorthPairing(formula, vectors, target)) vectors.lanes *= 2;
+  vectors.bypasses_cache = !kernel.has_tasks() && OutgrowsCache(formula, vectors, target);
   EmitVectorMap(kernel, formula, vectors);
   return vectors.work;
 }

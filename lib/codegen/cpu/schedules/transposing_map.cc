@@ -1,6 +1,7 @@
 #include "codegen/cpu/schedules/transposing_map.h"
 
 #include "codegen/cpu/schedules/prefetch.h"
+#include "codegen/cpu/schedules/uncached_stores.h"
 #include "codegen/kernel/index.h"
 
 namespace hlorun::codegen::cpu {
@@ -80,30 +81,6 @@ void EmitTile(KernelBuilder& kernel, const Formula& formula, const VectorAxis& a
   }
 }
 
-// A plain store waits for the line that it replaces, and a transpose's lines are too far apart to
-// be fetched ahead. Only whole lines can go without. A map that may write over its operand has read
-// them anyway.
-bool OutgrowsCache(const Formula& formula, const Axis& along, int64_t lanes, const Target& target) {
-  const auto is_huge = [&](Expr array) {
-    return std::min(array->element_count(), Product(ExtentsOf(formula.axes))) *
-               ByteWidth(array->rep) >=
-           target.fewest_uncached_bytes;
-  };
-  const auto fills_lines = [&](const Write& write) {
-    const int64_t width = ByteWidth(write.array->rep), line = kLineBytes / width;
-    return is_huge(write.array) && StrideAlong(write.index, along.variable) == 1 &&
-           2 * lanes >= line && along.extent % line == 0 &&
-           KnownAlignment(write.index - along.variable, line) == line;
-  };
-  bool reads_much = false, may_be_in_place = false;
-  for (const Expr x : NodesOf(formula.Outputs())) {
-    if (!x->Is(Code::kLoad) || !is_huge(x->operands[0])) continue;
-    reads_much = true;
-    may_be_in_place |= x->operands[1] == formula.writes[0].index;
-  }
-  return reads_much && !may_be_in_place && std::ranges::all_of(formula.writes, fills_lines);
-}
-
 }  // namespace
 
 std::optional<Transposition> FindTransposition(const Formula& formula, const VectorAxis& vectors,
@@ -130,8 +107,7 @@ void EmitTransposingMap(KernelBuilder& kernel, const Formula& formula, VectorAxi
                         const Transposition& tile, const Target& target) {
   const int64_t tasks = TaskCountFor(across.work);
   across.lanes = tile.size;
-  across.bypasses_cache =
-      !kernel.has_tasks() && OutgrowsCache(formula, across.axis, tile.size, target);
+  across.bypasses_cache = !kernel.has_tasks() && OutgrowsCache(formula, across, target);
   if (!across.bypasses_cache) {
     return Nest(kernel, formula.axes, {{tile.rows, tile.size}, {across.axis, tile.size}}, tasks,
                 [&](const Substitution& at, const Exprs& corner) {
