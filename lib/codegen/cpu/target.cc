@@ -17,6 +17,7 @@ Target Target::Of(const Machine& machine, int64_t threads, const CodeOptions& op
     target.fewest_streamed_bytes = 1024;
     target.deepest_panel = 12;
     target.fewest_banded_rows = 2;
+    target.most_ranked_vectors = 0;
     target.least_paired_work = 0;
     target.least_unrolled_work = 1000;
     target.fewest_uncached_bytes = 256;

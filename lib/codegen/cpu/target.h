@@ -18,11 +18,12 @@ struct Target {
   bool multiplies_bytes = false;    // has VNNI
   int64_t cache_bytes = 256 << 10;  // of one core's second level
   int64_t threads = 1;
-  int64_t fewest_streamed_bytes = 1 << 20;   // of a factor that comes from memory as it is used
-  int64_t deepest_panel = 640;               // of a product
-  int64_t fewest_banded_rows = 64;           // of a reduction down columns
-  double least_paired_work = 200000;         // of a map that takes two vectors at a time
-  double least_unrolled_work = 2e6;          // of a product that takes several steps at a time
+  int64_t fewest_streamed_bytes = 1 << 20;  // of a factor that comes from memory as it is used
+  int64_t deepest_panel = 640;              // of a product
+  int64_t fewest_banded_rows = 64;          // of a reduction down columns
+  int64_t most_ranked_vectors = 8;    // of a line that is sorted by rank, for each byte of a key
+  double least_paired_work = 200000;  // of a map that takes two vectors at a time
+  double least_unrolled_work = 2e6;   // of a product that takes several steps at a time
   int64_t fewest_uncached_bytes = 16 << 20;  // of a result that is stored past the caches
 
   static Target Of(const Machine& machine, int64_t threads, const CodeOptions& options);

@@ -9,7 +9,6 @@ namespace {
 
 constexpr int kDigitBits = 8;
 constexpr int64_t kDigitValues = 1 << kDigitBits;
-constexpr int64_t kShortestLine = 48;
 
 // Turns the count of each digit into the place of its first key.
 void CountsToPlaces(KernelBuilder& kernel, Expr counts, Expr first) {
@@ -34,7 +33,7 @@ bool AddRadixSort(Routine& routine, const Computation& fused) {
   const Expr line = kernel.Tasks(lines.count());
   const int64_t length = lines.length();
   const Expr sample = lines.Key(line, routine.pool->Index(0));
-  if (!sample || length < kShortestLine || length > INT32_MAX) return false;
+  if (!sample || length > INT32_MAX) return false;
 
   const int64_t digits = BitWidth(sample->rep) / kDigitBits;
   const Expr keys = kernel.Scratch(sample->rep, 2 * length),

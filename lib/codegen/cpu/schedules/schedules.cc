@@ -72,7 +72,8 @@ void Schedule(Routine& routine, const Instruction& fusion, const Target& target)
           ScheduleRows(*routine.pool, fused, fusion.kernel().rows, target));
     case KernelKind::kTopK: return AddTopK(routine, fused, target);
     case KernelKind::kSort:
-      if (!AddRadixSort(routine, fused)) AddMergeSort(routine, fused);
+      if (!AddRankSort(routine, fused, target) && !AddRadixSort(routine, fused))
+        AddMergeSort(routine, fused);
       return;
     default: break;
   }

@@ -20,7 +20,9 @@ double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPla
 // A map that is a step of another schedule.
 void EmitPacking(KernelBuilder& kernel, const Formula& formula, const Target& target);
 
-// Returns false for a short line, or a comparator that does not just compare integer keys.
+// These return false for a comparator that does not just compare integer keys, and the first for
+// a long line too.
+bool AddRankSort(Routine& routine, const Computation& fused, const Target& target);
 bool AddRadixSort(Routine& routine, const Computation& fused);
 void AddFft(Routine& routine, const Computation& fused, const Target& target);
 void AddTopK(Routine& routine, const Computation& fused, const Target& target);
