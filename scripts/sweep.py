@@ -136,7 +136,8 @@ PROGRAMS: dict[str, Callable[..., Any]] = {
     "count_nonzero": lambda x: jnp.count_nonzero(x > 0, 1),
     "nanmean": lambda x: jnp.nanmean(jnp.sqrt(x), 1),
     "norm": lambda x: jnp.linalg.norm(x, axis=0),
-    "byte maximum": lambda x: narrow(x).max(1),
+    # XLA rounds, where it should truncate, a convert that it fuses into this reduction.
+    "byte maximum": lambda x: jnp.floor(jnp.abs(x) * 127).astype(jnp.uint8).max(1),
     "trace": lambda x: jnp.trace(x),
     "cov": lambda x: jnp.cov(x),
     "trapezoid": lambda x: jnp.trapezoid(x),
