@@ -41,6 +41,7 @@ struct TargetTraits {
   RowLimits rows;
   int64_t reduction_block_terms = 4096;
   int64_t fewest_phased_products = 1 << 20;  // of a convolution that is split to skip its holes
+  int64_t longest_unfolded_line = 3000;      // of a lone transform, for our own kernel
   // Of a matrix. Below this, our own loops are done before a library has been opened.
   int64_t smallest_solver_order = 64;
 };
@@ -50,6 +51,7 @@ constexpr TargetTraits WithLowThresholds(TargetTraits traits) {
   traits.rows.fewest_bytes = 0;
   traits.reduction_block_terms = 8;
   traits.fewest_phased_products = 0;
+  traits.longest_unfolded_line = 16;
   traits.smallest_solver_order = 1;
   return traits;
 }

@@ -115,6 +115,7 @@ std::optional<int64_t> LoneDimension(const Window& window) {
 
 Dims KernelRadices(int64_t length) {
   Dims radices;
+  // A butterfly's code is quadratic in a prime radix, and 37 takes a fifth of a second to compile.
   for (const int64_t radix : {8, 4, 2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31}) {
     for (; length % radix == 0; length /= radix) radices.push_back(radix);
   }
@@ -122,11 +123,9 @@ Dims KernelRadices(int64_t length) {
 }
 
 bool IsKernelFft(const Instruction& x) {
-  constexpr int64_t kFewestLines = 4, kLongestLoneLine = 16384;
   if (!x.Is(Op::kFft) || x.shape.size() == 0 || !IsLowerable(x)) return false;
   const Dims& lengths = x.attrs<FftAttrs>().lengths;
-  return lengths.size() == 1 && !KernelRadices(lengths[0]).empty() &&
-         (x.shape.size() / x.dims().back() >= kFewestLines || lengths[0] <= kLongestLoneLine);
+  return lengths.size() == 1 && !KernelRadices(lengths[0]).empty();
 }
 
 std::vector<Computation*> SequentialComputations(const Module& module) {

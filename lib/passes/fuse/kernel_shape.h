@@ -47,8 +47,7 @@ std::optional<int64_t> LoneDimension(const Window& window);
 // The radix of each pass of the CPU's transform kernel. Empty if the length has a large prime
 // factor.
 Dims KernelRadices(int64_t length);
-// That kernel takes one dimension, of several lines or of short ones. It is a fusion of just the
-// fft.
+// That kernel takes one dimension. It is a fusion of just the fft.
 bool IsKernelFft(const Instruction& x);
 
 // The entry, and the computations that it runs through loops, conditionals and calls.

@@ -62,12 +62,24 @@ Instruction* ExpandComputation(Builder& b, const Instruction& x, const TargetTra
   return expander(b, x);
 }
 
+// The transform kernel has a line in each lane, so a few long lines would leave most lanes idle.
+bool IsWorthFolding(const Instruction& fft, const TargetTraits& target) {
+  constexpr int64_t kLanes = 8;
+  const Dims& lengths = fft.attrs<FftAttrs>().lengths;
+  if (fft.shape.size() == 0 || lengths.size() > 1 || KernelRadices(lengths[0]).empty())
+    return false;
+  const int64_t lines = fft.shape.size() / fft.dims().back();
+  return lines < kLanes && lengths[0] > target.longest_unfolded_line * lines &&
+         expanders::RowsOfFoldedLine(lengths[0]) > 1;
+}
+
 // Towards what the target has: a kernel for one dimension, or cuFFT's forward transforms.
 Instruction* ExpandFft(Builder& b, const Instruction& x, const TargetTraits& target) {
+  if (target.has_fft_kernel && IsWorthFolding(x, target)) return expanders::FftAsMatrix(b, x);
   if (target.has_fft_kernel && IsKernelFft(x)) return nullptr;
   const FftAttrs& fft = x.attrs<FftAttrs>();
   if (!target.has_fft_kernel && fft.kind != FftKind::kFft) return expanders::FftByRealLines(b, x);
-  return target.has_fft_kernel && fft.lengths.size() > 1 ? expanders::FftByLines(b, x)
+  return target.has_fft_kernel && fft.lengths.size() > 1 ? expanders::FftByDimensions(b, x)
                                                          : ExpandComputation(b, x, target);
 }
 

@@ -42,9 +42,14 @@ Value RaggedDot(Builder& b, const Instruction& x);
 
 // fft.cc
 Value Fft(Builder& b, const Instruction& x);
-Value FftByLines(Builder& b, const Instruction& x);
-// The same, but with real lines taken as such, at half the cost.
+// By one-dimensional transforms of any kind, along the last dimension.
+Value FftByDimensions(Builder& b, const Instruction& x);
+// The same by forward ones alone.
 Value FftByRealLines(Builder& b, const Instruction& x);
+// Of one dimension, by many short transforms: each line is folded into a matrix that is near
+// square.
+Value FftAsMatrix(Builder& b, const Instruction& x);
+int64_t RowsOfFoldedLine(int64_t length);
 
 // random.cc
 // Of two u32 words each.

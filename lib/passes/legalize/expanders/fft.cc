@@ -96,15 +96,44 @@ int64_t QuickLengthFrom(int64_t least) {
   return best;
 }
 
-// These three give the unscaled transform along dimension `d`.
+// e^(2 pi i sign row column / (rows columns)). It is the product of two small tables, since a sine
+// for each element would cost as much as the transform.
+Value Twiddles(Builder& b, int64_t rows, int64_t columns, int sign, Type type) {
+  constexpr int64_t kFineSteps = 16;
+  const Dims split = {rows, CeilDiv(columns, kFineSteps), kFineSteps};
+  const auto table = [&](int64_t d, double step) {
+    const Shape shape(Type::kS64, {rows, split[d]});
+    Value k = b.Multiply(b.Iota(shape, 0), b.Iota(shape, 1));
+    const auto part = [&](Op op) {
+      return RootPart(b, op, b.Multiply(k, b.Like(k, step)), rows * columns, sign, PartType(type));
+    };
+    return b.Broadcast(b.Binary(Op::kComplex, part(Op::kCosine), part(Op::kSine)), split, {0, d});
+  };
+  Value product = b.Multiply(table(1, kFineSteps), table(2, 1));
+  return b.Slice(b.Reshape(product, {rows, split[1] * kFineSteps}), 1, 0, columns);
+}
+
+Value FftAlong(Builder& b, Value x, int64_t d, FftKind kind, int64_t length) {
+  const Dims order = Join(OtherDims(x->rank(), {d}), Dims{d});
+  return b.Transpose(b.Make(Op::kFft, {b.Transpose(x, order)}, FftAttrs{kind, {length}}),
+                     InversePermutation(order));
+}
+
+// These four give the unscaled transform along dimension `d`.
 
 // By an fft op of the simplest kind: forward, complex, and along the last dimension.
 Value TransformLines(Builder& b, Value z, int64_t d, int sign) {
   if (sign > 0) return b.Conjugate(TransformLines(b, b.Conjugate(z), d, -1));
-  const Dims order = Join(OtherDims(z->rank(), {d}), Dims{d});
-  return b.Transpose(
-      b.Make(Op::kFft, {b.Transpose(z, order)}, FftAttrs{FftKind::kFft, {z->dims()[d]}}),
-      InversePermutation(order));
+  return FftAlong(b, z, d, FftKind::kFft, z->dims()[d]);
+}
+
+// `d` is the last. A line is folded into a matrix, whose columns and then rows are transformed.
+Value TransformAsMatrix(Builder& b, Value z, int64_t d, int sign) {
+  const int64_t rows = RowsOfFoldedLine(z->dims()[d]), columns = z->dims()[d] / rows;
+  Value matrix = b.Reshape(z, {z->shape.size() / z->dims()[d], rows, columns});
+  Value twiddles = b.Broadcast(Twiddles(b, rows, columns, sign, z->type()), matrix->dims(), {1, 2});
+  matrix = TransformLines(b, b.Multiply(TransformLines(b, matrix, 1, sign), twiddles), 2, sign);
+  return b.Reshape(b.Transpose(matrix, {0, 2, 1}), z->dims());
 }
 
 Value TransformByConvolving(Builder& b, Value z, int64_t d, int sign) {
@@ -185,14 +214,32 @@ Value Transform(Builder& b, const Instruction& x, Value (*along)(Builder&, Value
 
 }  // namespace
 
+int64_t RowsOfFoldedLine(int64_t length) {
+  auto rows = static_cast<int64_t>(std::sqrt(length));
+  while (length % rows != 0) --rows;
+  return rows;
+}
+
 Value Fft(Builder& b, const Instruction& x) { return Transform(b, x, TransformAlong); }
-Value FftByLines(Builder& b, const Instruction& x) { return Transform(b, x, TransformLines); }
+Value FftAsMatrix(Builder& b, const Instruction& x) { return Transform(b, x, TransformAsMatrix); }
+
+Value FftByDimensions(Builder& b, const Instruction& x) {
+  if (x.shape.size() == 0) return b.Zeros(x.shape);
+  const auto& [kind, lengths] = x.attrs<FftAttrs>();
+  const bool is_forward = kind == FftKind::kFft || kind == FftKind::kRfft;
+  const int64_t last = x.rank() - 1;
+  Value z = x.operand(0);
+  if (is_forward) z = FftAlong(b, z, last, kind, lengths.back());
+  for (const int64_t d : Sequence(std::ssize(lengths) - 1, x.rank() - std::ssize(lengths)))
+    z = FftAlong(b, z, d, is_forward ? FftKind::kFft : FftKind::kIfft, z->dims()[d]);
+  return is_forward ? z : FftAlong(b, z, last, kind, lengths.back());
+}
 
 Value FftByRealLines(Builder& b, const Instruction& x) {
   const auto& [kind, lengths] = x.attrs<FftAttrs>();
   const bool is_forward = kind == FftKind::kRfft && lengths.size() > 1;
   if (x.shape.size() == 0 || (!is_forward && (kind != FftKind::kIrfft || lengths.back() % 2 != 0)))
-    return FftByLines(b, x);
+    return Transform(b, x, TransformLines);
   Value z = x.operand(0);
   if (is_forward) z = b.Make(Op::kFft, {z}, FftAttrs{kind, {lengths.back()}});
   for (const int64_t d : Sequence(std::ssize(lengths) - 1, x.rank() - std::ssize(lengths)))
