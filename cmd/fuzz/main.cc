@@ -98,7 +98,8 @@ int main(int argc, char** argv) try {
     passes = RunApart(options, first, std::min(first + kSeedsPerChild, end)) && passes;
   }
   if (options.counts_coverage) PrintCoverage(options.reached);
-  fmt::print("seeds {} to {}: {}\n", options.first, end - 1, passes ? "all passed" : "some failed");
+  const char* success = options.folder.empty() ? "all passed" : "all saved";
+  fmt::print("seeds {} to {}: {}\n", options.first, end - 1, passes ? success : "some failed");
   return passes ? 0 : 1;
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);
