@@ -85,7 +85,7 @@ void GenerateForDevices(LoweredModule& lowered, Device& target, const CompileOpt
   }
 }
 
-std::string EmitLowered(const Module& module, Backend backend, Stage stage,
+std::string EmitLowered(const Module& module, [[maybe_unused]] Backend backend, Stage stage,
                         const CompileOptions& options) {
 #if HLORUN_GPU
   if (IsGpu(backend))
