@@ -23,7 +23,7 @@ Experiment ExperimentOf(const Request& request) {
   }
   Pipeline& passes = experiment.options.passes;
   passes = request.passes ? PassesNamed(*request.passes) : DefaultPasses(request.backend);
-  Disable(passes, request.disabled_passes, experiment.pass_context().target.processor);
+  Disable(passes, request.disabled_passes);
   return experiment;
 }
 

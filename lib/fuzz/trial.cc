@@ -20,8 +20,6 @@ namespace {
 
 Pipeline ChoosePasses(Dice& dice, Backend backend) {
   Pipeline passes = dice.OneIn(6) ? Pipeline() : DefaultPasses(backend);
-  // It takes small arrays too, which row-fusion does not.
-  if (dice.OneIn(2)) passes.push_back(PassesNamed({"gpu-row-fusion"})[0]);
   if (dice.OneIn(3)) std::erase_if(passes, [&](const Pass*) { return dice.OneIn(3); });
   for (int64_t extra = dice.OneIn(3) ? dice.Below(5) : 0; extra > 0; --extra) {
     const Pass* pass = &AllPasses()[dice.Below(std::ssize(AllPasses()))];

@@ -9,11 +9,6 @@
 namespace hlorun {
 namespace {
 
-template <auto kPass>
-bool ForGpu(Module& module, const PassContext& context) {
-  return kPass(module, {kGpuTraits, context.calls});
-}
-
 constexpr auto kPasses = std::to_array<Pass>({
     {"algsimp", SimplifyAlgebra, "Rewrites ops into cheaper ones with the same value"},
     {"attention-fusion", FuseAttention,
@@ -43,10 +38,6 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"fft-outliner", OutlineTransforms, "Makes a CPU kernel of each fft that op-expander kept"},
     {"fusion", Fuse, "Groups instructions into kernels"},
     {"gemm-rewriter", RewriteDots, "Makes cuBLASLt calls of matrix products"},
-    {"gpu-op-expander", ForGpu<ExpandOps>, "op-expander as for a GPU, whatever the backend",
-     "op-expander"},
-    {"gpu-row-fusion", ForGpu<FuseRows>, "row-fusion as for a GPU, whatever the backend",
-     "row-fusion"},
     {"hlo-module-dce", EliminateDeadLoopState,
      "Removes while-loop state that nothing in the module needs"},
     {"index-narrowing", NarrowIndices, "Carries the 64-bit positions of an argmax in 32 bits"},
@@ -112,13 +103,8 @@ Pipeline OptimizingPasses(Processor processor) {
                           Names{"sibling-fusion"}));
 }
 
-void Disable(Pipeline& pipeline, const std::vector<std::string>& names, Processor processor) {
-  for (const Pass* disabled : PassesNamed(names)) {
-    std::erase_if(pipeline, [&](const Pass* pass) {
-      return pass == disabled ||
-             (processor == Processor::kGpu && pass->name == disabled->gpu_form_of);
-    });
-  }
+void Disable(Pipeline& pipeline, const std::vector<std::string>& names) {
+  for (const Pass* disabled : PassesNamed(names)) std::erase(pipeline, disabled);
 }
 
 void RunPasses(const Pipeline& pipeline, Module& module, const PassContext& context) {

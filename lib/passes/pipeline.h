@@ -14,7 +14,6 @@ struct Pass {
   std::string_view name;
   bool (*run)(Module&, const PassContext&);
   std::string_view summary;
-  std::string_view gpu_form_of = {};  // the pass that this one runs with the GPU as its target
 };
 using Pipeline = std::vector<const Pass*>;
 
@@ -26,7 +25,7 @@ Pipeline PassesNamed(const std::vector<std::string>& names);
 Pipeline OptimizingPasses(Processor processor);
 
 // Removes the passes of these names.
-void Disable(Pipeline& pipeline, const std::vector<std::string>& names, Processor processor);
+void Disable(Pipeline& pipeline, const std::vector<std::string>& names);
 
 // Verifies the module after each pass that changes it.
 void RunPasses(const Pipeline& pipeline, Module& module, const PassContext& context);
