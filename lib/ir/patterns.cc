@@ -80,7 +80,8 @@ bool InvolvesOneDevice(const ModuleConfig& config, const Instruction& x) {
   if (std::ranges::any_of(attrs.source_target_pairs,
                           [](const Dims& pair) { return pair != Dims{0, 0}; }))
     return false;
-  if (!attrs.groups->IsEveryone()) return attrs.groups->IsOnlyDeviceZero();
+  if (!attrs.groups->IsEveryone() && !attrs.groups->IsOnlyDeviceZero()) return false;
+  // The ids alone cannot tell: replica 0 may stand for all of its partitions.
   return config.replica_count == 1 && (config.partition_count == 1 || !attrs.CrossesPartitions());
 }
 

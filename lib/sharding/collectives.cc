@@ -189,9 +189,8 @@ class Resolver {
           Flattened(x, attrs.groups->IsEveryone() ? std::vector{Sequence(IdCount(ModeOf(x)))}
                                                   : attrs.groups->Listed());
       const int64_t named = std::ranges::distance(groups | std::views::join);
-      Require(named == replicas_ * partitions_ || x.Is(Op::kCollectiveBroadcast) ||
-                  attrs.mode == GroupMode::kFlattened,
-              x, "has {} of the module's {} devices in its groups", named, replicas_ * partitions_);
+      Require(named == replicas_ * partitions_ || x.Is(Op::kCollectiveBroadcast), x,
+              "has {} of the module's {} devices in its groups", named, replicas_ * partitions_);
       flat.groups = ReplicaGroups{std::move(groups)};
     }
     return flat;
@@ -209,6 +208,11 @@ class Resolver {
 bool CountsPartitions(const Instruction& x) {
   return x.Is(Op::kPartitionId) || ModeOf(x) == GroupMode::kPartition ||
          ModeOf(x) == GroupMode::kFlattened;
+}
+
+bool SpansPartitionsOfNamedReplicas(const Instruction& x) {
+  return ModeOf(x) == GroupMode::kReplicaAndPartition &&
+         !x.attrs<CollectiveAttrs>().groups->IsEveryone();
 }
 
 int64_t DevicesNamedBy(const Instruction& x) {

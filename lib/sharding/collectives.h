@@ -7,6 +7,8 @@ namespace hlorun {
 
 // Whether a collective's ids are those of partitions, or else of replicas.
 bool CountsPartitions(const Instruction& x);
+// Whether it lists replicas, all of whose partitions take part.
+bool SpansPartitionsOfNamedReplicas(const Instruction& x);
 // One more than the largest id that it names.
 int64_t DevicesNamedBy(const Instruction& x);
 

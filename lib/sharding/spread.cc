@@ -52,6 +52,8 @@ std::vector<Computation*> ComputationsOnDevices(const Module& module) {
 
 }  // namespace
 
+bool HasRegions(const Module& module) { return AnyInstruction(module, IsMarker); }
+
 bool UsesSeveralDevices(const Module& module) {
   return AnyInstruction(module, [&](const Instruction& x) {
     return IsMarker(x) || IsOnDevices(x) ||
@@ -81,7 +83,8 @@ void SettleDeviceCount(Module& module, std::optional<int64_t> stated) {
          IsMarker(x) ? ShardingsAtMarker(module, x) : std::vector<Sharding>())
       devices = std::max(devices, sharding.device_count());
     const bool counts_partitions = IsMarker(x) || (x.Has(kCollective) && CountsPartitions(x));
-    has_partitions = has_partitions || counts_partitions;
+    has_partitions = has_partitions || counts_partitions ||
+                     (x.Has(kCollective) && SpansPartitionsOfNamedReplicas(x));
     int64_t& named = counts_partitions ? devices : replicas;
     if (x.Has(kCollective)) named = std::max(named, DevicesNamedBy(x));
     return false;
@@ -90,11 +93,13 @@ void SettleDeviceCount(Module& module, std::optional<int64_t> stated) {
   if (has_partitions)
     config.partition_count = std::max<int64_t>(stated.value_or(devices) / config.replica_count, 1);
   require_few();
+  if (stated && stated != config.device_count())
+    BadInput({}, "--devices={} is not a multiple of the {} replicas that the module names", *stated,
+             config.replica_count);
 }
 
 void SpreadOverDevices(Module& module, const CallRegistry& calls) {
-  if (CallsOnDevices(module).empty())
-    AnyInstruction(module, IsMarker) ? OutlineRegions(module) : Stack(module);
+  if (CallsOnDevices(module).empty()) HasRegions(module) ? OutlineRegions(module) : Stack(module);
   const std::vector<Computation*> computations = ComputationsOnDevices(module);
   // A marker's sharding may be on its operand, which must not have been replaced.
   for (Computation* computation : computations) {

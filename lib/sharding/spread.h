@@ -5,6 +5,9 @@
 
 namespace hlorun {
 
+// Whether it is a whole program with regions of shard_map's.
+bool HasRegions(const Module& module);
+
 // Whether it has a region of shard_map's, or a collective or an id that concerns other devices.
 bool UsesSeveralDevices(const Module& module);
 

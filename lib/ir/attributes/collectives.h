@@ -63,7 +63,7 @@ struct CollectiveAttrs {
   CollectiveForm form = CollectiveForm::kAsWritten;  // not a field
 
   bool CrossesPartitions() const {
-    return mode == GroupMode::kImplied ? channel.has_value() : mode != GroupMode::kReplica;
+    return mode == GroupMode::kImplied ? channel || uses_global_ids : mode != GroupMode::kReplica;
   }
   static void Fields(auto& self, auto&& visit) {
     visit("channel_id", self.channel);
