@@ -82,8 +82,6 @@ uint64_t ApplyToIntegers(Op op, Type type, uint64_t a, uint64_t b) {
     case Op::kRoundNearestAfz: return std::round(a);
     case Op::kRoundNearestEven: return std::rint(a);
     case Op::kIsFinite: return std::isfinite(a) ? 1 : 0;
-    case Op::kReal: return a;
-    case Op::kImag: return 0;
     case Op::kSqrt: return std::sqrt(a);
     case Op::kRsqrt: return 1 / std::sqrt(a);
     case Op::kCbrt: return std::cbrt(a);
@@ -135,8 +133,7 @@ Complex ApplyToComplex(Op op, Type part, Complex a, Complex b) {
   const double x = a.real(), y = a.imag();
   const auto rounded = [&](double value) { return DecodeFloat(part, EncodeFloat(part, value)); };
   switch (op) {
-    case Op::kAbs: return std::abs(a);
-    case Op::kNegate: return -a;
+    case Op::kAbs: return std::fabs(std::abs(a));  // of a NaN too
     case Op::kSign: return a == 0.0 ? a : a / std::abs(a);
     case Op::kAdd: return a + b;
     case Op::kSubtract: return a - b;
@@ -146,8 +143,6 @@ Complex ApplyToComplex(Op op, Type part, Complex a, Complex b) {
     case Op::kDivide: return a / b;
     case Op::kMaximum: return ComplexOrder(a, b) >= 0 ? a : b;
     case Op::kMinimum: return ComplexOrder(a, b) <= 0 ? a : b;
-    case Op::kReal: return x;
-    case Op::kImag: return y;
     case Op::kSqrt: return std::sqrt(a);
     case Op::kRsqrt: return 1.0 / std::sqrt(a);
     case Op::kCbrt: return ComplexPower(a, 1.0 / 3);
@@ -183,7 +178,19 @@ Complex ApplyToComplex(Op op, Type part, Complex a, Complex b) {
   }
 }
 
+// A NaN keeps its payload. Where -0 has been given to the NaN, neither that nor 0 has a sign.
+uint64_t ApplyToSignBit(Op op, const FloatFormat& format, uint64_t bits) {
+  const uint64_t magnitude = bits & ~format.sign_bit();
+  if (magnitude == 0 && format.specials == FloatFormat::Specials::kNanNegativeZero) return bits;
+  return op == Op::kAbs ? magnitude : bits ^ format.sign_bit();
+}
+
 Scalar Arithmetic(Op op, Type type, Type result, Scalar a, Scalar b) {
+  if ((op == Op::kNegate || op == Op::kAbs) && IsInexact(type) && result == type) {
+    if (const FloatFormat& format = FormatOf(PartType(type)); format.has_sign())
+      return {ApplyToSignBit(op, format, a.bits),
+              IsComplex(type) ? ApplyToSignBit(op, format, a.imag_bits) : 0};
+  }
   if (IsComplex(type)) {
     return MakeScalar(result,
                       ApplyToComplex(op, PartType(type), ToComplex(type, a), ToComplex(type, b)));
@@ -317,6 +324,8 @@ Scalar Apply(const Instruction& elementwise, const Scalar* operands) {
     case Op::kFma: return FusedMultiplyAdd(type, operands);
     case Op::kCompare: return {Compare(elementwise.attrs<CompareAttrs>(), type, a, b)};
     case Op::kComplex: return {a.bits, b.bits};
+    case Op::kReal: return {a.bits};
+    case Op::kImag: return IsComplex(type) ? Scalar{a.imag_bits} : MakeScalar(result, 0);
     case Op::kConvert: return Convert(type, result, a);
     case Op::kBitcastConvert: return BitcastConvert(type, result, a);
     case Op::kReducePrecision:

@@ -4,6 +4,7 @@
 #include "codegen/gpu/engine_chooser.h"
 #include "codegen/gpu/kernels.h"
 #include "codegen/gpu/launches.h"
+#include "codegen/gpu/ptx_repair.h"
 #include "codegen/gpu/ptxas.h"
 #include "codegen/gpu/schedules/schedules.h"
 #include "codegen/llvm/compiler.h"
@@ -86,7 +87,7 @@ std::string Translate(const ScheduledPlan& plan, const std::vector<Entry>& entri
   EmitEntries(compiler.module(), plan, entries);
   if (stage == Stage::kLlvm) return compiler.IrText();
   LinkLibdevice(compiler.module());
-  return compiler.Assembly();
+  return RepairPtx(compiler.Assembly());
 }
 
 std::shared_ptr<const void> ImageOf(std::string bytes) {

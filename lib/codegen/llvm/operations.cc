@@ -106,7 +106,8 @@ Value* FloatArithmetic(llvm::IRBuilderBase& b, Code code, Values operands) {
     case Code::kSubtract: return b.CreateFSub(x, y);
     case Code::kMultiply: return b.CreateFMul(x, y);
     case Code::kDivide: return b.CreateFDiv(x, y);
-    case Code::kNegate: return b.CreateFNeg(x);
+    // Without the fence, LLVM makes x * -2 of -(x * 2), which leaves a NaN's sign as it was.
+    case Code::kNegate: return b.CreateFNeg(b.CreateArithmeticFence(x, x->getType()));
     case Code::kMultiplyAdd: return intrinsic(Intrinsic::fmuladd);
     case Code::kFusedMultiplyAdd: return intrinsic(Intrinsic::fma);
     case Code::kMin: return intrinsic(Intrinsic::minimum);

@@ -39,6 +39,8 @@ Instruction* NormalizeSum(Builder& b, Instruction& x) {
 Instruction* NormalizeArithmetic(Builder& b, Instruction& x) {
   // Rounding twice is harmless after one operation, but a fused one can land on a false tie.
   if (x.Is(Op::kFma)) return nullptr;
+  // These only change the sign bit, and a conversion would not keep the rest of a NaN.
+  if (x.Is(Op::kNegate) || x.Is(Op::kAbs)) return nullptr;
   const bool is_about_its_type =
       x.Is(Op::kConvert) || x.Is(Op::kBitcastConvert) || x.Is(Op::kStochasticConvert);
   const bool computes = (x.Has(kElementwise) || x.Has(kApproximate)) && x.called.empty();

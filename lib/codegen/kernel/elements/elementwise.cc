@@ -83,12 +83,22 @@ Expr OnFloats(Op op, Expr a, Expr b) {
   }
 }
 
+// On the bits, since rounding a NaN would not keep them. Where -0 has been given to the NaN,
+// neither that nor 0 has a sign.
+Element OnNarrowSignBit(Op op, const Element& a) {
+  const FloatFormat& format = FormatOf(a.type);
+  const Expr magnitude = a.bits & (format.sign_bit() - 1);
+  const Expr bits = op == Op::kAbs ? magnitude : a.bits ^ format.sign_bit();
+  const bool has_unsigned_zero = format.specials == FloatFormat::Specials::kNanNegativeZero;
+  return FromStored(a.type, {has_unsigned_zero ? Select(Equal(magnitude, 0), a.bits, bits) : bits});
+}
+
 Element OnComplex(Op op, const Element& a, const Element& b) {
   if (op == Op::kMaximum || op == Op::kMinimum) {
     return Select(Compare({op == Op::kMaximum ? Direction::kGe : Direction::kLe}, a, b), a, b);
   }
   const auto [re, im] = ComplexFunction(op, {a.value, a.imag}, {b.value, b.imag});
-  return op == Op::kAbs ? Element{PartType(a.type), re} : Element{a.type, re, im};
+  return op == Op::kAbs ? Element{PartType(a.type), Abs(re)} : Element{a.type, re, im};
 }
 
 Element FusedMultiplyAdd(const Element& a, const Element& b, const Element& c) {
@@ -150,6 +160,8 @@ Element Arithmetic(Op op, const Element& a, const Element& b) {
   // This type has no zero, so a result that underflows in f32 must not become one.
   if (a.type == Type::kF8E8M0FNU)
     return Convert(Arithmetic(op, Convert(a, Type::kF64), Convert(b, Type::kF64)), a.type);
+  if ((op == Op::kNegate || op == Op::kAbs) && IsNarrowFloat(a.type) && FormatOf(a.type).has_sign())
+    return OnNarrowSignBit(op, a);
   if (IsFloat(a.type)) return FromValues(a.type, {OnFloats(op, a.value, b.value)});
   return FromValues(a.type, {Bitcast(OnIntegers(op, a.type, a.value, b.value), a.value->rep)});
 }
