@@ -111,12 +111,6 @@ void RequireUnderstood(const Module& module) {
 }
 
 void Verify(const Module& module) {
-  for (const Instruction* parameter : module.entry->parameters()) {
-    if (parameter->shape.AnyPart([](const Shape& part) { return part.is_token(); })) {
-      BadInput(parameter->location, "Entry parameter {} is or contains a token shape: {}",
-               parameter->parameter_number(), ToString(parameter->shape));
-    }
-  }
   for (const Computation* computation : module.Computations()) {
     for (const Instruction* instruction : computation->instructions()) {
       VerifyInstruction(*computation, *instruction);

@@ -380,6 +380,34 @@ class Parser {
   GrowthGuard growth_;
 };
 
+// XLA takes a token from outside only where a front end has put one in the module's signature.
+void RequireTokensDeclared(const Module& module) {
+  const std::vector<Instruction*>& parameters = module.entry->parameters();
+  const auto has_token = [](const Instruction* x) {
+    return x->shape.AnyPart(std::mem_fn(&Shape::is_token));
+  };
+  if (std::ranges::none_of(parameters, has_token)) return;
+  std::vector<Shape> declared;
+  const auto layout =
+      std::ranges::find(module.annotations, "entry_computation_layout", &Annotation::name);
+  if (layout != module.annotations.end()) {
+    const Source* source = module.source.get();
+    Scanner scanner(
+        Location{source, static_cast<size_t>(layout->value.data() - source->text.data())});
+    scanner.Expect('{');
+    scanner.Expect('(');
+    scanner.List(')', [&] { declared.push_back(ParseShape(scanner)); });
+  }
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const Instruction& x = *parameters[i];
+    if (has_token(&x) && (i >= declared.size() || !Compatible(declared[i], x.shape)))
+      BadInput(x.location,
+               "Entry parameter {} is or contains a token shape: {}, which no "
+               "entry_computation_layout declares",
+               i, ToString(x.shape));
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<Module> ParseModule(std::shared_ptr<const Source> source) {
@@ -387,6 +415,7 @@ std::unique_ptr<Module> ParseModule(std::shared_ptr<const Source> source) {
   module->source = std::move(source);
   Parser(*module).Parse();
   BindLateOperands(*module);
+  RequireTokensDeclared(*module);
   Verify(*module);
   return module;
 }

@@ -27,11 +27,31 @@ std::vector<std::string> UniqueNames(std::vector<std::string> hints) {
   return hints;
 }
 
+bool IsEntryLayout(const Annotation& annotation) {
+  return annotation.name == "entry_computation_layout";
+}
+
+// A token among the parameters reads back only if the header declares it. Empty if there is none.
+std::string LayoutDeclaringTokens(const Computation& entry) {
+  Shape parameters = Shape::Tuple({});
+  for (const Instruction* parameter : entry.parameters())
+    parameters.elements.push_back(parameter->shape);
+  if (!parameters.AnyPart(std::mem_fn(&Shape::is_token))) return "";
+  return fmt::format("{{{}->{}}}", ToStringWithLayout(parameters),
+                     ToStringWithLayout(entry.root->shape));
+}
+
 class Printer {
  public:
   std::string Print(const Module& module) && {
     text_ = "HloModule " + module.name;
-    AppendAnnotations(module.annotations);
+    std::vector<Annotation> header = module.annotations;
+    const std::string layout = LayoutDeclaringTokens(*module.entry);
+    if (!layout.empty()) {
+      std::erase_if(header, IsEntryLayout);
+      header.push_back({"entry_computation_layout", layout});
+    }
+    AppendAnnotations(header);
     AppendAttributes(module.config, text_);
     text_ += '\n';
     if (!module.stack_frame_tables.empty()) Append("\n{}\n", module.stack_frame_tables);
