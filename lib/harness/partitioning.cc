@@ -144,9 +144,7 @@ std::vector<Dims> StartsByValue(const Literal& stacked, const Dims& piece, const
 
 bool IsPartitionedFrom(const Module& partitioned, const Module& whole) {
   const auto is_whole = [](const Module& module) {
-    return !UsesSeveralDevices(module) || AnyInstruction(module, [](const Instruction& x) {
-      return EntersRegion(x) || LeavesRegion(x);
-    });
+    return !UsesSeveralDevices(module) || HasRegions(module);
   };
   const int64_t count = partitioned.config.device_count();
   const auto is_piece = [&](const Leaf& piece, const Leaf& all) {
@@ -201,6 +199,10 @@ Partitioning::Outcome Partitioning::Run(const Experiment& experiment, const Argu
   };
   Arguments cut = Literal::LeavesOf(arguments);
   for (size_t i = 0; const Leaf& leaf : LeavesOf(stacked_->entry->parameters())) {
+    if (leaf.shape->is_token()) {
+      ++i;
+      continue;
+    }
     const Dims piece = piece_of(*leaf.shape);
     Literal pieces = Literal::Filled(*leaf.shape, {});
     for (int64_t first = 0; const Dims& start : of_inputs_[i].Starts(piece, count_)) {

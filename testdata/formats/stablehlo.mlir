@@ -161,3 +161,30 @@ func.func @main() -> tensor<i32> {
   %2 = "stablehlo.outfeed"(%1#0, %1#1) <{outfeed_config = ""}> : (tensor<i32>, !stablehlo.token) -> !stablehlo.token
   return %1#0 : tensor<i32>
 }
+
+// -----
+// A conversion drops the imaginary part, to a boolean too. From StableHLO's specification.
+// input: c64[3] {(0, 2), (2, 0), (0, 0)}
+// expect: pred[3] {false, true, false}
+func.func @main(%z: tensor<3xcomplex<f32>>) -> tensor<3xi1> {
+  %real = stablehlo.convert %z : (tensor<3xcomplex<f32>>) -> tensor<3xi1>
+  return %real : tensor<3xi1>
+}
+
+// -----
+// One byte of a boolean is a splat, in the spelling of either age of MLIR.
+// expect: (pred[3] {1, 1, 1}, pred[9] {1, 1, 1, 1, 1, 1, 1, 1, 1}, pred[3] {1, 0, 1})
+func.func @main() -> (tensor<3xi1>, tensor<9xi1>, tensor<3xi1>) {
+  %byte = stablehlo.constant dense<"0x01"> : tensor<3xi1>
+  %bits = stablehlo.constant dense<"0xFF"> : tensor<9xi1>
+  %packed = stablehlo.constant dense<"0x05"> : tensor<3xi1>
+  return %byte, %bits, %packed : tensor<3xi1>, tensor<9xi1>, tensor<3xi1>
+}
+
+// -----
+// A token among the arguments is declared when the module is printed, so that it reads back.
+// flags: --emit=hlo
+// expect-text: entry_computation_layout={(token[])->token[]}
+func.func @main(%before: !stablehlo.token) -> !stablehlo.token {
+  return %before : !stablehlo.token
+}

@@ -2,6 +2,7 @@
 
 #include "harness/reports/graph.h"
 #include "ir/printing/module_printer.h"
+#include "sharding/spread.h"
 #include "support/file.h"
 
 namespace hlorun {
@@ -17,7 +18,10 @@ std::string TextOf(Module& module, Stage stage, const Experiment& experiment) {
 }  // namespace
 
 void Emit(Job& job, Stage stage, const std::string& path) {
-  if (stage == Stage::kHlo || stage == Stage::kDot) {
+  // Passes would move work across the markers of a region, so its devices are settled first.
+  const bool optimizes_regions =
+      !job.experiment().options.passes.empty() && HasRegions(job.module());
+  if ((stage == Stage::kHlo || stage == Stage::kDot) && !optimizes_regions) {
     job.PrepareForPasses(/*needs_meaning=*/stage != Stage::kHlo ||
                          !job.experiment().options.passes.empty());
   } else {

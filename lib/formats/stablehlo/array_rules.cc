@@ -28,6 +28,14 @@ Operands Constant(Site& s) {
   return {elements.is_splat() ? s.b.Broadcast(constant, elements.shape.dims) : constant};
 }
 
+// StableHLO drops an imaginary part whatever it converts to. HLO's convert to pred tests both
+// parts.
+Operands Convert(Site& s) {
+  if (IsComplex(s.Array(0)->type()) && s.Result().type == Type::kPred)
+    s.operands[0] = s.b.Unary(Op::kReal, s.Array(0));
+  return s.Make(Op::kConvert);
+}
+
 Operands Iota(Site& s) {
   return KeepingOperands(s, 0).Make(
       Op::kIota, IotaAttrs{s.attributes.Need({"iota_dimension", "dim"}).Integer()});
@@ -187,6 +195,7 @@ CompareAttrs ComparisonOf(const Site& s) {
 std::span<const NamedRule> ArrayRules() {
   static constexpr auto kRules = std::to_array<NamedRule>({
       {"constant", Constant},
+      {"convert", Convert},
       {"iota", Iota},
       {"dynamic_iota", Iota},
       {"create_token", [](Site& s) { return s.Make(Op::kAfterAll); }},

@@ -209,6 +209,13 @@ Attribute Dictionary::Need(Names names) const {
   return *found;
 }
 
+void Dictionary::RequireOnly(Names names) const {
+  for (const auto& [name, value] : entries_) {
+    if (std::ranges::find(names, name) == names.end())
+      Unsupported(value.location(), "the key '{}' is not supported here", name);
+  }
+}
+
 Dims Dictionary::Integers(Names names) const {
   return Find(names) ? Need(names).Integers() : Dims();
 }

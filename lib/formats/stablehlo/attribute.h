@@ -63,6 +63,8 @@ class Dictionary {
   // name that is there wins.
   std::optional<Attribute> Find(Names names) const;
   Attribute Need(Names names) const;
+  // Fails with status 3 at an entry of any other name.
+  void RequireOnly(Names names) const;
   // These give nothing, 0 and false for an entry that is left out.
   Dims Integers(Names names) const;
   int64_t Integer(Names names) const;

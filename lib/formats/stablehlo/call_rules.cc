@@ -41,9 +41,10 @@ std::string BackendConfigOf(const Site& s, CustomCallAttrs& attrs) {
 
 // HLO has no such call: XLA expands it as it reads StableHLO. The exact answer meets any recall.
 Operands ApproximateTopK(Site& s) {
-  const int64_t d = s.attributes.Need({"mhlo.backend_config", "backend_config"})
-                        .Fields()
-                        .Integer({"reduction_dim"});
+  const Dictionary config = s.attributes.Need({"mhlo.backend_config", "backend_config"}).Fields();
+  config.RequireOnly({"reduction_dim", "top_k", "aggregate_to_topk", "recall_target", "is_fallback",
+                      "reduction_input_size_override"});
+  const int64_t d = config.Integer({"reduction_dim"});
   const std::vector<Attribute> comparators = ItemsOf(s, "called_computations");
   if (comparators.size() != 1 || d < 0 || d >= s.Result().rank())
     BadInput(s.op.location, "ApproxTopK needs one comparator, and a reduction_dim of its result");

@@ -1,17 +1,14 @@
 // The rules of ops that look beyond the device: collectives, feeds, and Shardy's ops.
-#include "formats/reading/mesh.h"
 #include "formats/reading/text_forms.h"
 #include "formats/stablehlo/rules.h"
+#include "formats/stablehlo/shardings.h"
 
 namespace hlorun::stablehlo {
 namespace {
 
 ReplicaGroups GroupsAlongAxes(const Site& s, const Attribute& groups) {
   const Dictionary fields = groups.Fields();
-  const Attribute given = fields.Need({"mesh"});
-  Scanner scanner = (given.Open().Peek() == '@' ? s.translator.MeshNamed(given) : given).Open();
-  scanner.TakeWhile([](char c) { return c != '['; });
-  const NamedMesh named(scanner);
+  const NamedMesh named = MeshOf(s.translator, fields.Need({"mesh"}));
   std::vector<MeshAxisPart> axes;
   for (const Attribute& axis : fields.Need({"axes"}).Items()) {
     axes.emplace_back(named.AxisNamed(axis.Fields().Need({"name"}).String(), axis.location()));
@@ -109,7 +106,12 @@ Operands Inlined(Site& s) { return s.translator.Inline(s.RegionAt(0), s.frame, s
 // As XLA spells it in HLO: a call, between two markers that say how the arrays are cut.
 Operands ManualComputation(Site& s) {
   Module& module = s.translator.module();
-  if (module.config.device_count() == 1) return Inlined(s);
+  ModuleConfig& config = module.config;
+  // Some front ends state no mhlo.num_partitions, and leave it to the mesh.
+  if (config.partition_count == 1)
+    config.partition_count =
+        std::max<int64_t>(DevicesOfRegion(s.translator, s.op) / config.replica_count, 1);
+  if (config.device_count() == 1) return Inlined(s);
   const auto marked = [&](const char* target, std::string_view key, const Operands& arrays,
                           const std::vector<Shape>& shapes) {
     if (arrays.empty()) return arrays;

@@ -70,8 +70,10 @@ Literal ParseHexadecimal(Scanner& scanner, const Shape& shape, size_t skipped_by
     return byte;
   };
   const int64_t count = std::ssize(digits) / 2;
-  const bool is_packed =
-      shape.type == Type::kPred && count != shape.size() && count == CeilDiv(shape.size(), 8);
+  // One byte is a splat, unless it is no boolean.
+  const bool is_splat = count == 1 && (byte_at(0) <= 1 || byte_at(0) == UINT8_MAX);
+  const bool is_packed = shape.type == Type::kPred && !is_splat && count != shape.size() &&
+                         count == CeilDiv(shape.size(), 8);
   if (!is_packed && count != shape.bytes() && count != ByteWidth(shape.type))
     BadInput(where, "{} takes {} bytes, but {} are given", ToString(shape), shape.bytes(), count);
   Literal array(is_packed || count == shape.bytes() ? shape : Shape(shape.type));

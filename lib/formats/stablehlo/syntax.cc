@@ -103,13 +103,20 @@ class Parser {
     return start;
   }
 
+  std::optional<Attribute> ParseDictionaryIfAny() {
+    if (scanner_.Peek() != '{') return std::nullopt;
+    const Attribute dictionary(scanner_.location());
+    SkipNested(scanner_);
+    return dictionary;
+  }
+
   // `%x: T {attributes} loc(...)`
   Argument ParseArgument() {
     Argument argument{.id = next_id_++, .location = scanner_.location()};
     argument.name = ValueName();
     scanner_.Expect(':');
     argument.shape = ParseType(scanner_);
-    if (scanner_.Peek() == '{') SkipNested(scanner_);
+    argument.attributes = ParseDictionaryIfAny();
     argument.origin = ParseOrigin();
     return argument;
   }
@@ -285,8 +292,8 @@ class Parser {
       if (is_enclosed && scanner_.Try(')')) return shapes;
       do {
         shapes.push_back(ParseType(scanner_));
-        if (is_enclosed && scanner_.Peek() == '{')
-          SkipNested(scanner_);  // a function's result's attributes
+        if (is_enclosed && op.name == "func")
+          op.result_attributes.push_back(ParseDictionaryIfAny());
       } while (scanner_.Try(','));
       if (is_enclosed) scanner_.Expect(')');
       return shapes;

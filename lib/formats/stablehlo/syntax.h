@@ -20,7 +20,8 @@ struct Argument {
   std::string_view name;
   Shape shape;
   Location location;
-  std::optional<Location> origin;  // inside its `loc(...)`
+  std::optional<Location> origin;       // inside its `loc(...)`
+  std::optional<Attribute> attributes;  // in a function's pretty form
 };
 
 struct Region {
@@ -40,6 +41,7 @@ struct Operation {
   std::string_view result_name;
   ValueId first_result = 0;
   std::vector<Shape> result_shapes;
+  std::vector<std::optional<Attribute>> result_attributes;  // in a function's pretty form
 
   std::vector<ValueId> operands;
   Dictionary attributes;

@@ -6,6 +6,7 @@
 #include "formats/reading/text_forms.h"
 #include "formats/stablehlo/origins.h"
 #include "formats/stablehlo/rules.h"
+#include "formats/stablehlo/shardings.h"
 #include "ir/limits.h"
 
 namespace hlorun::stablehlo {
@@ -35,16 +36,17 @@ void RequireShapes(const Operands& values, const std::vector<Shape>& declared,
 void Translator::TranslateModule() {
   module_.name = "module";
   CollectFunctions(file_.operations);
+  FunctionEntry& entry = EntryFunction();
+  module_.entry = Translate(entry, entry.op->location);
+  const bool has_shardings = KeepShardings(*entry.op, *module_.entry);
   std::vector<std::string> meshes;
   for (const auto& [name, mesh] : meshes_)
     meshes.push_back(fmt::format("{} = {}", name, mesh.Text()));
-  if (!meshes.empty() && module_.config.device_count() > 1) {
+  if (!meshes.empty() && (has_shardings || module_.config.device_count() > 1)) {
     const std::string all = Escape(fmt::format("{{{}}}", fmt::join(meshes, ", ")));
     module_.annotations.push_back(
         {"frontend_attributes", module_.Keep(fmt::format(R"({{xla.sdy.meshes="{}"}})", all))});
   }
-  FunctionEntry& entry = EntryFunction();
-  module_.entry = Translate(entry, entry.op->location);
   // JAX keeps the names of a function's arguments as their locations.
   for (size_t i = 0; const Argument& argument : entry.op->regions[0].arguments) {
     const std::string name =
