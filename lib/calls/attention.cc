@@ -8,13 +8,44 @@
 namespace hlorun::calls {
 namespace {
 
-AttentionCall ReadAttention(const CustomCallAttrs& attrs, std::string bytes) {
-  const BackendConfig config(std::move(bytes));
+// Each product multiplies an array of scores, or of tokens, by one of tokens.
+struct AttentionProduct {
+  std::string_view name;
+  bool takes_scores;
+  int64_t lhs_contracting;
+};
+constexpr auto kProducts = std::to_array<AttentionProduct>({{"bmm1", false, 3},
+                                                            {"bmm2", true, 3},
+                                                            {"bmm1_grad_gemm1", true, 2},
+                                                            {"bmm1_grad_gemm2", true, 3},
+                                                            {"bmm2_grad_gemm1", true, 2},
+                                                            {"bmm2_grad_gemm2", false, 3}});
+
+// `batch` is [0, head], of an array of tokens. It settles all the other dimension numbers.
+void RequireUsualProducts(BackendConfig& config, const Dims& batch) {
+  const int64_t token = 3 - batch[1], feature = 3;
+  for (const auto& [name, takes_scores, lhs_contracting] : kProducts) {
+    for (const auto& [part, usual] : {std::pair("lhs_batch", takes_scores ? Dims{0, 1} : batch),
+                                      {"rhs_batch", batch},
+                                      {"lhs_contracting", Dims{lhs_contracting}},
+                                      {"rhs_contracting", Dims{takes_scores ? token : feature}}}) {
+      const std::string key = fmt::format("{}_dot_dimension_numbers.{}_dimensions", name, part);
+      if (config.Has(key) && config.Integers(key) != usual)
+        RefuseFeature(fmt::format("this order of attention's dimensions, in {},", key));
+    }
+  }
+}
+
+AttentionCall ReadAttention(const CustomCallAttrs& attrs, BackendConfig& config) {
+  config.Ignore({"algorithm", "is_flash_attention", "force_deterministic",
+                 "intermediate_tensor_shape", "seed"});
   static constexpr auto kMasks = Spelled("NO_MASK", "PADDING", "CAUSAL", "PADDING_CAUSAL", "ALIBI");
   const std::string_view mask = kMasks[config.Choice("mask_type", kMasks)];
   if (attrs.target.find("Dropout") != std::string::npos || config.Number("dropout_rate", 0) > 0)
     RefuseFeature("dropout inside attention, whose random numbers are cuDNN's own,");
   if (mask == "ALIBI") RefuseFeature("an ALiBi mask");
+  if (config.IsTrue("is_causal_mask") && !mask.ends_with("CAUSAL"))
+    RefuseFeature("is_causal_mask and no causal mask_type");
   if (config.IsTrue("is_paged_attention")) RefuseFeature("paged attention");
   if (config.Number("max_seg_per_batch", 1) > 1) RefuseFeature("packed sequences");
   const Dims batch =
@@ -22,12 +53,12 @@ AttentionCall ReadAttention(const CustomCallAttrs& attrs, std::string bytes) {
                                   attrs.target.ends_with("Backward") ? "grad_gemm1_" : ""));
   if (batch != Dims{0, 1} && batch != Dims{0, 2})
     RefuseFeature("this order of attention's dimensions");
-  const Dims window = config.Integers("sliding_window_length");
+  RequireUsualProducts(config, batch);
   return {.scale = config.Number("fmha_scale"),
           .has_heads_first = batch[1] == 1,
           .is_causal = mask.ends_with("CAUSAL"),
           .has_lengths = mask.starts_with("PADDING"),
-          .window = window.empty() ? 0 : std::clamp<int64_t>(window[0], 0, INT32_MAX)};
+          .window = std::clamp<int64_t>(config.Integer("sliding_window_length", 0), 0, INT32_MAX)};
 }
 
 // Forward: (q, k, v, bias?, lengths?) -> (output, log-sum-exp?, scratch).
@@ -167,7 +198,7 @@ class Expansion {
       scores = b_.Select(b_.Compare(direction, place, bound), scores, b_.Like(scores, -INFINITY));
     };
     Value query = b_.Iota(Shape(Type::kS32, score_dims_), 2), key = b_.Iota(query->shape, 3);
-    if (call_.is_causal || call_.window > 0) keep(Direction::kLe, key, query);
+    if (call_.is_causal) keep(Direction::kLe, key, query);
     if (call_.window > 0)
       keep(Direction::kLt, b_.Subtract(query, key),
            b_.Like(key, static_cast<double>(call_.window)));
@@ -201,7 +232,7 @@ void AddAttention(CallRegistry& registry) {
       registry.Add(
           fmt::format("__cudnn$fmha{}Softmax{}{}", form.has_bias ? "ScaleBias" : "", dropout,
                       form.is_backward ? "Backward" : ""),
-          MeaningItsExpansion({.read_config = ReadAttention,
+          MeaningItsExpansion({.read_config = Reading(ReadAttention),
                                .check = [=](const Instruction& x) { CheckAttention(x, form); },
                                .expand =
                                    [=](Builder& b, const Instruction& x) {

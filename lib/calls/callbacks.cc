@@ -30,7 +30,8 @@ void AddCallbacks(CallRegistry& registry) {
           },
       .expand = [](Builder& b,
                    const Instruction& x) { return HasResults(x) ? nullptr : b.Zeros(x.shape); },
-      .call_on_host = [](const Instruction& x, Values, std::span<Literal>) { RequireNoResults(x); },
+      .call_on_host = [](const Instruction& x, Values, std::span<Literal>,
+                         const LogicalDevice&) { RequireNoResults(x); },
       .caveat =
           [](const Instruction& x) {
             return HasResults(x)

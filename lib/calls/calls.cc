@@ -25,13 +25,16 @@ CustomCall MeaningItsExpansion(CustomCall call) {
     Require(Compatible(given, x.shape), x, "to {} gives {}, but is declared as {}",
             x.attrs<CustomCallAttrs>().target, given, x.shape);
   };
-  if (!call.evaluate) call.evaluate = EvaluateExpansion;
+  if (!call.evaluate)
+    call.evaluate = [](const Instruction& x, Values operands) {
+      return EvaluateExpansion(x, operands);
+    };
   return call;
 }
 
-Literal EvaluateExpansion(const Instruction& x, Values operands) {
-  HostState none;
-  return Interpret(*Expansion(x)->entry, operands, none);
+Literal EvaluateExpansion(const Instruction& x, Values operands, const LogicalDevice& device) {
+  HostState host{.logical_device = device};
+  return Interpret(*Expansion(x)->entry, operands, host);
 }
 
 Value WithZeros(Builder& b, const Instruction& x, Operands parts) {

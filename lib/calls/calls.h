@@ -25,7 +25,7 @@ using Value = Builder::Value;
 // For a target whose meaning is the HLO that `call.expand` makes: the interpreter evaluates that,
 // and the call must be declared with its shape. `call.check` need only make it safe to expand.
 CustomCall MeaningItsExpansion(CustomCall call);
-Literal EvaluateExpansion(const Instruction& x, Values operands);
+Literal EvaluateExpansion(const Instruction& x, Values operands, const LogicalDevice& device = {});
 
 // The result of `x`, with zeros in the places of null `parts`, and after them: in scratch space.
 Value WithZeros(Builder& b, const Instruction& x, Operands parts);

@@ -10,7 +10,8 @@ namespace {
 
 using interpreter::ConvolutionArray;
 
-ConvCall ReadConvCall(ConvForm form, const BackendConfig& config) {
+ConvCall ReadConvCall(ConvForm form, BackendConfig& config) {
+  config.Ignore({"algorithm", "tensor_ops_enabled"});
   static constexpr auto kModes = Spelled("kNone", "kSigmoid", "kRelu", "kRelu6", "kReluX", "kTanh",
                                          "kBandPass", "kElu", "kLeakyRelu", "kGeluExact");
   const std::string_view mode = kModes[config.Choice("activation_mode", kModes)];
@@ -162,10 +163,10 @@ Value ExpandConvolution(Builder& b, const Instruction& x) {
 void AddConvolutions(CallRegistry& registry) {
   for (const ConvForm form : {ConvForm::kForward, ConvForm::kBackwardInput,
                               ConvForm::kBackwardFilter, ConvForm::kBiasActivation}) {
-    const auto read = [form](const CustomCallAttrs&, std::string bytes) {
-      return ReadConvCall(form, BackendConfig(std::move(bytes)));
+    const auto read = [form](const CustomCallAttrs&, BackendConfig& config) {
+      return ReadConvCall(form, config);
     };
-    registry.Add(SpellingOf(form), {.read_config = read,
+    registry.Add(SpellingOf(form), {.read_config = Reading(read),
                                     .check = CheckConvolution,
                                     .evaluate = EvaluateConvolution,
                                     .library = LibraryRoutine::kCudnnConvolution,

@@ -7,8 +7,8 @@
 namespace hlorun::calls {
 namespace {
 
-DevicesCall ReadCount(const CustomCallAttrs&, std::string bytes) {
-  return {Join(BackendConfig(std::move(bytes)).Integers("count"), Dims{0})[0]};
+DevicesCall ReadCount(const CustomCallAttrs&, BackendConfig& config) {
+  return {config.Integer("count", 0)};
 }
 
 void CheckOnDevices(const Instruction& x) {
@@ -32,7 +32,7 @@ void CheckOnDevices(const Instruction& x) {
 }  // namespace
 
 void AddDevices(CallRegistry& registry) {
-  registry.Add(kOnDevicesTarget, {.read_config = ReadCount, .check = CheckOnDevices});
+  registry.Add(kOnDevicesTarget, {.read_config = Reading(ReadCount), .check = CheckOnDevices});
 }
 
 }  // namespace hlorun::calls

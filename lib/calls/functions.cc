@@ -1,5 +1,6 @@
 // Elementwise functions that JAX has kernels of its own for.
-#include "calls/calls.h"
+#include "calls/backend_config.h"
+#include "calls/layouts.h"
 #include "ir/special_functions.h"
 #include "passes/legalize/expanders/expanders.h"
 
@@ -7,8 +8,9 @@ namespace hlorun::calls {
 namespace {
 
 CustomCall Special(Value (*function)(Builder&, Value)) {
-  return MeaningItsExpansion(
-      {.check =
+  return SeeingMemory(
+      {.read_config = ReadingNothingBut(),
+       .check =
            [](const Instruction& x) {
              RequireOperandCount(x, 1, 1);
              Require(IsFloat(x.operand(0)->type()), x, "needs floats, but has {}",
@@ -35,7 +37,9 @@ void AddFunctions(CallRegistry& registry) {
     registry.Add(platform + "_digamma_ffi", Special(special::Digamma));
   }
   for (const char* target : {"cu_threefry2x32_ffi", "hip_threefry2x32_ffi"})
-    registry.Add(target, MeaningItsExpansion({.check = CheckThreeFry, .expand = ExpandThreeFry}));
+    registry.Add(target, SeeingMemory({.read_config = ReadingNothingBut(),
+                                       .check = CheckThreeFry,
+                                       .expand = ExpandThreeFry}));
 }
 
 }  // namespace hlorun::calls

@@ -7,7 +7,7 @@
 namespace hlorun::calls {
 namespace {
 
-PrecisionConfig ReadPrecision(const BackendConfig& config) {
+PrecisionConfig ReadPrecision(BackendConfig& config) {
   const auto of_operand = [&](size_t i) {
     return static_cast<Precision>(config.Choice("operand_precision", Spellings(Precision()), i));
   };
@@ -16,9 +16,15 @@ PrecisionConfig ReadPrecision(const BackendConfig& config) {
       static_cast<DotAlgorithm>(config.Choice("algorithm", Spellings(DotAlgorithm()), 0, "ALG_"))};
 }
 
-GemmCall ReadGemmCall(const CustomCallAttrs& attrs, std::string bytes) {
-  const BackendConfig config(std::move(bytes));
-  const PrecisionConfig& stated = attrs.convolution.precision;
+GemmCall ReadGemmCall(const CustomCallAttrs& attrs, BackendConfig& config) {
+  // These tune the library.
+  config.Ignore(
+      {"selected_algorithm", "algorithm_proto", "autotune_workspace_size", "grad_x", "grad_y"});
+  // These repeat what the operands say.
+  config.Ignore({"lhs_stride", "rhs_stride", "batch_size", "is_fp8", "has_d_scale"});
+  static constexpr int64_t kScaleForEachArray = 1;
+  if (config.Integer("scale_mode", 0) > kScaleForEachArray) RefuseFeature("scales for blocks");
+  const PrecisionConfig &stated = attrs.convolution.precision, configured = ReadPrecision(config);
   static constexpr auto kEpilogues =
       Spelled("DEFAULT", "BIAS", "RELU", "BIAS_RELU", "GELU", "GELU_AUX", "BIAS_GELU",
               "BIAS_GELU_AUX", "SILU", "BIAS_SILU");
@@ -31,7 +37,7 @@ GemmCall ReadGemmCall(const CustomCallAttrs& attrs, std::string bytes) {
               config.Integers("lhs_contracting_dimensions"),
               config.Integers("rhs_batch_dimensions"),
               config.Integers("rhs_contracting_dimensions"),
-              stated.AllowsTf32() ? ReadPrecision(config) : stated},
+              stated.AllowsTf32() ? configured : stated},
       .alpha = {config.Number("alpha_real", 1), config.Number("alpha_imag", 0)},
       .beta = config.Number("beta", 0),
       .has_bias = has("BIAS"),
@@ -42,6 +48,27 @@ GemmCall ReadGemmCall(const CustomCallAttrs& attrs, std::string bytes) {
                     : has("SILU") ? Activation::kSilu
                                   : Activation::kNone,
   };
+}
+
+// The dimensions of the result that a bias of this rank runs along: those that are last in memory.
+// It is a scalar where the right factor is a vector.
+Dims BiasDimensions(const Shape& result, int64_t rank) {
+  const Dims order = result.MajorToMinor();
+  Dims last(order.end() - rank, order.end());
+  std::ranges::sort(last);
+  return last;
+}
+
+void CheckBias(const Instruction& x, const Shape& bias) {
+  const Shape& result = MainResult(x);
+  Require(bias.rank() <= result.rank() &&
+              bias.dims == Pick(result.dims, BiasDimensions(result, bias.rank())),
+          x, "cannot add the bias {} to {}", bias, result);
+}
+
+Value WithBias(Builder& b, Value sums, Value bias, const Shape& result) {
+  return b.Add(sums, b.Broadcast(b.Convert(bias, sums->type()), result.dims,
+                                 BiasDimensions(result, bias->rank())));
 }
 
 void CheckGemm(const Instruction& x) {
@@ -62,11 +89,7 @@ void CheckGemm(const Instruction& x) {
   dot.location = x.location;
   RequireResultDims(x, result, InferDot(dot).dims);
   if (call.beta != 0) RequireOperandShape(x, 2, Shape(ArrayOperand(x, 2).type, result.dims));
-  if (call.has_bias) {
-    Require(result.rank() > 0, x, "cannot add a bias to {}", result);
-    const Dims dims = {result.dims[result.MajorToMinor().back()]};
-    RequireOperandShape(x, count - 1, Shape(ArrayOperand(x, count - 1).type, dims));
-  }
+  if (call.has_bias) CheckBias(x, ArrayOperand(x, count - 1));
   if (call.has_aux) {
     Require(x.shape.elements.size() >= 2, x, "has an aux result, but is declared as {}", x.shape);
     RequireResultDims(x, x.shape.elements[1], result.dims);
@@ -88,7 +111,8 @@ Literal EvaluateGemm(const Instruction& x, Values operands) {
   if (call.beta != 0) AddScaled(sums, call.beta, operands[2]);
   if (call.has_bias) {
     AddScaled(sums, 1,
-              interpreter::Broadcast(operands.back(), result.dims, {result.MajorToMinor().back()}));
+              interpreter::Broadcast(operands.back(), result.dims,
+                                     BiasDimensions(result, operands.back().shape().rank())));
   }
   std::vector<Literal> computed = {Finish(result, sums, call.activation, 0)};
   if (call.has_aux) computed.push_back(Finish(x.shape.elements[1], sums, Activation::kNone, 0));
@@ -116,6 +140,7 @@ bool SuitsCublas(const Instruction& x) {
   const bool has_epilogue = call.has_bias || call.activation != Activation::kNone;
   const bool takes_epilogue = IsFloat(result.type) && result.type != Type::kF64 &&
                               IsIdentity(result.MajorToMinor()) &&
+                              (!call.has_bias || x.operands.back()->rank() == 1) &&
                               call.activation != Activation::kSilu && !call.has_aux;
   if (are_matrices && ByteWidth(a.type()) == 1 && !IsFastByteForm(call, a.shape, result))
     return false;
@@ -143,10 +168,7 @@ Value ExpandGemm(Builder& b, const Instruction& x) {
                   batched(x.operand(1), call.dot.rhs_batch), call.dot, type);
   d = Scaled(b, d, call.alpha);
   if (call.beta != 0) d = b.Add(d, Scaled(b, b.Convert(x.operand(2), type), call.beta));
-  if (call.has_bias) {
-    d = b.Add(d, b.Broadcast(b.Convert(x.operands.back(), type), result.dims,
-                             {result.MajorToMinor().back()}));
-  }
+  if (call.has_bias) d = WithBias(b, d, x.operands.back(), result);
   Value activated = Activate(b, d, call.activation, 0);
   return Results(b, x, call.has_aux ? Operands{activated, d} : Operands{activated});
 }
@@ -158,6 +180,11 @@ struct ScaledOperands {
     const GemmCall& call = ConfigOf<GemmCall>(x);
     for (int64_t i = call.bias_operand(); i < x.operand_count(); ++i)
       (x.operand(i)->rank() == 0 ? scales : biases).push_back(x.operand(i));
+    if (call.has_bias && biases.empty() && scales.size() > 2) {  // the bias is a scalar too
+      const auto bias = scales.size() > 4 ? scales.end() - 1 : scales.begin() + 2;
+      biases.push_back(*bias);
+      scales.erase(bias);
+    }
   }
   Operands scales, biases;
 };
@@ -173,6 +200,7 @@ void CheckScaledGemm(const Instruction& x) {
   Require(IsFloat(MainResult(x).type) && MainResult(x).rank() > 0 && given.scales.size() >= 2 &&
               given.biases.size() == (call.has_bias ? 1 : 0),
           x, "needs a result of floats, two scales, and a bias only if its epilogue has one");
+  if (call.has_bias) CheckBias(x, given.biases[0]->shape);
 }
 
 Value ExpandScaledGemm(Builder& b, const Instruction& x) {
@@ -186,8 +214,7 @@ Value ExpandScaledGemm(Builder& b, const Instruction& x) {
     Value c = Scaled(b, wide(x.operand(2)), call.beta);
     d = b.Add(d, scales.size() > 3 ? b.Multiply(c, wide(scales[2])) : c);
   }
-  if (call.has_bias)
-    d = b.Add(d, b.Broadcast(wide(biases[0]), result.dims, {result.MajorToMinor().back()}));
+  if (call.has_bias) d = WithBias(b, d, biases[0], result);
   d = Activate(b, d, call.activation, 0);
   Value amax = b.Reduce(b.Unary(Op::kAbs, d), b.Zeros(Shape(Type::kF32)), Sequence(d->rank()),
                         b.Combiner(Op::kMaximum, Type::kF32));
@@ -211,15 +238,17 @@ Value ExpandBlockScaledDot(Builder& b, const Instruction& x) {
 }  // namespace
 
 void AddMatmuls(CallRegistry& registry) {
-  registry.Add("__cublas$lt$matmul$f8", MeaningItsExpansion({.read_config = ReadGemmCall,
+  registry.Add("__cublas$lt$matmul$f8", MeaningItsExpansion({.read_config = Reading(ReadGemmCall),
                                                              .check = CheckScaledGemm,
                                                              .expand = ExpandScaledGemm}));
   registry.Add(
       "__op$block_scaled_dot",
-      MeaningItsExpansion({.check = [](const Instruction& x) { RequireOperandCount(x, 4, 4); },
+      // JAX describes the shapes there, and XLA does not read it.
+      MeaningItsExpansion({.read_config = ReadingNothingBut("scaled_dot_backend_config"),
+                           .check = [](const Instruction& x) { RequireOperandCount(x, 4, 4); },
                            .expand = ExpandBlockScaledDot}));
   for (const char* target : {"__cublas$gemm", "__cublas$lt$matmul"}) {
-    registry.Add(target, {.read_config = ReadGemmCall,
+    registry.Add(target, {.read_config = Reading(ReadGemmCall),
                           .check = CheckGemm,
                           .evaluate = EvaluateGemm,
                           .library = LibraryRoutine::kCublasMatmul,

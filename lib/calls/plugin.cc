@@ -8,6 +8,7 @@
 #include "calls/calls.h"
 #include "calls/ffi/attributes.h"
 #include "calls/ffi/services.h"
+#include "calls/layouts.h"
 #include "calls/users_calls.h"
 #include "formats/proto/type_numbers.h"
 #include "ir/values/leaf_index.h"
@@ -49,16 +50,16 @@ Value InRowMajorLayouts(Builder& b, const Instruction& x) {
   Operands leaves = b.Leaves(b.Tuple(x.operands));
   for (size_t i = 0; const Shape* shape : given.Leaves()) {
     Value& leaf = leaves[i++];
-    if (shape->is_array()) leaf = b.Reshape(b.Transpose(leaf, shape->MajorToMinor()), shape->dims);
+    if (shape->is_array())
+      leaf = calls::Reinterpreted(b, leaf, shape->MajorToMinor(), Sequence(shape->rank()));
   }
   Value call = b.Clone(x, b.Elements(b.FromLeaves(given, leaves)), WithoutLayouts(x.shape));
   std::get<CustomCallAttrs>(call->attributes).operand_layouts.clear();
   leaves = b.Leaves(call);
   for (size_t i = 0; const Shape* shape : x.shape.Leaves()) {
     Value& leaf = leaves[i++];
-    const Dims order = shape->MajorToMinor();
     if (shape->is_array())
-      leaf = b.Transpose(b.Reshape(leaf, Pick(shape->dims, order)), InversePermutation(order));
+      leaf = calls::Reinterpreted(b, leaf, Sequence(shape->rank()), shape->MajorToMinor());
   }
   return b.FromLeaves(x.shape, leaves);
 }
@@ -147,20 +148,21 @@ class LoadedHandler {
     AttributesOf(x);
   }
 
-  void CallOnHost(const Instruction& x, Values operands, std::span<const Literal> results) {
+  void CallOnHost(const Instruction& x, Values operands, std::span<const Literal> results,
+                  const LogicalDevice& device) {
     std::vector<void*> arrays;
     for (const Values side : {operands, results}) {
       for (const Literal& leaf : side) arrays.push_back(leaf.data());
     }
-    Call(x, {.operands = std::span(arrays).first(operands.size()),
-             .results = std::span(arrays).last(results.size()),
-             .copy = [](const void* from, void* to, int64_t bytes) {
-               std::memmove(to, from, bytes);
-             }});
+    Call(x,
+         {.operands = std::span(arrays).first(operands.size()),
+          .results = std::span(arrays).last(results.size()),
+          .copy = [](const void* from, void* to, int64_t bytes) { std::memmove(to, from, bytes); }},
+         device);
   }
 
   // On the host if there is no stream.
-  void Call(const Instruction& x, const DeviceCall& call) {
+  void Call(const Instruction& x, const DeviceCall& call, const LogicalDevice& device) {
     const Shape shape = OperandsOf(x);
     std::vector<void*> operands(call.operands.begin(), call.operands.end());
     for (const auto& [from, to] : AliasedLeaves(x, shape)) {
@@ -168,7 +170,7 @@ class LoadedHandler {
       operands[from] = call.results[to];
     }
     const BufferList given(shape, operands), results(x.shape, call.results);
-    ffi::Invocation invocation{call.stream != nullptr ? &call : nullptr};
+    ffi::Invocation invocation{call.stream != nullptr ? &call : nullptr, device};
     ffi::Frame frame{.services = &ffi::OurServices(),
                      .invocation = &invocation,
                      .operands = given.view(),
@@ -214,12 +216,12 @@ class LoadedHandler {
 CustomCall Plugin(const std::string& library, const std::string& symbol) {
   const auto handler = std::make_shared<LoadedHandler>(library, symbol);
   return {.check = std::bind_front(&LoadedHandler::Check, handler),
-          .evaluate =
-              [=](const Instruction& x, Values operands) {
+          .evaluate_as_device =
+              [=](const Instruction& x, Values operands, const LogicalDevice& device) {
                 if (HasOtherLayout(OperandsOf(x)) || HasOtherLayout(x.shape))
-                  return calls::EvaluateExpansion(x, operands);
+                  return calls::EvaluateExpansion(x, operands, device);
                 const Literal result(x.shape);
-                handler->CallOnHost(x, Literal::LeavesOf(operands), result.Leaves());
+                handler->CallOnHost(x, Literal::LeavesOf(operands), result.Leaves(), device);
                 return result;
               },
           .expand = InRowMajorLayouts,

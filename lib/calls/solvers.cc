@@ -2,7 +2,7 @@
 // one call to kSolverTarget, so that a dump from any machine runs on any other.
 #include "calls/backend_config.h"
 #include "calls/builtin.h"
-#include "calls/calls.h"
+#include "calls/layouts.h"
 #include "interpreter/ops.h"
 #include "ir/shape_rules/solver.h"
 #include "passes/legalize/solver_calls.h"
@@ -12,16 +12,21 @@ namespace {
 
 // Our own call.
 
-SolverCall ReadOwn(const CustomCallAttrs&, std::string bytes) {
-  const BackendConfig config(std::move(bytes));
-  return {static_cast<Solver>(config.Choice("routine", Spellings(Solver()))),
-          config.IsTrue("lower"),
-          config.IsTrue("left_side"),
+SolverCall ReadTriangularSolve(const CustomCallAttrs&, BackendConfig& config) {
+  return {Solver::kTrsm, config.IsTrue("lower"), config.IsTrue("left_side"),
           config.IsTrue("unit_diagonal"),
-          static_cast<MatrixTranspose>(config.Choice("transpose_a", Spellings(MatrixTranspose()))),
-          config.IsTrue("vectors"),
-          config.IsTrue("left_vectors"),
-          config.IsTrue("full_matrices")};
+          static_cast<MatrixTranspose>(config.Choice("transpose_a", Spellings(MatrixTranspose())))};
+}
+
+SolverCall ReadOwn(const CustomCallAttrs& attrs, BackendConfig& config) {
+  SolverCall call = ReadTriangularSolve(attrs, config);
+  call.routine = static_cast<Solver>(config.Choice("routine", Spellings(Solver())));
+  call.vectors = config.IsTrue("vectors");
+  call.left_vectors = config.IsTrue("left_vectors");
+  call.full_matrices = config.IsTrue("full_matrices");
+  call.low = config.Integer("low", 1);
+  if (config.Has("high")) call.high = config.Integer("high");
+  return call;
 }
 
 void CheckOwn(const Instruction& x) {
@@ -47,7 +52,7 @@ MatrixTranspose AdjointIf(bool holds) {
   return holds ? MatrixTranspose::kAdjoint : MatrixTranspose::kNone;
 }
 
-SolverCall ReadForLapack(Solver routine, const BackendConfig& config) {
+SolverCall ReadForLapack(Solver routine, BackendConfig& config) {
   SolverCall call{routine};
   const auto is_asked = [&](const std::string& key) { return config.Letter(key, "NV") == 'V'; };
   if (routine == Solver::kPotrf || routine == Solver::kTrsm || routine == Solver::kSyevd ||
@@ -73,21 +78,43 @@ SolverCall ReadForLapack(Solver routine, const BackendConfig& config) {
     call.vectors = is_asked("compute_right");
   } else if (routine == Solver::kGees && config.Letter("sort", "NS") == 'S') {
     RefuseFeature("sorted eigenvalues");
-  } else if (routine == Solver::kGehrd && config.Number("low") != 1) {
-    RefuseFeature("a reduction of part of a matrix");
+  } else if (routine == Solver::kGehrd) {
+    call.low = config.Integer("low");
+    call.high = config.Integer("high");
   }
   return call;
 }
 
-SolverCall ReadForGpu(Solver routine, const BackendConfig& config) {
-  return {
-      .routine = routine,
-      .lower = config.IsTrue("lower"),
-      .left_side = routine == Solver::kOrmqr && config.IsTrue("left"),
-      .transpose = AdjointIf(config.IsTrue("transpose")),
-      .vectors = routine == Solver::kSyevd || config.IsTrue("compute_uv") || config.IsTrue("right"),
-      .left_vectors = routine == Solver::kGeev && config.IsTrue("left"),
-      .full_matrices = config.IsTrue("full_matrices")};
+SolverCall ReadForGpu(Solver routine, BackendConfig& config) {
+  SolverCall call{routine};
+  if (routine == Solver::kPotrf || routine == Solver::kSyevd || routine == Solver::kSytrd)
+    call.lower = config.IsTrue("lower");
+  if (routine == Solver::kSyevd) {
+    config.Ignore({"algorithm"});
+    call.vectors = true;
+  } else if (routine == Solver::kOrmqr) {
+    call.left_side = config.IsTrue("left");
+    call.transpose = AdjointIf(config.IsTrue("transpose"));
+  } else if (call.is_svd()) {
+    call.vectors = config.IsTrue("compute_uv");
+    call.full_matrices = config.IsTrue("full_matrices");
+  } else if (routine == Solver::kGeev) {
+    call.left_vectors = config.IsTrue("left");
+    call.vectors = config.IsTrue("right");
+  }
+  return call;
+}
+
+SolverCall ReadTransposable(Solver routine, BackendConfig& config) {
+  SolverCall call = ReadForGpu(routine, config);
+  call.is_transposed = config.IsTrue("transposed");
+  return call;
+}
+
+// These run in MAGMA or in LAPACK, as a key says.
+SolverCall ReadHybrid(Solver routine, BackendConfig& config) {
+  config.Ignore({"magma"});
+  return ReadForGpu(routine, config);
 }
 
 // How the results of each differ from ours. A null one is never read.
@@ -95,13 +122,6 @@ SolverCall ReadForGpu(Solver routine, const BackendConfig& config) {
 using Arrangement = Operands (*)(Builder&, const Instruction&, Operands);
 
 Operands AsTheyAre(Builder&, const Instruction&, Operands results) { return results; }
-
-// The matrix is the only sign of its `transposed` that matters: JAX sets that for a wide one.
-Operands WithWideFactorsSwapped(Builder&, const Instruction& x, Operands results) {
-  const Dims& dims = x.operand(0)->dims();
-  if (dims[dims.size() - 2] < dims.back()) std::swap(results[2], results[3]);
-  return results;
-}
 
 Operands WithV(Builder& b, const Instruction&, Operands results) {
   if (results[3] != nullptr) results[3] = b.Conjugate(MatricesTransposed(b, results[3]));
@@ -147,20 +167,22 @@ Value ExpandSolver(Builder& b, const Instruction& x, Arrangement arrange) {
   if (call.routine == Solver::kGeev && !call.vectors) results[3] = nullptr;
   if (call.routine == Solver::kGees && !call.vectors) results[1] = nullptr;
   if (call.is_svd() && !call.vectors) results[2] = results[3] = nullptr;
+  if (call.is_transposed) std::swap(results[2], results[3]);
   return WithZeros(b, x, arrange(b, x, results));
 }
 
+MatrixOrder OrderOfMatrices(const Instruction& x) {
+  return ConfigOf<SolverCall>(x).is_transposed ? MatrixOrder::kRowMajor : MatrixOrder::kColumnMajor;
+}
+
 void Add(CallRegistry& registry, const std::string& target, Solver routine,
-         SolverCall (*read)(Solver, const BackendConfig&), Arrangement arrange = AsTheyAre) {
-  registry.Add(target,
-               MeaningItsExpansion(
-                   {.read_config =
-                        [=](const CustomCallAttrs&, std::string bytes) {
-                          return read(routine, BackendConfig(std::move(bytes)));
-                        },
-                    .check = [](const Instruction& x) { RequireOperandCount(x, 1, 3); },
-                    .expand = [=](Builder& b,
-                                  const Instruction& x) { return ExpandSolver(b, x, arrange); }}));
+         SolverCall (*read)(Solver, BackendConfig&), Arrangement arrange = AsTheyAre) {
+  const CustomCall call{
+      .read_config = Reading(
+          [=](const CustomCallAttrs&, BackendConfig& config) { return read(routine, config); }),
+      .check = [](const Instruction& x) { RequireOperandCount(x, 1, 3); },
+      .expand = [=](Builder& b, const Instruction& x) { return ExpandSolver(b, x, arrange); }};
+  registry.Add(target, SeeingMemory(call, OrderOfMatrices));
 }
 
 // What XLA makes of the op on a GPU.
@@ -216,24 +238,27 @@ void AddLapack(CallRegistry& registry) {
 
 // JAX's names for AMD's libraries differ only in the prefix.
 void AddGpuSolvers(CallRegistry& registry, const std::string& prefix) {
-  for (const Solver routine :
-       {Solver::kPotrf, Solver::kGetrf, Solver::kGeqrf, Solver::kOrgqr, Solver::kOrmqr,
-        Solver::kSyevd, Solver::kGesdd, Solver::kGeev, Solver::kSytrd})
+  for (const Solver routine : {Solver::kPotrf, Solver::kGetrf, Solver::kGeqrf, Solver::kOrgqr,
+                               Solver::kOrmqr, Solver::kSyevd, Solver::kGeev, Solver::kSytrd})
     Add(registry, fmt::format("{}solver_{}_ffi", prefix, SpellingOf(routine)), routine, ReadForGpu);
-  Add(registry, prefix + "solver_gesvd_ffi", Solver::kGesdd, ReadForGpu, WithWideFactorsSwapped);
+  for (const char* name : {"solver_gesvd_ffi", "solver_gesdd_ffi"})
+    Add(registry, prefix + name, Solver::kGesdd, ReadTransposable);
   for (const char* name : {"solver_gesvdj_ffi", "solver_gesvdp_ffi"})
     Add(registry, prefix + name, Solver::kGesdd, ReadForGpu, WithV);
   for (const char* name : {"hybrid_eig_real", "hybrid_eig_comp"})
-    Add(registry, prefix + name, Solver::kGeev, ReadForGpu, WithComplexVectors);
-  Add(registry, prefix + "hybrid_geqp3", Solver::kGeqp3, ReadForGpu);
+    Add(registry, prefix + name, Solver::kGeev, ReadHybrid, WithComplexVectors);
+  Add(registry, prefix + "hybrid_geqp3", Solver::kGeqp3, ReadHybrid);
+  // The result's shape has the permutation's size too.
   registry.Add(prefix + "_lu_pivots_to_permutation",
-               MeaningItsExpansion({.check = CheckPivots, .expand = PivotsToPermutation}));
+               SeeingMemory({.read_config = ReadingNothingBut("permutation_size"),
+                             .check = CheckPivots,
+                             .expand = PivotsToPermutation}));
 }
 
 }  // namespace
 
 void AddSolvers(CallRegistry& registry) {
-  registry.Add(kSolverTarget, {.read_config = ReadOwn,
+  registry.Add(kSolverTarget, {.read_config = Reading(ReadOwn),
                                .check = CheckOwn,
                                .evaluate = interpreter::CallSolver,
                                .library = LibraryRoutine::kSolver});
@@ -242,7 +267,7 @@ void AddSolvers(CallRegistry& registry) {
   AddGpuSolvers(registry, "hip");
   registry.Add(
       "__cublas$triangularSolve",
-      MeaningItsExpansion({.read_config = ReadOwn,
+      MeaningItsExpansion({.read_config = Reading(ReadTriangularSolve),
                            .check = [](const Instruction& x) { RequireOperandCount(x, 2, 2); },
                            .expand = ExpandTriangularSolve}));
 }

@@ -1,11 +1,18 @@
 // Sorts, and their first few results.
 #include "calls/backend_config.h"
-#include "calls/calls.h"
+#include "calls/layouts.h"
 #include "interpreter/ops.h"
 #include "passes/legalize/expanders/expanders.h"
 
 namespace hlorun::calls {
 namespace {
+
+// A stable answer is also one of the unstable ones.
+SortCall ReadTopK(const CustomCallAttrs&, BackendConfig& config) {
+  config.Ignore({"is_stable"});
+  static constexpr auto kOrders = Spelled("TOTAL", "PARTIAL");
+  return {.is_partial_order = kOrders[config.Choice("order", kOrders)] == "PARTIAL"};
+}
 
 void CheckTopK(const Instruction& x) {
   RequireOperandCount(x, 1, 1);
@@ -14,6 +21,8 @@ void CheckTopK(const Instruction& x) {
   top.location = x.location;
   Require(Compatible(InferTopK(top), x.shape), x, "gives {}, but is declared as {}", InferTopK(top),
           x.shape);
+  if (x.called.empty() && ConfigOf<SortCall>(x).is_partial_order)
+    Unsupported(x.location, "TopK in a partial order is supported only with a comparator");
   if (x.called.empty()) return;
   // The comparator takes two values, and perhaps their two indices.
   std::vector<Shape> parameters(2, Shape(x.operand(0)->type()));
@@ -25,10 +34,8 @@ Literal EvaluateTopK(const Instruction& x, Values operands) {
   return interpreter::TopK(x, operands[0]);
 }
 
-SortCall ReadSort(const CustomCallAttrs&, std::string bytes) {
-  const BackendConfig config(std::move(bytes));
-  return {config.IsTrue("descending"), Join(config.Integers("batch_size"), Dims{1})[0],
-          Join(config.Integers("reduction_dim"), Dims{0})[0]};
+SortCall ReadRadixSort(const CustomCallAttrs&, BackendConfig& config) {
+  return {config.IsTrue("descending"), config.Integer("batch_size", 1)};
 }
 
 void CheckRadixSort(const Instruction& x) {
@@ -64,6 +71,13 @@ Value ExpandRadixSort(Builder& b, const Instruction& x) {
   return WithZeros(b, x, arrays);
 }
 
+// The result's shape says how many elements to keep, and the other keys how inexact they may be.
+SortCall ReadApproximate(const CustomCallAttrs&, BackendConfig& config) {
+  config.Ignore({"top_k", "aggregate_to_topk", "log2_reduction", "recall_target", "is_fallback",
+                 "reduction_input_size_override", "to_apply_type"});
+  return {.dimension = config.Integer("reduction_dim", 0)};
+}
+
 void CheckApproximate(const Instruction& x) {
   RequireOperandCount(x, 2, INT32_MAX);
   Require(x.called.size() == 1, x, "needs one comparator");
@@ -84,15 +98,17 @@ Value ExpandApproximate(Builder& b, const Instruction& x) {
 
 void AddSorts(CallRegistry& registry) {
   for (const char* target : {"TopK", "__gpu$TopK"})
-    registry.Add(
-        target, {.check = CheckTopK, .evaluate = EvaluateTopK, .expand = expanders::TopKBySorting});
+    registry.Add(target, {.read_config = Reading(ReadTopK),
+                          .check = CheckTopK,
+                          .evaluate = EvaluateTopK,
+                          .expand = expanders::TopKBySorting});
   for (const char* target :
        {"xla.gpu.ext.cub_sort_pairs", "xla.gpu.ext.cub_sort_keys", "__cub$DeviceRadixSort"})
-    registry.Add(
-        target, MeaningItsExpansion(
-                    {.read_config = ReadSort, .check = CheckRadixSort, .expand = ExpandRadixSort}));
+    registry.Add(target, SeeingMemory({.read_config = Reading(ReadRadixSort),
+                                       .check = CheckRadixSort,
+                                       .expand = ExpandRadixSort}));
   for (const char* target : {"ApproxTopK", "PartialReduce"})
-    registry.Add(target, MeaningItsExpansion({.read_config = ReadSort,
+    registry.Add(target, MeaningItsExpansion({.read_config = Reading(ReadApproximate),
                                               .check = CheckApproximate,
                                               .expand = ExpandApproximate}));
 }

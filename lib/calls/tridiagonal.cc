@@ -1,8 +1,9 @@
 // Tridiagonal solves, by elimination with row swaps. They are two short loops, and need no library.
 #include <cmath>
 
-#include "calls/calls.h"
+#include "calls/backend_config.h"
 #include "calls/epilogues.h"
+#include "calls/layouts.h"
 #include "interpreter/ops.h"
 
 namespace hlorun::calls {
@@ -11,13 +12,8 @@ namespace {
 enum class Form : uint8_t {
   kLapack,     // gives three diagonals of scratch, the solution, and info
   kSolution,   // alone
-  kPerturbed,  // alone, with tiny pivots raised, for inverse iteration
+  kPerturbed,  // alone, for inverse iteration: as LAPACK's lagtf and lagts, it never overflows
 };
-
-double SmallestPivot(const Instruction& x, Form form) {
-  const int bits = FormatOf(PartType(x.operand(0)->type())).mantissa_bits;
-  return form == Form::kPerturbed ? std::ldexp(1, -bits) : 0;
-}
 
 void CheckSystem(const Instruction& x) {
   RequireOperandCount(x, 4, 4);
@@ -29,7 +25,7 @@ void CheckSystem(const Instruction& x) {
 }
 
 Literal Evaluate(const Instruction& x, Values operands, Form form) {
-  const Literal solved = interpreter::TridiagonalSolve(operands, SmallestPivot(x, form));
+  const Literal solved = interpreter::TridiagonalSolve(operands, form == Form::kPerturbed);
   if (form != Form::kLapack) return WithScratch(x, {solved.elements()[0]});
   return WithScratch(
       x, Join(std::vector(3, Literal::Filled(operands[0].shape(), {})), solved.elements()));
@@ -48,60 +44,113 @@ Value PivotSize(Builder& b, Value x) {
   return b.Add(b.Unary(Op::kAbs, b.Unary(Op::kReal, x)), b.Unary(Op::kAbs, b.Unary(Op::kImag, x)));
 }
 
-// With its first coefficient dropped.
+// With its first coefficient dropped. The new last one is -0, so that what is subtracted from it is
+// just negated: the sign of a zero pivot decides which way it is perturbed.
 Value Advanced(Builder& b, Value row) {
   Value coefficients =
-      b.Pad(b.Slice(row, 2, 1, kCoefficients), b.Zeros(Shape(row->type())), 2, {0, 1});
+      b.Pad(b.Slice(row, 2, 1, kCoefficients), b.Splat(Shape(row->type()), -0.0), 2, {0, 1});
   return b.Concatenate({coefficients, b.Slice(row, 2, kCoefficients, row->dims()[2])}, 2);
 }
 
-// The rows of the triangular factor, each from its pivot on.
-Value Eliminated(Builder& outer, Value rows) {
+// The magnitudes of the terms [first, end), combined into [row, system, 1].
+Value Combined(Builder& b, Op op, Value rows, int64_t first, int64_t end) {
+  Value sizes = b.Unary(Op::kAbs, b.Slice(rows, 2, first, end));
+  return b.Reshape(
+      b.Reduce(sizes, b.Zeros(Shape(sizes->type())), {2}, b.Combiner(op, sizes->type())),
+      {rows->dims()[0], rows->dims()[1], 1});
+}
+
+Value RowSum(Builder& b, Value rows) { return Combined(b, Op::kAdd, rows, 0, kCoefficients); }
+
+Value RelativePivotSize(Builder& b, Value row, Value scale) {
+  Value size = b.Unary(Op::kAbs, Term(b, row, 0));
+  return b.Select(b.Compare(Direction::kEq, size, b.Like(size, 0)), size, b.Divide(size, scale));
+}
+
+// The rows of the triangular factor, each from its pivot on. With `is_scaled`, each candidate for a
+// pivot is measured against the size of its row.
+Value Eliminated(Builder& outer, Value rows, bool is_scaled) {
   const int64_t n = rows->dims()[0];
   Value later = outer.Pad(rows, outer.Zeros(Shape(rows->type())), 0, {-1, 1});
-  return outer.CountedLoop(
-      n, {later, Advanced(outer, outer.Slice(rows, 0, 0, 1)), outer.Zeros(rows->shape)},
-      [&](Builder& b, Value i, const Operands& state) {
-        Value left = state[1], next = b.DynamicSlice(state[0], 0, i, 1);
-        Value swaps = Across(b,
-                             b.Compare(Direction::kLt, PivotSize(b, Term(b, left, 0)),
-                                       PivotSize(b, Term(b, next, 0))),
-                             left);
-        Value pivot = b.Select(swaps, next, left), other = b.Select(swaps, left, next),
-              head = Term(b, other, 0);
-        Value factor = b.Select(b.Compare(Direction::kEq, head, b.Like(head, 0)), head,
-                                b.Divide(head, Term(b, pivot, 0)));
-        return Operands{state[0],
-                        Advanced(b, b.Subtract(other, b.Multiply(Across(b, factor, pivot), pivot))),
-                        b.DynamicUpdateSlice(state[2], pivot, 0, i)};
-      })[2];
+  Value first = Advanced(outer, outer.Slice(rows, 0, 0, 1));
+  Operands initial = {later, first, outer.Zeros(rows->shape)};
+  if (is_scaled) initial.push_back(RowSum(outer, first));
+  return outer.CountedLoop(n, initial, [&](Builder& b, Value i, Operands state) {
+    Value left = state[1], next = b.DynamicSlice(state[0], 0, i, 1);
+    Value swaps = is_scaled ? b.Compare(Direction::kLt, RelativePivotSize(b, left, state[3]),
+                                        RelativePivotSize(b, next, RowSum(b, next)))
+                            : b.Compare(Direction::kLt, PivotSize(b, Term(b, left, 0)),
+                                        PivotSize(b, Term(b, next, 0)));
+    Value pivot = b.Select(Across(b, swaps, left), next, left),
+          other = b.Select(Across(b, swaps, left), left, next), head = Term(b, other, 0);
+    Value is_needed = b.Binary(Op::kOr, swaps, b.Compare(Direction::kNe, head, b.Like(head, 0)));
+    Value factor = b.Select(is_needed, b.Divide(head, Term(b, pivot, 0)), head);
+    state[1] = Advanced(b, b.Subtract(other, b.Multiply(Across(b, factor, pivot), pivot)));
+    state[2] = b.DynamicUpdateSlice(state[2], pivot, 0, i);
+    if (is_scaled) state[3] = b.Select(swaps, RowSum(b, state[1]), RowSum(b, next));
+    return state;
+  })[2];
 }
 
-Value Substituted(Builder& outer, Value rows, Value pivots) {
+double SmallestNormal(Type type) { return std::ldexp(1, 1 - FormatOf(type).bias); }
+
+// An epsilon of the largest coefficient: of the first equation, and of the triangular factor but
+// for its last row but one, which JAX leaves out.
+Value FirstPerturbation(Builder& b, Value rows, Value triangle) {
+  const int64_t n = rows->dims()[0];
+  Value counted =
+      b.Concatenate({b.Slice(rows, 0, 0, 1), b.Slice(triangle, 0, 0, std::max<int64_t>(n - 2, 0)),
+                     b.Slice(triangle, 0, n - 1, n)},
+                    0);
+  Value sizes = Combined(b, Op::kMaximum, counted, 0, kCoefficients);
+  const Type real = sizes->type();
+  Value largest = b.Reduce(sizes, b.Zeros(Shape(real)), {0}, b.Combiner(Op::kMaximum, real));
+  Value step = Scaled(b, b.Reshape(largest, {1, rows->dims()[1], 1}),
+                      std::ldexp(1, -FormatOf(real).mantissa_bits));
+  return b.Binary(Op::kMaximum, step, b.Like(step, SmallestNormal(real)));
+}
+
+// Moves a pivot away from zero by `step`, twice that and so on, until `dividends` can be divided by
+// it. After k moves it has gone 2^k - 1 steps, which gives k with no loop.
+Value Perturbed(Builder& b, Value pivot, Value dividends, Value step) {
+  Value zero = b.Like(step, 0), one = b.Like(step, 1);
+  Value largest = Combined(b, Op::kMaximum, dividends, 0, dividends->dims()[2]);
+  Value least = b.Binary(Op::kMinimum, one, Scaled(b, largest, SmallestNormal(step->type())));
+  Value size = b.Unary(Op::kAbs, pivot), real = b.Unary(Op::kReal, pivot);
+  Value overflows = b.Compare(Direction::kLt, size, least);
+  Value sine = b.Divide(b.Unary(Op::kImag, pivot), least);
+  Value gap =
+      b.Subtract(b.Multiply(least, b.Unary(Op::kSqrt, b.Subtract(one, b.Multiply(sine, sine)))),
+                 b.Unary(Op::kAbs, real));
+  Value moves = b.Unary(Op::kCeil, b.Unary(Op::kLog2, b.Add(b.Divide(gap, step), one)));
+  Value steps = b.Select(b.Compare(Direction::kGt, moves, one),
+                         b.Subtract(b.Unary(Op::kExp2, moves), one), one);
+  Value distance = b.Multiply(steps, step);
+  Value is_negative = b.Compare(Direction::kLt, real, zero, Ordering::kTotal);
+  Value move =
+      b.Convert(b.Select(is_negative, b.Unary(Op::kNegate, distance), distance), pivot->type());
+  return b.Select(b.Binary(Op::kOr, overflows, b.Compare(Direction::kEq, size, zero)),
+                  b.Add(pivot, move), pivot);
+}
+
+// With no `perturbation`, the pivots are taken as they are.
+Value Substituted(Builder& outer, Value rows, Value perturbation) {
   const int64_t n = rows->dims()[0], terms = rows->dims()[2];
   Value none = outer.Zeros(Shape(rows->type(), {1, rows->dims()[1], terms - kCoefficients}));
-  return outer.CountedLoop(
-      n, {rows, pivots, none, none, outer.Like(outer.Slice(rows, 2, kCoefficients, terms), 0)},
-      [&](Builder& b, Value step, const Operands& state) {
-        Value i = b.Subtract(b.Like(step, static_cast<double>(n - 1)), step);
-        Value row = b.DynamicSlice(state[0], 0, i, 1), x = b.Slice(row, 2, kCoefficients, terms);
-        for (const int64_t k : {1, 2})
-          x = b.Subtract(x, b.Multiply(Across(b, Term(b, row, k), x), state[k + 1]));
-        x = b.Divide(x, Across(b, b.DynamicSlice(state[1], 0, i, 1), x));
-        return Operands{state[0], state[1], x, state[2], b.DynamicUpdateSlice(state[4], x, 0, i)};
-      })[4];
-}
-
-Value Raised(Builder& b, Value pivots, Value rows, double smallest) {
-  Value sizes = b.Unary(Op::kAbs, b.Slice(rows, 2, 0, kCoefficients)),
-        zero = b.Zeros(Shape(sizes->type()));
-  Value largest = b.Reduce(sizes, zero, {0, 2}, b.Combiner(Op::kMaximum, sizes->type()));
-  largest = b.Select(b.Compare(Direction::kGt, largest, zero), largest, b.Like(largest, 1));
-  Value least = b.Broadcast(Scaled(b, largest, smallest), pivots->dims(), {1});
-  Value raised = b.Select(b.Compare(Direction::kLt, b.Unary(Op::kReal, pivots), zero),
-                          b.Unary(Op::kNegate, least), least);
-  return b.Select(b.Compare(Direction::kLt, PivotSize(b, pivots), least),
-                  b.Convert(raised, pivots->type()), pivots);
+  Operands initial = {rows, none, none, outer.Like(outer.Slice(rows, 2, kCoefficients, terms), 0)};
+  if (perturbation != nullptr) initial.push_back(perturbation);
+  return outer.CountedLoop(n, initial, [&](Builder& b, Value step, Operands state) {
+    Value i = b.Subtract(b.Like(step, static_cast<double>(n - 1)), step);
+    Value row = b.DynamicSlice(state[0], 0, i, 1), x = b.Slice(row, 2, kCoefficients, terms);
+    for (const int64_t k : {1, 2})
+      x = b.Subtract(x, b.Multiply(Across(b, Term(b, row, k), x), state[k]));
+    Value pivot = Term(b, row, 0);
+    if (perturbation != nullptr) pivot = Perturbed(b, pivot, x, state[4]);
+    state[2] = state[1];
+    state[1] = b.Divide(x, Across(b, pivot, x));
+    state[3] = b.DynamicUpdateSlice(state[3], state[1], 0, i);
+    return state;
+  })[3];
 }
 
 // Counted from 1, or 0 if there is none.
@@ -127,12 +176,12 @@ Value Expand(Builder& b, const Instruction& x, Form form) {
     Value zero = b.Zeros(Shape(solution->type()));
     terms[0] = b.Pad(b.Slice(terms[0], 0, 1, n), zero, 0, {1, 0});
     terms[2] = b.Pad(b.Slice(terms[2], 0, 0, n - 1), zero, 0, {0, 1});
-    Value rows = b.Concatenate(terms, 2), triangle = Eliminated(b, rows),
-          pivots = Term(b, triangle, 0);
-    info = b.Reshape(FirstZero(b, pivots), batch);
-    if (form == Form::kPerturbed) pivots = Raised(b, pivots, rows, SmallestPivot(x, form));
+    const bool is_perturbed = form == Form::kPerturbed;
+    Value rows = b.Concatenate(terms, 2), triangle = Eliminated(b, rows, is_perturbed);
+    info = b.Reshape(FirstZero(b, Term(b, triangle, 0)), batch);
+    Value perturbation = is_perturbed ? FirstPerturbation(b, rows, triangle) : nullptr;
     solution =
-        b.Reshape(b.Transpose(Substituted(b, triangle, pivots), {1, 0, 2}), solution->dims());
+        b.Reshape(b.Transpose(Substituted(b, triangle, perturbation), {1, 0, 2}), solution->dims());
   }
   if (form != Form::kLapack) return WithZeros(b, x, {solution});
   Value scratch = b.Like(x.operand(0), 0);
@@ -145,11 +194,13 @@ void AddTridiagonalSolves(CallRegistry& registry) {
   const auto add = [&](std::string_view target, Form form) {
     registry.Add(
         target,
-        MeaningItsExpansion(
-            {.check = CheckSystem,
+        SeeingMemory(
+            {.read_config = ReadingNothingBut(),
+             .check = CheckSystem,
              .evaluate = [=](const Instruction& x,
                              Values operands) { return Evaluate(x, operands, form); },
-             .expand = [=](Builder& b, const Instruction& x) { return Expand(b, x, form); }}));
+             .expand = [=](Builder& b, const Instruction& x) { return Expand(b, x, form); }},
+            MatrixOrder::kColumnMajor));
   };
   for (const char type : {'s', 'd', 'c', 'z'})
     add(fmt::format("lapack_{}gtsv_ffi", type), Form::kLapack);

@@ -163,7 +163,8 @@ TEST_P(OnEachBackend, ResultsOutliveLaterExecutionsAndCanBeArguments) {
 }
 
 // The quotients and the remainders of an array by 10.
-void Divide(const Instruction&, std::span<const Literal> operands, std::span<Literal> results) {
+void Divide(const Instruction&, std::span<const Literal> operands, std::span<Literal> results,
+            const LogicalDevice&) {
   for (int64_t i = 0; i < operands[0].size(); ++i) {
     results[0].Set(i, {operands[0].Get(i).bits / 10});
     results[1].Set(i, {operands[0].Get(i).bits % 10});

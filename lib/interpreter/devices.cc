@@ -122,7 +122,7 @@ class Devices {
         places_(count_),
         values_(count_) {
     for (int64_t device = 0; device < count_; ++device) {
-      hosts_.push_back(host.ForDevice(device));
+      hosts_.push_back(host.ForDevice(device, program_.module().config));
       hosts_.back().communicate = [this, device](const Instruction& collective, Values given) {
         places_[device] = rendezvous_.PlaceOf(collective);
         values_[device] = Literal::LeavesOf(given);

@@ -124,8 +124,10 @@ Literal Evaluate(const Instruction& x, Given operands, Runner& runner) {
     case Op::kScan: return Scan(x, operands, runner);
     case Op::kMap: return op::Map(x, operands);
     case Op::kCustomCall:
-      return IsOnDevices(x) ? op::OnDevices(x, operands, host)
-                            : DefinitionOf(x)->evaluate(x, operands);
+      if (IsOnDevices(x)) return op::OnDevices(x, operands, host);
+      if (const auto& evaluate = DefinitionOf(x)->evaluate_as_device)
+        return evaluate(x, operands, host.logical_device);
+      return DefinitionOf(x)->evaluate(x, operands);
     case Op::kAsyncStart: return AsyncStart(x, operands, runner);
     case Op::kAsyncDone: return operands[0].elements()[1];
     case Op::kCopyStart:

@@ -74,9 +74,9 @@ Literal Fft(const Instruction& x, const Literal& array);
 // matrices/batches.cc
 // Of a call to kSolverTarget.
 Literal CallSolver(const Instruction& x, Values operands);
-// (below, diagonal, above, b) -> (x, info). A pivot is raised to `smallest_pivot` times the largest
-// element.
-Literal TridiagonalSolve(Values operands, double smallest_pivot);
+// (below, diagonal, above, b) -> (x, info). With `is_perturbed`, pivots that would overflow are
+// moved.
+Literal TridiagonalSolve(Values operands, bool is_perturbed);
 
 // devices.cc
 Literal OnDevices(const Instruction& x, Values operands, HostState& host);

@@ -71,6 +71,9 @@ void VerifyCustomCall(const Instruction& x) {
                 "stands in for it, and --plugin={0}=LIBRARY.so:SYMBOL calls its handler",
                 x.attrs<CustomCallAttrs>().target);
   }
+  const auto* refused = std::get_if<RefusedConfig>(&*x.attrs<CustomCallAttrs>().config);
+  if (refused != nullptr && definition->read_config)
+    throw Error(refused->status, x.location, refused->cause);
   definition->check(x);
 }
 

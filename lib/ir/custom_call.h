@@ -7,6 +7,7 @@
 #include <functional>
 #include <span>
 
+#include "ir/logical_device.h"
 #include "ir/module.h"
 
 namespace hlorun {
@@ -43,6 +44,10 @@ struct CustomCall {
   std::function<void(const Instruction&)> check;
   // The reference meaning, for the interpreter.
   std::function<Literal(const Instruction&, std::span<const Literal> operands)> evaluate;
+  // In its place, where that depends on which device runs the call.
+  std::function<Literal(const Instruction&, std::span<const Literal> operands,
+                        const LogicalDevice&)>
+      evaluate_as_device;
 
   // For a GPU: the routine, and whether it takes this call as it stands.
   LibraryRoutine library = LibraryRoutine::kNone;
@@ -51,10 +56,10 @@ struct CustomCall {
   std::function<Instruction*(Builder&, const Instruction&)> expand;
   // Fills in `results` from `operands`, the leaves of each, on the host. A GPU copies both.
   std::function<void(const Instruction&, std::span<const Literal> operands,
-                     std::span<Literal> results)>
+                     std::span<Literal> results, const LogicalDevice&)>
       call_on_host;
   // In its place, once that has thrown NeedsDevice.
-  std::function<void(const Instruction&, const DeviceCall&)> call_on_device;
+  std::function<void(const Instruction&, const DeviceCall&, const LogicalDevice&)> call_on_device;
   // What the user is told, once, if the call is not carried out as it was meant. May be empty.
   std::function<std::string(const Instruction&)> caveat;
 

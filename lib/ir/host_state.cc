@@ -2,10 +2,11 @@
 
 namespace hlorun {
 
-HostState HostState::ForDevice(int64_t device) const {
+HostState HostState::ForDevice(int64_t device, const ModuleConfig& config) const {
   return {.rng_seed = rng_seed ^ static_cast<uint64_t>(device) << 32,
           .rng_position = rng_position,
           .moment = {moment.iterations, device},
+          .logical_device = {device, config.replica_count, config.partition_count},
           .observer = observer};
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "ir/logical_device.h"
 #include "ir/module.h"
 
 namespace hlorun {
@@ -22,6 +23,7 @@ struct HostState {
     std::optional<int64_t> device;  // inside a call on devices
   };
   Moment moment;
+  LogicalDevice logical_device;
 
   // The interpreter tells it of every value.
   using Observer = std::function<void(const Instruction&, std::span<const Literal> operands,
@@ -34,7 +36,7 @@ struct HostState {
   std::function<void(const Instruction&, const std::byte* given, std::byte* received)> exchange;
 
   // What one device starts from. Each has random numbers of its own.
-  HostState ForDevice(int64_t device) const;
+  HostState ForDevice(int64_t device, const ModuleConfig& config) const;
   // Carries out an infeed, outfeed, partition-id or rng-get-and-update-state, given an outfeed's
   // data.
   Literal Perform(const Instruction& effect, const Literal& data);

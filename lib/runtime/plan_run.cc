@@ -210,7 +210,7 @@ void PlanRun::CallHost(const External& call) {
     if (LibraryRoutineOf(x) == LibraryRoutine::kSolver)
       return SolveWithLapack(ConfigOf<SolverCall>(x), operands, results, host_threads());
     if (const CustomCall* definition = DefinitionOf(x))
-      return definition->call_on_host(x, operands, results);
+      return definition->call_on_host(x, operands, results, logical_device());
     const Literal data =
         x.Is(Op::kOutfeed) ? Literal::FromLeaves(x.operand(0)->shape, operands).Clone() : Literal();
     for (size_t i = 0; const Literal& leaf : host_->Perform(x, data).Leaves())

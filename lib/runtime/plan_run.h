@@ -45,6 +45,8 @@ class PlanRun : public Run {
   Action Bind(const Step& step);
   Actions Bind(const Steps& steps);
   void CallHost(const External& call);
+  // During an execution.
+  const LogicalDevice& logical_device() const { return host_->logical_device; }
   static Action InTurn(Actions actions);
   // Drops whatever the actions hold, for a backend that must do so while its members live.
   void Unbind() { work_ = nullptr; }

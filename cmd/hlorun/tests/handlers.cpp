@@ -49,6 +49,11 @@ ffi::Future Later(Floats x, Result y) {
   return future;
 }
 
+ffi::Error Ordinal(int32_t device, Floats, Result y) {
+  std::fill_n(y->typed_data(), y->element_count(), static_cast<float>(device));
+  return ffi::Error::Success();
+}
+
 ffi::Error Crash(Floats, Result) {
   std::raise(SIGSEGV);
   return ffi::Error::Success();
@@ -73,5 +78,7 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(on_stream, OnStream,
                                   .Ctx<ffi::ScratchAllocator>()
                                   .Arg<Floats>()
                                   .Ret<Floats>());
+XLA_FFI_DEFINE_HANDLER_SYMBOL(
+    ordinal, Ordinal, ffi::Ffi::Bind().Ctx<ffi::DeviceOrdinal>().Arg<Floats>().Ret<Floats>());
 XLA_FFI_DEFINE_HANDLER_SYMBOL(later, Later, Unary());
 XLA_FFI_DEFINE_HANDLER_SYMBOL(crash, Crash, Unary());

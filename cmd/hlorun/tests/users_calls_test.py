@@ -97,6 +97,16 @@ class Plugins(CommandTest):
     def test_a_future_is_waited_for(self):
         self.assertEqual(self.call("later", module()), "f32[4] {2, 3, 4, 5}\n")
 
+    def test_each_device_is_told_which_it_is(self):
+        for layout in ("", "{0,1}"):
+            text = f"""HloModule m, replica_count=2, num_partitions=2
+                e {{ y = f32[2,2]{layout} custom-call(f32[2,2] parameter(0)),
+                        custom_call_target="mine", api_version=API_VERSION_TYPED_FFI
+                    corner = f32[1,1] slice(y), slice={{[0:1], [0:1]}}
+                    ROOT r = (f32[], u32[]) tuple(f32[] reshape(corner), u32[] replica-id()) }}"""
+            said = self.call("ordinal", text)
+            self.assertRegex(said, r"(?s)f32\[4\] \{0, 1, 2, 3\}.*u32\[4\] \{0, 0, 1, 1\}")
+
     def test_only_a_gpu_has_a_stream(self):
         self.assertIn("asks for a stream", self.call("on_stream", module(), BACKENDS[:2], 3))
         for backend in BACKENDS[2:]:

@@ -42,7 +42,14 @@ Failure* Allocate(Request<Query<Allocation>>* request) try {
   return new Failure{error.what(), Failure::kExhausted};
 }
 
-// A lambda that only fills in an answer, as a service.
+void GetPlace(Query<Place>& place) {
+  const LogicalDevice& device = place.invocation->logical_device;
+  place.value = {static_cast<int32_t>(device.replica()), static_cast<int32_t>(device.partition()),
+                 static_cast<int32_t>(device.replica_count),
+                 static_cast<int32_t>(device.partition_count)};
+}
+
+// A function that only fills in an answer, as a service.
 template <auto kAnswer>
 Failure* Answering(auto* request) {
   kAnswer(request->fields);
@@ -82,11 +89,13 @@ const Services& OurServices() {
       .fulfil = Answering<[](Future* future) { Settle(future, nullptr); }>,
       .fail = Answering<[](Outcome& outcome) { Settle(outcome.future, outcome.failure); }>,
       .get_run_id = Answering<[](Query<int64_t>& id) { id.value = 0; }>,
-      .get_device_ordinal = Answering<[](Query<int32_t>& ordinal) { ordinal.value = 0; }>,
+      .get_device_ordinal = Answering<[](Query<int32_t>& ordinal) {
+        ordinal.value = static_cast<int32_t>(ordinal.invocation->logical_device.id);
+      }>,
       .find_extension = [](auto*) { return Lacking("extension"); },
       .get_options =
           Answering<[](Query<const Attributes*>& options) { options.value = &kNoOptions; }>,
-      .get_place = Answering<[](Query<Place>& place) { place.value = {0, 0, 1, 1}; }>};
+      .get_place = Answering<GetPlace>};
   return services;
 }
 

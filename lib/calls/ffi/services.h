@@ -23,6 +23,7 @@ struct Future {
 
 struct Invocation {
   const DeviceCall* device;  // null on the host
+  LogicalDevice logical_device;
   bool was_denied_a_stream = false;
   std::vector<std::shared_ptr<std::byte>> scratch;
 };

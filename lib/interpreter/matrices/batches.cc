@@ -49,7 +49,7 @@ Matrices Compute(const SolverCall& call, bool is_real, Matrices given) {
     case Solver::kSyevd: return Syevd(a, call.lower);
     case Solver::kGeev: return Geev(std::move(a), is_real, call.vectors || call.left_vectors);
     case Solver::kGees: return Gees(std::move(a), is_real);
-    case Solver::kGehrd: return Gehrd(std::move(a));
+    case Solver::kGehrd: return Gehrd(a, call.low - 1, call.high.value_or(a.rows));
     case Solver::kSytrd: return Sytrd(a, call.lower);
     default: return Gesvd(std::move(a), call.full_matrices);
   }
@@ -69,7 +69,7 @@ Literal CallSolver(const Instruction& x, Values operands) {
   });
 }
 
-Literal TridiagonalSolve(Values operands, double smallest_pivot) {
+Literal TridiagonalSolve(Values operands, bool is_perturbed) {
   const Literal& b = operands[3];
   const Dims batch(b.dims().begin(), b.dims().end() - 2);
   const int64_t count = Product(batch), n = operands[0].dims().back();
@@ -78,13 +78,11 @@ Literal TridiagonalSolve(Values operands, double smallest_pivot) {
   for (const Literal& diagonal : operands.first(3))
     arrays.push_back(diagonal.ViewAs(Shape(b.type(), {count, n})));
   const Shape shape = Shape::Tuple({arrays[0].shape(), Shape(Type::kS32, batch)});
+  const FloatFormat& format = FormatOf(PartType(b.type()));
+  const FloatLimits limits{std::ldexp(1, -format.mantissa_bits), std::ldexp(1, 1 - format.bias)};
   const Literal solved = ForEachMatrix(arrays, shape, [&](Matrices given) {
-    double largest = 0;
-    for (int64_t i = 0; i < n; ++i) largest = std::max(largest, std::abs(given[2](i)));
-    for (int64_t i = 1; i < n; ++i)
-      largest = std::max({largest, std::abs(given[1](i)), std::abs(given[3](i - 1))});
     return Gtsv(given[1], given[2], given[3], given[0],
-                smallest_pivot * (largest > 0 ? largest : 1));
+                is_perturbed ? std::optional(limits) : std::nullopt);
   });
   return Literal::Tuple(
       {Transposed(solved.elements()[0], {0, 2, 1}).ViewAs(b.shape()), solved.elements()[1]});

@@ -7,12 +7,6 @@
 namespace hlorun::interpreter {
 namespace {
 
-double PivotSize(Complex x) { return std::abs(x.real()) + std::abs(x.imag()); }
-
-void SwapRows(Matrix& a, int64_t i, int64_t k) {
-  for (int64_t j = 0; j < a.columns; ++j) std::swap(a(i, j), a(k, j));
-}
-
 // Returns its tau.
 Complex ReflectColumn(Matrix& a, int64_t j) {
   const Reflector reflector = Reflector::Annihilating(a.Column(j, j), j);
@@ -49,7 +43,7 @@ Matrices Getrf(Matrix a) {
     const std::span<Complex> column = a.Column(j, j);
     const int64_t pivot = j + (std::ranges::max_element(column, {}, PivotSize) - column.begin());
     pivots(j) = static_cast<double>(pivot + 1);
-    SwapRows(a, j, pivot);
+    a.SwapRows(j, pivot);
     if (a(j, j) == 0.0) {
       if (info == 0) info = j + 1;
       continue;
@@ -101,11 +95,12 @@ Matrix TimesQ(Matrix c, const Matrix& reflectors, const Matrix& tau, bool left_s
   return c;
 }
 
-Matrices Gehrd(Matrix a) {
+Matrices Gehrd(Matrix a, int64_t first, int64_t end) {
   Matrix tau(a.rows - 1);
-  for (int64_t j = 0; j < tau.rows; ++j) {
-    const Reflector reflector = Reflector::Annihilating(a.Column(j, j + 1), j + 1);
-    reflector.ApplyFromRight(a, a.rows);
+  for (int64_t j = first; j + 1 < end; ++j) {
+    const Reflector reflector =
+        Reflector::Annihilating(a.Column(j, j + 1).first(end - j - 1), j + 1);
+    reflector.ApplyFromRight(a, end);
     reflector.Adjoint().ApplyFromLeft(a, j + 1);
     tau(j) = reflector.tau;
   }
@@ -115,7 +110,7 @@ Matrices Gehrd(Matrix a) {
 // For the upper triangle, LAPACK works from the last column back.
 Matrices Sytrd(const Matrix& a, bool lower) {
   const Matrix given = lower ? a : Reversed(a);
-  const Matrices reduced = Gehrd(given.Hermitian(true));
+  const Matrices reduced = Gehrd(given.Hermitian(true), 0, a.rows);
   Matrices results = {reduced[0], Matrix(a.rows), Matrix(a.rows - 1), reduced[1]};
   for (int64_t j = 0; j < a.rows; ++j) {
     results[1](j) = results[0](j, j) = reduced[0](j, j).real();
@@ -124,37 +119,6 @@ Matrices Sytrd(const Matrix& a, bool lower) {
   }
   if (!lower) std::ranges::transform(results, results.begin(), Reversed);
   return results;
-}
-
-Matrices Gtsv(const Matrix& below, Matrix diagonal, Matrix above, Matrix b, double smallest_pivot) {
-  const int64_t n = b.rows;
-  Matrix fill(n);  // the second diagonal above, which swapping rows makes
-  above(n - 1) = 0;
-  for (int64_t i = 0; i + 1 < n; ++i) {
-    Complex eliminated = below(i + 1);
-    if (PivotSize(diagonal(i)) < PivotSize(eliminated)) {
-      std::swap(diagonal(i), eliminated);
-      std::swap(above(i), diagonal(i + 1));
-      std::swap(fill(i), above(i + 1));
-      SwapRows(b, i, i + 1);
-    }
-    const Complex factor = eliminated == 0.0 ? 0 : eliminated / diagonal(i);
-    diagonal(i + 1) -= factor * above(i);
-    above(i + 1) -= factor * fill(i);
-    for (int64_t j = 0; j < b.columns; ++j) b(i + 1, j) -= factor * b(i, j);
-  }
-  int64_t info = 0;
-  for (int64_t i = n - 1; i >= 0; --i) {
-    if (diagonal(i) == 0.0) info = i + 1;
-    if (PivotSize(diagonal(i)) < smallest_pivot)
-      diagonal(i) = diagonal(i).real() < 0 ? -smallest_pivot : smallest_pivot;
-    for (int64_t j = 0; j < b.columns; ++j) {
-      if (i + 1 < n) b(i, j) -= above(i) * b(i + 1, j);
-      if (i + 2 < n) b(i, j) -= fill(i) * b(i + 2, j);
-      b(i, j) /= diagonal(i);
-    }
-  }
-  return {b, Matrix::OfNumber(info)};
 }
 
 }  // namespace hlorun::interpreter

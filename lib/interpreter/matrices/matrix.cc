@@ -17,6 +17,10 @@ Matrix Matrix::OfNumber(int64_t number) {
   return scalar;
 }
 
+void Matrix::SwapRows(int64_t i, int64_t k) {
+  for (int64_t j = 0; j < columns; ++j) std::swap((*this)(i, j), (*this)(k, j));
+}
+
 void Matrix::SwapColumns(int64_t j, int64_t k) {
   for (int64_t i = 0; i < rows; ++i) std::swap((*this)(i, j), (*this)(i, k));
 }

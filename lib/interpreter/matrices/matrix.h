@@ -3,6 +3,7 @@
 #pragma once
 
 #include <complex>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,6 +24,7 @@ struct Matrix {
   std::span<Complex> Column(int64_t j, int64_t first_row = 0) {
     return std::span(values).subspan(j * rows + first_row, rows - first_row);
   }
+  void SwapRows(int64_t i, int64_t k);
   void SwapColumns(int64_t j, int64_t k);
   // Columns j and k become c j + s k and c' k - s' j, where |c|^2 + |s|^2 = 1.
   void RotateColumns(int64_t j, int64_t k, Complex c, Complex s);
@@ -39,6 +41,8 @@ struct Matrix {
 using Matrices = std::vector<Matrix>;
 
 double Norm(std::span<const Complex> vector);
+// What LAPACK compares to choose a pivot.
+inline double PivotSize(Complex x) { return std::abs(x.real()) + std::abs(x.imag()); }
 
 // Householder's H = I - tau v v', where v[0] = 1, on the rows or columns from `first` on.
 struct Reflector {
@@ -67,10 +71,19 @@ Matrices Geqp3(Matrix a, const Matrix& goes_first);
 // Q c or c Q, or with Q'. The reflector in column j starts at row j + `offset`.
 Matrix TimesQ(Matrix c, const Matrix& reflectors, const Matrix& tau, bool left_side = true,
               bool is_adjoint = false, int64_t offset = 0);
-Matrices Gehrd(Matrix a);
+// Of the rows and columns [first, end), outside which `a` is taken to be triangular already.
+Matrices Gehrd(Matrix a, int64_t first, int64_t end);
 Matrices Sytrd(const Matrix& a, bool lower);
-// (x, info). The first of `below` and the last of `above` are not read.
-Matrices Gtsv(const Matrix& below, Matrix diagonal, Matrix above, Matrix b, double smallest_pivot);
+
+// tridiagonal.cc
+// Those of the type that a system is given in.
+struct FloatLimits {
+  double epsilon, smallest_normal;
+};
+// (x, info). The first of `below` and the last of `above` are not read. With `perturbing`, it goes
+// by LAPACK's lagtf and lagts, which move any pivot that would make the solution overflow.
+Matrices Gtsv(const Matrix& below, Matrix diagonal, Matrix above, Matrix b,
+              const std::optional<FloatLimits>& perturbing);
 
 // hermitian_spectra.cc
 Matrices Syevd(const Matrix& a, bool lower);

@@ -159,7 +159,7 @@ void MakeUnit(Matrix& vector) {
 Matrices Gees(Matrix a, bool is_real) {
   const int64_t n = a.rows;
   const double scale = a.Normalize();
-  const Matrices reduced = Gehrd(a);
+  const Matrices reduced = Gehrd(a, 0, a.rows);
   SchurForm form{reduced[0],
                  TimesQ(Matrix::Identity(n, n), reduced[0], reduced[1], true, false, 1)};
   for (int64_t j = 0; j + 2 < n; ++j) std::ranges::fill(form.t.Column(j, j + 2), 0);

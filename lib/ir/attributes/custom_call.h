@@ -63,7 +63,7 @@ struct AttentionCall {
   bool has_heads_first = false;  // [batch, head, token, feature], and not [batch, token, head, ...]
   bool is_causal = false;
   bool has_lengths = false;  // of each sequence of queries, and of keys
-  int64_t window = 0;        // if not 0, a query sees this many keys, up to its own place
+  int64_t window = 0;        // if not 0, a query sees no key this far before it, or further
 
   bool operator==(const AttentionCall&) const = default;
 };
@@ -73,6 +73,7 @@ struct SortCall {
   bool is_descending = false;
   int64_t lines = 1;
   int64_t dimension = 0;
+  bool is_partial_order = false;  // of a top k: floats compare as numbers, and not by their bits
 
   bool operator==(const SortCall&) const = default;
 };

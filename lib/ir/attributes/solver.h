@@ -1,6 +1,7 @@
 // Dense linear algebra, in LAPACK's terms.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "ir/attributes/fields.h"
@@ -55,6 +56,12 @@ struct SolverCall {
   bool vectors = false;       // for geev, the right ones
   bool left_vectors = false;  // of geev
   bool full_matrices = false;
+  // Of gehrd: the rows and columns to reduce, counted from 1. With no `high`, up to the last.
+  int64_t low = 1;
+  std::optional<int64_t> high;
+  // Of cuSOLVER's gesvd: it is given the transpose, as row-major matrices, and so gives V' before
+  // U.
+  bool is_transposed = false;
 
   bool is_svd() const { return routine == Solver::kGesdd || routine == Solver::kGesvd; }
   // Whether it iterates towards values whose vectors have no one sign.

@@ -66,6 +66,7 @@ std::string JsonOf(const SolverCall& call) {
                                      {"full_matrices", call.full_matrices}}) {
     if (is_set) fields += fmt::format(R"(,"{}":true)", name);
   }
+  if (call.high) fields += fmt::format(R"(,"low":{},"high":{})", call.low, *call.high);
   return "{" + fields + "}";
 }
 

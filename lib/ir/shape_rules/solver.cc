@@ -1,6 +1,18 @@
 #include "ir/shape_rules/solver.h"
 
 namespace hlorun {
+namespace {
+
+// The least that gesdd needs with vectors, in its largest workspace. LAPACK works that out in 32
+// bits, and does not notice when it wraps.
+int64_t GesddWorkspace(Type type, int64_t m, int64_t n) {
+  const int64_t k = std::min(m, n), longest = std::max(m, n);
+  if (IsComplex(type)) return k * std::max(5 * k + 7, longest < 2 * k ? 2 * (k + longest) + 1 : 0);
+  const bool starts_with_qr = longest >= k * 11 / 6;
+  return (starts_with_qr ? 4 : 3) * k * k + 7 * k + longest;
+}
+
+}  // namespace
 
 std::vector<Shape> SolverResults(const Instruction& x, const SolverCall& call,
                                  std::span<const Shape> operands) {
@@ -11,7 +23,9 @@ std::vector<Shape> SolverResults(const Instruction& x, const SolverCall& call,
   const Shape& a = operands[0];
   const Dims batch(a.dims.begin(), a.dims.end() - 2);
   const int64_t m = a.dims[a.rank() - 2], n = a.dims.back(), k = std::min(m, n);
-  if (a.size() > 0 && m * n > INT32_MAX)
+  const bool divides_and_conquers = call.routine == Solver::kGesdd && call.vectors;
+  if (a.size() > 0 &&
+      (m * n > INT32_MAX || (divides_and_conquers && GesddWorkspace(a.type, m, n) > INT32_MAX)))
     Unsupported(x.location, "{} of {} is not supported: LAPACK counts in 32 bits", name, a);
   const Type real = PartType(a.type), complex = ComplexType(real);
   const auto each = [&](Type type, const Dims& dims) { return Shape(type, Join(batch, dims)); };
@@ -59,7 +73,14 @@ std::vector<Shape> SolverResults(const Instruction& x, const SolverCall& call,
                  info};
       break;
     case Solver::kGees: results = {vectors(call.vectors, n, n), each(complex, {n}), info}; break;
-    case Solver::kGehrd: results = {each(a.type, {inner})}; break;
+    case Solver::kGehrd: {
+      const int64_t high = call.high.value_or(n);
+      Require(call.low >= 1 && call.low <= std::max<int64_t>(high, 1) &&
+                  high >= std::min(call.low, n) && high <= n,
+              x, "for {} cannot reduce rows {} to {} of {}", name, call.low, high, a);
+      results = {each(a.type, {inner})};
+      break;
+    }
     case Solver::kSytrd:
       results = {each(real, {n}), each(real, {inner}), each(a.type, {inner})};
       break;

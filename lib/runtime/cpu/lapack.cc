@@ -1,39 +1,14 @@
 #include "runtime/cpu/lapack.h"
 
 #include <cmath>
-#include <cstdlib>
 #include <cstring>
 
+#include "runtime/cpu/openblas.h"
 #include "support/error.h"
 #include "support/memory.h"
-#include "support/shared_library.h"
 
 namespace hlorun {
 namespace {
-
-// OpenBLAS takes a processor that is newer than itself for a Pentium 4, so it is told the kind.
-const char* KernelFamily() {
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq")) return "SkylakeX";
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return "Haswell";
-#endif
-  return nullptr;
-}
-
-const SharedLibrary& OpenBlas() {
-  static const SharedLibrary opened = [] {
-    if (const char* family = KernelFamily()) setenv("OPENBLAS_CORETYPE", family, /*replace=*/0);
-    setenv("OPENBLAS_NUM_THREADS", "1", /*replace=*/1);
-    SharedLibrary library({"libopenblas.so.0"});
-    if (!library)
-      MachineFailure(
-          "this module's linear algebra needs OpenBLAS (Debian: libopenblas0-pthread), or else "
-          "--backend=interpreter");
-    reinterpret_cast<void (*)(int)>(library.Find("openblas_set_num_threads"))(1);  // if it was open
-    return library;
-  }();
-  return opened;
-}
 
 char LetterOf(Type type) {
   return type == Type::kF32 ? 's' : type == Type::kF64 ? 'd' : type == Type::kC64 ? 'c' : 'z';
@@ -100,7 +75,11 @@ class Solving {
       case Solver::kGesvd: return SingularValues(a);
       case Solver::kGeev:
       case Solver::kGees: return Eigenvalues(a);
-      case Solver::kGehrd: return WithWork([&] { Call(n_, 1, n_, a, m_, Out(1), work_, &info_); });
+      case Solver::kGehrd: {
+        const auto low = static_cast<int>(call_.low),
+                   high = static_cast<int>(call_.high.value_or(n_));
+        return WithWork([&] { Call(n_, low, high, a, m_, Out(1), work_, &info_); });
+      }
       case Solver::kSytrd:
         return WithWork([&] { Call(uplo_, n_, a, m_, Out(1), Out(2), Out(3), work_, &info_); });
     }
@@ -157,23 +136,26 @@ class Solving {
         first);
   }
 
+  [[noreturn]] void RefuseSize() const {
+    Unsupported({}, "a matrix of {} by {} is not supported: LAPACK counts in 32 bits", m_, n_);
+  }
+
   void WithWork(absl::FunctionRef<void()> call) {
     if (work_.count < 0) {
       call();
       // An f32 may have rounded it down.
       const double count = std::ceil(ToDouble(type_, asked_.Get(0)) * (1 + 0x1p-22)) + 1;
-      if (!(count < INT32_MAX))
-        Unsupported({}, "a matrix of {} by {} is not supported: LAPACK counts in 32 bits", m_, n_);
+      if (count <= 0 || count >= INT32_MAX) RefuseSize();
       work_ = {Scratch(elements_, static_cast<int64_t>(count) * ByteWidth(type_)),
                static_cast<int>(count)};
     }
     call();
+    if (info_ < 0) RefuseSize();  // the count had wrapped around, to one that is too small
   }
 
   void HermitianEigenvalues(std::byte* a) {
     const int64_t real_count = 1 + n_ * (5 + 2 * int64_t{n_});
-    if (real_count > INT32_MAX)
-      Unsupported({}, "a matrix of {} by {} is not supported: LAPACK counts in 32 bits", m_, n_);
+    if (real_count > INT32_MAX) RefuseSize();
     const Work integers{Scratch(integers_, (3 + 5 * int64_t{n_}) * 4), 3 + 5 * n_};
     WithWork([&] {
       if (!is_complex_) return Call(job_, uplo_, n_, a, m_, Out(1), work_, integers, Out(2));
@@ -248,11 +230,14 @@ void SolveWithLapack(const SolverCall& call, std::span<const Literal> operands,
   const int64_t count = operands[0].dims()[0];
   const int64_t each = CeilDiv(count, CeilDiv(operands[0].size(), kElementsPerTask));
   const auto run = [&](int64_t first, int64_t end) {
+    const OpenBlasLease lease;
     Solving solving(function, call, operands, results);
     for (int64_t number = first; number < end; ++number) solving.Run(number);
   };
-  if (threads == nullptr || each == count) return run(0, count);
-  threads->ForEach(CeilDiv(count, each),
+  const int64_t tasks = threads == nullptr ? 1 : CeilDiv(count, each);
+  OpenBlasLease::Reserve(tasks == 1 ? 1 : std::min(tasks, threads->size()));
+  if (tasks == 1) return run(0, count);
+  threads->ForEach(tasks,
                    [&](int64_t task) { run(task * each, std::min(count, (task + 1) * each)); });
 }
 

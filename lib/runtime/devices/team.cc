@@ -115,7 +115,7 @@ void Team::Scatter(const DeviceBuffers& operands) {
 void Team::Launch(int64_t device, const HostState& host, std::vector<KernelRun>* profile) {
   Member& member = members_[device];
   if (!member.run) return;
-  member.host = host.ForDevice(device);
+  member.host = host.ForDevice(device, program_.computation->module().config);
   member.host.exchange = [this, &member, device](const Instruction& x, const std::byte* given,
                                                  std::byte* received) {
     stops_[device] = rendezvous_.PlaceOf(x);

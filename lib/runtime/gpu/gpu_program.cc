@@ -147,12 +147,14 @@ class GpuRun : public PlanRun {
       const Instruction& x = *call.instruction;
       std::vector<std::shared_ptr<std::byte>> scratch;
       DefinitionOf(x)->call_on_device(
-          x, {std::span(arrays).first(call.inputs.size()),
-              std::span(arrays).last(call.outputs.size()), context_.stream(),
-              [&](int64_t bytes) { return scratch.emplace_back(device().Allocate(bytes)); },
-              [&](const void* from, void* to, int64_t bytes) {
-                context_.Copy(AsAddress(from), AsAddress(to), bytes);
-              }});
+          x,
+          {std::span(arrays).first(call.inputs.size()), std::span(arrays).last(call.outputs.size()),
+           context_.stream(),
+           [&](int64_t bytes) { return scratch.emplace_back(device().Allocate(bytes)); },
+           [&](const void* from, void* to, int64_t bytes) {
+             context_.Copy(AsAddress(from), AsAddress(to), bytes);
+           }},
+          logical_device());
       if (!scratch.empty()) context_.Synchronize();
     }};
   }
