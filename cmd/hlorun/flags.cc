@@ -7,6 +7,7 @@
 
 #include "commands/bisect.h"
 #include "commands/lists.h"
+#include "flag_rules.h"
 #include "harness/reports/op_support.h"
 #include "ir/limits.h"
 #include "support/nearest.h"
@@ -61,14 +62,14 @@ void AddRunFlags(CLI::App& app, Request& request) {
       ->type_name("NAME=LITERAL|NAME=@FILE|@FILE");
   app.add_option("--seed", request.inputs.seed, "Seeds generated inputs and rng")
       ->check(CLI::NonNegativeNumber.description(""));
-  ShapesARun(app.add_option("--devices", request.inputs.device_count,
-                            "How many, for a module whose header does not say"))
+  app.add_option("--devices", request.inputs.device_count,
+                 "How many, for a module whose header does not say")
       ->check(CLI::Range(int64_t{1}, kMaxDevices).description(""))
       ->type_name("N");
   app.add_flag("--fill-elided-constants", request.inputs.fills_elided_constants,
                "Make up values for constants dumped as {...}");
-  ShapesARun(AddRepeated(app, "--stub", "A custom call gives zeros, or what this module computes",
-                         [&](const std::string& text) { request.calls.stubs.push_back(text); }))
+  AddRepeated(app, "--stub", "A custom call gives zeros, or what this module computes",
+              [&](const std::string& text) { request.calls.stubs.push_back(text); })
       ->type_name("TARGET[=FILE.hlo]");
   AddLiterals(app, "--infeed", request.inputs.given.infeed, "The next values for infeed");
   app.add_option("--outfeed", request.run.outfeed, "Write the outfeed's values here")
@@ -80,7 +81,7 @@ void AddRunFlags(CLI::App& app, Request& request) {
       ->type_name("FILE");
   AddChoice<InputMode>(app, "--input-mode", request.inputs.mode,
                        "How inputs are made up; normal by default");
-  app.add_option("--iterations", request.run.iterations, "Runs, each with the next seed")
+  app.add_option("--iterations", request.inputs.iterations, "Runs, each with the next seed")
       ->check(CLI::PositiveNumber.description(""));
   app.add_flag("--keep-rng-seed", request.inputs.keeps_rng_seed,
                "Give rng the same numbers in each of those runs");
@@ -153,7 +154,7 @@ void AddTriageFlags(CLI::App& app, Request& request) {
   app.add_option("--print-values", request.inspect.names,
                  "Print the values of instructions with such names")
       ->type_name("REGEX");
-  app.add_option("--dump-to", request.compile.dump_folder, "Write the module after each pass")
+  app.add_option("--dump-to", request.compile.dump.folder, "Write the module after each pass")
       ->type_name("DIR");
   CLI::Option* reduce = app.add_option("--reduce", request.reduce.path,
                                        "Shrink a failing module to a small test case")
@@ -195,13 +196,19 @@ void AddSuiteFlags(CLI::App& app, Flags& flags) {
   app.add_option("--junit", flags.junit, "Write the results here as JUnit XML")->type_name("FILE");
 }
 
-void RefuseUnknownFlags(const CLI::App& app, const std::vector<std::string>& words) {
+[[noreturn]] void RefuseEmptyValue(std::string_view flag) {
+  BadInput({}, "{} is given an empty value; is a variable not set?", flag);
+}
+
+void RefuseMalformedFlags(const CLI::App& app, const std::vector<std::string>& words) {
   std::vector<std::string> known;
   for (const CLI::Option* option : app.get_options()) {
     for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
   }
   for (const std::string& word : std::span(words.begin(), std::ranges::find(words, "--"))) {
     const std::string name = word.substr(0, word.find('='));
+    // CLI11 would take the next word for the value.
+    if (name.starts_with("--") && word == name + "=") RefuseEmptyValue(name);
     if (name.starts_with("--") && std::ranges::find(known, name) == known.end())
       BadInput({}, "there is no flag {}; the nearest is {}", name, Nearest(name, known));
   }
@@ -291,6 +298,18 @@ std::vector<std::string> FlagsThatShapeARun(const CLI::App& app) {
   return words;
 }
 
+void NoteGivenFlags(const CLI::App& app, Request& request) {
+  // An empty list of passes, pattern or folder of CUDA's has a meaning.
+  constexpr auto kMayBeEmpty =
+      Spelled("--passes", "--disable-passes", "--print-values", "--cuda-dir");
+  for (const CLI::Option* option : app.get_options(std::mem_fn(&CLI::Option::count))) {
+    const std::string name = option->get_name();
+    if (std::ranges::count(option->results(), "") > 0 && std::ranges::count(kMayBeEmpty, name) == 0)
+      RefuseEmptyValue(name);
+    request.given_flags.insert(name);
+  }
+}
+
 }  // namespace
 
 Flags ParseFlags(std::vector<std::string> words) {
@@ -304,11 +323,11 @@ Flags ParseFlags(std::vector<std::string> words) {
   app.add_flag("--split-input-file", flags.splits_files,
                "Take each part between lines of `// -----` as a module");
   app.add_flag_callback(
-      "--version", [&] { flags.answer = fmt::format("hlorun {}\n", Version()); },
+      "--version", [&] { flags.answer += fmt::format("hlorun {}\n", Version()); },
       "Print the version");
-  app.add_flag_callback("--list-passes", [&] { flags.answer = PassList(); }, "List the passes");
+  app.add_flag_callback("--list-passes", [&] { flags.answer += PassList(); }, "List the passes");
   app.add_flag_callback(
-      "--list-ops", [&] { flags.answer = OpSupportTable(); },
+      "--list-ops", [&] { flags.answer += OpSupportTable(); },
       "List the ops, and how each backend runs them");
   CLI::Option* stages =
       app.add_flag("--list-stages")->description("List what --emit and --stage take");
@@ -328,32 +347,35 @@ Flags ParseFlags(std::vector<std::string> words) {
   AddRequestFlags(app, flags.request);
   AddSuiteFlags(app, flags);
   words = TranslateXlaFlags(words);
-  RefuseUnknownFlags(app, words);
+  RefuseMalformedFlags(app, words);
   try {
     std::ranges::reverse(words);
     app.parse(words);
   } catch (const CLI::CallForHelp&) {
     flags.answer = app.help();
+    return flags;
   } catch (const CLI::ParseError& error) {
     BadInput({}, "{}; see --help", error.what());
   }
+  NoteGivenFlags(app, flags.request);
   flags.request.reduce.kept_flags = FlagsThatShapeARun(app);
   flags.suite.timeout_seconds = flags.request.timeout_seconds;
   flags.checks = flags.checks || flags.updates_goldens;
   if (flags.request.compare.explains && flags.request.inputs.given.expected.empty() &&
       !flags.request.compare.has_reference() && !flags.checks)
     flags.request.compare.reference = Backend::kInterpreter;
-  if (stages->count() > 0) flags.answer = StageList(flags.request.backend);
-  if (doctor->count() > 0) flags.answer = GpuDiagnosis(flags.request.device);
+  if (stages->count() > 0) flags.answer += StageList(flags.request.backend);
+  if (doctor->count() > 0) flags.answer += GpuDiagnosis(flags.request.device);
+  RequireFlagsFit(flags);
   if (flags.files.empty() && !flags.request.bisected.empty())
     flags.files = FunctionsToBisect(flags.request.bisected, flags.request.inputs);
   if (flags.answer.empty() && flags.files.empty()) BadInput({}, "no module was given; see --help");
-  if (flags.checks) RequireNoFileOfOneModule(flags.request);
   return flags;
 }
 
 Request WithFlags(const Request& request, const std::string& line) {
   Request changed = request;
+  if (line.empty()) return changed;
   CLI::App app;
   app.option_defaults()->configurable(false);
   AddRequestFlags(app, changed);
@@ -362,7 +384,7 @@ Request WithFlags(const Request& request, const std::string& line) {
   } catch (const CLI::ParseError& error) {
     BadInput({}, "in the flags '{}': {}", line, error.what());
   }
-  changed.reduce.kept_flags = Join(changed.reduce.kept_flags, FlagsThatShapeARun(app));
+  NoteGivenFlags(app, changed);
   return changed;
 }
 

@@ -4,7 +4,6 @@
 #include "commands/each_module.h"
 #include "commands/update_goldens.h"
 #include "flags.h"
-#include "harness/overwriting.h"
 #include "harness/reports/report.h"
 #include "process.h"
 #include "runtime/devices/ranks.h"
@@ -14,13 +13,6 @@
 
 namespace hlorun {
 namespace {
-
-void ProtectFromReport(std::string_view flag, const std::string& path,
-                       const GivenValues::Texts& given) {
-  RequireNotAModule(flag, path);
-  if (IsAmong(path, Join(given.inputs, given.infeed, given.expected)))
-    BadInput({}, "{} would overwrite {}, which this run reads; name another file", flag, path);
-}
 
 std::vector<JobResult> RunCommand(const Flags& flags) {
   if (flags.updates_goldens) return UpdateGoldens(flags);
@@ -33,8 +25,6 @@ ExitStatus Main(Flags flags) {
     WriteFile("-", flags.answer);
     return ExitStatus::kOk;
   }
-  ProtectFromReport("--junit", flags.junit, flags.request.inputs.given);
-  ProtectFromReport("--report", flags.report, flags.request.inputs.given);
   if (flags.is_verbose) Stopwatch::StartLogging();
   const ThreadAllowance allowance(flags.threads);
   // mpirun gives its ranks a terminal, wherever its own output goes.

@@ -13,6 +13,7 @@
 #include "calls/users_calls.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
+#include "support/file.h"
 #include "support/input_file.h"
 #include "support/memory.h"
 
@@ -27,6 +28,7 @@ std::string& Command() {
 
 void HandleFault(int signal, siginfo_t* fault, void*) {
   if (signal == SIGBUS && fault->si_code == BUS_ADRERR && ReplaceLostPage(fault->si_addr)) return;
+  RemoveUnfinishedFile();
   const auto say = [](std::initializer_list<std::string_view> parts) {
     for (const std::string_view part : parts)
       std::ignore = write(STDERR_FILENO, part.data(), part.size());
@@ -37,6 +39,12 @@ void HandleFault(int signal, siginfo_t* fault, void*) {
   }
   say({"error: bug in hlorun: it crashed\n", Command()});
   _exit(static_cast<int>(ExitStatus::kBug));
+}
+
+// The handler has been reset, so the signal ends the process once this returns.
+void HandleInterrupt(int signal) {
+  RemoveUnfinishedFile();
+  std::raise(signal);
 }
 
 // Puts the first few megabytes of the heap on huge pages, before LLVM's static constructors use it.
@@ -65,6 +73,15 @@ void HandleSignals(std::span<char* const> words) {
   // Time limits rely on these two, which the parent may have left ignored.
   std::signal(SIGCHLD, SIG_DFL);
   std::signal(SIGALRM, SIG_DFL);
+  struct sigaction interrupt{};
+  interrupt.sa_handler = HandleInterrupt;
+  interrupt.sa_flags = SA_RESETHAND;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGALRM, SIGXCPU}) {
+    // What nohup or a shell has had ignored stays so.
+    if (struct sigaction before{};
+        sigaction(signal, nullptr, &before) == 0 && before.sa_handler != SIG_IGN)
+      sigaction(signal, &interrupt, nullptr);
+  }
 
   // The handler has a stack of its own, in case the crash is that the usual one is full.
   static std::array<char, 64 << 10> spare;

@@ -1,10 +1,8 @@
 #include "request.h"
 
 #include "commands/bisect.h"
-#include "commands/check_partitioner.h"
 #include "commands/emit.h"
 #include "commands/share.h"
-#include "harness/overwriting.h"
 
 namespace hlorun {
 namespace {
@@ -27,63 +25,52 @@ Experiment ExperimentOf(const Request& request) {
   return experiment;
 }
 
-// Returns any warnings.
-std::string ProtectFiles(const Request& request, const std::string& module_path) {
-  const RunOptions& run = request.run;
-  if (request.emit != Stage::kHlo) RequireNotAModule("--output", run.output);
-  RequireNotAModule("--outfeed", run.outfeed);
-  RequireNotAModule("--record", run.record);
-  RequireNotAModule("--html", request.measure.html);
-  RequireNotAModule("--trace", request.measure.trace);
-  if (IsSameFile(request.reduce.path, module_path))
-    RequireNotAModule("--reduce", request.reduce.path);
-  std::string warnings;
-  for (const std::string& path : {run.output, run.outfeed, run.record}) {
-    if (!IsAmong(path, request.inputs.given.expected)) continue;
-    warnings += fmt::format(
-        "{}: warning: this run overwrites its own golden, {}, so the next one cannot fail\n",
-        module_path, path);
+void ChooseExpectationOfDump(Job& job, Request& request) {
+  std::vector<std::string>& expected = request.inputs.given.expected;
+  if (expected.empty() && job.has_recorded_result()) {
+    job.ExpectRecordedResult();
+    expected = job.options().given.expected;
   }
-  return warnings;
-}
-
-void ChooseExpectationOfDump(Job& job, CompareOptions& compare) {
-  if (!job.options().given.expected.empty()) return;
-  if (job.has_recorded_result()) return job.ExpectRecordedResult();
-  if (compare.has_reference()) return;
-  compare.reference = Backend::kInterpreter;
+  if (request.compares()) return;
+  request.compare.reference = Backend::kInterpreter;
   job.Say("warning: no result is recorded for these inputs, so the interpreter is the reference");
 }
 
-// These take the place of a run, and start from the interpreter's values.
-void Investigate(Job& job, const Request& request) {
-  job.PrepareModule();
-  job.RequireRoom(Footprint::OfInterpreting(job.module()));
-  job.LoadInputs(0);
-  job.SayRemarksOnInputs();
-  Inspect(job, request.inspect, request.run.abridges);
-  if (request.reduce.is_asked()) {
-    Reduce(job, request.reduce, request.compare, request.timeout_seconds);
-  } else if (request.compares() || request.checks_dump) {
-    job.Say("warning: nothing was compared, since only the interpreter ran");
+// Looking inside takes the place of a run, unless something else needs that.
+bool NeedsRun(const Request& request) {
+  const RunOptions& run = request.run;
+  const MeasureOptions& measure = request.measure;
+  return !request.inspect.is_asked() || request.compares() || request.checks_schedules ||
+         run.prints_literals || measure.benchmarks || measure.profiles ||
+         !(run.output + run.outfeed + run.record + measure.html + measure.trace +
+           request.compile.dump.folder)
+              .empty();
+}
+
+void InspectAndRun(Job& job, const Request& request) {
+  ExitStatus found = ExitStatus::kOk;
+  if (request.inspect.is_asked()) {
+    Inspect(job, request.inspect, request.run.abridges);
+    found = std::exchange(job.result().status, ExitStatus::kOk);
   }
-  job.RequireFilesUnchanged();
+  if (request.reduce.is_asked()) {
+    Reduce(job, request);
+  } else if (NeedsRun(request)) {
+    CompileAndRun(job, request.run, request.compare, request.measure);
+  }
+  job.result().status = std::max(job.result().status, found);
 }
 
 void Dispatch(Job& job, Request request, SharedRun& shared) {
   if (request.may_join_ranks && !request.emit && !shared.Leads(job)) return;
   request.run.ranks = shared.ranks();
-  if (request.checks_dump) ChooseExpectationOfDump(job, request.compare);
+  if (request.checks_dump) ChooseExpectationOfDump(job, request);
   if (request.emit) {
-    Emit(job, *request.emit, request.run.output);
-    if (request.compares())
-      job.Say("warning: nothing was compared, since --emit stops before the run");
+    Emit(job, *request.emit, request.run);
   } else if (!request.bisected.empty()) {
     Bisect(job, request.bisected, request.compare, request.reduce.path);
-  } else if (request.inspect.is_asked() || request.reduce.is_asked()) {
-    Investigate(job, request);
-  } else if (!CheckPartitioner(job, request.run, request.compare)) {
-    CompileAndRun(job, request.run, request.compare, request.measure);
+  } else {
+    InspectAndRun(job, request);
   }
 }
 
@@ -96,10 +83,8 @@ JobResult Serve(const Request& request, InputFile file) {
     const std::shared_ptr<const CallRegistry> calls = RegistryWith(request.calls);
     Experiment experiment = ExperimentOf(request);
     experiment.options.calls = calls.get();
-    const std::string warnings = ProtectFiles(request, file.name());
     result = RunJob(std::move(file), request.inputs, experiment,
                     [&](Job& job) { Dispatch(job, request, shared); });
-    result.messages.insert(0, warnings);
   });
   shared.Finish(result);
   // A fault on a GPU spoils its context for good.

@@ -11,6 +11,7 @@
 namespace hlorun {
 
 struct Request {
+  std::set<std::string, std::less<>> given_flags;
   Backend backend = Backend::kCpu;
   std::optional<std::vector<std::string>> passes;  // in place of the backend's own
   std::vector<std::string> disabled_passes;
@@ -35,8 +36,10 @@ struct Request {
   // For a dump, which has no directives: compare with its recorded result, or else with the
   // interpreter.
   bool checks_dump = false;
+  bool checks_schedules = false;
   bool may_join_ranks = false;  // a process can do that only once
 
+  bool has_flag(std::string_view name) const { return given_flags.contains(name); }
   bool compares() const { return !inputs.given.expected.empty() || compare.has_reference(); }
 };
 

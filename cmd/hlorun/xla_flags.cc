@@ -82,7 +82,8 @@ class Translation {
     TranslateInputs();
     TranslatePasses();
     if (const auto platform = Value("--platform")) Add("--backend", BackendOf(*platform));
-    if (!TranslateStage()) TranslateComparison();
+    TranslateStage();
+    TranslateComparison();
     return std::move(ours_);
   }
 
@@ -102,6 +103,9 @@ class Translation {
   bool Has(std::string_view flag) const {
     return std::ranges::any_of(
         ours_, [&](const std::string& word) { return word.substr(0, word.find('=')) == flag; });
+  }
+  bool HasAny(std::initializer_list<std::string_view> flags) const {
+    return std::ranges::any_of(flags, [&](std::string_view flag) { return Has(flag); });
   }
   void Add(std::string_view flag, std::string_view value) {
     ours_.push_back(fmt::format("{}={}", flag, value));
@@ -142,29 +146,36 @@ class Translation {
     const bool runs_none = Boolean("--run_test_hlo_passes") == false ||
                            Boolean("--xla_disable_all_hlo_passes") == true;
     if (runs_none && !Has("--passes")) ours_.emplace_back("--no-passes");
-    if (Boolean("--run_reference_hlo_passes") == true) ours_.emplace_back("--optimize-reference");
     for (const char* flag : {"--flatten_control_flow", "--isolate_instructions"}) {
       if (Boolean(flag) == true)
         BadInput({}, "hlorun has nothing like {}; --explain finds a wrong instruction", flag);
     }
   }
 
-  // Returns whether the command is one for hlo-opt, which runs nothing.
-  bool TranslateStage() {
+  void TranslateStage() {
     const std::optional<std::string> stage = Value("--stage");
     if (stage) Add("--emit", Respelled(*stage, StageSpellings()));
     if (Value("--o") || absl::AsciiStrToLower(Value("--platform").value_or("")) == "transforms")
       AddUnlessGiven("--emit", "hlo");
-    return Has("--emit");
   }
 
+  // run_hlo_module's defaults are added only where they have something to act on.
   void TranslateComparison() {
+    const bool runs = !HasAny(
+        {"--emit", "--version", "--doctor", "--list-passes", "--list-ops", "--list-stages"});
+    const bool has_default = runs && Value("--platform") && !Has("--bisect");
     const std::string reference =
-        Value("--reference_platform").value_or(Value("--platform") ? "default" : "");
+        Value("--reference_platform").value_or(has_default ? "default" : "");
     if (!reference.empty()) AddUnlessGiven("--reference", BackendOf(reference));
-    const bool is_run_hlo_module = Value("--platform") || Value("--reference_platform") ||
-                                   Value("--abs_error_bound") || Value("--rel_error_bound");
-    if (!is_run_hlo_module || Has("--exact")) return;
+    if (Boolean("--run_reference_hlo_passes") == true && Has("--reference"))
+      ours_.emplace_back("--optimize-reference");
+
+    const bool compares = runs && HasAny({"--reference", "--reference-module", "--expected",
+                                          "--explain", "--bisect", "--reduce", "--check"});
+    const bool has_bounds = Value("--abs_error_bound") || Value("--rel_error_bound");
+    const bool has_default_bounds =
+        compares && (Value("--platform") || Value("--reference_platform"));
+    if (Has("--exact") || !(has_bounds || (has_default_bounds && !Has("--tolerance")))) return;
     AddUnlessGiven("--abs-error", Value("--abs_error_bound").value_or("1e-3"));
     AddUnlessGiven("--rel-error", Value("--rel_error_bound").value_or("1e-3"));
   }

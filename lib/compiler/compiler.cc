@@ -1,16 +1,12 @@
 #include "compiler/compiler.h"
 
-#include <filesystem>
-
 #include "codegen/cpu/backend.h"
 #include "compiler/devices.h"
 #include "compiler/interpreted_program.h"
 #include "ir/on_devices.h"
 #include "ir/patterns.h"
-#include "ir/printing/module_printer.h"
 #include "runtime/devices/ranks.h"
 #include "runtime/footprint.h"
-#include "support/file.h"
 
 #if HLORUN_GPU
 #include "codegen/gpu/backend.h"
@@ -111,18 +107,12 @@ PassContext PassContextFor(Backend backend, const CompileOptions& options) {
 }
 
 void Optimize(Module& module, Backend backend, const CompileOptions& options) {
-  const auto dump = [&](size_t number, std::string_view name) {
-    if (options.dump_folder.empty()) return;
-    std::filesystem::create_directories(options.dump_folder);
-    WriteFile(fmt::format("{}/{}.{:02}.{}.hlo", options.dump_folder, module.name, number, name),
-              ToString(module));
-  };
   options.calls->Define(module);
-  dump(0, "given");
-  for (size_t number = 1; const Pass* pass : options.passes) {
+  PassDump dump(options.dump, module);
+  for (const Pass* pass : options.passes) {
     RunPasses({pass}, module, PassContextFor(backend, options));
     PlantFault(module, pass->name, options);
-    dump(number++, pass->name);
+    dump.Add(pass->name, module);
   }
 }
 

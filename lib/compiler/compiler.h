@@ -3,6 +3,7 @@
 
 #include "calls/builtin.h"
 #include "codegen/options.h"
+#include "compiler/pass_dump.h"
 #include "passes/pipeline.h"
 #include "runtime/program.h"
 
@@ -12,7 +13,7 @@ struct CompileOptions {
   Pipeline passes;  // after them comes whatever lowering the backend needs
   CodeOptions code;
   const CallRegistry* calls = &BuiltInCalls();  // it must outlive the program
-  std::string dump_folder;                      // for the module after each pass
+  DumpOptions dump;
   // For tests of triage: WHERE:OP makes each such elementwise op wrong, after the pass of that name
   // or, for "kernel", in the generated code.
   std::string planted_fault;

@@ -1,6 +1,7 @@
 #include "formats/dump_folder.h"
 
 #include <charconv>
+#include <climits>
 #include <cstring>
 #include <filesystem>
 #include <map>
@@ -13,6 +14,9 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kNone = std::string_view::npos;
+
+// What JAX gave to XLA, in a folder that is named after the function.
+constexpr std::string_view kSourceProgram = "module.mlir";
 
 // `module_0012.jit_step.cpu_after_optimizations.txt`, perhaps after a timestamp.
 struct DumpName {
@@ -73,9 +77,13 @@ std::vector<std::string> DumpedFunctions(const std::string& folder) {
   std::map<std::pair<int64_t, std::string>, Choice> best;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::optional<DumpName> name = ParseName(entry.path());
-    const std::optional<int> rank = name ? RankOf(name->ending) : std::nullopt;
-    if (!rank || entry.is_directory()) continue;
-    const Choice choice(*rank, RunNumberOf(name->ending), entry.path());
+    if (!name) continue;
+    std::error_code absent;
+    const bool is_folder = entry.is_directory(absent);
+    const fs::path path = is_folder ? entry.path() / kSourceProgram : entry.path();
+    const std::optional<int> rank = is_folder ? INT_MAX : RankOf(name->ending);
+    if (!rank || !fs::exists(path, absent)) continue;
+    const Choice choice(*rank, RunNumberOf(name->ending), path);
     Choice& so_far = best.try_emplace({name->number, name->function}, choice).first->second;
     so_far = std::min(so_far, choice);
   }
@@ -126,13 +134,19 @@ bool IsDumpedModule(const std::string& path) {
   return name && RankOf(name->ending);
 }
 
-bool IsDumpedReport(const std::string& path) {
-  std::error_code unreadable;
-  if (!ParseName(path) || IsDumpedModule(path) || !fs::exists(path, unreadable)) return false;
+bool IsPartOfDump(const std::string& path) {
+  std::error_code absent;
+  if (!ParseName(path) || path.ends_with(".hlo")) return false;
+  if (fs::is_directory(path, absent))
+    return fs::is_empty(path, absent) || fs::exists(fs::path(path) / kSourceProgram, absent);
+  if (IsDumpedModule(path)) return true;
+  if (!fs::is_regular_file(path, absent)) return false;
   // XLA's own .mlir files are of single kernels. A module under another name is the user's doing.
-  if (fs::is_directory(path, unreadable) || path.ends_with(".mlir")) return true;
-  return fs::is_regular_file(path, unreadable) && !path.ends_with(".hlo") &&
-         !LooksLikeModule(InputFile(path));
+  const InputFile file(path);
+  return path.ends_with(".mlir") ? file.contents().find("@main") == kNone && !LooksLikeModule(file)
+                                 : !LooksLikeModule(file);
 }
+
+bool IsDumpedReport(const std::string& path) { return !IsDumpedModule(path) && IsPartOfDump(path); }
 
 }  // namespace hlorun

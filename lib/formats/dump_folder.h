@@ -26,5 +26,7 @@ std::vector<DumpedStage> DumpedStages(const std::string& folder, const std::stri
 bool IsDumpedModule(const std::string& path);
 // Whether it is so named, and holds something else: a buffer assignment, LLVM IR or the like.
 bool IsDumpedReport(const std::string& path);
+// Whether it is either, or the folder of a function.
+bool IsPartOfDump(const std::string& path);
 
 }  // namespace hlorun

@@ -20,7 +20,7 @@ Experiment Experiment::AsReference(Backend reference) const {
   plain.options.passes = PassesNamed({"despecializer"});
   plain.options.code.reuses_buffers = false;
   plain.options.planted_fault.clear();
-  plain.options.dump_folder.clear();
+  plain.options.dump = {};
   return plain;
 }
 
@@ -50,7 +50,7 @@ std::unique_ptr<Module> ModuleOf(const Instruction& x) {
 std::string Describe(const Instruction& x) {
   std::string text = fmt::format("{} = {} {}", x.name, ToString(x.shape), Name(x.op));
   if (x.location.source != nullptr) text += " at " + ToString(x.location);
-  const std::string origin = SourceOf(x);
+  const std::string origin = Origins().SourceOf(x);
   return origin.empty() ? text : fmt::format("{}, from {}", text, origin);
 }
 

@@ -26,7 +26,7 @@ std::string Packed(const JobResult& result) {
   const auto time = [](std::optional<double> milliseconds) { return milliseconds.value_or(-1); };
   std::string bytes;
   Json::to_cbor({result.status, result.output, result.messages, time(result.parse_ms),
-                 time(result.compile_ms), time(result.run_ms), result.runs},
+                 time(result.compile_ms), time(result.run_ms), result.runs, result.finding},
                 bytes);
   return bytes;
 }
@@ -36,7 +36,7 @@ JobResult Unpacked(const std::string& bytes) {
   const auto time = [&](size_t i) {
     return fields[i] < 0 ? std::nullopt : std::optional(fields[i].get<double>());
   };
-  return {"", fields[0], fields[1], fields[2], time(3), time(4), time(5), fields[6]};
+  return {"", fields[0], fields[1], fields[2], time(3), time(4), time(5), fields[6], fields[7]};
 }
 
 void SetAlarm(double seconds) {
@@ -121,7 +121,8 @@ class Worker {
 
  private:
   [[noreturn]] void Serve(const std::function<JobResult(size_t)>& work) const {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    // Unlike SIGKILL, it leaves time to remove a half-written file, and it is never ignored.
+    prctl(PR_SET_PDEATHSIG, SIGALRM);
     for (size_t piece = 0; Receive(socket_, BytesOf(piece));) {
       SetAlarm(timeout_seconds_);
       JobResult result;

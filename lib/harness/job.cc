@@ -29,7 +29,14 @@ Job::Job(InputFile file, InputOptions options, Experiment experiment, FileWatch&
 }
 
 void Job::Say(std::string_view message) const {
-  result_.messages += fmt::format("{}: {}\n", result_.file, message);
+  const std::string line = fmt::format("{}: {}\n", result_.file, message);
+  if (result_.messages.find(line) == std::string::npos) result_.messages += line;
+}
+
+void Job::SayWhichIterationFailed(int64_t iteration) const {
+  const std::string how =
+      generates_inputs() ? fmt::format("; --seed={} repeats it", options_.seed + iteration) : "";
+  Say(fmt::format("iteration {} failed{}", iteration + 1, how));
 }
 
 void Job::SayRemarksOnInputs() const {
@@ -74,6 +81,7 @@ void Job::TakeModule(std::unique_ptr<Module> other) {
   module_ = std::move(other);
   unspread_.reset();
   recording_ = {};
+  given_.reset();
   is_prepared_ = false;
   PrepareModule();
 }
@@ -91,6 +99,15 @@ void Job::LoadInputs(int64_t iteration) {
   golden_ = given_->Golden(iteration);
   experiment_.host = {.rng_seed = options_.keeps_rng_seed ? options_.seed : seed,
                       .infeed = infeed_};
+}
+
+int64_t Job::IterationCount(bool compares) const {
+  const int64_t held = compares ? given_.value().RunCount() : 1;
+  if (options_.iterations && *options_.iterations < held) {
+    Say(fmt::format("warning: the files hold {} runs, and --iterations leaves {} of them out", held,
+                    held - *options_.iterations));
+  }
+  return options_.iterations.value_or(held);
 }
 
 JobResult RunJob(InputFile file, const InputOptions& options, const Experiment& experiment,

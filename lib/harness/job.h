@@ -12,8 +12,9 @@ namespace hlorun {
 struct InputOptions {
   GivenValues::Texts given;
   uint64_t seed = 0;
-  std::optional<InputMode> mode;  // if set, even a snapshot's inputs are generated
-  bool keeps_rng_seed = false;    // from one iteration to the next
+  std::optional<int64_t> iterations;  // each with the next seed, or the next run of a file
+  std::optional<InputMode> mode;      // if set, even a snapshot's inputs are generated
+  bool keeps_rng_seed = false;        // from one iteration to the next
   bool fills_elided_constants = false;
   std::optional<int64_t> device_count;
 };
@@ -25,7 +26,7 @@ class Job {
       JobResult& result);
 
   JobResult& result() const { return result_; }
-  // Adds a line to the messages, after the file's name.
+  // Adds a line to the messages, after the file's name. Each is said once.
   void Say(std::string_view message) const;
   // Fails if a file that has been read has changed since, so that nothing false is reported.
   void RequireFilesUnchanged() const { watch_.RequireUnchanged(); }
@@ -44,7 +45,7 @@ class Job {
   std::unique_ptr<Module> ReadOther(const std::string& path) const;
   // Spreads it. It must then take and give the same arrays as this job's.
   std::unique_ptr<Module> AsTwin(std::unique_ptr<Module> other) const;
-  // Goes on with that module in place of its own, before any inputs are loaded.
+  // Goes on with that module in place of its own. Inputs must then be loaded again.
   void TakeModule(std::unique_ptr<Module> other);
 
   const InputOptions& options() const { return options_; }
@@ -52,19 +53,22 @@ class Job {
   bool has_recorded_result() const {
     return recording_.result && replays() && options_.given.settings.empty();
   }
-  bool generates_inputs() const { return options_.given.inputs.empty() && !recording_.arguments; }
+  bool generates_inputs() const { return !options_.given.has_inputs() && !recording_.arguments; }
   void ExpectRecordedResult() { options_.given.expected = {std::string(kRecorded)}; }
 
   // Reads or makes up what the three below give, and the experiment's infeed and random state.
   void LoadInputs(int64_t iteration);
   // Apart from that, which may be done on another thread.
   void SayRemarksOnInputs() const;
+  void SayWhichIterationFailed(int64_t iteration) const;
+  // Once inputs are loaded: as many as were asked for, or else as the files hold runs to compare.
+  int64_t IterationCount(bool compares) const;
   const Experiment& experiment() const { return experiment_; }
   Arguments& arguments() { return arguments_; }
   const Literal& golden() const { return golden_; }
 
  private:
-  bool replays() const { return options_.given.inputs.empty() && !options_.mode; }
+  bool replays() const { return !options_.given.has_inputs() && !options_.mode; }
   void Prepare(Module& module, bool needs_meaning) const;
 
   InputOptions options_;

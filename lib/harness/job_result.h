@@ -16,6 +16,7 @@ struct JobResult {
   std::string messages;  // for standard error
   std::optional<double> parse_ms, compile_ms, run_ms;
   int64_t runs = 0;
+  std::string finding;                      // the part of the output that says why the status is 1
   std::vector<std::string_view> schedules;  // see Run::Schedules
   bool is_anothers = false;                 // under mpirun: rank 0 reports it
 };

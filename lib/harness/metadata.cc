@@ -1,6 +1,8 @@
 #include "harness/metadata.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 
 namespace hlorun {
 namespace {
@@ -15,26 +17,38 @@ std::string_view Field(std::string_view text, std::string_view key) {
                                : text.substr(0, text.find_first_of(" }"));
 }
 
-// What follows the number on one line of a table.
-std::string_view Row(std::string_view module, std::string_view table, std::string_view number) {
-  const size_t at =
-      module.find(fmt::format("\n{} ", number), module.find(fmt::format("\n{}", table)));
-  if (number.empty() || at == std::string_view::npos) return {};
-  module = module.substr(at + number.size() + 2);
-  return module.substr(0, module.find_first_of("\r\n"));
-}
-
 }  // namespace
 
-std::string SourceOf(const Instruction& x) {
+std::string_view Origins::Row(const Source* source, std::string_view table,
+                              std::string_view number) {
+  if (source == nullptr || number.empty()) return {};
+  const auto [tables, is_new] = tables_.try_emplace(source);
+  if (is_new) {
+    std::string_view heading;
+    for (const absl::string_view text : absl::StrSplit(source->text, absl::ByAnyChar("\r\n"))) {
+      const absl::string_view bare = absl::StripAsciiWhitespace(text);
+      const std::string_view line(bare.data(), bare.size());
+      const size_t space = line.find(' ');
+      if (line.empty()) continue;
+      if (!absl::ascii_isdigit(line[0])) {
+        heading = line;
+      } else if (space != std::string_view::npos) {
+        tables->second.try_emplace({heading, line.substr(0, space)}, line.substr(space + 1));
+      }
+    }
+  }
+  const auto row = tables->second.find(std::pair(table, number));
+  return row != tables->second.end() ? row->second : "";
+}
+
+std::string Origins::SourceOf(const Instruction& x) {
   const std::string_view metadata = x.annotation("metadata");
   if (const std::string_view file = Field(metadata, "source_file"); !file.empty())
     return fmt::format("{}:{}", file, Field(metadata, "source_line"));
-  const std::string_view module =
-      x.location.source != nullptr ? std::string_view(x.location.source->text) : "";
-  const std::string_view frame = Row(module, "StackFrames", Field(metadata, "stack_frame_id"));
-  const std::string_view place = Row(module, "FileLocations", Field(frame, "file_location_id"));
-  const std::string_view file = Row(module, "FileNames", Field(place, "file_name_id"));
+  const Source* source = x.location.source;
+  const std::string_view frame = Row(source, "StackFrames", Field(metadata, "stack_frame_id"));
+  const std::string_view place = Row(source, "FileLocations", Field(frame, "file_location_id"));
+  const std::string_view file = Row(source, "FileNames", Field(place, "file_name_id"));
   return file.size() > 2
              ? fmt::format("{}:{}", file.substr(1, file.size() - 2), Field(place, "line"))
              : std::string(Field(metadata, "op_name"));
@@ -45,7 +59,7 @@ std::string ScopeOf(const Instruction& x) {
                              {{"\\'", "'"}});
 }
 
-std::string OriginOf(const Instruction& x) {
+std::string Origins::Of(const Instruction& x) {
   std::string scope = ScopeOf(x);
   const std::string source = SourceOf(x);
   if (source == Field(x.annotation("metadata"), "op_name")) return scope;

@@ -105,6 +105,8 @@ void ForEachElement(const Dims& whole, const Dims& piece, const Dims& start, con
   }
 }
 
+Dims PieceOf(const Shape& stacked) { return {stacked.dims.begin() + 1, stacked.dims.end()}; }
+
 double Distance(Type type, Scalar one, Scalar other) {
   const std::complex<double> a = ToComplex(type, one), b = ToComplex(type, other);
   if (a == b || (std::isnan(std::abs(a)) && std::isnan(std::abs(b)))) return 0;
@@ -192,18 +194,14 @@ Partitioning::Partitioning(const Module& partitioned, const Module& whole,
   }
 }
 
-Partitioning::Outcome Partitioning::Run(const Experiment& experiment, const Arguments& arguments,
-                                        const Literal& expected) const {
-  const auto piece_of = [](const Shape& stacked) {
-    return Dims(stacked.dims.begin() + 1, stacked.dims.end());
-  };
+Arguments Partitioning::Cut(const Arguments& arguments) const {
   Arguments cut = Literal::LeavesOf(arguments);
   for (size_t i = 0; const Leaf& leaf : LeavesOf(stacked_->entry->parameters())) {
     if (leaf.shape->is_token()) {
       ++i;
       continue;
     }
-    const Dims piece = piece_of(*leaf.shape);
+    const Dims piece = PieceOf(*leaf.shape);
     Literal pieces = Literal::Filled(*leaf.shape, {});
     for (int64_t first = 0; const Dims& start : of_inputs_[i].Starts(piece, count_)) {
       ForEachElement(cut[i].dims(), piece, start,
@@ -212,16 +210,17 @@ Partitioning::Outcome Partitioning::Run(const Experiment& experiment, const Argu
     }
     cut[i++] = pieces;
   }
-  const std::vector<Literal> results =
-                                 experiment.Run(*stacked_, Regrouped(cut, *stacked_)).Leaves(),
-                             wanted = expected.Leaves();
+  return Regrouped(cut, *stacked_);
+}
 
+Partitioning::Outcome Partitioning::Join(const Literal& result, const Literal& expected) const {
+  const std::vector<Literal> results = result.Leaves(), wanted = expected.Leaves();
   Outcome outcome{expected.Clone()};
   std::vector<double> largest(count_);
   Dims guessed;
   for (int64_t i = -1; Literal& joined : outcome.joined.Leaves()) {
     if (!results[++i].shape().is_array()) continue;
-    const Dims piece = piece_of(results[i].shape());
+    const Dims piece = PieceOf(results[i].shape());
     const Literal& whole = wanted[i];
     if (!of_results_[i]) guessed.push_back(i);
     const double size = std::max(MagnitudesOf(whole).typical, std::numeric_limits<double>::min());

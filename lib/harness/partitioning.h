@@ -21,9 +21,11 @@ class Partitioning {
   // Fails with status 2 if nothing says how an input is cut.
   Partitioning(const Module& partitioned, const Module& whole, const CallRegistry& calls);
 
-  // `arguments` and `expected` are the whole program's.
-  Outcome Run(const Experiment& experiment, const Arguments& arguments,
-              const Literal& expected) const;
+  // The program of all devices, with a leading dimension of them in each array.
+  const Module& stacked() const { return *stacked_; }
+  // From the whole program's arguments to that one's, and from its result to the whole program's.
+  Arguments Cut(const Arguments& arguments) const;
+  Outcome Join(const Literal& result, const Literal& expected) const;
 
  private:
   std::unique_ptr<Module> stacked_;

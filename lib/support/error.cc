@@ -16,7 +16,7 @@ std::string Describe(Location where, std::string_view cause) {
     return fmt::format("{}: error: in {}: {}", where.source->name, places[where.offset], cause);
   const std::string_view text = where.source->text;
   const size_t at = std::min(where.offset, text.size());
-  const size_t line_start = text.substr(0, at).rfind('\n') + 1;
+  const size_t line_start = text.substr(0, at).find_last_of("\r\n") + 1;
   const size_t line_end = std::min(text.find_first_of("\r\n", at), text.size());
   const auto column = 1 + std::count_if(text.begin() + line_start, text.begin() + at,
                                         [](char byte) { return !ContinuesCharacter(byte); });
@@ -40,8 +40,10 @@ std::string Describe(Location where, std::string_view cause) {
 std::string ToString(Location where) {
   const auto& [name, text, places] = *where.source;
   if (!places.empty()) return fmt::format("{} ({})", name, places[where.offset]);
-  return fmt::format("{}:{}", name,
-                     1 + std::ranges::count(std::string_view(text).substr(0, where.offset), '\n'));
+  int64_t line = 1;
+  for (size_t i = 0; i < std::min(where.offset, text.size()); ++i)
+    line += text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n') ? 1 : 0;
+  return fmt::format("{}:{}", name, line);
 }
 
 Error::Error(ExitStatus status, Location where, std::string_view cause)

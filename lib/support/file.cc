@@ -1,14 +1,17 @@
 #include "support/file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <memory>
+#include <mutex>
 
 namespace hlorun {
 namespace {
@@ -16,6 +19,9 @@ namespace {
 namespace fs = std::filesystem;
 
 using Pieces = std::vector<std::string_view>;
+
+// A signal handler can tell nothing but a global.
+std::atomic<const char*> unfinished_file = nullptr;
 
 bool WriteAll(std::FILE* file, const Pieces& contents) {
   const auto write = [&](std::string_view piece) {
@@ -71,28 +77,70 @@ Source ReadFile(const std::string& path) {
   return source;
 }
 
+bool IsReplacedByWriting(const std::string& path) {
+  std::error_code absent;
+  const fs::file_status existing = fs::status(path, absent);
+  return path != "-" && !NamesDescriptor(path) &&
+         (!fs::exists(existing) || fs::is_regular_file(existing));
+}
+
 void WriteFile(const std::string& path, const Pieces& contents) {
   const auto fail = [&](int error) {
     MachineFailure("cannot write {}: {}", path == "-" ? "standard output" : path,
                    std::strerror(error));
   };
-  std::error_code unused;
-  const fs::file_status existing = fs::status(path, unused);
-  if (path == "-" || NamesDescriptor(path) ||
-      (fs::exists(existing) && !fs::is_regular_file(existing))) {
+  if (!IsReplacedByWriting(path)) {
     if (!(path == "-" ? WriteAll(stdout, contents) : WriteInPlace(path, contents))) fail(errno);
     return;
   }
-  // Replace what a symbolic link points to, not the link.
-  const fs::path target = fs::exists(existing) ? fs::canonical(path, unused) : fs::path(path);
-  const fs::path temporary = fmt::format("{}.{}.tmp", target.string(), getpid());
+  const std::string target = Resolved(path);
+  std::error_code unused;
+  if (fs::is_symlink(target, unused)) fail(ELOOP);
+  const fs::file_status existing = fs::status(target, unused);
+  const std::string temporary = fmt::format("{}.{}.tmp", target, getpid());
+
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
+  unfinished_file = temporary.c_str();
   const bool written = WriteInPlace(temporary, contents);
   if (written && fs::exists(existing)) fs::permissions(temporary, existing.permissions(), unused);
-  if (!written || std::rename(temporary.c_str(), target.c_str()) != 0) {
-    const int error = errno;
-    fs::remove(temporary, unused);
-    fail(error);
-  }
+  const int error = written && std::rename(temporary.c_str(), target.c_str()) == 0 ? 0 : errno;
+  if (error != 0) RemoveUnfinishedFile();
+  unfinished_file = nullptr;
+  if (error != 0) fail(error);
 }
+
+void RemoveUnfinishedFile() {
+  if (const char* path = unfinished_file) unlink(path);
+}
+
+std::string Resolved(const std::string& path) {
+  constexpr int kMostLinks = 40;  // as the kernel follows
+  std::error_code absent;
+  fs::path end = fs::absolute(path, absent);
+  for (int i = 0; i < kMostLinks && fs::is_symlink(end, absent); ++i)
+    end = end.parent_path() / fs::read_symlink(end, absent);
+  const fs::path folder = fs::canonical(end.parent_path(), absent);
+  return absent ? end : folder / end.filename();
+}
+
+std::string RelativeTo(const std::string& folder, const std::string& path) {
+  std::error_code absent;
+  return fs::proximate(Resolved(path), fs::absolute(folder, absent), absent);
+}
+
+std::string FolderOf(const std::string& path) {
+  const fs::path folder = fs::path(path).parent_path();
+  return folder.empty() ? "." : folder;
+}
+
+FolderLock::FolderLock(const std::string& folder)
+    : descriptor_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  if (descriptor_ < 0) MachineFailure("cannot write in {}: {}", folder, std::strerror(errno));
+  // Some network file systems have no locks on folders, which is no reason to write nothing.
+  flock(descriptor_, LOCK_EX);
+}
+
+FolderLock::~FolderLock() { close(descriptor_); }
 
 }  // namespace hlorun

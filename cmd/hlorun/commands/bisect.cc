@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "formats/dump_folder.h"
-#include "harness/suite/directives.h"
+#include "harness/suite/reduced_case.h"
 #include "harness/triage/divergence.h"
 #include "harness/twins.h"
 #include "ir/equality.h"
@@ -29,8 +29,8 @@ std::string NameOf(const DumpedStage& stage) { return fs::path(stage.path).filen
 // Every stage is run, since a later pass may undo what an earlier one did.
 class Bisector {
  public:
-  Bisector(Job& job, const CompareOptions& compare, const std::string& path)
-      : job_(job), output_(job.result().output), compare_(compare), path_(path) {}
+  Bisector(Job& job, const CompareOptions& compare, const ReducedCase& reduced)
+      : job_(job), output_(job.result().output), compare_(compare), reduced_(reduced) {}
 
   void Run(const std::vector<DumpedStage>& stages) {
     Progress progress;
@@ -57,6 +57,7 @@ class Bisector {
       module = job_.ReadOther(stage.path);
       if (judge_ && IsPartitionedFrom(*module, *last_unspread_))
         return ChangesOnDevices(stage, *module);
+      if (ChangesSignature(stage, *module)) return true;
       unspread = module->Clone();
       module = job_.AsTwin(std::move(module));
       const bool is_unchanged = last_good_ && SameComputation(*module->entry, *last_good_->entry);
@@ -91,12 +92,26 @@ class Bisector {
     return false;
   }
 
+  // Only the partitioner may give a module other arrays, so until it has run, a module for several
+  // devices that has others is merely one that cannot be compared.
+  bool ChangesSignature(const DumpedStage& stage, const Module& module) {
+    if (!judge_ || (module.config.device_count() > 1 && !last_partitioned_)) return false;
+    try {
+      RequireTwins(last_partitioned_ ? *last_partitioned_ : *last_unspread_, module);
+      return false;
+    } catch (const Error& error) {
+      Name(stage, error.cause() + "\n");
+      return true;
+    }
+  }
+
   // Past the partitioner. The last whole stage says how the arrays are cut.
   bool ChangesOnDevices(const DumpedStage& stage, const Module& module) {
     if (!last_partitioned_ || !SameComputation(*module.entry, *last_partitioned_->entry)) {
       const Partitioning partitioning(module, *last_unspread_, *job_.experiment().options.calls);
-      const Partitioning::Outcome outcome =
-          partitioning.Run(job_.experiment(), job_.arguments(), first_result_);
+      const Partitioning::Outcome outcome = partitioning.Join(
+          job_.experiment().Run(partitioning.stacked(), partitioning.Cut(job_.arguments())),
+          first_result_);
       if (const std::string mismatch = judge_->Compare(outcome.joined, first_result_).mismatch;
           !mismatch.empty()) {
         Name(stage, mismatch + outcome.devices);
@@ -141,20 +156,16 @@ class Bisector {
 
   void Deliver(const std::string& before, const std::string& after, const Arguments& arguments) {
     constexpr size_t kMostPrinted = 4000;
-    if (path_.empty()) {
+    if (reduced_.path.empty()) {
       if (before.size() + after.size() <= kMostPrinted)
         output_ += fmt::format("a reduced pair:\n\n{}\n{}\n", before, after);
       output_ += "--reduce=OUT.hlo writes the reduced pair as a test case, with its inputs\n";
       return;
     }
-    const fs::path reference = fs::path(path_).replace_extension(".before.txt");
+    const fs::path reference = reduced_.reference_path();
     WriteFile(reference, before);
-    WriteFile(path_, fmt::format("// flags: --reference-module=\"{}\"\n{}{}",
-                                 reference.filename().string(),
-                                 DirectivesFor("input", arguments,
-                                               fs::path(path_).replace_extension(".inputs.npz")),
-                                 after));
-    output_ += fmt::format("the reduced pair is {} and {}\n", reference.string(), path_);
+    reduced_.Write({"--reference-module=" + reference.filename().string()}, arguments, after);
+    output_ += fmt::format("the reduced pair is {} and {}\n", reference.string(), reduced_.path);
   }
 
   void JudgeXlaResult() {
@@ -177,7 +188,7 @@ class Bisector {
   Job& job_;
   std::string& output_;
   const CompareOptions& compare_;
-  const std::string& path_;
+  const ReducedCase& reduced_;
   // Of the first stage that runs. The job's own module may be a snapshot's, which is optimized.
   std::unique_ptr<Module> first_;
   Arguments first_arguments_;
@@ -230,7 +241,15 @@ void Bisect(Job& job, const std::string& folder, const CompareOptions& compare,
   if (job.options().given.expected.empty() && job.has_recorded_result()) job.ExpectRecordedResult();
   job.LoadInputs(0);
   job.SayRemarksOnInputs();
-  Bisector(job, compare, path).Run(stages);
+  JobResult& result = job.result();
+  const int64_t iterations = job.IterationCount(/*compares=*/true);
+  for (int64_t i = 0; i < iterations && result.status == ExitStatus::kOk; ++i) {
+    if (i > 0) job.LoadInputs(i);
+    result.output.clear();
+    Bisector(job, compare, {path, folder}).Run(stages);
+    if (result.status != ExitStatus::kOk && iterations > 1) job.SayWhichIterationFailed(i);
+  }
+  if (result.status != ExitStatus::kOk) result.finding = result.output;
   if (job.result().status == ExitStatus::kOk && job.generates_inputs())
     job.Say(
         "note: the inputs were generated, and a fault may need others; give them with --input, or "

@@ -1,35 +1,49 @@
 #include "commands/check.h"
 
-#include <filesystem>
-
+#include "case_flags.h"
+#include "flag_rules.h"
 #include "formats/dump_folder.h"
 #include "formats/module_file.h"
 #include "harness/suite/expectations.h"
+#include "support/file.h"
+#include "used_files.h"
 
 namespace hlorun {
+namespace {
 
-Request RequestOf(const Case& test, const Flags& flags) {
-  Request request = WithFlags(flags.request, test.flags);
-  GivenValues::Texts& given = request.inputs.given;
-  given.inputs = Join(given.inputs, test.inputs);
-  given.expected = Join(given.expected, test.expected);
-  // Files that a case names are beside it.
-  const std::filesystem::path folder = std::filesystem::path(test.file).parent_path();
-  if (std::string& twin = request.compare.reference_module;
-      twin != flags.request.compare.reference_module)
-    twin = folder / twin;
-  for (std::string& setting :
-       std::span(given.settings).subspan(flags.request.inputs.given.settings.size())) {
-    if (const size_t at = setting.find('@'); at != std::string::npos)
-      setting = setting.substr(0, at + 1) + (folder / setting.substr(at + 1)).string();
+// A case's output is for its directives to look at, unless the command line asks to see some.
+bool ShowsOutput(const Request& command) {
+  return command.run.prints_literals || command.inspect.names || command.measure.benchmarks ||
+         command.measure.profiles;
+}
+
+}  // namespace
+
+std::pair<Suite, FileLedger> CollectSuite(const Flags& flags) {
+  std::vector<ModulePath> modules = ModulesToCheck(flags.files);
+  Suite suite = Suite::Collect(modules);
+  std::erase_if(modules,
+                [](const ModulePath& module) { return module.kind != ModulePath::Kind::kUsers; });
+  FileLedger ledger = LedgerOf(flags, modules);
+  for (const Case& test : suite.cases) {
+    JobResult said_when_it_runs;
+    CatchFailures(said_when_it_runs,
+                  [&] { AddFilesOf(RequestOf(test, {}), test.place(), ledger); });
   }
-  for (std::string& stub :
-       std::span(request.calls.stubs).subspan(flags.request.calls.stubs.size())) {
-    if (const size_t at = stub.find('='); at != std::string::npos)
-      stub = stub.substr(0, at + 1) + (folder / stub.substr(at + 1)).string();
+  ledger.RequireNothingLost();
+
+  // What a case names is checked as part of that case.
+  std::erase_if(suite.dumps, [&](const Dump& dump) {
+    return !dump.file && !IsDumpedModule(dump.path) && ledger.ReadCount(dump.path) > 0;
+  });
+  for (const std::string& path : suite.strays) {
+    if (ledger.ReadCount(path) > 0) continue;
+    fmt::print(stderr,
+               "warning: {} is not checked: in a folder, cases are .hlo files, and .mlir files "
+               "with directives\n",
+               path);
   }
-  request.run.abridges = false;
-  return request;
+  return {std::move(suite), std::move(ledger)};
 }
 
 bool JudgesValues(const Request& request) {
@@ -37,39 +51,44 @@ bool JudgesValues(const Request& request) {
 }
 
 JobResult CheckCase(const Case& test, const Flags& flags) {
-  Request request = RequestOf(test, flags);
-  if (!JudgesValues(request) && !test.checks_outcome() && test.schedules.empty()) {
-    request.checks_dump = !request.emit && IsDumpedModule(test.file);
-    if (!request.checks_dump) {
-      // The reader knows better, if the file is of another kind.
-      FileWatch unused;
-      ReadModule(InputFile(Source{test.file, test.Text()}), unused);
-      BadInput({}, "this case checks nothing");
-    }
+  Request request = RequestOf(test, flags.request);
+  const bool checks_nothing =
+      !JudgesValues(request) && !test.checks_outcome() && test.schedules.empty();
+  request.checks_dump = !request.emit && !test.has_directives() && IsDumpedModule(test.file);
+  if (checks_nothing && (request.emit || !IsDumpedModule(test.file))) {
+    // The reader knows better, if the file is of another kind.
+    FileWatch unused;
+    ReadModule(InputFile(Source{test.file, test.Text()}), unused);
+    BadInput({}, "this case checks nothing");
   }
+  request.checks_dump = request.checks_dump || checks_nothing;
+  const bool expects_failure = !test.errors.empty() || !test.statuses.empty();
+  RequireFlagsFit(RequestOf(test, {}), request, expects_failure || request.checks_dump);
   JobResult result = Serve(request, InputFile(Source{test.file, test.Text()}));
   CheckExpectations(test, flags.ignores_schedules ? std::nullopt : std::optional(request.backend),
                     result);
-  result.output.clear();
+  if (!ShowsOutput(flags.request)) result.output.clear();
   return result;
 }
 
-JobResult CheckDump(const Dump& dump, const Flags& flags) {
-  Request request = flags.request;
+JobResult CheckDump(const Dump& dump, Request request) {
   if (request.emit) BadInput({}, "this case checks nothing");
   request.checks_dump = true;
   JobResult result = dump.file ? Serve(request, *dump.file) : Serve(request, dump.path);
-  result.output.clear();
+  if (!ShowsOutput(request) && !request.run.take_runs) result.output.clear();
   return result;
 }
 
 std::vector<JobResult> CheckSuite(const Flags& flags) {
   SuiteOptions options = flags.suite;
   options.keeps_processes = IsGpu(flags.request.backend);
-  return Summarize(RunSuite(
-      Suite::Collect(flags.files), options,
-      [&](const Case& test) { return CheckCase(test, flags); },
-      [&](const Dump& dump) { return CheckDump(dump, flags); }));
+  std::map<size_t, JobResult> results = RunSuite(
+      CollectSuite(flags).first, options, [&](const Case& test) { return CheckCase(test, flags); },
+      [&](const Dump& dump) { return CheckDump(dump, flags.request); });
+  for (const auto& [number, result] : results) {
+    if (!result.output.empty()) WriteFile("-", fmt::format("{}:\n{}", result.file, result.output));
+  }
+  return Summarize(std::move(results));
 }
 
 }  // namespace hlorun

@@ -15,6 +15,28 @@ void RequireOutputsExist(const CompareOptions& options, const Module& module) {
   }
 }
 
+Comparer::Comparer(Job& job, const CompareOptions& options) : job_(job), options_(options) {
+  if (!options.reference_module.empty()) TakeOther(job.ReadOther(options.reference_module));
+  RequireOutputsExist(options, job.module());
+}
+
+void Comparer::TakeOther(std::unique_ptr<Module> other) {
+  const CallRegistry& calls = *job_.experiment().options.calls;
+  if (IsPartitionedFrom(job_.unspread(), *other)) {
+    partitioning_.emplace(job_.unspread(), *other, calls);
+    job_.TakeModule(std::move(other));
+  } else if (IsPartitionedFrom(*other, job_.unspread())) {
+    partitioning_.emplace(*other, job_.unspread(), calls);
+  } else {
+    other_ = job_.AsTwin(std::move(other));
+  }
+  if (partitioning_ && std::exchange(options_.explains, false)) {
+    job_.Say(
+        "note: --explain looks into one module; --bisect finds which of XLA's passes sets two "
+        "apart");
+  }
+}
+
 void Comparer::StartIteration() {
   judge_.emplace(options_.tolerance, job_.experiment(), job_.module(), job_.arguments());
 }
@@ -43,8 +65,6 @@ std::optional<Literal> Comparer::WithReference(const Literal& value,
   {
     const Progress::Task task("running the reference");
     if (!reference_) {
-      if (!options_.reference_module.empty())
-        other_ = job_.AsTwin(job_.ReadOther(options_.reference_module));
       reference_ =
           Compile((other_ ? *other_ : job_.module()).Clone(), plain.device(), plain.options);
       reference_run_ = reference_->NewRun(plain.device());
@@ -72,16 +92,14 @@ std::optional<Literal> Comparer::WithReference(const Literal& value,
   return expected;
 }
 
-Literal Comparer::WithPartitioned(const Partitioning& partitioning, std::string_view name,
-                                  bool is_last) {
+std::pair<Literal, Literal> Comparer::WithPartitioned(const Literal& stacked, bool is_last) {
   const Literal expected = ReferenceExperiment().Run(job_.module(), job_.arguments());
-  const auto [joined, devices, remarks] =
-      partitioning.Run(job_.experiment(), job_.arguments(), expected);
+  const auto [joined, devices, remarks] = partitioning_.value().Join(stacked, expected);
   Comparison comparison = judge_.value().Compare(joined, expected);
   if (!comparison.mismatch.empty()) comparison.mismatch += devices;
   if (is_last) comparison.remarks = Join(comparison.remarks, remarks);
-  Report(comparison, joined, expected, name, is_last);
-  return joined;
+  Report(comparison, joined, expected, options_.reference_module, is_last);
+  return {joined, expected};
 }
 
 void Comparer::Report(const Comparison& comparison, const Literal& actual, const Literal& expected,

@@ -23,7 +23,12 @@ void RequireOutputsExist(const CompareOptions& options, const Module& module);
 // A mismatch sets the job's status to 1, and adds its report to the messages.
 class Comparer {
  public:
-  Comparer(Job& job, const CompareOptions& options) : job_(job), options_(options) {}
+  // The job's module must be prepared.
+  Comparer(Job& job, const CompareOptions& options);
+
+  // Set if one of the job's module and the reference module is the other's partitioned form. The
+  // job then has the whole one, whose inputs and results are the command's.
+  const std::optional<Partitioning>& partitioning() const { return partitioning_; }
 
   bool has_anything_to_compare() const {
     return !job_.options().given.expected.empty() || options_.has_reference();
@@ -37,20 +42,22 @@ class Comparer {
   std::optional<Literal> WithReference(const Literal& value, const std::vector<Literal>& outfeed,
                                        bool is_last);
 
-  // Where the job has the whole program. Returns the partitioned one's result, joined.
-  Literal WithPartitioned(const Partitioning& partitioning, std::string_view name, bool is_last);
+  // `stacked` is the partitioned program's result. Returns that joined, and the whole program's.
+  std::pair<Literal, Literal> WithPartitioned(const Literal& stacked, bool is_last);
 
   // The first one: what was computed, and what was expected.
   const std::optional<std::pair<Literal, Literal>>& mismatch() const { return mismatch_; }
 
  private:
+  void TakeOther(std::unique_ptr<Module> other);
   Experiment ReferenceExperiment() const;
   void Report(const Comparison& comparison, const Literal& actual, const Literal& expected,
               std::string_view other, bool is_last);
   void WarnIfSidesAreAlike() const;
 
   Job& job_;
-  const CompareOptions& options_;
+  CompareOptions options_;
+  std::optional<Partitioning> partitioning_;
   std::optional<Judge> judge_;
   std::unique_ptr<Module> other_;
   std::unique_ptr<const Program> reference_;

@@ -4,12 +4,12 @@
 
 #include "formats/reading/scanner.h"
 #include "harness/isolation.h"
-#include "harness/overwriting.h"
 #include "harness/suite/directives.h"
 #include "harness/suite/module_paths.h"
 #include "runtime/devices/ranks.h"
 #include "support/file.h"
 #include "support/progress.h"
+#include "used_files.h"
 
 namespace hlorun {
 namespace {
@@ -33,12 +33,12 @@ JobResult RunParts(const std::string& path, Request request) {
   JobResult whole{.file = path};
   CatchFailures(whole, [&] {
     const std::string destination = request.emit ? std::exchange(request.run.output, {}) : "";
-    if (request.emit != Stage::kHlo) RequireNotAModule("--output", destination);
     RequireNoFileOfOneModule(request);
     const Source source = ReadFile(path);
     for (const Case& part : CasesOf(source)) {
       const Source text{source.name, part.Text()};
       if (Scanner(text).AtEnd()) continue;
+      request.compile.dump.part = part.part;
       const JobResult result =
           RunInTime(path, request, [&] { return Serve(request, InputFile(text)); });
       whole.status = std::max(whole.status, result.status);
@@ -57,6 +57,7 @@ JobResult RunParts(const std::string& path, Request request) {
 std::vector<JobResult> ServeEachModule(const Flags& flags) {
   const std::vector<ModulePath> modules = ModulesToRun(flags.files);
   if (modules.size() > 1) RequireNoFileOfOneModule(flags.request);
+  LedgerOf(flags, modules).RequireNothingLost();
   std::vector<JobResult> results;
   Progress progress;
   const auto announce = [&] {

@@ -17,7 +17,7 @@ std::string TextOf(Module& module, Stage stage, const Experiment& experiment) {
 
 }  // namespace
 
-void Emit(Job& job, Stage stage, const std::string& path) {
+void Emit(Job& job, Stage stage, const RunOptions& options) {
   // Passes would move work across the markers of a region, so its devices are settled first.
   const bool optimizes_regions =
       !job.experiment().options.passes.empty() && HasRegions(job.module());
@@ -28,8 +28,13 @@ void Emit(Job& job, Stage stage, const std::string& path) {
     job.PrepareModule();
   }
   job.RequireFilesUnchanged();
+  if (options.hides_constants) TurnConstantsIntoParameters(job.module());
   const std::string text = TextOf(job.module(), stage, job.experiment());
-  path.empty() ? void(job.result().output = text) : WriteFile(path, text);
+  if (options.output.empty()) {
+    job.result().output = text;
+  } else {
+    WriteFile(options.output, text);
+  }
 }
 
 }  // namespace hlorun

@@ -1,11 +1,10 @@
 // --emit: prints a stage of the compilation, and stops.
 #pragma once
 
-#include "harness/job.h"
+#include "commands/run.h"
 
 namespace hlorun {
 
-// An empty `path` is standard output.
-void Emit(Job& job, Stage stage, const std::string& path);
+void Emit(Job& job, Stage stage, const RunOptions& options);
 
 }  // namespace hlorun

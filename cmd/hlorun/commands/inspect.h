@@ -12,7 +12,6 @@ struct InspectOptions {
   bool is_asked() const { return names || finds_nan; }
 };
 
-// The job must have its inputs.
 void Inspect(Job& job, const InspectOptions& options, bool abridges);
 
 }  // namespace hlorun

@@ -1,23 +1,29 @@
 #include "commands/reduce.h"
 
+#include "case_flags.h"
 #include "harness/triage/reducer.h"
 
 namespace hlorun {
 
-void Reduce(Job& job, const ReduceOptions& options, const CompareOptions& compare,
-            double timeout_seconds) {
+void Reduce(Job& job, const Request& request) {
+  job.PrepareModule();
+  job.RequireRoom(Footprint::OfInterpreting(job.module()));
+  job.LoadInputs(0);
+  job.SayRemarksOnInputs();
+  const ReduceOptions& options = request.reduce;
   const Experiment& experiment = job.experiment();
-  const Backend reference = compare.reference.value_or(Backend::kInterpreter);
-  std::string flags =
-      fmt::format("--backend={} --reference={}", Name(experiment.backend), Name(reference));
-  for (const std::string& flag : options.kept_flags) flags += " " + flag;
-  Tolerance::Request tolerance = compare.tolerance;
-  tolerance.ignored_outputs.clear();  // a candidate has other outputs
-  if (!compare.reference_module.empty())
-    BadInput({}, "--reduce shrinks one module, so it cannot be used with --reference-module");
-  job.Say(Reduce({options.path, options.interesting, experiment, experiment.AsReference(reference),
-                  tolerance, flags, timeout_seconds},
+  const Backend reference = request.compare.reference.value_or(Backend::kInterpreter);
+  const std::vector<std::string> sides = {fmt::format("--backend={}", Name(experiment.backend)),
+                                          fmt::format("--reference={}", Name(reference))};
+  job.Say(Reduce({{options.path, job.result().file},
+                  options.interesting,
+                  experiment,
+                  experiment.AsReference(reference),
+                  request.compare.tolerance,
+                  Join(sides, options.kept_flags, FlagsToKeep(request, {}, job, options.path)),
+                  request.timeout_seconds},
                  job.module(), job.arguments()));
+  job.RequireFilesUnchanged();
 }
 
 }  // namespace hlorun

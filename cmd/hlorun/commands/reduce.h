@@ -1,9 +1,11 @@
 // --reduce: shrinks a failing module to a small test case.
 #pragma once
 
-#include "commands/compare.h"
+#include "harness/job.h"
 
 namespace hlorun {
+
+struct Request;
 
 struct ReduceOptions {
   std::string path, interesting;        // see Reduction
@@ -12,8 +14,7 @@ struct ReduceOptions {
   bool is_asked() const { return !path.empty(); }
 };
 
-// The job must have its inputs. The time limit is for each candidate.
-void Reduce(Job& job, const ReduceOptions& options, const CompareOptions& compare,
-            double timeout_seconds);
+// The request's time limit is for each candidate.
+void Reduce(Job& job, const Request& request);
 
 }  // namespace hlorun

@@ -22,37 +22,44 @@ class Runner {
         comparer_(job, compare) {}
 
   void RunAll() {
+    RequireWritable(options_.output, job_.module().entry->root->shape);
     CompileAndLoadInputs();
-    for (int64_t iteration = 0;
-         iteration < options_.iterations && result_.status == ExitStatus::kOk; ++iteration) {
-      if (iteration > 0) LoadInputs(iteration);
-      RunOnce(iteration + 1 == options_.iterations);
-      if (options_.iterations > 1 && result_.status != ExitStatus::kOk)
-        job_.Say(fmt::format("iteration {} failed; --seed={} repeats it", iteration + 1,
-                             job_.options().seed + iteration));
+    const int64_t iterations =
+        job_.IterationCount(comparer_.has_anything_to_compare() || options_.take_runs);
+    for (int64_t i = 0; i < iterations && result_.status == ExitStatus::kOk; ++i) {
+      if (i > 0) LoadInputs(i);
+      RunOnce(i + 1 == iterations);
+      if (iterations > 1 && result_.status != ExitStatus::kOk) job_.SayWhichIterationFailed(i);
     }
     result_.schedules = run_->Schedules();
     if (measure_.benchmarks) Benchmark(job_, *run_);
     WriteProfileAndPage(job_, *program_, *run_, measure_, comparer_.mismatch());
     if (!options_.record.empty()) proto::WriteRecordings(options_.record, recordings_);
+    if (options_.take_runs && result_.status == ExitStatus::kOk)
+      options_.take_runs(job_, recordings_);
   }
 
  private:
   void CompileAndLoadInputs() {
     Stopwatch stopwatch;
     const Experiment& experiment = job_.experiment();
-    std::unique_ptr<Module> module = job_.module().Clone();
+    std::unique_ptr<Module> module =
+        (comparer_.partitioning() ? comparer_.partitioning()->stacked() : job_.module()).Clone();
     if (options_.hides_constants) constants_ = TurnConstantsIntoParameters(*module);
     // Files are read meanwhile. Made-up inputs wait, since the module may prove too large.
     std::optional<HelperThread> reader;
-    if (!job_.options().given.inputs.empty()) reader.emplace([&] { LoadInputs(0); });
+    if (job_.options().given.has_inputs()) reader.emplace([&] { LoadInputs(0); });
     const Progress::Task task("compiling, and loading the inputs");
     CompileOptions compiling = experiment.options;
     compiling.ranks = options_.ranks;
     program_ = Compile(std::move(module), experiment.device(), compiling);
     run_ = program_->NewRun(experiment.device());
     result_.compile_ms = stopwatch.Lap("compiling, in all");
-    reader ? reader->Wait() : LoadInputs(0);
+    if (reader) {
+      reader->Wait();
+    } else {
+      LoadInputs(0);
+    }
     job_.SayRemarksOnInputs();
     stopwatch.Lap("inputs");
   }
@@ -65,23 +72,28 @@ class Runner {
   }
 
   void RunOnce(bool is_last) {
-    run_->Upload(Join(job_.arguments(), constants_));
+    run_->Upload(Join(comparer_.partitioning() ? comparer_.partitioning()->Cut(job_.arguments())
+                                               : job_.arguments(),
+                      constants_));
     HostState host = job_.experiment().host;
     Stopwatch stopwatch;
     const DeviceBuffers results = Execute(host);
     RecordTime(job_, stopwatch.Lap("running"), 1);
-    const Literal value = run_->Download(results);
+    Literal value = run_->Download(results);
     result_.messages += job_.experiment().device().TakeNotes();
     job_.RequireFilesUnchanged();
 
     for (size_t i = 0; i < job_.arguments().size(); ++i)
       PrintIfAsked(fmt::format("argument {}", i), job_.arguments()[i]);
-    PrintIfAsked("result", value);
     comparer_.StartIteration();
+    std::optional<Literal> expected;
+    if (comparer_.partitioning())
+      std::tie(value, expected) = comparer_.WithPartitioned(value, is_last);
+    PrintIfAsked("result", value);
     comparer_.WithGolden(value, is_last);
-    const std::optional<Literal> expected = comparer_.WithReference(value, host.outfeed, is_last);
+    if (!expected) expected = comparer_.WithReference(value, host.outfeed, is_last);
     if (expected) PrintIfAsked("reference", *expected);
-    if (!options_.record.empty())
+    if (!options_.record.empty() || options_.take_runs)
       recordings_.push_back({job_.arguments(), value.Clone(),
                              expected ? std::optional(expected->Clone()) : std::nullopt});
     if (is_last || result_.status != ExitStatus::kOk) Deliver(value, host.outfeed);
@@ -109,18 +121,16 @@ class Runner {
       job_.Say(fmt::format("note: {} outfeed values were dropped; --outfeed=FILE keeps them",
                            outfeed.size()));
     }
-    const bool is_stored = options_.take_result || !options_.output.empty();
+    const bool is_stored = options_.take_runs || !options_.output.empty();
     if (is_stored && !comparer_.has_anything_to_compare()) {
       if (const std::optional<std::string> warning = WarningOfNans(value)) job_.Say(*warning);
     }
-    if (options_.take_result)
-      return result_.status == ExitStatus::kOk ? options_.take_result(job_.arguments(), value)
-                                               : void();
+    if (options_.take_runs) return;
     if (!options_.output.empty()) return WriteLiteral(options_.output, value);
     const bool shows_something_else = comparer_.has_anything_to_compare() ||
                                       options_.prints_literals || measure_.benchmarks ||
                                       measure_.profiles || !measure_.html.empty();
-    if (!shows_something_else) result_.output = Printed(value);
+    if (!shows_something_else) result_.output += Printed(value);
   }
 
   Job& job_;
@@ -140,8 +150,6 @@ class Runner {
 void CompileAndRun(Job& job, const RunOptions& options, const CompareOptions& compare,
                    const MeasureOptions& measure) {
   job.PrepareModule();
-  RequireOutputsExist(compare, job.module());
-  RequireWritable(options.output, job.module().entry->root->shape);
   Runner(job, options, compare, measure).RunAll();
 }
 

@@ -8,14 +8,13 @@
 namespace hlorun {
 
 struct RunOptions {
-  int64_t iterations = 1;
   bool hides_constants = false;
   std::string output, outfeed, record;  // files
   bool prints_literals = false;
   bool abridges = false;   // a large value that is printed
   Ranks* ranks = nullptr;  // that share the devices
-  // Gets the result, which is then not printed or written.
-  std::function<void(const Arguments&, const Literal& result)> take_result;
+  // Gets all the runs if none has failed. The result is then not printed or written.
+  std::function<void(Job&, const std::vector<Recording>&)> take_runs;
 };
 
 void CompileAndRun(Job& job, const RunOptions& options, const CompareOptions& compare,

@@ -22,7 +22,7 @@ bool SharedRun::Leads(Job& job) {
   const Experiment& experiment = job.experiment();
   CompileOptions options = experiment.options;
   options.ranks = &ranks;
-  options.dump_folder.clear();
+  options.dump = {};
   const auto program = Compile(job.module().Clone(), experiment.device(), options);
   leaders_status_ = Team::Follow(program.get(), &experiment.device(), ranks);
   return false;

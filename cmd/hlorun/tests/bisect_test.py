@@ -34,6 +34,25 @@ class Bisect(CommandTest):
         self.assertIn("algsimp or one before it that was skipped (cse)", done.stdout)
         self.assertIn(stage.name, done.stderr)
 
+    def test_a_pass_that_changes_the_shape_of_the_result_is_named(self):
+        (stage,) = self.dump.glob("*after_cse*")
+        stage.write_text("ENTRY e { ROOT r = f32[2,2] reshape(f32[4] parameter(0)) }")
+        done = self.hlorun("--bisect=dump", POSITIVE, "--junit=j.xml", status=1)
+        self.assertRegex(done.stdout, r"(?s)after the pass cse.*f32.2,2")
+        self.assertIn("after the pass cse", (self.folder / "j.xml").read_text())
+
+    def test_each_iteration_has_other_inputs(self):
+        statuses = [
+            self.hlorun("--bisect=dump", f"--seed={seed}", status=None).returncode
+            for seed in range(40)
+        ]
+        self.hlorun("--bisect=dump", f"--seed={statuses.index(0)}", "--iterations=40", status=1)
+
+    def test_the_pair_may_have_any_name(self):
+        name = """it's "a" bug.hlo"""
+        self.hlorun("--bisect=dump", NEGATIVE, f"--reduce={name}", status=1)
+        self.hlorun("--check", name, status=1)
+
     def test_a_dump_without_the_passes_gets_the_flag_that_adds_them(self):
         for stage in self.dump.glob("*.simplification.*"):
             stage.unlink()

@@ -52,7 +52,8 @@ class CommandTest(unittest.TestCase):
             check=False,
             **options,
         )
-        self.assertEqual(done.returncode, status, done.stderr)
+        if status is not None:
+            self.assertEqual(done.returncode, status, done.stderr)
         return done
 
     def save(self, name, contents):

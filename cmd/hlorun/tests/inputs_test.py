@@ -57,6 +57,15 @@ class GivenByName(CommandTest):
         done = self.hlorun("-", f"--input={self.npz(x=(5, 7), w=(1, 2))}", text=LAYER)
         self.assertEqual(done.stderr, "")
 
+    def test_a_number_that_also_ends_a_name_is_refused(self):
+        text = """e { x = f32[2] parameter(0)
+            ws_0_ = f32[2] parameter(1), metadata={op_name="ws[0]"}
+            ROOT r = f32[2] subtract(x, ws_0_) }"""
+        done = self.hlorun("-", f"--set={self.npz(**{'0': (1, 2)})}", text=text, status=2)
+        self.assertRegex(done.stderr, r"parameter 1 \(ws_0_\) by its name, or parameter 0 \(x\)")
+        file = self.npz(**{"ws.0": (1, 2), "x": (5, 7)})
+        self.assertEqual(self.hlorun("-", f"--set={file}", text=text).stdout, "f32[2] {4, 5}\n")
+
     def test_a_checkpoint(self):
         entry = {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}
         header = json.dumps({"__metadata__": {}, "model.h.0.w": entry}).encode()

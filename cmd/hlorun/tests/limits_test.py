@@ -1,6 +1,8 @@
 """Modules that are huge, or past a limit. Each run has caps on memory and processor time."""
 
-from command import BACKENDS, CONVOLUTION, GIB, IS_SANITIZED, CappedTest
+import zipfile
+
+from command import BACKENDS, CONVOLUTION, GIB, IS_SANITIZED, CappedTest, npy
 
 
 def entry(*lines):
@@ -101,6 +103,19 @@ class WithinTheLimits(CappedTest):
         text = entry(*parameters, everything, "s0 = s32[] constant(0)", *sums)
         inputs = self.save("in.txt", "\n".join(f"s32[] {i}" for i in range(count)).encode())
         self.on_each_backend(text, f"s32[] {sum(range(count))}\n", f"--input=@{inputs}", seconds=30)
+
+    def test_many_names_and_a_page_of_many_outputs(self):
+        count = 30_000
+        lines = (
+            f'r{i} = negate(s32[] parameter({i}), metadata={{op_name="w[{i}].b"}})'
+            for i in range(count)
+        )
+        text = entry(*lines, f"t = tuple({', '.join(f'r{i}' for i in range(count))})")
+        with zipfile.ZipFile(self.folder / "a.npz", "w") as archive:
+            for i in range(count):
+                archive.writestr(f"{i}.b.npy", npy("<i4", (), i.to_bytes(4, "little")))
+        self.assertIn("-29999\n", self.capped(text, "--set=@a.npz", "--backend=interpreter"))
+        self.capped(text, "--html=page.html", seconds=25)
 
     def test_ten_thousand_operands(self):
         pieces = [f"p{i} = s32[1] negate(s32[1] constant({{{i}}}))" for i in range(10_000)]

@@ -99,4 +99,4 @@ class Comparing(CommandTest):
             "warning", self.hlorun(ADD, "--reference=interpreter", "--abs-error=9").stderr
         )
         self.assertIn("warning", self.hlorun(ADD, "--reference=cpu", "--no-passes").stderr)
-        self.assertIn("warning", self.hlorun(ADD, "--reference=cpu", "--emit=hlo").stderr)
+        self.hlorun(ADD, "--reference=cpu", "--emit=hlo", status=2)

@@ -1,10 +1,25 @@
 """Nothing of the user's is lost, and no answer comes from a file that changed under a run."""
 
+import itertools
 import os
+import signal
 import struct
 import subprocess
 
-from command import ADD, BACKENDS, HLORUN, INPUTS, SUM, TESTDATA, CommandTest, npy
+from command import (
+    ADD,
+    BACKENDS,
+    CONVOLUTION,
+    HLORUN,
+    INPUTS,
+    SUM,
+    TESTDATA,
+    CommandTest,
+    identity,
+    npy,
+)
+
+WRITING = ["--junit", "--report", "--output", "--outfeed", "--html", "--trace", "--record"]
 
 
 class Overwriting(CommandTest):
@@ -15,10 +30,9 @@ class Overwriting(CommandTest):
             b"e { r = f32[] constant(1) }",
             b"ENTRY e { broken",
         ]
-        flags = ["--junit", "--report", "--output", "--outfeed", "--html", "--trace", "--record"]
         for module in contents:
             for words in (
-                *([flag, "mine", ADD] for flag in flags),
+                *([flag, "mine", ADD] for flag in WRITING),
                 ["--emit=asm", "--output=mine", ADD],
             ):
                 self.save("mine", module)
@@ -44,10 +58,100 @@ class Overwriting(CommandTest):
         self.hlorun(ADD, *INPUTS, "--expected=@golden.txt", "--report=./golden.txt", status=2)
         self.assertEqual((self.folder / "golden.txt").read_text(), SUM)
 
-    def test_overwriting_the_golden_warns(self):
-        self.save("golden.txt", SUM.encode())
-        done = self.hlorun(ADD, *INPUTS, "--expected=@golden.txt", "--output=./golden.txt")
-        self.assertIn("warning: this run overwrites its own golden", done.stderr)
+    def contents(self):
+        return {path: path.read_bytes() for path in self.folder.glob("*") if path.is_file()}
+
+    def refused(self, *words):
+        before = self.contents()
+        self.assertIn("would overwrite", self.hlorun(*words, status=2).stderr, words)
+        self.assertEqual(self.contents(), before, words)
+
+    def test_nothing_that_is_read_is_replaced(self):
+        self.save("v.txt", b"f32[3] {1, 2, 3}")
+        (self.folder / "link").symlink_to("v.txt")
+        for read in (
+            ["--input=@v.txt", INPUTS[1]],
+            ["--set=0=@v.txt"],
+            ["--set=@v.txt"],
+            ["--infeed=@v.txt"],
+            ["--expected=@v.txt"],
+            ["--reference-module=v.txt"],
+            ["--stub=target=v.txt"],
+            ["--plugin=target=v.txt:symbol"],
+        ):
+            for flag in WRITING:
+                is_input = read[0].startswith(("--input", "--set", "--infeed"))
+                if flag != "--output" or not is_input:
+                    self.refused(ADD, *read, f"{flag}=link")
+
+    def test_a_result_may_replace_its_input(self):
+        self.save("v.txt", b"f32[3] {1, 2, 3}")
+        self.hlorun(ADD, "--input=@v.txt", INPUTS[1], "--output=v.txt")
+        self.assertEqual((self.folder / "v.txt").read_text(), SUM)
+
+    def test_no_two_outputs_share_a_file(self):
+        (self.folder / "link").symlink_to("new")
+        for first, second in itertools.combinations(WRITING, 2):
+            self.refused(ADD, f"{first}=./new", f"{second}=link")
+        self.hlorun(ADD, "--report=/dev/null", "--junit=/dev/null")
+
+    def test_the_files_that_cases_name_are_kept(self):
+        self.save("v.txt", b"f32[3] {1, 2, 3}")
+        for directive in ("input: @v.txt", "expect: @v.txt", "flags: --set=0=@v.txt"):
+            self.save("a.hlo", f"// {directive}\n{identity('f32[3]')}".encode())
+            self.refused("--check", ".", "--junit=v.txt")
+            self.refused("--update-goldens", ".", "--report=v.txt")
+            self.save("b.hlo", f"// flags: --output=v.txt\n{identity('f32[3]')}".encode())
+            self.refused("--check", ".")
+            (self.folder / "b.hlo").unlink()
+
+    def test_a_reduced_case_replaces_only_its_own_earlier_form(self):
+        words = ["--reduce=small.hlo", "--interesting=true"]
+        for name in ("small.hlo", "small.inputs.npz"):
+            self.save(name, ADD.read_bytes())
+            self.refused(ADD, *words)
+            (self.folder / name).unlink()
+        self.hlorun(ADD, *words)
+        self.hlorun(ADD, *words)
+        self.refused(CONVOLUTION, *words)
+
+    def test_each_module_of_one_name_has_a_dump_of_its_own(self):
+        for name, op in (("a", "sine"), ("b", "tanh")):
+            text = f"HloModule m\nENTRY e {{ ROOT r = f32[] {op}(f32[] parameter(0)) }}"
+            self.save(f"{name}.hlo", text.encode())
+        for words in (["a.hlo", "b.hlo"], ["b.hlo"], ["a.hlo", "--reference-module=a.hlo"]):
+            self.hlorun(*words, "--dump-to=passes")
+            for stem, op in (("m", "sine"), ("m-2", "tanh")):
+                texts = [file.read_text() for file in self.folder.glob(f"passes/{stem}.*")]
+                self.assertTrue(len(texts) > 10 and all(op in text for text in texts))
+        self.hlorun("a.hlo", "--no-passes", "--dump-to=passes")
+        self.assertEqual(len(list(self.folder.glob("passes/m.*"))), 1)
+        given = (self.folder / "passes/m.00.given.hlo").read_text()
+        self.hlorun("passes/m.00.given.hlo", "--dump-to=passes")
+        self.assertEqual((self.folder / "passes/m.00.given.hlo").read_text(), given)
+
+    def test_a_dangling_link_is_followed(self):
+        (self.folder / "link").symlink_to("target")
+        self.hlorun(ADD, *INPUTS, "--output=link")
+        self.assertEqual((self.folder / "target").read_text(), SUM)
+        self.assertTrue((self.folder / "link").is_symlink())
+
+    def test_an_interrupt_leaves_no_temporary_file(self):
+        """A pipe under the temporary file's name holds hlorun in the middle of writing it."""
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            with subprocess.Popen(
+                [HLORUN, "-", "--output=o.npy"],
+                cwd=self.folder,
+                stdin=subprocess.PIPE,
+                preexec_fn=lambda number=number: signal.signal(number, signal.SIG_DFL),
+            ) as run:
+                os.mkfifo(temporary := self.folder / f"o.npy.{run.pid}.tmp")
+                run.stdin.write(identity("f32[999999]").encode())
+                run.stdin.close()
+                with temporary.open("rb"):
+                    run.send_signal(number)
+                    self.assertEqual(run.wait(), -number)
+            self.assertEqual(list(self.folder.glob("o.npy*")), [])
 
 
 class ChangingInputs(CommandTest):

@@ -4,7 +4,6 @@
 
 #include "formats/arrays/literal_parser.h"
 #include "formats/arrays/named_arrays.h"
-#include "harness/inputs/parameter_names.h"
 #include "interpreter/ops.h"
 #include "ir/on_devices.h"
 #include "runtime/signature.h"
@@ -103,10 +102,17 @@ std::vector<Literal> ParseInFlag(std::string_view flag, const std::string& text)
 }
 
 std::vector<Literal> ValuesAt(int64_t iteration,
-                              const std::vector<std::vector<std::vector<Literal>>>& texts) {
+                              std::span<const std::vector<std::vector<Literal>>> texts) {
   std::vector<Literal> values;
   for (const auto& runs : texts) values = Join(std::move(values), runs[iteration % runs.size()]);
   return values;
+}
+
+bool GivesAll(const Shape& parameters, const std::vector<Literal>& values) {
+  const auto arrays = [](const Shape& shape) {
+    return std::ranges::count_if(shape.Leaves(), &Shape::is_array);
+  };
+  return arrays(Literal::Tuple(values).shape()) >= arrays(parameters);
 }
 
 }  // namespace
@@ -115,9 +121,17 @@ GivenValues::GivenValues(const Module& module, const Texts& texts, const Recordi
                          FileWatch& watch)
     : module_(module), recording_(recording), watch_(watch) {
   std::vector<std::string> names;
-  inputs_ = Read(texts.inputs, "--input", ParameterShapes(module), Role::kArguments, &names);
+  const Shape parameters = ParameterShapes(module);
+  inputs_ =
+      Read(Join(texts.inputs, texts.case_inputs), "--input", parameters, Role::kArguments, &names);
+  if (!texts.inputs.empty() &&
+      GivesAll(parameters, ValuesAt(0, std::span(inputs_).first(texts.inputs.size()))))
+    inputs_.resize(texts.inputs.size());
   CheckOrder(names);
-  for (const std::string& text : texts.settings) ReadSetting(text);
+  if (!texts.settings.empty()) {
+    const ParameterNames parameter_names(module);
+    for (const std::string& text : texts.settings) ReadSetting(text, parameter_names);
+  }
   if (inputs_.empty() && recording.arguments) {
     if (recording.device_count > 1) {
       Unsupported(
@@ -164,7 +178,7 @@ void GivenValues::CheckOrder(const std::vector<std::string>& names) {
   if (names.size() != module_.entry->parameters().size()) return;
   const ParameterNames parameters(module_);
   for (int64_t i = 0; i < std::ssize(names); ++i) {
-    const Dims found = parameters.Matching(names[i]);
+    const std::span<const int64_t> found = parameters.Matching(names[i]);
     if (found.size() != 1 || found[0] == i) continue;
     return remarks_.push_back(
         fmt::format("warning: --input goes by order, so the array named {} is parameter {} ({}) "
@@ -174,12 +188,12 @@ void GivenValues::CheckOrder(const std::vector<std::string>& names) {
   }
 }
 
-void GivenValues::ReadSetting(const std::string& text) {
-  if (text.starts_with('@')) return ReadNamedArrays(text.substr(1));
+void GivenValues::ReadSetting(const std::string& text, const ParameterNames& names) {
+  if (text.starts_with('@')) return ReadNamedArrays(text.substr(1), names);
   const size_t sign = text.find('=');
   if (sign == std::string::npos)
     BadInput({}, "--set takes NAME=LITERAL, NAME=@FILE or @FILE, and '{}' is none of those", text);
-  const int64_t number = ParameterNames(module_).Only(text.substr(0, sign));
+  const int64_t number = names.OfNameOrNumber(text.substr(0, sign));
   const Shape& shape = module_.entry->parameters()[number]->shape;
   const std::string flag = "--set=" + text.substr(0, sign);
   Set(number,
@@ -187,10 +201,9 @@ void GivenValues::ReadSetting(const std::string& text) {
       flag);
 }
 
-void GivenValues::ReadNamedArrays(const std::string& path) {
+void GivenValues::ReadNamedArrays(const std::string& path, const ParameterNames& names) {
   const InputFile file(path);
   watch_.Add(file);
-  const ParameterNames names(module_);
   const std::vector<Instruction*>& parameters = module_.entry->parameters();
   std::map<int64_t, std::string> taken;
   std::vector<std::string> unused;
@@ -199,7 +212,7 @@ void GivenValues::ReadNamedArrays(const std::string& path) {
       unused.push_back(array.name);
       continue;
     }
-    const int64_t number = names.Only(array.name);
+    const int64_t number = names.OfArray(array.name, path);
     if (const auto [other, is_new] = taken.emplace(number, array.name); !is_new)
       BadInput({}, "both {} and {} in {} could be the parameter {}", other->second, array.name,
                path, parameters[number]->name);
@@ -237,6 +250,13 @@ std::optional<std::vector<Literal>> GivenValues::Arguments(int64_t iteration) co
 
 Literal GivenValues::Golden(int64_t iteration) const {
   return AssembleGolden(ValuesAt(iteration, expected_), module_.entry->root->shape);
+}
+
+int64_t GivenValues::RunCount() const {
+  int64_t count = 1;
+  for (const Runs& runs : expected_.empty() ? inputs_ : expected_)
+    count = std::max(count, std::ssize(runs));
+  return count;
 }
 
 std::vector<Literal> GivenValues::Infeed() const { return Literal::LeavesOf(ValuesAt(0, infeed_)); }

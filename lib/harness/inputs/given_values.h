@@ -7,7 +7,7 @@
 
 #include "formats/arrays/literal_file.h"
 #include "formats/recording.h"
-#include "ir/module.h"
+#include "harness/inputs/parameter_names.h"
 
 namespace hlorun {
 
@@ -20,6 +20,10 @@ class GivenValues {
   struct Texts {
     std::vector<std::string> inputs, infeed, expected;
     std::vector<std::string> settings;  // NAME=LITERAL, NAME=@FILE, or @FILE with named arrays
+    // A test case's. They follow `inputs`, unless those give every parameter.
+    std::vector<std::string> case_inputs;
+
+    bool has_inputs() const { return !inputs.empty() || !case_inputs.empty(); }
   };
 
   // The recording's arguments, if it has any, stand in for missing inputs.
@@ -32,6 +36,8 @@ class GivenValues {
   // Replaces those that were given by name or number.
   void ApplySettings(std::vector<Literal>& arguments) const;
   Literal Golden(int64_t iteration) const;
+  // How many runs there are to compare: those that the golden holds, or with none, the inputs.
+  int64_t RunCount() const;
   std::vector<Literal> Infeed() const;
   // Notes and warnings, a line each.
   const std::vector<std::string>& remarks() const { return remarks_; }
@@ -42,8 +48,8 @@ class GivenValues {
   std::vector<Runs> Read(const std::vector<std::string>& texts, std::string_view flag,
                          const Shape& wanted, Role role,
                          std::vector<std::string>* names = nullptr) const;
-  void ReadSetting(const std::string& text);
-  void ReadNamedArrays(const std::string& path);
+  void ReadSetting(const std::string& text, const ParameterNames& names);
+  void ReadNamedArrays(const std::string& path, const ParameterNames& names);
   void Set(int64_t parameter, Literal value, std::string_view source);
   void CheckOrder(const std::vector<std::string>& names);
 

@@ -5,6 +5,8 @@
 #include <absl/strings/str_split.h>
 #include <fmt/ranges.h>
 
+#include <utility>
+
 #include "harness/metadata.h"
 #include "support/nearest.h"
 
@@ -22,61 +24,80 @@ std::string Stem(const std::string& name) {
   return dot != std::string::npos && name[dot] == '.' ? name.substr(0, dot) : name;
 }
 
-bool EndsWith(std::span<const std::string> words, std::span<const std::string> last) {
-  return !last.empty() && words.size() >= last.size() &&
-         std::ranges::equal(words.last(last.size()), last);
+// The words from the one at `first` on.
+std::string KeyOf(const std::vector<std::string>& words, size_t first = 0) {
+  return fmt::to_string(fmt::join(words | std::views::drop(first), " "));
 }
 
 }  // namespace
 
-ParameterNames::ParameterNames(const Module& module) : module_(module) {
-  for (const Instruction* parameter : module.entry->parameters()) {
-    const std::string scope = ScopeOf(*parameter);
-    words_.push_back(WordsOf(scope.empty() ? Stem(parameter->name) : scope));
+ParameterNames::ParameterNames(const Module& module) : parameters_(module.entry->parameters()) {
+  for (int64_t i = 0; i < std::ssize(parameters_); ++i) {
+    const std::string scope = ScopeOf(*parameters_[i]);
+    const std::vector<std::string> words = WordsOf(scope.empty() ? Stem(NameOf(i)) : scope);
+    by_name_[NameOf(i)].push_back(i);
+    by_stem_[Stem(NameOf(i))].push_back(i);
+    by_words_[KeyOf(words)].push_back(i);
+    for (size_t first = 1; first < words.size(); ++first)
+      (first == 1 ? by_path_ : by_last_words_)[KeyOf(words, first)].push_back(i);
   }
 }
 
-Dims ParameterNames::Matching(const std::string& name) const {
-  const Words words = WordsOf(name);
-  // The first word of a parameter's is that of the function's argument, which no file knows.
-  const auto closeness = [&](int64_t i) -> size_t {
-    const std::string& own = module_.entry->parameters()[i]->name;
-    const std::span<const std::string> path =
-        std::span(words_[i]).subspan(words_[i].empty() ? 0 : 1);
-    if (own == name) return words.size() + 3;
-    if (Stem(own) == name || words_[i] == words) return words.size() + 2;
-    if (std::ranges::equal(path, words)) return words.size() + 1;
-    return EndsWith(words_[i], words)                 ? words.size()
-           : path.size() > 1 && EndsWith(words, path) ? path.size()
-                                                      : 0;
+std::span<const int64_t> ParameterNames::Matching(const std::string& name) const {
+  const std::vector<std::string> words = WordsOf(name);
+  const auto in = [](const Index& index, const std::string& key) {
+    const auto found = index.find(key);
+    return found != index.end() ? std::span<const int64_t>(found->second)
+                                : std::span<const int64_t>();
   };
-  Dims best;
-  size_t closest = 1;
-  for (int64_t i = 0; i < std::ssize(words_); ++i) {
-    const size_t own = closeness(i);
-    if (own > closest) best.clear();
-    if (own >= closest) best.push_back(i);
-    closest = std::max(closest, own);
+  const std::string key = KeyOf(words);
+  const std::span<const int64_t> by_stem = in(by_stem_, name), by_words = in(by_words_, key);
+  for (const auto found :
+       {in(by_name_, name), by_stem.size() >= by_words.size() ? by_stem : by_words,
+        in(by_path_, key), in(by_last_words_, key)}) {
+    if (!found.empty()) return found;
   }
-  return best;
+  // The name has more words in front. One word alone would be too little to go by.
+  for (size_t first = 1; first + 1 < words.size(); ++first) {
+    if (const auto found = in(by_path_, KeyOf(words, first)); !found.empty()) return found;
+  }
+  return {};
 }
 
-int64_t ParameterNames::Only(const std::string& name) const {
-  std::vector<std::string> names;
-  for (const Instruction* parameter : module_.entry->parameters()) names.push_back(parameter->name);
-  if (names.empty()) BadInput({}, "--set names {}, but the module has no parameters", name);
-  if (int64_t number = 0; absl::SimpleAtoi(name, &number)) {
-    if (number < 0 || number >= std::ssize(names))
-      BadInput({}, "--set names parameter {}, but those of the module are 0 to {}", number,
-               names.size() - 1);
-    return number;
-  }
-  const Dims found = Matching(name);
-  if (found.empty())
+int64_t ParameterNames::OfName(const std::string& name) const {
+  const std::span<const int64_t> found = Matching(name);
+  if (found.empty()) {
+    std::vector<std::string> names;
+    for (const Instruction* parameter : parameters_) names.push_back(parameter->name);
     BadInput({}, "--set: no parameter is named {}; the nearest is {}", name, Nearest(name, names));
+  }
   if (found.size() > 1)
-    BadInput({}, "--set: {} could be {} or {}", name, names[found[0]], names[found[1]]);
+    BadInput({}, "--set: {} could be {} or {}", name, NameOf(found[0]), NameOf(found[1]));
   return found[0];
+}
+
+int64_t ParameterNames::OfNameOrNumber(const std::string& name) const {
+  if (parameters_.empty()) BadInput({}, "--set names {}, but the module has no parameters", name);
+  int64_t number = 0;
+  if (!absl::SimpleAtoi(name, &number)) return OfName(name);
+  if (number < 0 || number >= std::ssize(parameters_)) {
+    BadInput({}, "--set names parameter {}, but those of the module are 0 to {}", number,
+             parameters_.size() - 1);
+  }
+  return number;
+}
+
+int64_t ParameterNames::OfArray(const std::string& name, std::string_view file) const {
+  const int64_t named = OfName(name);
+  if (uint64_t number = 0; absl::SimpleAtoi(name, &number) && number < parameters_.size() &&
+                           std::cmp_not_equal(number, named)) {
+    BadInput(
+        {},
+        "the array {0} in {1} could be parameter {2} ({3}) by its name, or parameter {0} ({4}) "
+        "by its number; give the arrays their parameters' whole names",
+        name, file, named, NameOf(named), parameters_[number]->name);
+  }
+  return named;
 }
 
 }  // namespace hlorun

@@ -24,13 +24,13 @@ std::string SummaryOf(const Instruction& x, bool wants_all) {
   return summary;
 }
 
-std::string TooltipOf(const Instruction& x, int depth) {
-  const std::string origin = x.Is(Op::kFusion) ? "" : OriginOf(x);
+std::string TooltipOf(const Instruction& x, int depth, Origins& origins) {
+  const std::string origin = x.Is(Op::kFusion) ? "" : origins.Of(x);
   std::string text = fmt::format("{:{}}{} = {} {}{}\n", "", 2 * depth, x.name, ToString(x.shape),
                                  Name(x.op), origin.empty() ? "" : ", from " + origin);
   if (!x.Is(Op::kFusion)) return text;
   for (const Instruction* inner : x.called[0]->instructions())
-    text += inner->operands.empty() ? "" : TooltipOf(*inner, depth + 1);
+    text += inner->operands.empty() ? "" : TooltipOf(*inner, depth + 1, origins);
   return text;
 }
 
@@ -61,7 +61,7 @@ std::string DotOf(const Module& module) {
 
 // Parameters and constants are left to their users' tooltips, and tuples' elements stand where the
 // tuple does, or a real model would be mostly those.
-std::string SvgOf(const Computation& computation) {
+std::string SvgOf(const Computation& computation, Origins& origins) {
   constexpr int64_t kWidth = 190, kHeight = 36, kColumn = 205, kRow = 56, kMostColumns = 5;
   std::vector<std::optional<std::pair<int64_t, int64_t>>> places(computation.size());
   std::vector<int64_t> row_sizes;
@@ -91,8 +91,8 @@ std::string SvgOf(const Computation& computation) {
     nodes += fmt::format(
         R"svg(<g class="{}" transform="translate({} {})"><title>{}</title><rect width="{}" height="{}" rx="5"/>)svg"
         R"(<text x="7" y="15">{}</text><text x="7" y="29" class="dim">{}</text></g>)",
-        heroes.empty() ? "map" : "hero", left, top, Escaped(TooltipOf(*x, 0)), kWidth, kHeight,
-        Escaped(Cut(heroes.empty() ? SummaryOf(*x, true) : heroes + "in " + x->name, 29)),
+        heroes.empty() ? "map" : "hero", left, top, Escaped(TooltipOf(*x, 0, origins)), kWidth,
+        kHeight, Escaped(Cut(heroes.empty() ? SummaryOf(*x, true) : heroes + "in " + x->name, 29)),
         Escaped(Cut(ToString(x->shape), 29)));
   }
   return fmt::format(R"(<svg class="graph" width="{}" height="{}">{}{}</svg>)",

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "ir/module.h"
+#include "harness/metadata.h"
 
 namespace hlorun {
 
@@ -11,6 +11,6 @@ namespace hlorun {
 std::string DotOf(const Module& module);
 
 // A drawing of one computation, in layers from its parameters down. A fusion's tooltip is its text.
-std::string SvgOf(const Computation& computation);
+std::string SvgOf(const Computation& computation, Origins& origins);
 
 }  // namespace hlorun

@@ -152,10 +152,11 @@ std::string PageOf(const PageContents& contents) {
     sections += Section("Profile", "<pre>" + Escaped(ProfileTable(contents.profile)) + "</pre>");
   if (const auto lives = LivesInArena(*contents.program); !lives.empty())
     sections += Section("Buffers", Timeline(lives));
+  Origins origins;
   for (const Computation* computation : SequentialComputations(contents.program->module())) {
     sections += Section(
         "Graph of " + Escaped(computation->name) + " (hover over a fusion for its contents)",
-        SvgOf(*computation));
+        SvgOf(*computation, origins));
   }
   return fmt::format(
       "<!doctype html>\n<meta "

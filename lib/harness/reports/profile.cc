@@ -118,6 +118,7 @@ std::string ProfileTable(std::span<const KernelRun> runs) {
   std::ranges::sort(rows, std::greater(), &Row::milliseconds);
 
   Describer describer;
+  Origins origins;
   std::string table = fmt::format("{:>9} {:>6} {:>6} {:>8} {:>7}  result: instructions (lines)\n",
                                   "ms", "share", "runs", "GFLOP/s", "GB/s");
   for (const auto& [x, milliseconds, count] : rows) {
@@ -132,7 +133,7 @@ std::string ProfileTable(std::span<const KernelRun> runs) {
                     static_cast<double>(bytes) * billions_per_second,
                     ToString(x->shape.LeafCount() > 0 ? *x->shape.Leaves()[0] : x->shape),
                     Abridged(contents.names), Abridged(contents.lines));
-    if (const std::string origin = contents.chief != nullptr ? OriginOf(*contents.chief) : "";
+    if (const std::string origin = contents.chief != nullptr ? origins.Of(*contents.chief) : "";
         !origin.empty())
       table.insert(table.size() - 1, " from " + origin);
   }
@@ -143,6 +144,7 @@ std::string TraceOf(std::span<const KernelRun> runs) {
   using Json = nlohmann::json;
   Json events = Json::array();
   std::set<int64_t> named;
+  Origins origins;
   for (const auto& [x, start_ms, duration_ms, device] : runs) {
     const int64_t track = device ? *device + 1 : 0;
     if (device && named.insert(track).second) {
@@ -158,7 +160,7 @@ std::string TraceOf(std::span<const KernelRun> runs) {
                       {"dur", 1000 * duration_ms},
                       {"pid", 0},
                       {"tid", track},
-                      {"args", {{"shape", ToString(x->shape)}, {"from", OriginOf(*x)}}}});
+                      {"args", {{"shape", ToString(x->shape)}, {"from", origins.Of(*x)}}}});
   }
   return Json{{"traceEvents", events}}.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
 }

@@ -20,7 +20,7 @@ std::string ReportOf(std::span<const JobResult> results) {
                        {"compile_ms", time(result.compile_ms)},
                        {"run_ms", time(result.run_ms)},
                        {"runs", result.runs},
-                       {"messages", result.messages}});
+                       {"messages", result.messages + result.finding}});
   }
   return Json{{"version", kFormatVersion}, {"modules", modules}}.dump(
              2, ' ', false, Json::error_handler_t::replace) +
@@ -36,9 +36,10 @@ std::string JunitOf(std::span<const JobResult> results) {
     cases += fmt::format(R"(  <testcase classname="hlorun" name="{}" time="{:.3f}">)",
                          Escaped(result.file), seconds);
     if (result.status != ExitStatus::kOk) {
-      cases += fmt::format(R"(<{0} message="status {1}">{2}</{0}>)",
-                           result.status == ExitStatus::kMismatch ? "failure" : "error",
-                           static_cast<int>(result.status), Escaped(result.messages));
+      cases +=
+          fmt::format(R"(<{0} message="status {1}">{2}</{0}>)",
+                      result.status == ExitStatus::kMismatch ? "failure" : "error",
+                      static_cast<int>(result.status), Escaped(result.messages + result.finding));
     }
     cases += "</testcase>\n";
   }

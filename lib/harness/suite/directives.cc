@@ -1,7 +1,7 @@
 #include "harness/suite/directives.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_split.h>
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -56,6 +56,19 @@ void ReadDirective(const std::string& line, int64_t number, Case& test) {
   }
 }
 
+// Each with its LF, CRLF or CR.
+std::vector<std::string> LinesOf(std::string_view text) {
+  std::vector<std::string> lines;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of("\r\n"), text.size() - 1);
+    lines.emplace_back(text.substr(0, end + (text.substr(end).starts_with("\r\n") ? 2 : 1)));
+    text.remove_prefix(lines.back().size());
+  }
+  return lines;
+}
+
+}  // namespace
+
 std::string OnOneLine(const Literal& value) {
   if (value.shape().is_array()) return ToString(value.shape()) + " " + ValuesToString(value);
   std::vector<std::string> elements;
@@ -63,10 +76,8 @@ std::string OnOneLine(const Literal& value) {
   return value.shape().is_token() ? "token" : fmt::format("({})", fmt::join(elements, ", "));
 }
 
-}  // namespace
-
 std::string Case::Text() const {
-  return fmt::format("{}{}\n", std::string(line - 1, '\n'), fmt::join(lines, "\n"));
+  return fmt::format("{}{}\n", std::string(line - 1, '\n'), fmt::join(lines, ""));
 }
 
 std::string DirectiveOf(const std::string& line) {
@@ -78,10 +89,9 @@ std::string DirectiveOf(const std::string& line) {
 
 std::vector<Case> CasesOf(const Source& file) {
   const std::string& path = file.name;
-  const std::vector<std::string> lines = absl::StrSplit(file.text, '\n');
   std::vector<Case> cases = {{path}};
-  for (int64_t number = 1; const std::string& line : lines) {
-    if (Bare(line).starts_with("// -----")) cases.push_back({path, number});
+  for (int64_t number = 1; const std::string& line : LinesOf(file.text)) {
+    if (Bare(line).starts_with("// -----")) cases.push_back({path, number, std::ssize(cases)});
     ReadDirective(line, number, cases.back());
     cases.back().lines.push_back(line);
     ++number;
@@ -95,14 +105,36 @@ bool FitInline(const std::vector<Literal>& values) {
 }
 
 std::string DirectivesFor(std::string_view name, const std::vector<Literal>& values,
-                          const std::string& overflow, bool must_overflow) {
-  if (must_overflow || !FitInline(values)) {
+                          const std::string& overflow) {
+  if (!FitInline(values)) {
     WriteLiteral(overflow, Literal::TupleUnlessSingle(values));
-    return fmt::format("// {}: @{}\n", name, fs::path(overflow).filename().string());
+    return FileDirective(name, overflow);
   }
   std::string text;
   for (const Literal& value : values) text += fmt::format("// {}: {}\n", name, OnOneLine(value));
   return text;
+}
+
+std::string FileDirective(std::string_view name, const std::string& path) {
+  return fmt::format("// {}: @{}\n", name, fs::path(path).filename().string());
+}
+
+std::string FlagsDirective(const std::vector<std::string>& words) {
+  std::string line;
+  for (const std::string& word : words) {
+    const size_t value = word.find('=') + 1;
+    line += word.find_first_of(" \t\"'`") == std::string::npos
+                ? " " + word
+                : fmt::format(" {}\"{}\"", word.substr(0, value),
+                              absl::StrReplaceAll(word.substr(value), {{"\"", "\\\""}}));
+  }
+  return words.empty() ? "" : fmt::format("// flags:{}\n", line);
+}
+
+std::string FileBeside(const std::string& case_file, std::string_view ending) {
+  std::string stem = fs::path(case_file).stem();
+  std::ranges::replace_if(stem, [](char c) { return absl::ascii_iscntrl(c); }, '_');
+  return fs::path(case_file).replace_filename(fmt::format("{}.{}", stem, ending));
 }
 
 }  // namespace hlorun

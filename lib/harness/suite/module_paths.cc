@@ -1,9 +1,15 @@
 #include "harness/suite/module_paths.h"
 
+#include <absl/strings/ascii.h>
+#include <unistd.h>
+
 #include <filesystem>
+#include <set>
 
 #include "formats/dump_folder.h"
 #include "formats/module_file.h"
+#include "harness/suite/directives.h"
+#include "support/file.h"
 
 namespace hlorun {
 namespace {
@@ -12,21 +18,22 @@ namespace fs = std::filesystem;
 
 using Paths = std::vector<ModulePath>;
 
+using Kind = ModulePath::Kind;
+
 Paths Dumped(const std::string& folder) {
   Paths modules;
   for (std::string& path : DumpedFunctions(folder))
-    modules.push_back({std::move(path), true, true});
+    modules.push_back({std::move(path), true, Kind::kDump});
   return modules;
 }
 
-template <typename Iterator>
-Paths FilesWhere(const std::string& folder, bool (*is_wanted)(const fs::path&)) {
-  Paths modules;
-  for (const fs::directory_entry& entry : Iterator(folder)) {
-    if (entry.is_regular_file() && is_wanted(entry.path())) modules.push_back({entry.path(), true});
-  }
-  std::ranges::sort(modules, {}, &ModulePath::path);
-  return modules;
+std::vector<fs::path> SortedEntries(const fs::path& folder) {
+  std::error_code failure;
+  const fs::directory_iterator entries(folder, failure);
+  if (failure) BadInput({}, "cannot read {}: {}", folder.string(), failure.message());
+  std::vector<fs::path> paths(fs::begin(entries), fs::end(entries));
+  std::ranges::sort(paths);
+  return paths;
 }
 
 bool IsModule(const fs::path& path) {
@@ -37,35 +44,69 @@ bool IsModule(const fs::path& path) {
          (may_be && !IsDumpedReport(path) && LooksLikeModule(InputFile(path)));
 }
 
-// A .mlir file may be any tool's, so it counts only if it has our directives.
-bool HoldsCases(const fs::path& path) {
-  if (path.extension() != ".mlir") return path.extension() == ".hlo";
-  const InputFile file(path);
-  return std::ranges::any_of(
-      std::array{"// expect:", "// expect-error:", "// expect-text:", "// flags:"},
-      [&](const char* directive) {
-        return file.contents().find(directive) != std::string_view::npos;
-      });
-}
-
 Paths ToRunIn(const std::string& folder) {
   Paths modules = Dumped(folder);
-  if (modules.empty()) modules = FilesWhere<fs::directory_iterator>(folder, IsModule);
+  if (!modules.empty()) return modules;
+  for (const fs::path& path : SortedEntries(folder)) {
+    if (fs::is_regular_file(path) && IsModule(path)) modules.push_back({path, true});
+  }
   if (modules.empty()) BadInput({}, "{} is a folder with no modules in it", folder);
   return modules;
 }
 
+// Nothing for a file that holds no module.
+std::optional<Kind> KindOf(const fs::path& path, bool is_hidden) {
+  const std::string extension = absl::AsciiStrToLower(path.extension().string());
+  if (extension == ".hlo") return Kind::kUsers;
+  if (extension == ".mlir") {
+    // It may be any tool's, so it is a test only if it has our directives.
+    return std::ranges::any_of(CasesOf(ReadFile(path)), &Case::has_directives) ? Kind::kUsers
+                                                                               : Kind::kStray;
+  }
+  // Folders such as .git hold much, and none of it is meant.
+  if (std::error_code absent;
+      is_hidden || !fs::is_regular_file(path, absent) || access(path.c_str(), R_OK) != 0)
+    return std::nullopt;
+  const InputFile file(path);
+  if (HoldsModuleProto(file)) return Kind::kDump;
+  return LooksLikeModule(file) ? std::optional(Kind::kStray) : std::nullopt;
+}
+
+// Follows links, to each folder once.
+class Search {
+ public:
+  Paths Under(const fs::path& folder) && {
+    Add(folder, false);
+    std::ranges::stable_sort(files_, {}, &ModulePath::path);
+    return Join(std::move(files_), functions_);
+  }
+
+ private:
+  void Add(const fs::path& folder, bool is_hidden) {
+    if (!seen_.insert(fs::canonical(folder)).second) return;
+    const std::vector<fs::path> entries = SortedEntries(folder);
+    functions_ = Join(std::move(functions_), Dumped(folder));
+    for (const fs::path& path : entries) {
+      if (IsPartOfDump(path)) continue;
+      if (std::error_code absent; fs::is_directory(path, absent)) {
+        Add(path, is_hidden || path.filename().string().starts_with('.'));
+      } else if (const std::optional<Kind> kind = KindOf(path, is_hidden)) {
+        files_.push_back({path, true, *kind});
+      }
+    }
+  }
+
+  std::set<fs::path> seen_;
+  Paths files_, functions_;
+};
+
 Paths ToCheckIn(const std::string& folder) {
-  Paths cases = FilesWhere<fs::recursive_directory_iterator>(folder, HoldsCases),
-        dumped = Dumped(folder);
-  if (cases.empty() && dumped.empty())
-    BadInput({}, "there are no .hlo files under {}, and it is no dump of XLA's", folder);
-  if (!cases.empty() && !dumped.empty())
-    fmt::print(
-        stderr,
-        "warning: {} has test cases, so the {} functions that XLA dumped there are not checked\n",
-        folder, dumped.size());
-  return cases.empty() ? dumped : cases;
+  Paths modules = Search().Under(folder);
+  if (std::ranges::count(modules, Kind::kStray, &ModulePath::kind) == std::ssize(modules)) {
+    BadInput({}, "there are no test cases under {}, and no dump of XLA's{}", folder,
+             modules.empty() ? "" : fmt::format("; {} has no directives", modules[0].path));
+  }
+  return modules;
 }
 
 Paths Expanded(const std::vector<std::string>& paths, Paths (*modules_in)(const std::string&)) {
@@ -73,7 +114,9 @@ Paths Expanded(const std::vector<std::string>& paths, Paths (*modules_in)(const 
   std::vector<std::string> reports;
   for (const std::string& path : paths) {
     std::error_code unreadable;
-    if (IsDumpedReport(path)) {
+    // Only a pattern such as dump/* names a function's folder or a kernel's MLIR by accident.
+    const bool may_be_meant = path.ends_with(".mlir") || fs::is_directory(path, unreadable);
+    if (IsDumpedReport(path) && !(may_be_meant && paths.size() == 1)) {
       reports.push_back(path);
     } else if (path != "-" && fs::is_directory(path, unreadable)) {
       modules = Join(std::move(modules), modules_in(path));

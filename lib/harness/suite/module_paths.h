@@ -8,14 +8,20 @@
 namespace hlorun {
 
 struct ModulePath {
+  enum class Kind : uint8_t {
+    kUsers,  // named on the command line, or a file of test cases
+    kDump,   // one that XLA wrote, and so with no directives
+    kStray,  // it holds a module, but says nothing of how to check it
+  };
+
   std::string path;
   bool is_from_folder = false;
-  bool is_dump = false;  // from a folder that XLA wrote, and so with no directives
+  Kind kind = Kind::kUsers;
 };
 
 // A folder gives each function that XLA dumped into it, or else its modules.
 std::vector<ModulePath> ModulesToRun(const std::vector<std::string>& paths);
-// A folder gives the test cases anywhere under it, or else each function that XLA dumped into it.
+// A folder gives all that holds a module anywhere under it, each dumped function once.
 std::vector<ModulePath> ModulesToCheck(const std::vector<std::string>& paths);
 
 }  // namespace hlorun

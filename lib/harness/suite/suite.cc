@@ -2,22 +2,25 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <set>
 
 #include "formats/module_file.h"
 #include "harness/isolation.h"
-#include "harness/suite/module_paths.h"
 #include "support/file.h"
 #include "support/progress.h"
 
 namespace hlorun {
 
-Suite Suite::Collect(const std::vector<std::string>& paths) {
+Suite Suite::Collect(const std::vector<ModulePath>& modules) {
   Suite suite;
-  std::set<std::string> seen;
-  for (const ModulePath& module : ModulesToCheck(paths)) {
-    if (!seen.insert(module.path).second) continue;
-    if (module.is_dump) {
+  std::set<std::filesystem::path> seen;
+  for (const ModulePath& module : modules) {
+    if (module.kind == ModulePath::Kind::kStray) {
+      suite.strays.push_back(module.path);
+    } else if (!seen.insert(std::filesystem::absolute(module.path).lexically_normal()).second) {
+      continue;
+    } else if (module.kind == ModulePath::Kind::kDump) {
       suite.dumps.push_back({module.path});
     } else if (InputFile file(module.path); HoldsModuleProto(file)) {
       suite.dumps.push_back({module.path, std::move(file)});
@@ -53,13 +56,14 @@ std::map<size_t, JobResult> RunSuite(const Suite& suite, const SuiteOptions& opt
   };
   const auto report = [&](size_t i, JobResult result) {
     const Case* test = case_at(i);
-    result.file = test != nullptr ? fmt::format("{}:{}", test->file, test->line) : dump_at(i).path;
+    result.file = test != nullptr ? test->place() : dump_at(i).path;
     if (test != nullptr) result.messages.insert(0, test->warnings);
     const bool fails = result.status != ExitStatus::kOk;
     failures += fails ? 1 : 0;
     if (fails || result.messages.find("warning: ") != std::string::npos) {
       progress.Clear();
-      fmt::print(stderr, "{} {}\n{}\n", fails ? "FAILED" : "passed", result.file, result.messages);
+      fmt::print(stderr, "{} {}\n{}\n", fails ? "FAILED" : "passed", result.file,
+                 result.messages + result.finding);
     }
     results[chosen[i]] = std::move(result);
     show_progress();

@@ -6,6 +6,7 @@
 #include "harness/isolation.h"
 #include "harness/job_result.h"
 #include "harness/suite/directives.h"
+#include "harness/suite/module_paths.h"
 #include "support/input_file.h"
 
 namespace hlorun {
@@ -20,8 +21,9 @@ struct Dump {
 struct Suite {
   std::vector<Case> cases;
   std::vector<Dump> dumps;
+  std::vector<std::string> strays;  // modules that are neither
 
-  static Suite Collect(const std::vector<std::string>& paths);
+  static Suite Collect(const std::vector<ModulePath>& modules);
   size_t size() const { return cases.size() + dumps.size(); }
 };
 

@@ -196,10 +196,11 @@ std::string LinesOnlyIn(const Module& module, const Module& other, char sign) {
   }
   std::string text;
   int64_t count = 0;
+  Origins origins;
   for (const Computation* computation : module.CalledComputations()) {
     for (const Instruction* x : computation->instructions()) {
       if (x->Is(Op::kParameter) || others.contains(LineOf(*x)) || ++count > kMostLines) continue;
-      const std::string origin = OriginOf(*x);
+      const std::string origin = origins.Of(*x);
       text += fmt::format("{} {}{}\n", sign, LineOf(*x), origin.empty() ? "" : "  // " + origin);
     }
   }

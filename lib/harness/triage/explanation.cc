@@ -110,7 +110,7 @@ class Explainer {
         arguments_(arguments),
         judge_({.kind = tolerance.kind, .ignored_outputs = tolerance.ignored_outputs}, experiment,
                module, arguments) {
-    experiment_.options.dump_folder.clear();
+    experiment_.options.dump = {};
   }
 
   std::string Run(const Literal& actual, const Literal& reference) && {

@@ -5,17 +5,13 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <filesystem>
-
 #include "harness/compare/judge.h"
 #include "harness/isolation.h"
-#include "harness/suite/directives.h"
 #include "harness/triage/interesting_command.h"
 #include "harness/triage/shrinking.h"
 #include "ir/builder.h"
 #include "ir/patterns.h"
 #include "ir/printing/module_printer.h"
-#include "support/file.h"
 #include "support/progress.h"
 #include "support/stopwatch.h"
 
@@ -23,10 +19,8 @@ namespace hlorun {
 namespace {
 
 void WriteCase(const Reduction& reduction, const Candidate& candidate, const std::string& path) {
-  const std::string inputs = DirectivesFor(
-      "input", candidate.arguments, std::filesystem::path(path).replace_extension(".inputs.npz"));
-  WriteFile(path, fmt::format("// flags: {}\n{}{}", reduction.flags, inputs,
-                              ToString(*candidate.module)));
+  ReducedCase{path, reduction.destination.source}.Write(reduction.flags, candidate.arguments,
+                                                        ToString(*candidate.module));
 }
 
 int64_t SizeOf(const Module& module) {
@@ -230,9 +224,9 @@ std::string Reduce(const Reduction& reduction, const Module& module, const Argum
                  : "the command does not give status 0 for the whole module, or not in time");
   }
   const Candidate small = Reducer(reduction, std::move(whole), failure, timeout_seconds).Run();
-  WriteCase(reduction, small, reduction.path);
+  WriteCase(reduction, small, reduction.destination.path);
   return fmt::format("reduced from {} to {} instructions, in {}", SizeOf(module),
-                     SizeOf(*small.module), reduction.path);
+                     SizeOf(*small.module), reduction.destination.path);
 }
 
 }  // namespace hlorun

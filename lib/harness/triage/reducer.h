@@ -1,17 +1,18 @@
 #pragma once
 
 #include "harness/experiment.h"
+#include "harness/suite/reduced_case.h"
 
 namespace hlorun {
 
 struct Reduction {
-  std::string path;  // of the case that is written
+  ReducedCase destination;
   // A shell command that is given a candidate's path, and whose status 0 keeps it. Without one, a
   // candidate is kept if `experiment` fails on it as on the whole module.
   std::string interesting;
   Experiment experiment, reference;
   Tolerance::Request tolerance;
-  std::string flags;  // that repeat the experiment
+  std::vector<std::string> flags;  // that repeat the experiment
   double timeout_seconds = 0;
 };
 
