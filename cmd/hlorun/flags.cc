@@ -128,8 +128,10 @@ void AddComparisonFlags(CLI::App& app, Request& request) {
   CLI::Option* exact = ShapesARun(app.add_flag("--exact", request.compare.tolerance.is_exact,
                                                "Allow no error at all"))
                            ->excludes(absolute, relative);
-  ShapesARun(AddChoice<ToleranceKind>(app, "--tolerance", request.compare.tolerance.kind,
-                                      "measured: bounds from the module's own rounding noise"))
+  ShapesARun(
+      AddChoice<ToleranceKind>(
+          app, "--tolerance", request.compare.tolerance.kind,
+          "The module's own rounding noise, by default; or fixed bounds, which cost no more runs"))
       ->excludes(absolute, relative, exact);
   AddRepeated(
       app, "--ignore-outputs", "Leave these out of the comparison",
@@ -150,7 +152,7 @@ void AddTriageFlags(CLI::App& app, Request& request) {
                  "Name the first of XLA's passes, in a dump of them all, that changes the result")
       ->type_name("DIR");
   app.add_flag("--find-nan", request.inspect.finds_nan,
-               "Name the first instruction that makes a NaN or an infinity");
+               "Name where the first NaN or infinity that reaches an output is made");
   app.add_option("--print-values", request.inspect.names,
                  "Print the values of instructions with such names")
       ->type_name("REGEX");
@@ -259,8 +261,9 @@ void AddCompilerFlags(CLI::App& app, Request& request) {
 void AddGpuFlags(CLI::App& app, Request& request) {
   CodeOptions& options = request.compile.code;
   app.option_defaults()->group("On a GPU");
-  ShapesARun(
-      app.add_flag("--tf32", options.allows_tf32, "Allow TF32 in f32 dots and convolutions"));
+  ShapesARun(app.add_flag_callback(
+      "--tf32", [&] { options.allows_tf32 = request.compare.tolerance.allows_tf32 = true; },
+      "Allow TF32 in f32 dots and convolutions, here and in what is compared with"));
   app.add_option("--cuda-dir", request.device.cuda_dir,
                  "Look for NVIDIA's libraries and ptxas here first")
       ->type_name("DIR");
@@ -333,7 +336,8 @@ Flags ParseFlags(std::vector<std::string> words) {
       app.add_flag("--list-stages")->description("List what --emit and --stage take");
   CLI::Option* doctor =
       app.add_flag("--doctor")->description("Say what a GPU run would find, and what it lacks");
-  app.add_flag("-v,--verbose", flags.is_verbose, "Log each phase with its time");
+  app.add_flag("-v,--verbose", flags.is_verbose,
+               "Log each phase with its time, and report every failing output");
   app.add_option("--report", flags.report, "Write statuses and times here, as JSON")
       ->type_name("FILE");
   app.add_option("--threads", flags.threads, "One for each usable core by default")
@@ -359,6 +363,7 @@ Flags ParseFlags(std::vector<std::string> words) {
   }
   NoteGivenFlags(app, flags.request);
   flags.request.reduce.kept_flags = FlagsThatShapeARun(app);
+  flags.request.compare.tolerance.reports_all = flags.is_verbose;
   flags.suite.timeout_seconds = flags.request.timeout_seconds;
   flags.checks = flags.checks || flags.updates_goldens;
   if (flags.request.compare.explains && flags.request.inputs.given.expected.empty() &&

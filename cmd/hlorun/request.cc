@@ -33,7 +33,7 @@ void ChooseExpectationOfDump(Job& job, Request& request) {
   }
   if (request.compares()) return;
   request.compare.reference = Backend::kInterpreter;
-  job.Say("warning: no result is recorded for these inputs, so the interpreter is the reference");
+  job.Warn("no result is recorded for these inputs, so the interpreter is the reference");
 }
 
 // Looking inside takes the place of a run, unless something else needs that.

@@ -6,6 +6,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace hlorun;
   const InputFile file(Source{"given", {data, data + size}});
   fuzz::ReadAndReprint(file);
-  fuzz::AllowingRefusal([&] { ReadLiterals(file, {}, Role::kArguments); });
+  LiteralDetails details;
+  fuzz::AllowingRefusal([&] { ReadLiterals(file, {}, Role::kArguments, details); });
   return 0;
 }

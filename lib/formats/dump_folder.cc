@@ -5,6 +5,7 @@
 #include <cstring>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "formats/module_file.h"
 
@@ -17,6 +18,7 @@ constexpr size_t kNone = std::string_view::npos;
 
 // What JAX gave to XLA, in a folder that is named after the function.
 constexpr std::string_view kSourceProgram = "module.mlir";
+constexpr int kRankOfSourceProgram = INT_MAX;
 
 // `module_0012.jit_step.cpu_after_optimizations.txt`, perhaps after a timestamp.
 struct DumpName {
@@ -72,24 +74,41 @@ int64_t RunNumberOf(std::string_view ending) {
 
 }  // namespace
 
-std::vector<std::string> DumpedFunctions(const std::string& folder) {
-  using Choice = std::tuple<int, int64_t, std::string>;
-  std::map<std::pair<int64_t, std::string>, Choice> best;
+std::vector<DumpedFunction> DumpedFunctions(const std::string& folder) {
+  struct Files {
+    std::set<std::tuple<int, int64_t, std::string>> modules;  // by rank, and then by time
+    bool was_compiled = false, is_from_gpu = false;
+  };
+  std::map<std::pair<int64_t, std::string>, Files> all;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     const std::optional<DumpName> name = ParseName(entry.path());
     if (!name) continue;
+    Files& files = all[{name->number, name->function}];
+    files.was_compiled = files.was_compiled || name->ending == ".debug_options";
+    files.is_from_gpu = files.is_from_gpu || name->ending.ends_with(".ptx") ||
+                        name->ending.find("gpu_after_optimizations") != kNone;
     std::error_code absent;
     const bool is_folder = entry.is_directory(absent);
     const fs::path path = is_folder ? entry.path() / kSourceProgram : entry.path();
-    const std::optional<int> rank = is_folder ? INT_MAX : RankOf(name->ending);
-    if (!rank || !fs::exists(path, absent)) continue;
-    const Choice choice(*rank, RunNumberOf(name->ending), path);
-    Choice& so_far = best.try_emplace({name->number, name->function}, choice).first->second;
-    so_far = std::min(so_far, choice);
+    const std::optional<int> rank = is_folder ? kRankOfSourceProgram : RankOf(name->ending);
+    if (rank && fs::exists(path, absent))
+      files.modules.emplace(*rank, RunNumberOf(name->ending), path);
   }
-  std::vector<std::string> files;
-  for (const auto& [function, choice] : best) files.push_back(std::get<std::string>(choice));
-  return files;
+  std::vector<DumpedFunction> functions;
+  for (const auto& [key, files] : all) {
+    if (files.modules.empty() && !files.was_compiled) continue;
+    DumpedFunction& function = functions.emplace_back(
+        DumpedFunction{.name = fs::path(folder) / key.second, .is_from_gpu = files.is_from_gpu});
+    for (const auto& [rank, time, path] : files.modules) {
+      if (function.file.empty()) function.file = path;
+      if (rank == 0) function.snapshots.push_back(path);
+      // JAX's own form comes first, since it has the names of the outputs.
+      if (rank == kRankOfSourceProgram) function.sources.insert(function.sources.begin(), path);
+      if (fs::path(path).filename().string().find(".before_optimizations.") != kNone)
+        function.sources.push_back(path);
+    }
+  }
+  return functions;
 }
 
 std::vector<DumpedStage> DumpedStages(const std::string& folder, const std::string& file,
@@ -97,8 +116,8 @@ std::vector<DumpedStage> DumpedStages(const std::string& folder, const std::stri
   std::optional<DumpName> wanted = ParseName(file);
   if (std::error_code absent; !fs::exists(fs::path(folder) / fs::path(file).filename(), absent)) {
     wanted.reset();
-    for (const std::string& other : DumpedFunctions(folder)) {
-      if (const auto own = ParseName(other); own && own->function.ends_with("." + name))
+    for (const DumpedFunction& other : DumpedFunctions(folder)) {
+      if (const auto own = ParseName(other.name); own && own->function.ends_with("." + name))
         wanted = own;
     }
   }

@@ -7,9 +7,18 @@
 
 namespace hlorun {
 
-// One file for each function, in the order of compilation: the one that says most about it. That is
-// a snapshot of its first run, or else the module as early and as whole as there is one.
-std::vector<std::string> DumpedFunctions(const std::string& folder);
+struct DumpedFunction {
+  std::string name;  // the path that all its files start with
+  // The one that says most about it: a snapshot of its first call, or else the module as early and
+  // as whole as there is one. Empty if XLA left only reports.
+  std::string file;
+  std::vector<std::string> snapshots;  // of its calls, in the order of time
+  std::vector<std::string> sources;  // the program before XLA's passes, in each form that there is
+  bool is_from_gpu = false;
+};
+
+// In the order of compilation.
+std::vector<DumpedFunction> DumpedFunctions(const std::string& folder);
 
 // A function's module at one point of XLA's pipeline.
 struct DumpedStage {

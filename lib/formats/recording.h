@@ -12,6 +12,7 @@ struct Recording {
   std::optional<std::vector<Literal>> arguments;
   std::optional<Literal> result, reference_result;
   int64_t device_count = 1;  // the arguments are those of the first
+  bool is_from_gpu = false;
 
   // A runtime may record a lone array as a tuple of it, so only the arrays count.
   std::vector<Literal> ResultArrays() const {

@@ -46,7 +46,7 @@ std::string Mismatch(const Sample& sample, const Literal& actual, const Literal&
                  std::ldexp(ulps, -format.mantissa_bits)};
     }
     const std::string mismatch =
-        Compare(actual.elements()[i], wanted, Tolerance(request, *sample.module)).mismatch;
+        CompareByBounds(actual.elements()[i], wanted, Tolerance(request, *sample.module)).mismatch;
     if (!mismatch.empty()) report += fmt::format("output {}: {}", i, mismatch);
   }
   return report;

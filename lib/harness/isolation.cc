@@ -21,22 +21,43 @@ using Json = nlohmann::json;
 
 constexpr int kCannotReport = static_cast<int>(ExitStatus::kMachine);
 
+void VisitFields(auto& result, auto visit) {
+  const auto each = [&](auto&... fields) { (visit(fields), ...); };
+  each(result.status, result.output, result.messages, result.parse_ms, result.compile_ms,
+       result.run_ms, result.runs, result.finding, result.verdict, result.margin,
+       result.sensitivity, result.warnings, result.coverage, result.is_skipped);
+}
+
+template <typename Field>
+constexpr bool kIsOptional = std::is_same_v<std::decay_t<Field>, std::optional<double>>;
+
 // As CBOR, which takes any bytes as a string.
 std::string Packed(const JobResult& result) {
-  const auto time = [](std::optional<double> milliseconds) { return milliseconds.value_or(-1); };
+  Json fields = Json::array();
+  VisitFields(result, [&](const auto& field) {
+    if constexpr (kIsOptional<decltype(field)>) {
+      fields.push_back(field ? Json(*field) : Json());
+    } else {
+      fields.push_back(field);
+    }
+  });
   std::string bytes;
-  Json::to_cbor({result.status, result.output, result.messages, time(result.parse_ms),
-                 time(result.compile_ms), time(result.run_ms), result.runs, result.finding},
-                bytes);
+  Json::to_cbor(fields, bytes);
   return bytes;
 }
 
 JobResult Unpacked(const std::string& bytes) {
   const Json fields = Json::from_cbor(bytes);
-  const auto time = [&](size_t i) {
-    return fields[i] < 0 ? std::nullopt : std::optional(fields[i].get<double>());
-  };
-  return {"", fields[0], fields[1], fields[2], time(3), time(4), time(5), fields[6], fields[7]};
+  JobResult result;
+  VisitFields(result, [next = fields.begin()](auto& field) mutable {
+    const Json& value = *next++;
+    if constexpr (kIsOptional<decltype(field)>) {
+      if (!value.is_null()) field = value.get<double>();
+    } else {
+      value.get_to(field);
+    }
+  });
+  return result;
 }
 
 void SetAlarm(double seconds) {

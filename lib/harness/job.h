@@ -11,6 +11,8 @@ namespace hlorun {
 
 struct InputOptions {
   GivenValues::Texts given;
+  std::vector<std::string>
+      calls;  // snapshots, one for each iteration, in place of the module's own
   uint64_t seed = 0;
   std::optional<int64_t> iterations;  // each with the next seed, or the next run of a file
   std::optional<InputMode> mode;      // if set, even a snapshot's inputs are generated
@@ -26,8 +28,8 @@ class Job {
       JobResult& result);
 
   JobResult& result() const { return result_; }
-  // Adds a line to the messages, after the file's name. Each is said once.
-  void Say(std::string_view message) const;
+  void Say(std::string_view message) const { result_.Say(message); }
+  void Warn(const std::string& warning) const { result_.Warn(warning); }
   // Fails if a file that has been read has changed since, so that nothing false is reported.
   void RequireFilesUnchanged() const { watch_.RequireUnchanged(); }
   void RequireRoom(const Footprint& footprint) const;
@@ -66,9 +68,13 @@ class Job {
   const Experiment& experiment() const { return experiment_; }
   Arguments& arguments() { return arguments_; }
   const Literal& golden() const { return golden_; }
+  const LiteralDetails& golden_details() const { return given_.value().golden_details(); }
+  // A line that says which inputs were generated, or nothing.
+  std::string GeneratedInputs() const;
 
  private:
   bool replays() const { return !options_.given.has_inputs() && !options_.mode; }
+  void ReadCall(size_t number);
   void Prepare(Module& module, bool needs_meaning) const;
 
   InputOptions options_;
@@ -78,6 +84,7 @@ class Job {
   std::unique_ptr<Module> module_, unspread_;
   bool is_prepared_ = false;
   Recording recording_;
+  size_t call_ = 0;  // that is in the recording
   std::optional<GivenValues> given_;
   Arguments arguments_;
   std::vector<Literal> infeed_;

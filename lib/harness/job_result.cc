@@ -4,6 +4,16 @@
 
 namespace hlorun {
 
+void JobResult::Say(std::string_view message) {
+  const std::string line = fmt::format("{}: {}\n", file, message);
+  if (messages.find(line) == std::string::npos) messages += line;
+}
+
+void JobResult::Warn(const std::string& warning) {
+  if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+  Say("warning: " + warning);
+}
+
 void CatchFailures(JobResult& result, const std::function<void()>& work) {
   const auto fail = [&](ExitStatus status, std::string_view message) {
     result.status = status;

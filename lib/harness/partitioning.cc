@@ -222,6 +222,7 @@ Partitioning::Outcome Partitioning::Join(const Literal& result, const Literal& e
     if (!results[++i].shape().is_array()) continue;
     const Dims piece = PieceOf(results[i].shape());
     const Literal& whole = wanted[i];
+    std::vector<bool> is_given(whole.size());
     if (!of_results_[i]) guessed.push_back(i);
     const double size = std::max(MagnitudesOf(whole).typical, std::numeric_limits<double>::min());
     for (int64_t device = 0; const Dims& start : of_results_[i]
@@ -230,12 +231,17 @@ Partitioning::Outcome Partitioning::Join(const Literal& result, const Literal& e
       ForEachElement(whole.dims(), piece, start, [&](int64_t own, int64_t at) {
         const Scalar value = results[i].Get(device * Product(piece) + own);
         const double distance = Distance(whole.type(), value, whole.Get(at));
-        if (value != whole.Get(at) &&
-            distance >= Distance(whole.type(), joined.Get(at), whole.Get(at)))
+        if (!is_given[at] || (value != whole.Get(at) &&
+                              distance >= Distance(whole.type(), joined.Get(at), whole.Get(at))))
           joined.Set(at, value);
+        is_given[at] = true;
         largest[device] = std::max(largest[device], distance / size);
       });
       ++device;
+    }
+    if (const int64_t missing = std::count(is_given.begin(), is_given.end(), false); missing > 0) {
+      outcome.gaps += fmt::format("output {}: no device gives {} of its {} elements\n", i, missing,
+                                  whole.size());
     }
   }
   constexpr double kComparable = 0.01;

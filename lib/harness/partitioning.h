@@ -14,6 +14,7 @@ class Partitioning {
   struct Outcome {
     // Where several devices hold an element, it has the one that is furthest from the expected.
     Literal joined;
+    std::string gaps;     // a line for each output that has elements which no device gives
     std::string devices;  // a line that names those with the largest differences
     std::vector<std::string> remarks;
   };

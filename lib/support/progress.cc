@@ -27,6 +27,10 @@ void Progress::Show(std::string_view text) {
   if (has_line_) Draw(text);
 }
 
+void Progress::ShowDetail(std::string_view text) {
+  if (is_line_taken) Draw(text);
+}
+
 void Progress::Clear() {
   if (!std::exchange(has_line_, false)) return;
   Draw("");

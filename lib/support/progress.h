@@ -17,6 +17,8 @@ class Progress {
   ~Progress() { Clear(); }
 
   void Show(std::string_view text);
+  // Draws on the line that an outer one has, which will clear it.
+  static void ShowDetail(std::string_view text);
   // Before anything else is printed.
   void Clear();
 

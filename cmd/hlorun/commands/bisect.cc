@@ -46,7 +46,7 @@ class Bisector {
       JudgeXlaResult();
     }
     if (!skipped_.empty())
-      job_.Say("warning: these stages were skipped:\n" + skipped_.substr(0, skipped_.size() - 1));
+      job_.Warn("these stages were skipped:\n" + skipped_.substr(0, skipped_.size() - 1));
   }
 
  private:
@@ -78,13 +78,14 @@ class Bisector {
       judge_.emplace(compare_.tolerance, job_.experiment(), *first_, first_arguments_);
     }
     const Comparison comparison = judge_->Compare(result, first_result_);
+    NoteVerdict(comparison, compare_.tolerance, job_.result());
     if (!comparison.mismatch.empty()) {
       Report(stage, *module, comparison);
       return true;
     }
-    for (const std::string& remark :
-         agreeing_ == 0 ? comparison.remarks : std::vector<std::string>())
-      job_.Say(remark);
+    for (const std::string& warning : comparison.warnings) {
+      if (agreeing_ == 0) job_.Warn(warning);
+    }
     ++agreeing_;
     last_good_ = std::move(module);
     last_unspread_ = std::move(unspread);
@@ -112,7 +113,8 @@ class Bisector {
       const Partitioning::Outcome outcome = partitioning.Join(
           job_.experiment().Run(partitioning.stacked(), partitioning.Cut(job_.arguments())),
           first_result_);
-      if (const std::string mismatch = judge_->Compare(outcome.joined, first_result_).mismatch;
+      if (const std::string mismatch =
+              outcome.gaps + judge_->Compare(outcome.joined, first_result_).mismatch;
           !mismatch.empty()) {
         Name(stage, mismatch + outcome.devices);
         if (last_partitioned_)
@@ -172,10 +174,15 @@ class Bisector {
     if (job_.options().given.expected.empty()) return;
     // XLA's passes may have made a sum noisier, so the last stage's noise counts too.
     const Arguments arguments = Regrouped(job_.arguments(), *last_good_);
-    Comparison comparison = judge_.value().Compare(first_result_, job_.golden());
-    if (!comparison.mismatch.empty() &&
-        Judge(compare_.tolerance, job_.experiment(), *last_good_, arguments)
-            .Agree(first_result_, job_.golden()))
+    const LiteralDetails& details = job_.golden_details();
+    Tolerance::Request tolerance = compare_.tolerance;
+    tolerance.allows_tf32 |= details.is_from_gpu;
+    const auto compare = [&](const Module& module, const Arguments& given) {
+      return Judge(tolerance, job_.experiment(), module, given)
+          .Compare(first_result_, job_.golden(), details.digits);
+    };
+    Comparison comparison = compare(*first_, first_arguments_);
+    if (!comparison.mismatch.empty() && compare(*last_good_, arguments).mismatch.empty())
       comparison = {};
     if (comparison.mismatch.empty())
       return void(output_ += "the expected result agrees with them\n");
@@ -204,7 +211,10 @@ class Bisector {
 
 std::vector<std::string> FunctionsToBisect(const std::string& folder, const InputOptions& inputs) {
   RequireFolder(folder);
-  std::vector<std::string> all = DumpedFunctions(folder);
+  std::vector<std::string> all;
+  for (const DumpedFunction& function : DumpedFunctions(folder)) {
+    if (IsDumpedModule(function.file)) all.push_back(function.file);
+  }
   if (all.empty()) BadInput({}, "{} holds no module that XLA dumped", folder);
   const GivenValues::Texts& given = inputs.given;
   if (all.size() == 1 || Join(given.inputs, given.settings, given.expected).empty()) return all;
@@ -249,7 +259,10 @@ void Bisect(Job& job, const std::string& folder, const CompareOptions& compare,
     Bisector(job, compare, {path, folder}).Run(stages);
     if (result.status != ExitStatus::kOk && iterations > 1) job.SayWhichIterationFailed(i);
   }
-  if (result.status != ExitStatus::kOk) result.finding = result.output;
+  if (result.status != ExitStatus::kOk) {
+    result.finding = result.output;
+    result.verdict = Verdict::kDifferent;
+  }
   if (job.result().status == ExitStatus::kOk && job.generates_inputs())
     job.Say(
         "note: the inputs were generated, and a fault may need others; give them with --input, or "

@@ -1,6 +1,7 @@
 #include "commands/check.h"
 
 #include "case_flags.h"
+#include "commands/dumped_function.h"
 #include "flag_rules.h"
 #include "formats/dump_folder.h"
 #include "formats/module_file.h"
@@ -34,7 +35,7 @@ std::pair<Suite, FileLedger> CollectSuite(const Flags& flags) {
 
   // What a case names is checked as part of that case.
   std::erase_if(suite.dumps, [&](const Dump& dump) {
-    return !dump.file && !IsDumpedModule(dump.path) && ledger.ReadCount(dump.path) > 0;
+    return !dump.file && !dump.function && ledger.ReadCount(dump.path) > 0;
   });
   for (const std::string& path : suite.strays) {
     if (ledger.ReadCount(path) > 0) continue;
@@ -74,7 +75,12 @@ JobResult CheckCase(const Case& test, const Flags& flags) {
 JobResult CheckDump(const Dump& dump, Request request) {
   if (request.emit) BadInput({}, "this case checks nothing");
   request.checks_dump = true;
-  JobResult result = dump.file ? Serve(request, *dump.file) : Serve(request, dump.path);
+  // A new case is made of one file.
+  const bool is_whole_function =
+      dump.function && (!request.run.take_runs || dump.function->file.empty());
+  JobResult result = is_whole_function ? CheckFunction(request, *dump.function)
+                     : dump.file       ? Serve(request, *dump.file)
+                                       : Serve(request, dump.path);
   if (!ShowsOutput(request) && !request.run.take_runs) result.output.clear();
   return result;
 }

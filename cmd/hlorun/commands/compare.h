@@ -20,6 +20,10 @@ struct CompareOptions {
 // Fails with status 2 unless the module has all the outputs that are to be ignored.
 void RequireOutputsExist(const CompareOptions& options, const Module& module);
 
+// Adds a comparison to the result's verdict, margin and sensitivity.
+void NoteVerdict(const Comparison& comparison, const Tolerance::Request& tolerance,
+                 JobResult& result);
+
 // A mismatch sets the job's status to 1, and adds its report to the messages.
 class Comparer {
  public:
@@ -51,14 +55,17 @@ class Comparer {
  private:
   void TakeOther(std::unique_ptr<Module> other);
   Experiment ReferenceExperiment() const;
-  void Report(const Comparison& comparison, const Literal& actual, const Literal& expected,
-              std::string_view other, bool is_last);
+  void AllowForOthersNoise(const Literal& value, const Literal& expected, Comparison& comparison);
+  void Report(const Comparison& comparison, std::string_view other, bool is_last);
+  void LookInto(const Comparison& comparison, const Literal& actual, const Literal& expected,
+                bool is_of_other_module);
   void WarnIfSidesAreAlike() const;
 
   Job& job_;
   CompareOptions options_;
   std::optional<Partitioning> partitioning_;
   std::optional<Judge> judge_;
+  std::map<std::string, Comparison, std::less<>> loosest_;  // of the iterations, by the other side
   std::unique_ptr<Module> other_;
   std::unique_ptr<const Program> reference_;
   std::unique_ptr<Run> reference_run_;

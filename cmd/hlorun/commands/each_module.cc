@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "commands/dumped_function.h"
 #include "formats/reading/scanner.h"
 #include "harness/isolation.h"
 #include "harness/suite/directives.h"
@@ -44,6 +45,11 @@ JobResult RunParts(const std::string& path, Request request) {
       whole.status = std::max(whole.status, result.status);
       whole.output += (whole.output.empty() ? "" : "// -----\n") + result.output;
       whole.messages += result.messages;
+      whole.finding += result.finding;
+      whole.verdict = std::max(whole.verdict, result.verdict);
+      whole.margin = std::max(whole.margin, result.margin);
+      whole.sensitivity = std::max(whole.sensitivity, result.sensitivity);
+      whole.warnings = Join(whole.warnings, result.warnings);
     }
     if (destination.empty()) return;
     const std::string output = std::exchange(whole.output, {});
@@ -76,7 +82,12 @@ std::vector<JobResult> ServeEachModule(const Flags& flags) {
   };
   Request request = flags.request;
   request.may_join_ranks = modules.size() == 1 && !flags.splits_files && Ranks::AreLaunched();
-  const auto serve = [&](size_t i) { return Serve(request, modules[i].path); };
+  const auto serve = [&](size_t i) {
+    const std::optional<DumpedFunction>& function = modules[i].function;
+    return function && (request.inspect.finds_nan || request.compares()) && request.bisected.empty()
+               ? ServeEachCall(request, *function)
+               : Serve(request, modules[i].path);
+  };
 
   announce();
   // After a fault on a GPU, only a new process can use it again.

@@ -17,7 +17,7 @@ void Benchmark(Job& job, Run& run) {
   constexpr size_t kFewestRuns = 3;
   const Experiment& experiment = job.experiment();
   if (experiment.backend == Backend::kGpuSim)
-    return job.Say("warning: nothing was timed, since gpu-sim is not a GPU");
+    return job.Warn("nothing was timed, since gpu-sim is not a GPU");
   std::vector<double> times;
   for (const Stopwatch total; times.size() < kFewestRuns || total.milliseconds() < kMilliseconds;) {
     HostState host = experiment.host;
@@ -43,8 +43,7 @@ void WriteProfileAndPage(Job& job, const Program& program, Run& run, const Measu
   if (!options.html.empty())
     WriteFile(options.html, PageOf({result.file, result.messages, &program, kernels, mismatch}));
   if (wants_profile && kernels.empty())
-    return job.Say(
-        "warning: nothing was profiled; only kernels on the cpu and gpu backends can be");
+    return job.Warn("nothing was profiled; only kernels on the cpu and gpu backends can be");
   if (options.profiles) result.output += ProfileTable(kernels);
   if (!options.trace.empty()) WriteFile(options.trace, TraceOf(kernels));
 }

@@ -123,7 +123,9 @@ class Runner {
     }
     const bool is_stored = options_.take_runs || !options_.output.empty();
     if (is_stored && !comparer_.has_anything_to_compare()) {
-      if (const std::optional<std::string> warning = WarningOfNans(value)) job_.Say(*warning);
+      if (const std::optional<std::string> warning =
+              WarningOfNans(value, OutputNames(job_.module())))
+        job_.Warn(*warning);
     }
     if (options_.take_runs) return;
     if (!options_.output.empty()) return WriteLiteral(options_.output, value);

@@ -22,26 +22,33 @@ std::vector<Literal> SideOf(const Recording& run, Role role, std::string_view fi
 }  // namespace
 
 std::vector<std::vector<Literal>> ReadLiterals(InputFile file, std::span<const Type> expected,
-                                               Role role, std::vector<std::string>* names) {
+                                               Role role, LiteralDetails& details) {
   const std::string_view bytes = file.contents(), name = file.name();
   const auto type_of = [&](size_t i) { return i < expected.size() ? expected[i] : Type::kOpaque; };
-  if (bytes.starts_with(kNpyMagic)) return {{ReadNpy(name, bytes, type_of(0), &file)}};
   std::vector<std::vector<Literal>> runs;
-  if (bytes.starts_with("PK")) {
+  if (bytes.starts_with(kNpyMagic)) {
+    runs.push_back({ReadNpy(name, bytes, type_of(0), &file)});
+  } else if (bytes.starts_with("PK")) {
     std::vector<Literal>& arrays = runs.emplace_back();
     for (const NamedArray& entry : NamedArraysOf(file)) {
       arrays.push_back(entry.read(type_of(arrays.size())));
-      if (names != nullptr) names->push_back(entry.name);
+      details.names.push_back(entry.name);
     }
   } else if (IsSafetensors(bytes)) {
     BadInput({}, "the arrays of {0} have no order; --set=@{0} gives them to parameters by name",
              name);
   } else if (proto::HoldsModule(bytes) || proto::HoldsLiterals(bytes)) {
-    for (const Recording& run : proto::ReadRecordings(file))
+    for (const Recording& run : proto::ReadRecordings(file)) {
       runs.push_back(SideOf(run, role, name));
+      details.is_from_gpu = details.is_from_gpu || run.is_from_gpu;
+    }
   } else {
     RefuseOtherFormats(file);
-    runs.push_back(ParseLiterals(std::move(file).Text()));
+    return {
+        ParseLiterals(std::move(file).Text(), role == Role::kResult ? &details.digits : nullptr)};
+  }
+  for (const Literal& leaf : Literal::LeavesOf(runs[0])) {
+    if (leaf.shape().is_array()) details.digits.emplace_back();
   }
   return runs;
 }

@@ -36,7 +36,7 @@ std::optional<double> ReadFloat(std::string_view word) {
   return overflowed ? std::copysign(INFINITY, value) : value;
 }
 
-uint64_t ParseFloat(Scanner& scanner, Type type) {
+uint64_t ParseFloat(Scanner& scanner, Type type, WrittenDigits* digits) {
   const Location where = scanner.location();
   std::string_view word = scanner.Word();
   if (word.starts_with('+')) word.remove_prefix(1);
@@ -50,6 +50,7 @@ uint64_t ParseFloat(Scanner& scanner, Type type) {
     scanner.Rewind(where);
     scanner.Expected("a number");
   }
+  if (digits != nullptr) digits->Add(word);
   const uint64_t bits = EncodeFloat(type, *value);
   if (!std::isfinite(DecodeFloat(type, bits)) && absl::ascii_isdigit(word.back())) {
     BadInput(where, "{} is out of range for {}", word, Name(type));
@@ -77,8 +78,10 @@ uint64_t ParseInteger(Scanner& scanner, Type type) {
   return negative ? -magnitude : magnitude;
 }
 
-void ParseDimension(Scanner& scanner, int64_t d, Literal& array, int64_t& position) {
-  if (d == array.shape().rank()) return array.Set(position++, ParseScalar(scanner, array.type()));
+void ParseDimension(Scanner& scanner, int64_t d, Literal& array, int64_t& position,
+                    WrittenDigits* digits) {
+  if (d == array.shape().rank())
+    return array.Set(position++, ParseScalar(scanner, array.type(), digits));
   const Location open = scanner.location();
   const int64_t size = array.dims()[d];
   int64_t count = 0;
@@ -89,7 +92,7 @@ void ParseDimension(Scanner& scanner, int64_t d, Literal& array, int64_t& positi
       BadInput(scanner.location(), "dimension {} of {} has size {}, but more entries follow", d,
                ToString(array.shape()), size);
     }
-    ParseDimension(scanner, d + 1, array, position);
+    ParseDimension(scanner, d + 1, array, position, digits);
     scanner.Try(',');
   }
   if (count < size && (count > 0 || array.size() > 0)) {
@@ -114,18 +117,19 @@ bool AtLiteralLayout(Scanner& scanner, const Shape& shape) {
 
 }  // namespace
 
-Scalar ParseScalar(Scanner& scanner, Type type) {
-  if (IsFloat(type)) return {ParseFloat(scanner, type)};
+Scalar ParseScalar(Scanner& scanner, Type type, WrittenDigits* digits) {
+  if (IsFloat(type)) return {ParseFloat(scanner, type, digits)};
   if (!IsComplex(type)) return {ParseInteger(scanner, type)};
-  if (!scanner.Try('(')) return {ParseFloat(scanner, PartType(type))};
-  Scalar value{ParseFloat(scanner, PartType(type))};
+  if (!scanner.Try('(')) return {ParseFloat(scanner, PartType(type), digits)};
+  Scalar value{ParseFloat(scanner, PartType(type), digits)};
   scanner.Expect(',');
-  value.imag_bits = ParseFloat(scanner, PartType(type));
+  value.imag_bits = ParseFloat(scanner, PartType(type), digits);
   scanner.Expect(')');
   return value;
 }
 
-Literal ParseLiteralValues(Scanner& scanner, const Shape& shape) {
+Literal ParseLiteralValues(Scanner& scanner, const Shape& shape,
+                           std::vector<WrittenDigits>* digits) {
   const Location where = scanner.location();
   if (shape.is_tuple()) {
     std::vector<Literal> elements;
@@ -134,7 +138,8 @@ Literal ParseLiteralValues(Scanner& scanner, const Shape& shape) {
       if (!elements.empty()) scanner.Expect(',');
       const Location start = scanner.location();
       const bool has_shape = !element.is_tuple() && scanner.Peek() != '(' && AtShape(scanner);
-      elements.push_back(has_shape ? ParseLiteral(scanner) : ParseLiteralValues(scanner, element));
+      elements.push_back(has_shape ? ParseLiteral(scanner, digits)
+                                   : ParseLiteralValues(scanner, element, digits));
       if (!Compatible(elements.back().shape(), element)) {
         BadInput(start, "expected {}, found {}", ToString(element),
                  ToString(elements.back().shape()));
@@ -152,15 +157,16 @@ Literal ParseLiteralValues(Scanner& scanner, const Shape& shape) {
   }
   Literal array(shape);
   int64_t position = 0;
-  ParseDimension(scanner, 0, array, position);
+  ParseDimension(scanner, 0, array, position,
+                 digits != nullptr ? &digits->emplace_back() : nullptr);
   return array;
 }
 
-Literal ParseLiteral(Scanner& scanner) {
+Literal ParseLiteral(Scanner& scanner, std::vector<WrittenDigits>* digits) {
   const Scanner::Nested nested(scanner);
   if (scanner.Try('(')) {
     std::vector<Literal> elements;
-    scanner.List(')', [&] { elements.push_back(ParseLiteral(scanner)); });
+    scanner.List(')', [&] { elements.push_back(ParseLiteral(scanner, digits)); });
     return Literal::Tuple(std::move(elements));
   }
   if (scanner.TryWord("token")) {
@@ -169,14 +175,14 @@ Literal ParseLiteral(Scanner& scanner) {
   }
   Shape shape = ParseTypeAndDims(scanner);
   if (AtLiteralLayout(scanner, shape)) ParseLayout(scanner, shape);
-  return ParseLiteralValues(scanner, shape);
+  return ParseLiteralValues(scanner, shape, digits);
 }
 
-std::vector<Literal> ParseLiterals(const Source& source) {
+std::vector<Literal> ParseLiterals(const Source& source, std::vector<WrittenDigits>* digits) {
   Scanner scanner(source);
   std::vector<Literal> literals;
   do {
-    literals.push_back(ParseLiteral(scanner));
+    literals.push_back(ParseLiteral(scanner, digits));
     scanner.Try(',');
   } while (!scanner.AtEnd());
   return literals;

@@ -2,6 +2,8 @@
 // field 1 they hold one: an HloProto and an unoptimized snapshot at once, and a snapshot two deep.
 #include "formats/proto/files.h"
 
+#include <absl/strings/ascii.h>
+
 #include <climits>
 
 #include "formats/proto/literals.h"
@@ -111,7 +113,7 @@ class FileReader {
     switch (contents_.kind) {
       case MessageKind::kModule: return {{}};
       case MessageKind::kDump: return {ReadPartitions()};
-      case MessageKind::kSnapshot: return {ReadRun(contents_.message)};
+      case MessageKind::kSnapshot: return {ReadSnapshot()};
       case MessageKind::kLiteral: {
         const Literal literal = Reading("the literal").Read(contents_.message);
         return {{std::vector{literal}, literal}};
@@ -154,6 +156,14 @@ class FileReader {
     Recording run{ReadArguments(message, Run::kArgumentsFieldNumber)};
     if (const auto result = Only(message, Run::kResultFieldNumber))
       run.result = Reading("the result").Read(*result);
+    return run;
+  }
+
+  Recording ReadSnapshot() {
+    Recording run = ReadRun(contents_.message);
+    const std::string platform = absl::AsciiStrToLower(std::string(
+        Only(contents_.message, schema::Snapshot::kExecutionPlatformFieldNumber).value_or("")));
+    run.is_from_gpu = platform == "cuda" || platform == "gpu" || platform == "rocm";
     return run;
   }
 

@@ -8,18 +8,14 @@
 namespace hlorun {
 namespace {
 
-std::vector<double> ValuesOf(const Literal& array) {
-  const Type part = PartType(array.type());
-  const Literal parts =
-      array.ViewAs(Shape(part, {array.size() * (IsComplex(array.type()) ? 2 : 1)}));
-  std::vector<double> values(parts.size());
-  for (int64_t i = 0; double& value : values) {
-    float single = 0;
-    if (part == Type::kF32) std::memcpy(&single, parts.data() + i * sizeof(float), sizeof(float));
-    value = part == Type::kF32 ? single : ToDouble(part, parts.Get(i));
-    ++i;
+template <typename Float>
+void ReadAs(const Literal& array, std::vector<double>& parts) {
+  const std::byte* data = array.data();
+  for (double& part : parts) {
+    Float value = 0;
+    std::memcpy(&value, std::exchange(data, data + sizeof value), sizeof value);
+    part = value;
   }
-  return values;
 }
 
 double LargestOf(Type type) {
@@ -27,80 +23,162 @@ double LargestOf(Type type) {
   return IsFloat(part) ? DecodeFloat(part, FormatOf(part).max_finite_bits()) : INFINITY;
 }
 
-// NaNs match each other. An infinity is where the finite numbers end.
-double Distance(double a, double b, double largest) {
-  if (std::isnan(a) || std::isnan(b)) return std::isnan(a) && std::isnan(b) ? 0 : INFINITY;
-  return std::abs(std::clamp(a, -largest, largest) - std::clamp(b, -largest, largest));
-}
-
-// What Student's t exceeds once in `odds` times, roughly.
-double StudentQuantile(double degrees_of_freedom, double odds) {
-  return std::sqrt(degrees_of_freedom * (std::pow(odds, 2 / degrees_of_freedom) - 1));
+// A deviation that is estimated from a dozen runs has Student's tails, and the more elements there
+// are, the farther out the worst of them lies. More runs leave the bound where it is, since a
+// backend's errors have longer tails than the model's.
+double MostDeviations(size_t count) {
+  constexpr double kOddsOfFalseAlarm = 1e4, kDegreesOfFreedom = 11;
+  const double odds = kOddsOfFalseAlarm * static_cast<double>(count);
+  return std::sqrt(kDegreesOfFreedom * (std::pow(odds, 2 / kDegreesOfFreedom) - 1));
 }
 
 }  // namespace
 
-// A deviation that is estimated from a few runs has Student's tails, and the more elements there
-// are, the farther out the worst of them lies. Some backends flush the denormals of f32.
-ArrayNoise::ArrayNoise(const Shape& shape)
-    : shape_(shape.type, shape.dims), elements_(shape.size() * (IsComplex(shape.type) ? 2 : 1)) {
-  constexpr double kOddsOfFalseAlarm = 1e4;
-  constexpr size_t kMostWatched = 4096;
-  most_deviations_ = StudentQuantile(
-      kOrdinaryRuns + kLoudRuns - 1,
-      kOddsOfFalseAlarm * static_cast<double>(std::max<size_t>(elements_.size(), 1)));
-  if (const Type part = PartType(shape.type); IsFloat(part)) {
-    step_ = std::ldexp(1, -FormatOf(part).mantissa_bits);
-    least_ = BitWidth(part) <= 8 || part == Type::kF16 ? DecodeFloat(part, 1)
-                                                       : std::ldexp(1, 1 - FormatOf(part).bias);
+std::vector<double> PartsOf(const Literal& array) {
+  const Type type = PartType(array.type());
+  std::vector<double> parts(array.size() * (IsComplex(array.type()) ? 2 : 1));
+  if (type == Type::kF32) {
+    ReadAs<float>(array, parts);
+  } else if (type == Type::kF64) {
+    ReadAs<double>(array, parts);
+  } else {
+    for (int64_t i = 0; double& part : parts) part = ToDouble(type, array.Get(i++));
   }
-  std::mt19937_64 random(elements_.size());
-  for (size_t i = 0; i < std::min(elements_.size(), kMostWatched); ++i)
-    watched_.push_back(elements_.size() <= kMostWatched ? i : random() % elements_.size());
+  return parts;
 }
 
-// That of the difference between two backends, each with errors of its own.
-double ArrayNoise::DeviationOf(const Element& element) const {
-  const double step = least_ + (std::isfinite(element.mean) ? std::abs(element.mean) * step_ : 0);
-  return std::max(step / 4, std::sqrt(element.squares * (2.0 / (kOrdinaryRuns - 1))));
+double ArrayNoise::Finding::share() const {
+  return std::max(has_outliers() ? worst : std::min(worst, 1.0),
+                  root_mean_square / root_mean_square_allowed);
 }
 
-void ArrayNoise::Add(const Literal& sample, bool is_loud) {
-  if (sample.dims() != shape_.dims) return;
-  const std::vector<double> values = ValuesOf(sample);
-  if (!is_loud) {
+// A few runs may overstate a deviation by a factor of two, but not the deviations of many elements.
+bool ArrayNoise::Finding::is_clearly_within() const {
+  constexpr double kClearWorst = 0.5, kClearRootMeanSquare = 1;
+  return worst <= kClearWorst && root_mean_square <= kClearRootMeanSquare;
+}
+
+void ArrayNoise::Range::Add(double value) {
+  if (std::isfinite(value)) {
+    low = std::min(low, value);
+    high = std::max(high, value);
+  } else {
+    (std::isnan(value) ? has_nan : value > 0 ? has_infinity : has_negative_infinity) = true;
+  }
+}
+
+ArrayNoise::ArrayNoise(Type type, const Samples& samples, std::span<const double> floors)
+    : type_(type),
+      count_(samples.ordinary.at(0).size() * (IsComplex(type) ? 2 : 1)),
+      ordinary_runs_(samples.ordinary.size()),
+      most_deviations_(MostDeviations(count_)),
+      means_(count_),
+      deviations_(count_),
+      ranges_(count_) {
+  constexpr size_t kMostWatched = 4096;
+  std::mt19937_64 random(count_);
+  for (size_t i = 0; i < std::min(count_, kMostWatched); ++i)
+    watched_.push_back(count_ <= kMostWatched ? i : random() % count_);
+  AddOrdinaryRuns(samples.ordinary);
+  ApplyFloors(floors);
+  for (const Literal& run : samples.loud) AddLoudRun(run);
+}
+
+void ArrayNoise::AddOrdinaryRuns(const std::vector<Literal>& runs) {
+  std::vector<uint8_t> finite_runs(count_);
+  std::vector<double>& squares = deviations_;
+  // In units of each element's first error, so that no square of an f64 overflows or vanishes.
+  std::vector<double> units(PartType(type_) == Type::kF64 ? count_ : 0);
+  for (const Literal& run : runs) {
+    const std::vector<double> values = PartsOf(run);
     std::vector<double>& watched = watched_runs_.emplace_back();
     for (const size_t i : watched_) watched.push_back(values[i]);
-  }
-  const double largest = LargestOf(sample.type()),
-               weight = 1 / static_cast<double>(watched_runs_.size());
-  double squares = 0;
-  for (size_t i = 0; Element& element : elements_) {
-    const double value = values[i++];
-    if (weight == 1) element.mean = value;
-    const double distance = Distance(value, element.mean, largest);
-    if (distance == 0) continue;
-    if (!is_loud && std::isfinite(value - element.mean)) {
-      element.squares += distance * distance * (1 - weight);
-      element.mean += (value - element.mean) * weight;
-      continue;
+    for (size_t i = 0; i < count_; ++i) {
+      ranges_[i].Add(values[i]);
+      if (!std::isfinite(values[i])) continue;
+      const double distance = values[i] - means_[i], weight = 1.0 / ++finite_runs[i];
+      means_[i] += distance * weight;
+      if (weight == 1 || distance == 0) continue;
+      if (!units.empty() && units[i] == 0) units[i] = std::abs(distance);
+      const double scaled = units.empty() ? distance : distance / units[i];
+      squares[i] += scaled * scaled * (1 - weight);
     }
-    element.reach = std::max(element.reach, distance);
-    const double deviations = distance / DeviationOf(element);
+  }
+  double all_values = 0, all_errors = 0;
+  for (size_t i = 0; i < count_; ++i) {
+    deviations_[i] = std::sqrt(2 * squares[i] / std::max(finite_runs[i] - 1, 1));
+    if (!units.empty()) deviations_[i] *= units[i];
+    all_values += means_[i] * means_[i];
+    all_errors += deviations_[i] * deviations_[i] / 2;
+    if (finite_runs[i] == 0) means_[i] = NAN;
+  }
+  is_all_noise_ = all_errors > all_values / 4;
+}
+
+// Some backends flush denormals. A complex function is good to the steps of its magnitude, not of
+// each part.
+void ArrayNoise::ApplyFloors(std::span<const double> floors) {
+  for (size_t i = 0; i < floors.size(); ++i) deviations_[i] = std::max(deviations_[i], floors[i]);
+  const Type part = PartType(type_);
+  if (!IsFloat(part)) return;
+  const FloatFormat& format = FormatOf(part);
+  const double step = std::ldexp(1, -format.mantissa_bits);
+  const double least = BitWidth(part) <= 8 || part == Type::kF16 ? DecodeFloat(part, 1)
+                                                                 : std::ldexp(1, 1 - format.bias);
+  const double largest = LargestOf(type_);
+  for (size_t i = 0; i < count_; ++i) {
+    const bool only_overflows = std::isnan(means_[i]) && !ranges_[i].has_nan;
+    const double size = only_overflows ? largest : std::isnan(means_[i]) ? 0 : std::abs(means_[i]);
+    deviations_[i] = std::max(deviations_[i], (least + size * step) / 4);
+  }
+  for (size_t i = 0; IsComplex(type_) && i < count_; i += 2) {
+    if (!std::isnan(means_[i] + means_[i + 1]))
+      deviations_[i] = deviations_[i + 1] = std::max(deviations_[i], deviations_[i + 1]);
+  }
+}
+
+void ArrayNoise::AddLoudRun(const Literal& run) {
+  const std::vector<double> values = PartsOf(run);
+  double squares = 0;
+  for (size_t i = 0; i < count_; ++i) {
+    ranges_[i].Add(values[i]);
+    if (std::isnan(means_[i]) && std::isfinite(values[i])) means_[i] = values[i];
+    const double deviations = std::abs(values[i] - means_[i]) / deviations_[i];
     if (deviations <= most_deviations_) squares += deviations * deviations;
   }
-  if (is_loud && squares > 0)
-    loudest_ = std::max(loudest_, std::sqrt(squares / static_cast<double>(elements_.size())));
+  loudest_ = std::max(loudest_, std::sqrt(squares / static_cast<double>(count_)));
 }
 
-double ArrayNoise::BoundOf(const Element& element) const {
-  return std::max(most_deviations_ * DeviationOf(element), 2 * element.reach);
+double ArrayNoise::ReachAt(int64_t part) const {
+  const Range& range = ranges_[part];
+  return range.low < range.high ? std::max(range.high - means_[part], means_[part] - range.low) : 0;
 }
 
-double ArrayNoise::BoundAt(int64_t position) const {
-  return IsComplex(shape_.type)
-             ? std::hypot(BoundOf(elements_[2 * position]), BoundOf(elements_[2 * position + 1]))
-             : BoundOf(elements_[position]);
+double ArrayNoise::BoundAt(int64_t part) const {
+  const Range& range = ranges_[part];
+  // Whole numbers have no tails: what lies between 6 and 7 in every run is never 9.
+  constexpr double kLargestTellingWhole = 1 << 16;
+  const auto is_whole = [&](double value) {
+    return !IsInexact(type_) ||
+           (std::abs(value) < kLargestTellingWhole && value == std::floor(value));
+  };
+  if (range.high - range.low == 1 && is_whole(range.low)) return 1;
+  return std::max(UsualBoundAt(part), 2 * ReachAt(part));
+}
+
+// The samples of f16 and bf16 are held in f32, where they do not overflow.
+bool ArrayNoise::MayBe(int64_t part, double value) const {
+  const Range& range = ranges_[part];
+  if (std::isnan(value)) return range.has_nan;
+  if (std::isfinite(value)) return std::abs(value - means_[part]) <= BoundAt(part);
+  if (value > 0 ? range.has_infinity : range.has_negative_infinity) return true;
+  return (value > 0 ? means_[part] : -means_[part]) + BoundAt(part) > LargestOf(type_);
+}
+
+double ArrayNoise::DistanceAt(int64_t part, double actual, double expected) const {
+  if (std::isfinite(actual) && std::isfinite(expected)) return std::abs(actual - expected);
+  if (actual == expected || (std::isnan(actual) && std::isnan(expected))) return 0;
+  return MayBe(part, actual) && MayBe(part, expected) ? 0 : INFINITY;
 }
 
 // The errors of a whole row may stem from one rounding. Two runs' errors are then more alike than
@@ -110,7 +188,7 @@ double ArrayNoise::IndependentErrors() const {
   const auto correlation = [&](size_t a, size_t b, size_t c, size_t d) {
     double product = 0, first = 0, second = 0;
     for (size_t i = 0; i < watched_.size(); ++i) {
-      const double deviation = DeviationOf(elements_[watched_[i]]),
+      const double deviation = deviations_[watched_[i]],
                    x = (watched_runs_[a][i] - watched_runs_[b][i]) / deviation,
                    y = (watched_runs_[c][i] - watched_runs_[d][i]) / deviation;
       if (!std::isfinite(x * y)) continue;
@@ -132,55 +210,51 @@ double ArrayNoise::IndependentErrors() const {
 }
 
 double ArrayNoise::RootMeanSquareAllowed() const {
-  // The first allows for estimated deviations and for a model of rounding that is not exact. The
+  // The first allows for a model of rounding that is not exact. The
   // second is a chance of 1 in 10,000 where the errors are many, and Student's where there is one.
-  constexpr double kMargin = 1.35, kSpreads = 2.3, kSpreadsOfOne = 0.6;
+  constexpr double kMargin = 1.15, kSpreads = 2.3, kSpreadsOfOne = 0.6;
   const double count = IndependentErrors();
   const double by_chance = kMargin * (1 + kSpreads / std::sqrt(count) + kSpreadsOfOne / count);
   // What a loud run did beyond its loudness was a jump, which a backend may make too.
   const bool has_jumped = loudest_ > by_chance * kLoudness / std::numbers::sqrt2;
-  return std::max(
-      {by_chance, has_jumped ? loudest_ : 0,
-       most_deviations_ / std::sqrt(static_cast<double>(std::max<size_t>(elements_.size(), 1)))});
+  return std::max({by_chance, has_jumped ? loudest_ : 0,
+                   most_deviations_ / std::sqrt(static_cast<double>(count_))});
 }
 
-ArrayNoise::Finding ArrayNoise::Examine(const Literal& actual, const Literal& expected) const {
+ArrayNoise::Finding ArrayNoise::Examine(std::span<const double> actual,
+                                        std::span<const double> expected) const {
   Finding finding{.root_mean_square_allowed = RootMeanSquareAllowed()};
-  double squares = 0, largest_jump = 0, largest_outlier = 0;
+  double errors = 0, signals = 0, largest_jump = 0, largest_outlier = 0;
   int64_t jumps = 0;
-  const double largest = LargestOf(shape_.type);
-  const std::vector<double> actuals = ValuesOf(actual), expecteds = ValuesOf(expected);
-  for (int64_t i = 0; i < std::ssize(elements_); ++i) {
-    const double deviation = DeviationOf(elements_[i]), usual = most_deviations_ * deviation;
-    if (elements_[i].reach > usual) {
+  for (int64_t i = 0; i < std::ssize(means_); ++i) {
+    const double usual = UsualBoundAt(i), reach = ReachAt(i);
+    if (reach > usual) {
       ++jumps;
-      largest_jump = std::max(largest_jump, elements_[i].reach);
+      largest_jump = std::max(largest_jump, reach);
     }
-    double distance = Distance(actuals[i], expecteds[i], largest);
-    // A double may not tell two long integers apart.
-    if (IsInteger(shape_.type) && actual.Get(i) != expected.Get(i))
-      distance = std::max(distance, 1.0);
-    if (distance > 0 && distance <= usual) squares += distance / deviation * (distance / deviation);
-    if (distance <= BoundOf(elements_[i])) continue;
+    if (const double signal = expected[i] / deviations_[i]; std::isfinite(signal))
+      signals += signal * signal;
+    const double distance = DistanceAt(i, actual[i], expected[i]);
+    if (distance == 0) continue;
+    if (distance <= usual) errors += distance / deviations_[i] * (distance / deviations_[i]);
+    const double bound = BoundAt(i);
+    finding.worst = std::max(finding.worst, distance / bound);
+    if (distance <= bound) continue;
     ++finding.outliers;
     largest_outlier = std::max(largest_outlier, distance);
   }
   // Where many elements were seen to jump, a few more can that were not.
   constexpr int64_t kJumpsForEachUnseen = 8;
   if (largest_outlier <= 2 * largest_jump) finding.outliers_allowed = jumps / kJumpsForEachUnseen;
-  if (squares > 0)
-    finding.root_mean_square = std::sqrt(squares / static_cast<double>(elements_.size()));
-  return finding;
-}
-
-bool ArrayNoise::is_all_noise() const {
-  double values = 0, errors = 0;
-  for (const Element& element : elements_) {
-    if (!std::isfinite(element.mean)) continue;
-    values += element.mean * element.mean;
-    errors += element.squares / (kOrdinaryRuns - 1);
+  // Dividing by estimated deviations gives Student's variance, which this undoes.
+  const auto runs = static_cast<double>(ordinary_runs_);
+  const double weight = (runs > 3 ? (runs - 3) / (runs - 1) : 1) / static_cast<double>(count_);
+  finding.root_mean_square = std::sqrt(errors * weight);
+  if (signals > 0 && IsInexact(type_)) {
+    finding.sensitivity =
+        (finding.root_mean_square_allowed + finding.root_mean_square) / std::sqrt(signals * weight);
   }
-  return errors > values / 4;
+  return finding;
 }
 
 }  // namespace hlorun

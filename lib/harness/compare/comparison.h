@@ -1,27 +1,37 @@
+// The verdicts on all arrays of a result, and the report that a person reads.
 #pragma once
 
-#include <functional>
+#include <map>
 #include <string>
 
-#include "harness/compare/tolerance.h"
+#include "harness/compare/output_verdict.h"
 
 namespace hlorun {
 
-class ArrayNoise;
-
 struct Comparison {
   std::string mismatch;  // the report, or empty if the values agree
-  // A line each: what was left out, what could hardly have failed, what passed only as noise.
-  std::vector<std::string> remarks;
+  Dims failed;           // by leaf
+  // What was left out, and what could hardly have failed. A line each.
+  std::vector<std::string> warnings;
+  bool is_identical = false;
+  double margin = 0;  // the largest error, as a share of what is allowed
+  // Of the output that hides most: the least relative change of it that would have failed.
+  std::optional<double> sensitivity;
+  std::string tightness;  // for a pass, those two in words
 };
 
-// Null where it is not known.
-using NoiseOfLeaf = std::function<const ArrayNoise*(size_t leaf)>;
+// The leaves that have elements, and are not to be ignored.
+Dims OutputsToCompare(const Literal& expected, const Tolerance& tolerance);
 
-Comparison Compare(const Literal& actual, const Literal& expected, const Tolerance& tolerance,
-                   const NoiseOfLeaf& noise_of = nullptr);
+// From a verdict for each of those.
+Comparison Conclude(const Literal& actual, const Literal& expected, const Tolerance& tolerance,
+                    const std::map<int64_t, OutputVerdict>& verdicts);
+
+// By the given or the fixed bounds.
+Comparison CompareByBounds(const Literal& actual, const Literal& expected,
+                           const Tolerance& tolerance);
 
 // A warning if much of `value` is NaN, since a NaN matches any other.
-std::optional<std::string> WarningOfNans(const Literal& value);
+std::optional<std::string> WarningOfNans(const Literal& value, const OutputNames& names);
 
 }  // namespace hlorun

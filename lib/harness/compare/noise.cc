@@ -3,68 +3,93 @@
 #include <random>
 
 #include "harness/compare/perturbation.h"
-#include "ir/patterns.h"
 #include "support/progress.h"
 #include "support/stopwatch.h"
 
 namespace hlorun {
 namespace {
 
-Noise::Leaves Unmeasured(const Shape& shape) {
-  Noise::Leaves leaves;
-  for (const Shape* leaf : shape.Leaves())
-    leaves.push_back(leaf->is_array() ? std::optional(ArrayNoise(*leaf)) : std::nullopt);
-  return leaves;
-}
-
-void Add(Noise::Leaves& noise, const Literal& sample, bool is_loud) {
-  const std::vector<Literal> leaves = sample.Leaves();
-  if (leaves.size() != noise.size()) noise.clear();
-  for (size_t i = 0; std::optional<ArrayNoise>& array : noise) {
-    if (array) array->Add(leaves[i], is_loud);
-    ++i;
-  }
-}
-
-Noise Measured(const Experiment& experiment, const Module& module, const Arguments& arguments) {
-  Experiment cpu{Backend::kCpu,
-                 {DefaultPasses(Backend::kCpu), experiment.options.code, experiment.options.calls},
-                 experiment.host,
-                 experiment.devices};
-  cpu.options.code.notes = nullptr;
-  cpu.options.code.reuses_buffers = true;
-  const auto program = Compile(Perturbed(module, cpu.pass_context()), cpu.device(), cpu.options);
-  const auto run = program->NewRun(cpu.device());
-
-  Noise noise{Unmeasured(module.entry->root->shape)};
-  std::mt19937 seeds(arguments.size());
-  for (int i = 0; i < ArrayNoise::kOrdinaryRuns + ArrayNoise::kLoudRuns; ++i) {
-    const bool is_loud = i >= ArrayNoise::kOrdinaryRuns;
-    const auto u32 = [](uint64_t value) { return Literal::Filled(Shape(Type::kU32), {value}); };
-    run->Upload(Join(arguments, Arguments{u32(seeds()), u32(is_loud ? ArrayNoise::kLoudness : 1)}));
-    HostState host = cpu.host;
-    Add(noise.result, run->Download(run->Execute(host)), is_loud);
-    const Literal outfeed = Literal::Tuple(host.outfeed);
-    if (i == 0) noise.outfeed = Unmeasured(outfeed.shape());
-    Add(noise.outfeed, outfeed, is_loud);
-  }
-  return noise;
+// Odd and even ones take turns, since that decides how factors are cut.
+uint32_t SeedOf(int64_t number, bool is_loud) {
+  std::mt19937 random(2 * number + (is_loud ? 1 : 0));
+  return (random() & ~uint32_t{1}) | (number % 2);
 }
 
 }  // namespace
 
-Noise Noise::Measure(const Experiment& experiment, const Module& module,
-                     const Arguments& arguments) try {
-  if (AnyInstruction(module, [](const Instruction& x) { return x.shape.HasBoundedDims(); }))
-    return {.failure = "the module has dynamic dimensions"};
+Experiment Noise::OnCpu(const Experiment& experiment) {
+  Experiment cpu{Backend::kCpu,
+                 {DefaultPasses(Backend::kCpu), experiment.options.code, experiment.options.calls},
+                 {},
+                 experiment.devices};
+  cpu.options.code.notes = nullptr;
+  cpu.options.code.reuses_buffers = true;
+  return cpu;
+}
+
+Noise::Noise(const Experiment& experiment, const Module& module, const Arguments& arguments,
+             bool allows_tf32)
+    : experiment_(experiment),
+      module_(module),
+      arguments_(arguments),
+      allows_tf32_(allows_tf32),
+      cpu_(OnCpu(experiment)),
+      plain_(InCommonOps(module, cpu_.pass_context())),
+      lineages_(LineagesOf(*plain_, allows_tf32)) {
+  lineages_.resize(module.entry->root->shape.LeafCount());
+}
+
+Lineage Noise::LineageOf(int64_t array) const {
+  return array < std::ssize(lineages_) ? lineages_[array]
+                                       : Lineage{.is_rounded = true, .may_jump = true};
+}
+
+std::vector<Literal> Noise::RunOnce(int64_t number, bool is_loud) {
+  if (!run_) {
+    program_ = Compile(Perturbed(*plain_, allows_tf32_), cpu_.device(), cpu_.options);
+    run_ = program_->NewRun(cpu_.device());
+  }
+  std::vector<Shape> declared;
+  for (const Instruction* x : module_.entry->parameters()) declared.push_back(x->shape);
+  const auto u32 = [](uint64_t value) { return Literal::Filled(Shape(Type::kU32), {value}); };
+  run_->Upload(Join(PadArguments(declared, arguments_),
+                    Arguments{u32(SeedOf(number, is_loud)), u32(is_loud ? kLoudness : 1)}));
+  HostState host = experiment_.host;
+  const Literal result = run_->Download(run_->Execute(host));
+  const Shape& shape = module_.entry->root->shape;
+  const bool has_sizes = result.shape().LeafCount() > shape.LeafCount();
+  return Join((has_sizes ? TrimResult(shape, result) : result).Leaves(),
+              Literal::LeavesOf(host.outfeed));
+}
+
+void Noise::Measure(const Dims& arrays, Effort effort) {
   const Progress::Task task("measuring the rounding noise");
   Stopwatch stopwatch;
-  Noise noise = Measured(experiment, module, arguments);
-  stopwatch.Lap("measuring the noise, in all");
-  return noise;
-} catch (const Error& error) {
-  if (error.status() == ExitStatus::kBug) throw;
-  return {.failure = error.cause()};
+  for (const bool is_loud : {false, true}) {
+    const auto kept = [&](int64_t array) -> std::vector<Literal>& {
+      return is_loud ? samples_[array].loud : samples_[array].ordinary;
+    };
+    for (int64_t number = 0; number < (is_loud ? effort.loud : effort.ordinary); ++number) {
+      std::vector<Literal> leaves;
+      for (const int64_t array : arrays) {
+        if (std::ssize(kept(array)) > number) continue;
+        if (leaves.empty()) leaves = RunOnce(number, is_loud);
+        kept(array).push_back(array < std::ssize(leaves) ? leaves[array].Clone() : Literal());
+      }
+    }
+  }
+  stopwatch.Lap(fmt::format("measuring the noise, up to {} runs", effort.ordinary + effort.loud));
+}
+
+Samples Noise::SamplesOf(int64_t array, const Dims& dims, Effort effort) const {
+  const auto first = [&](const std::vector<Literal>& runs, int64_t count) {
+    std::vector<Literal> alike(runs.begin(), runs.begin() + count);
+    std::erase_if(
+        alike, [&](const Literal& run) { return !run.shape().is_array() || run.dims() != dims; });
+    return alike;
+  };
+  const Samples& all = samples_.at(array);
+  return {first(all.ordinary, effort.ordinary), first(all.loud, effort.loud)};
 }
 
 }  // namespace hlorun

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "harness/compare/lineage.h"
 #include "harness/compare/rounding_errors.h"
 #include "ir/on_devices.h"
 #include "ir/patterns.h"
@@ -15,8 +16,6 @@ namespace hlorun {
 namespace {
 
 using Value = Instruction*;
-
-bool IsHalf(Type type) { return type == Type::kF16 || type == Type::kBF16; }
 
 Shape Widened(Shape shape) {
   if (IsHalf(shape.type)) return Shape(Type::kF32, shape.dims);
@@ -38,22 +37,17 @@ bool KeepsItsTypes(const Instruction& x) {
          x.Is(Op::kCustomCall) || x.Has(kSideEffect) || x.Has(kCollective);
 }
 
-bool Rounds(const Instruction& x) {
-  switch (x.op) {
-    case Op::kAdd:
-    case Op::kSubtract:
-    case Op::kMultiply:
-    case Op::kDivide:
-    case Op::kFma: return IsInexact(x.type());
-    case Op::kAbs: return IsComplex(x.operand(0)->type());
-    case Op::kConvert: return IsHalf(x.type()) && x.operand(0)->type() != x.type();
-    default:
-      return (x.Has(kApproximate) && x.called.empty() && IsInexact(x.type())) ||
-             std::ranges::any_of(x.called, [](const Computation* callee) {
-               return std::ranges::any_of(callee->instructions(),
-                                          [](auto* y) { return Rounds(*y); });
-             });
-  }
+bool IsConstant(const Instruction& x) {
+  return x.Is(Op::kConstant) || ((x.Has(kView) || x.Is(Op::kConvert)) && IsConstant(*x.operand(0)));
+}
+
+// A compiler may round the reciprocal of a constant, or the product of two, once for all elements.
+bool MayFoldItsConstant(const Instruction& x) {
+  const auto scales = [](const Instruction* y) {
+    return (y->Is(Op::kMultiply) && IsConstant(*y->operand(0))) ||
+           ((y->Is(Op::kMultiply) || y->Is(Op::kDivide)) && IsConstant(*y->operand(1)));
+  };
+  return scales(&x) && (x.Is(Op::kDivide) || std::ranges::any_of(x.operands, scales));
 }
 
 // XLA spells a bf16 sum as one of f32 whose combiner rounds.
@@ -62,6 +56,19 @@ Type CoarsestIn(const Computation& combiner, Type type) {
     if (IsHalf(x->type()) && Rounds(*x) && !IsHalf(type)) type = x->type();
   }
   return type;
+}
+
+// XLA's CPU backend adds in the half type, in runs of up to 32 along each of the dimensions, and then
+// adds the runs' totals likewise. In a long run the terms fall below the total's step, and their
+// errors no longer cancel.
+double RoundingsOfHalfSum(const Dims& lengths) {
+  constexpr double kLongestRun = 32, kLongestUnbiasedRun = 128;
+  double run = 1, levels = 1;
+  for (const int64_t length : lengths) {
+    run *= std::clamp<double>(static_cast<double>(length), 1, kLongestRun);
+    levels = std::max(levels, std::log(static_cast<double>(length)) / std::log(kLongestRun));
+  }
+  return (run - 1) * std::max(levels, run / kLongestUnbiasedRun);
 }
 
 // Equal layers of a model get equal ones, so that their kernels are still compiled once.
@@ -75,8 +82,8 @@ uint32_t SaltOf(const Instruction& x, int depth = 2) {
 // Copies one computation. Combiners and comparators get no seed, and are only widened.
 class Copier {
  public:
-  Copier(Computation& into, Value seed, Value loudness)
-      : into_(into), seed_(seed), loudness_(loudness) {}
+  Copier(Computation& into, Value seed, Value loudness, bool allows_tf32)
+      : into_(into), seed_(seed), loudness_(loudness), allows_tf32_(allows_tf32) {}
 
   Value Copy(const Computation& source, const Operands& arguments) {
     Operands copies;
@@ -112,6 +119,11 @@ class Copier {
       if (is_small || (x.Has(kReduces) && x.called.empty() && IsNarrowFloat(operand->type())))
         operand = b.Convert(operand, Type::kF32);
     }
+    if (const std::optional<int> bits = FactorBitsOf(x, allows_tf32_); bits && seed_ != nullptr) {
+      for (Value& factor : operands) {
+        if (PartType(factor->type()) == Type::kF32) factor = ErrorsOf(b, x).OfFactor(factor, *bits);
+      }
+    }
     Instruction pattern(x);
     for (Computation*& callee : pattern.called) callee = Quietly(*callee);
     Value result =
@@ -125,7 +137,7 @@ class Copier {
     Operands parameters;
     for (const Instruction* x : source.parameters())
       parameters.push_back(Builder(copy, *x).Parameter(std::ssize(parameters), Widened(x->shape)));
-    copy.root = Copier(copy, nullptr, nullptr).Copy(source, parameters);
+    copy.root = Copier(copy, nullptr, nullptr, false).Copy(source, parameters);
     return &copy;
   }
 
@@ -135,7 +147,8 @@ class Copier {
     Computation& copy = *into_.module().AddComputation(source.name);
     Builder b(copy, *source.root);
     const Operands given = b.Elements(b.Parameter(0, parameter));
-    copy.root = finish(b, Copier(copy, given[1], given[2]).Copy(source, {given[0]}), given);
+    copy.root =
+        finish(b, Copier(copy, given[1], given[2], allows_tf32_).Copy(source, {given[0]}), given);
     return &copy;
   }
 
@@ -184,7 +197,8 @@ class Copier {
     Operands given;
     for (const Shape& shape : Join(parameters, std::vector{seed_->shape, loudness_->shape}))
       given.push_back(Builder(copy, x).Parameter(std::ssize(given), shape));
-    copy.root = Copier(copy, given[given.size() - 2], given.back()).Copy(source, given);
+    copy.root =
+        Copier(copy, given[given.size() - 2], given.back(), allows_tf32_).Copy(source, given);
     Instruction pattern(x);
     pattern.called = {&copy};
     return b.Clone(pattern, Join(operands, Operands{seed_, loudness_}), Widened(x.shape));
@@ -237,6 +251,8 @@ class Copier {
         parts[i] = OfTransform(b, errors, result);
       } else if (!IsHalf(type)) {
         parts[i] = errors.OfElementwise(parts[i]);
+      } else if (MayFoldItsConstant(x)) {
+        parts[i] = errors.OfRoundedConstant(parts[i], type);
       }
       if (IsHalf(type)) parts[i] = errors.OnShiftedGrid(parts[i], type);
     }
@@ -266,7 +282,6 @@ class Copier {
   // Other backends may keep the partial sums of f16 or bf16 in that type, in short runs at least.
   static Value OfReduction(Builder& b, const RoundingErrors& errors, const Instruction& x,
                            int64_t i, Value total, Type type) {
-    constexpr double kLongestHalfRun = 32;
     const Type real = PartType(total->type());
     const int64_t arrays = x.operand_count() / 2;
     Instruction pattern(x);
@@ -285,11 +300,10 @@ class Copier {
         return b.Splat(Shape(real, terms->dims()), terms == x.operand(i) ? 0.0 : 1.0);
       });
     } else {
-      const int64_t terms = x.Is(Op::kReduce) ? Product(Pick(x.operand(0)->dims(), x.dimensions()))
-                                              : Product(WindowSizes(x.attrs<WindowAttrs>().window));
-      auto roundings = static_cast<double>(terms - 1);
-      if (IsHalf(type) && roundings > kLongestHalfRun)
-        roundings = kLongestHalfRun * std::log(roundings) / std::log(kLongestHalfRun);
+      const Dims lengths = x.Is(Op::kReduce) ? Pick(x.operand(0)->dims(), x.dimensions())
+                                             : WindowSizes(x.attrs<WindowAttrs>().window);
+      const double roundings =
+          IsHalf(type) ? RoundingsOfHalfSum(lengths) : static_cast<double>(Product(lengths) - 1);
       count = b.Splat(Shape(real, total->dims()), is_product ? 3 * roundings : roundings);
     }
     return errors.OfSum(total, squares, count, type);
@@ -308,18 +322,24 @@ class Copier {
 
   Computation& into_;
   Value seed_, loudness_;
+  bool allows_tf32_;
   absl::flat_hash_set<Value> coarse_;  // those that have been through a half-precision rounding
 };
 
 }  // namespace
 
-std::unique_ptr<Module> Perturbed(const Module& module, const PassContext& context) {
+std::unique_ptr<Module> InCommonOps(const Module& module, const PassContext& context) {
   std::unique_ptr<Module> copy = module.Clone();
   context.calls.Define(*copy);
-  RunPasses(
-      PassesNamed({"defuser", "collective-remover", "bf16-mixed-precision-removal", "call-inliner",
-                   "collective-expander", "op-expander", "zero-size-elimination", "dce"}),
-      *copy, context);
+  RunPasses(PassesNamed({"defuser", "collective-remover", "bf16-mixed-precision-removal",
+                         "dynamic-padder", "call-inliner", "collective-expander", "op-expander",
+                         "zero-size-elimination", "dce"}),
+            *copy, context);
+  return copy;
+}
+
+std::unique_ptr<Module> Perturbed(const Module& plain, bool allows_tf32) {
+  std::unique_ptr<Module> copy = plain.Clone();
   const Computation& source = *copy->entry;
   Computation& entry = *(copy->entry = copy->AddComputation(source.name));
   Builder b(entry, *source.root);
@@ -329,7 +349,7 @@ std::unique_ptr<Module> Perturbed(const Module& module, const PassContext& conte
         ConvertedTo(b, b.Parameter(std::ssize(arguments), x->shape), Widened(x->shape)));
   Value seed = b.Parameter(std::ssize(arguments), Shape(Type::kU32));
   Value loudness = b.Parameter(std::ssize(arguments) + 1, Shape(Type::kU32));
-  entry.root = Copier(entry, seed, loudness).Copy(source, arguments);
+  entry.root = Copier(entry, seed, loudness, allows_tf32).Copy(source, arguments);
   copy->config.aliases.clear();
   copy->RemoveUncalledComputations();
   return copy;

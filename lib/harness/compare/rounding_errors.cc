@@ -9,6 +9,14 @@ using Value = Instruction*;
 
 double StepOf(Type type) { return std::ldexp(1, -FormatOf(PartType(type)).mantissa_bits); }
 
+// How far a good library's result may be off. A division may go by a reciprocal.
+double StepsOf(const Instruction& x) {
+  // The rational form that XLA takes from Cephes loses digits towards the ends of its range.
+  if (x.Is(Op::kLogPlusOne)) return PartType(x.type()) == Type::kF64 ? 24 : 4;
+  if (x.Has(kMath)) return 3;
+  return x.Has(kCostly) || IsComplex(x.type()) ? 1.5 : 0.75;
+}
+
 Value BitsOf(Builder& b, Value x) {
   return b.BitcastConvert(x, IntegerType(BitWidth(x->type()), false));
 }
@@ -17,29 +25,51 @@ Value BitsOf(Builder& b, Value x) {
 
 Value RoundingErrors::OnShiftedGrid(Value x, Type half) const {
   const FloatFormat& format = FormatOf(half);
-  const double steps = std::ldexp(1, FormatOf(Type::kF32).mantissa_bits - format.mantissa_bits);
+  if (half != Type::kF16) return OnGrid(x, format.mantissa_bits, false);
   // An f16 denormal has the steps of the numbers just above it.
-  Value lift = nullptr;
-  if (half == Type::kF16) {
-    Value least = b_.Like(x, std::ldexp(1, 1 - format.bias));
-    lift = b_.Select(b_.Compare(Direction::kLt, SizeOf(x), least),
-                     b_.Multiply(b_.Unary(Op::kSign, x), least), b_.Like(x, 0));
-    x = b_.Add(x, lift);
-  }
-  Value bits = BitsOf(b_, x),
-        width = b_.Binary(Op::kMaximum, b_.Multiply(loudness_, b_.Like(loudness_, steps)),
+  Value least = b_.Like(x, std::ldexp(1, 1 - format.bias));
+  Value lift = b_.Select(b_.Compare(Direction::kLt, SizeOf(x), least),
+                         b_.Multiply(b_.Unary(Op::kSign, x), least), b_.Like(x, 0));
+  return b_.Subtract(OnGrid(b_.Add(x, lift), format.mantissa_bits, false), lift);
+}
+
+Value RoundingErrors::OfFactor(Value x, int mantissa_bits) const {
+  if (!IsComplex(x->type())) return OnGrid(x, mantissa_bits, true);
+  return b_.Binary(Op::kComplex, OfFactor(b_.Unary(Op::kReal, x), mantissa_bits),
+                   OfFactor(b_.Unary(Op::kImag, x), mantissa_bits));
+}
+
+Value RoundingErrors::OfRoundedConstant(Value x, Type half) const {
+  Value unit = b_.Convert(b_.BitcastConvert(draw_, Type::kS32), x->type());
+  Value error = b_.Multiply(b_.Multiply(unit, b_.Convert(loudness_, x->type())),
+                            b_.Like(unit, 0x1p-32 * StepOf(half)));
+  return b_.Select(HasFewDigits(x, FormatOf(half).mantissa_bits), x,
+                   b_.Multiply(x, b_.Add(error, b_.Like(error, 1))));
+}
+
+Value RoundingErrors::OnGrid(Value x, int mantissa_bits, bool may_truncate) const {
+  const double steps = std::ldexp(1, FormatOf(Type::kF32).mantissa_bits - mantissa_bits);
+  Value width = b_.Binary(Op::kMaximum, b_.Multiply(loudness_, b_.Like(loudness_, steps)),
                           b_.Like(loudness_, 1));
   Value shift =
       b_.Binary(Op::kRemainder, b_.Binary(Op::kShiftRightLogical, draw_, b_.Like(draw_, 8)), width);
-  Value raised = b_.Add(bits, b_.Add(shift, b_.Divide(width, b_.Like(width, 2))));
+  Value half = b_.Divide(width, b_.Like(width, 2));
+  if (may_truncate)
+    half = b_.Multiply(half, b_.Binary(Op::kAnd, b_.Unary(Op::kNot, draw_), b_.Like(draw_, 1)));
+  Value raised = b_.Add(BitsOf(b_, x), b_.Add(shift, half));
   Value rounded = b_.Subtract(b_.Binary(Op::kAnd, raised, b_.Unary(Op::kNegate, width)), shift);
-  Value is_exact = b_.Compare(Direction::kEq, b_.Binary(Op::kAnd, bits, b_.Like(bits, steps - 1)),
-                              b_.Like(bits, 0));
   // Next to zero, the bits would wrap.
   Value is_tiny =
       b_.Compare(Direction::kLt, SizeOf(x), b_.Like(x, std::numeric_limits<float>::min()));
-  x = b_.Select(b_.Binary(Op::kOr, is_exact, is_tiny), x, b_.BitcastConvert(rounded, Type::kF32));
-  return lift != nullptr ? b_.Subtract(x, lift) : x;
+  return b_.Select(b_.Binary(Op::kOr, HasFewDigits(x, mantissa_bits), is_tiny), x,
+                   b_.BitcastConvert(rounded, Type::kF32));
+}
+
+Value RoundingErrors::HasFewDigits(Value x, int mantissa_bits) const {
+  Value bits = BitsOf(b_, x);
+  const double rest = std::ldexp(1, FormatOf(x->type()).mantissa_bits - mantissa_bits) - 1;
+  return b_.Compare(Direction::kEq, b_.Binary(Op::kAnd, bits, b_.Like(bits, rest)),
+                    b_.Like(bits, 0));
 }
 
 Value RoundingErrors::IsExact(Value result) const {
@@ -56,18 +86,21 @@ Value RoundingErrors::IsExact(Value result) const {
   }
   // A result of so few digits is no accident.
   constexpr int kDigits = 7;
-  Value bits = BitsOf(b_, result);
-  const double rest = std::ldexp(1, FormatOf(result->type()).mantissa_bits - kDigits) - 1;
-  return equal(b_.Binary(Op::kAnd, bits, b_.Like(bits, rest)), b_.Like(bits, 0));
+  return HasFewDigits(result, kDigits);
 }
 
 Value RoundingErrors::OfElementwise(Value result) const {
-  // Libraries' functions are off by a few steps, and a division may go by a reciprocal.
-  const double steps = result->Has(kMath)                                  ? 3
-                       : result->Has(kCostly) || IsComplex(result->type()) ? 1.5
-                                                                           : 0.75;
-  Value perturbed = InSteps(result, steps, result->type());
-  return IsComplex(result->type()) ? perturbed : b_.Select(IsExact(result), result, perturbed);
+  const double steps = StepsOf(*result);
+  if (!IsComplex(result->type()))
+    return b_.Select(IsExact(result), result, InSteps(result, steps, result->type()));
+  Value size = SizeOf(result);
+  if (result->Is(Op::kPower)) {
+    // It is an exponential of a product, whose rounding it magnifies by the product's size.
+    Value exponent =
+        SizeOf(b_.Multiply(result->operand(1), b_.Unary(Op::kLog, result->operand(0))));
+    size = b_.Multiply(size, b_.Add(exponent, b_.Like(exponent, 1)));
+  }
+  return InSteps(result, steps, result->type(), size);
 }
 
 // Added in turn, the partial sums wander like the terms' root sum of squares, and drift towards the

@@ -16,6 +16,11 @@ class RoundingErrors {
 
   // Rounds f32 to the steps of f16 or bf16, but with their grid shifted. Exact values stay.
   Value OnShiftedGrid(Value x, Type half) const;
+  // Cuts an f32 or c64 factor to this many bits. Under an odd seed it truncates, as tensor cores
+  // do.
+  Value OfFactor(Value x, int mantissa_bits) const;
+  // One relative error for all elements, of up to half a step. Exact values stay.
+  Value OfRoundedConstant(Value x, Type half) const;
   // `result` is that of an elementwise op in f32 or wider. Exact ones stay.
   Value OfElementwise(Value result) const;
   // For `count` roundings to `type` of the partial sums of terms whose squares add up to `squares`.
@@ -28,6 +33,8 @@ class RoundingErrors {
   Value SquareOf(Value x) const;
 
  private:
+  Value OnGrid(Value x, int mantissa_bits, bool may_truncate) const;
+  Value HasFewDigits(Value x, int mantissa_bits) const;
   // Adds a uniform error of up to `amplitude`, wherever that is finite.
   Value Jittered(Value x, Value amplitude) const;
   Value Hashed(Value x) const;

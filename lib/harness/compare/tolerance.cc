@@ -59,7 +59,7 @@ Magnitudes OrdinaryMagnitudesOf(const Literal& array) {
 }  // namespace
 
 Tolerance::Tolerance(const Request& request, const Module& module)
-    : request_(request), is_stacked_(module.config.is_stacked) {
+    : request_(request), names_(module), is_stacked_(module.config.is_stacked) {
   for (const Computation* computation : module.CalledComputations()) {
     for (const Instruction* x : computation->instructions()) {
       is_approximate_ =
@@ -73,6 +73,13 @@ Tolerance::Tolerance(const Request& request, const Module& module)
       }
     }
   }
+}
+
+Tolerance Tolerance::ForOutfeed() const {
+  Tolerance same = *this;
+  same.request_.ignored_outputs.clear();
+  same.names_ = {};
+  return same;
 }
 
 Bounds Tolerance::For(const Literal& expected) const {

@@ -90,8 +90,9 @@ std::vector<Literal> AssembleArguments(const Module& module, const std::vector<L
   return arguments;
 }
 
-std::vector<Literal> ParseInFlag(std::string_view flag, const std::string& text) try {
-  return ParseLiterals({std::string(flag), text});
+std::vector<Literal> ParseInFlag(std::string_view flag, const std::string& text,
+                                 LiteralDetails& details) try {
+  return ParseLiterals({std::string(flag), text}, &details.digits);
 } catch (const Error&) {
   const std::filesystem::path path = text;
   const bool is_file_name =
@@ -120,14 +121,14 @@ bool GivesAll(const Shape& parameters, const std::vector<Literal>& values) {
 GivenValues::GivenValues(const Module& module, const Texts& texts, const Recording& recording,
                          FileWatch& watch)
     : module_(module), recording_(recording), watch_(watch) {
-  std::vector<std::string> names;
+  LiteralDetails of_inputs, unused;
   const Shape parameters = ParameterShapes(module);
-  inputs_ =
-      Read(Join(texts.inputs, texts.case_inputs), "--input", parameters, Role::kArguments, &names);
+  inputs_ = Read(Join(texts.inputs, texts.case_inputs), "--input", parameters, Role::kArguments,
+                 of_inputs);
   if (!texts.inputs.empty() &&
       GivesAll(parameters, ValuesAt(0, std::span(inputs_).first(texts.inputs.size()))))
     inputs_.resize(texts.inputs.size());
-  CheckOrder(names);
+  CheckOrder(of_inputs.names);
   if (!texts.settings.empty()) {
     const ParameterNames parameter_names(module);
     for (const std::string& text : texts.settings) ReadSetting(text, parameter_names);
@@ -142,13 +143,14 @@ GivenValues::GivenValues(const Module& module, const Texts& texts, const Recordi
     }
     inputs_ = {{*recording.arguments}};
   }
-  infeed_ = Read(texts.infeed, "--infeed", InfeedShape(module), Role::kArguments);
-  expected_ = Read(texts.expected, "--expected", module.entry->root->shape, Role::kResult);
+  infeed_ = Read(texts.infeed, "--infeed", InfeedShape(module), Role::kArguments, unused);
+  expected_ =
+      Read(texts.expected, "--expected", module.entry->root->shape, Role::kResult, golden_details_);
 }
 
 std::vector<GivenValues::Runs> GivenValues::Read(const std::vector<std::string>& texts,
                                                  std::string_view flag, const Shape& wanted,
-                                                 Role role, std::vector<std::string>* names) const {
+                                                 Role role, LiteralDetails& details) const {
   std::vector<Type> types;
   for (const Shape* leaf : wanted.Leaves()) {
     if (leaf->is_array()) types.push_back(leaf->type);
@@ -160,12 +162,14 @@ std::vector<GivenValues::Runs> GivenValues::Read(const std::vector<std::string>&
         BadInput({}, "{} records no result; a snapshot from --xla_dump_hlo_snapshots does",
                  module_.source->name);
       read.push_back({recording_.ResultArrays()});
+      details.digits.resize(details.digits.size() + read.back()[0].size());
+      details.is_from_gpu = details.is_from_gpu || recording_.is_from_gpu;
     } else if (text.starts_with('@')) {
       InputFile file(text.substr(1));
       watch_.Add(file);
-      read.push_back(ReadLiterals(std::move(file), types_left, role, names));
+      read.push_back(ReadLiterals(std::move(file), types_left, role, details));
     } else {
-      read.push_back({ParseInFlag(flag, text)});
+      read.push_back({ParseInFlag(flag, text, details)});
     }
     for (const Literal& value : read.back()[0])
       types_left =
@@ -180,8 +184,8 @@ void GivenValues::CheckOrder(const std::vector<std::string>& names) {
   for (int64_t i = 0; i < std::ssize(names); ++i) {
     const std::span<const int64_t> found = parameters.Matching(names[i]);
     if (found.size() != 1 || found[0] == i) continue;
-    return remarks_.push_back(
-        fmt::format("warning: --input goes by order, so the array named {} is parameter {} ({}) "
+    return warnings_.push_back(
+        fmt::format("--input goes by order, so the array named {} is parameter {} ({}) "
                     "and not {} ({}); --set=@FILE goes by name",
                     names[i], i, module_.entry->parameters()[i]->name, found[0],
                     module_.entry->parameters()[found[0]]->name));
@@ -196,8 +200,10 @@ void GivenValues::ReadSetting(const std::string& text, const ParameterNames& nam
   const int64_t number = names.OfNameOrNumber(text.substr(0, sign));
   const Shape& shape = module_.entry->parameters()[number]->shape;
   const std::string flag = "--set=" + text.substr(0, sign);
+  LiteralDetails unused;
   Set(number,
-      AssembleGolden(Read({text.substr(sign + 1)}, flag, shape, Role::kArguments)[0][0], shape),
+      AssembleGolden(Read({text.substr(sign + 1)}, flag, shape, Role::kArguments, unused)[0][0],
+                     shape),
       flag);
 }
 
@@ -219,11 +225,13 @@ void GivenValues::ReadNamedArrays(const std::string& path, const ParameterNames&
     Set(number, array.read(parameters[number]->type()), fmt::format("{} in {}", array.name, path));
   }
   if (taken.empty()) {
-    BadInput({}, "no array in {} is named after a parameter{}; --input=@{} goes by order", path,
-             unused.empty() ? "" : fmt::format(" (the first is {})", unused[0]), path);
+    BadInput(
+        {}, "no array in {} is named after a parameter{}; {}{}", path,
+        unused.empty() ? "" : fmt::format(" (the first is {})", unused[0]), names.Advice(),
+        IsSafetensors(file.contents()) ? "" : fmt::format(". --input=@{} goes by order", path));
   }
-  remarks_.push_back(fmt::format(
-      "note: {} gives {} of the {} parameters{}", path, taken.size(), parameters.size(),
+  notes_.push_back(fmt::format(
+      "{} gives {} of the {} parameters{}", path, taken.size(), parameters.size(),
       unused.empty()
           ? ""
           : fmt::format("; {} of its arrays fit none, such as {}", unused.size(), unused[0])));

@@ -39,15 +39,17 @@ class GivenValues {
   // How many runs there are to compare: those that the golden holds, or with none, the inputs.
   int64_t RunCount() const;
   std::vector<Literal> Infeed() const;
-  // Notes and warnings, a line each.
-  const std::vector<std::string>& remarks() const { return remarks_; }
+  const LiteralDetails& golden_details() const { return golden_details_; }
+  bool IsSet(int64_t parameter) const { return settings_.contains(parameter); }
+  // A line each.
+  const std::vector<std::string>& notes() const { return notes_; }
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   using Runs = std::vector<std::vector<Literal>>;  // of one text
 
   std::vector<Runs> Read(const std::vector<std::string>& texts, std::string_view flag,
-                         const Shape& wanted, Role role,
-                         std::vector<std::string>* names = nullptr) const;
+                         const Shape& wanted, Role role, LiteralDetails& details) const;
   void ReadSetting(const std::string& text, const ParameterNames& names);
   void ReadNamedArrays(const std::string& path, const ParameterNames& names);
   void Set(int64_t parameter, Literal value, std::string_view source);
@@ -58,7 +60,8 @@ class GivenValues {
   FileWatch& watch_;
   std::vector<Runs> inputs_, infeed_, expected_;
   std::map<int64_t, Literal> settings_;  // by parameter
-  std::vector<std::string> remarks_;
+  LiteralDetails golden_details_;
+  std::vector<std::string> notes_, warnings_;
 };
 
 }  // namespace hlorun

@@ -64,12 +64,26 @@ std::span<const int64_t> ParameterNames::Matching(const std::string& name) const
   return {};
 }
 
+std::string ParameterNames::Advice() const {
+  if (parameters_.empty()) return "the module has no parameters";
+  const auto is_unnamed = [](const Instruction* x) {
+    const std::string name = absl::AsciiStrToLower(x->name);
+    return ScopeOf(*x).empty() && name.starts_with("arg") &&
+           name.find_first_not_of("_.0123456789", 3) == std::string::npos;
+  };
+  if (std::ranges::all_of(parameters_, is_unnamed))
+    return "the module's parameters have no names, which jax's as_text(debug_info=True) gives them";
+  const std::string scope = ScopeOf(*parameters_[0]);
+  return "the first parameter is " + (scope.empty() ? NameOf(0) : scope);
+}
+
 int64_t ParameterNames::OfName(const std::string& name) const {
   const std::span<const int64_t> found = Matching(name);
   if (found.empty()) {
     std::vector<std::string> names;
     for (const Instruction* parameter : parameters_) names.push_back(parameter->name);
-    BadInput({}, "--set: no parameter is named {}; the nearest is {}", name, Nearest(name, names));
+    BadInput({}, "--set: no parameter is named {}; the nearest is {}, and {}", name,
+             Nearest(name, names), Advice());
   }
   if (found.size() > 1)
     BadInput({}, "--set: {} could be {} or {}", name, NameOf(found[0]), NameOf(found[1]));

@@ -24,6 +24,8 @@ class ParameterNames {
   int64_t OfNameOrNumber(const std::string& name) const;
   // For an array of a file, whose name "1" may be of `ws[1]` as well as of parameter 1.
   int64_t OfArray(const std::string& name, std::string_view file) const;
+  // For a user whose names fit none: what they are, or how to get some.
+  std::string Advice() const;
 
  private:
   using Index = absl::flat_hash_map<std::string, Dims>;

@@ -1,26 +1,49 @@
 #include "harness/reports/report.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "harness/reports/markup.h"
 
 namespace hlorun {
+namespace {
+
+std::string PropertiesOf(const JobResult& result) {
+  std::string text;
+  const auto add = [&](std::string_view name, const auto& value) {
+    text +=
+        fmt::format(R"(<property name="{}" value="{}"/>)", name, Escaped(fmt::to_string(value)));
+  };
+  add("verdict", SpellingOf(result.verdict));
+  if (result.margin) add("margin", *result.margin);
+  if (result.sensitivity) add("sensitivity", *result.sensitivity);
+  if (!result.coverage.empty()) add("coverage", result.coverage);
+  for (const std::string& warning : result.warnings) add("warning", warning);
+  return "<properties>" + text + "</properties>";
+}
+
+}  // namespace
 
 std::string ReportOf(std::span<const JobResult> results) {
   using Json = nlohmann::ordered_json;
   constexpr int kFormatVersion = 1;
-  const auto time = [](std::optional<double> milliseconds) {
-    return milliseconds ? Json(*milliseconds) : Json();
+  const auto number = [](std::optional<double> value) {
+    return value ? Json(std::min(*value, std::numeric_limits<double>::max())) : Json();
   };
   Json modules = Json::array();
   for (const JobResult& result : results) {
     modules.push_back({{"file", result.file},
                        {"status", result.status},
-                       {"parse_ms", time(result.parse_ms)},
-                       {"compile_ms", time(result.compile_ms)},
-                       {"run_ms", time(result.run_ms)},
+                       {"parse_ms", number(result.parse_ms)},
+                       {"compile_ms", number(result.compile_ms)},
+                       {"run_ms", number(result.run_ms)},
                        {"runs", result.runs},
-                       {"messages", result.messages + result.finding}});
+                       {"messages", result.messages + result.finding},
+                       {"verdict", SpellingOf(result.verdict)},
+                       {"margin", number(result.margin)},
+                       {"sensitivity", number(result.sensitivity)},
+                       {"warnings", result.warnings},
+                       {"coverage", result.coverage.empty() ? Json() : Json(result.coverage)}});
   }
   return Json{{"version", kFormatVersion}, {"modules", modules}}.dump(
              2, ' ', false, Json::error_handler_t::replace) +
@@ -35,6 +58,8 @@ std::string JunitOf(std::span<const JobResult> results) {
         1000;
     cases += fmt::format(R"(  <testcase classname="hlorun" name="{}" time="{:.3f}">)",
                          Escaped(result.file), seconds);
+    cases += PropertiesOf(result);
+    if (result.is_skipped) cases += "<skipped/>";
     if (result.status != ExitStatus::kOk) {
       cases +=
           fmt::format(R"(<{0} message="status {1}">{2}</{0}>)",

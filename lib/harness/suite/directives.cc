@@ -50,9 +50,10 @@ void ReadDirective(const std::string& line, int64_t number, Case& test) {
   if (name == "expect-status") test.statuses.push_back(value);
   if (name == "expect-schedule") test.schedules.push_back(value);
   if (const std::optional<std::string> intended = IntendedDirective(name)) {
-    test.warnings += fmt::format(
-        "{}:{}: warning: '{}' is no directive, so this line checks nothing; the nearest is '{}'\n",
-        test.file, number, name, *intended);
+    test.warnings.emplace_back(
+        number,
+        fmt::format("'{}' is no directive, so this line checks nothing; the nearest is '{}'", name,
+                    *intended));
   }
 }
 

@@ -18,7 +18,8 @@ struct Case {
   std::string flags;
   std::vector<std::string> inputs, expected, errors, printed, not_printed;
   std::vector<std::string> statuses, schedules;
-  std::string warnings;  // a line for each comment that looks like a misspelt directive
+  // The line and the text of a warning, for each comment that looks like a misspelt directive.
+  std::vector<std::pair<int64_t, std::string>> warnings;
 
   std::string place() const { return fmt::format("{}:{}", file, line); }
   // Starts with the line breaks before it, so that messages have the file's line numbers.

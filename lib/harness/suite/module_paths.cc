@@ -22,8 +22,10 @@ using Kind = ModulePath::Kind;
 
 Paths Dumped(const std::string& folder) {
   Paths modules;
-  for (std::string& path : DumpedFunctions(folder))
-    modules.push_back({std::move(path), true, Kind::kDump});
+  for (const DumpedFunction& function : DumpedFunctions(folder)) {
+    modules.push_back(
+        {function.file.empty() ? function.name : function.file, true, Kind::kDump, function});
+  }
   return modules;
 }
 
@@ -46,6 +48,8 @@ bool IsModule(const fs::path& path) {
 
 Paths ToRunIn(const std::string& folder) {
   Paths modules = Dumped(folder);
+  std::erase_if(modules,
+                [](const ModulePath& dumped) { return dumped.function.value().file.empty(); });
   if (!modules.empty()) return modules;
   for (const fs::path& path : SortedEntries(folder)) {
     if (fs::is_regular_file(path) && IsModule(path)) modules.push_back({path, true});

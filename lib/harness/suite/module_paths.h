@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "formats/dump_folder.h"
+
 namespace hlorun {
 
 struct ModulePath {
@@ -17,6 +19,7 @@ struct ModulePath {
   std::string path;
   bool is_from_folder = false;
   Kind kind = Kind::kUsers;
+  std::optional<DumpedFunction> function;  // for one from a dump folder
 };
 
 // A folder gives each function that XLA dumped into it, or else its modules.

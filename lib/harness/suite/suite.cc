@@ -11,6 +11,16 @@
 #include "support/progress.h"
 
 namespace hlorun {
+namespace {
+
+void AddWarningsOf(const Case& test, JobResult& result) {
+  for (const auto& [line, warning] : test.warnings) {
+    result.messages += fmt::format("{}:{}: warning: {}\n", test.file, line, warning);
+    result.warnings.push_back(warning);
+  }
+}
+
+}  // namespace
 
 Suite Suite::Collect(const std::vector<ModulePath>& modules) {
   Suite suite;
@@ -21,7 +31,7 @@ Suite Suite::Collect(const std::vector<ModulePath>& modules) {
     } else if (!seen.insert(std::filesystem::absolute(module.path).lexically_normal()).second) {
       continue;
     } else if (module.kind == ModulePath::Kind::kDump) {
-      suite.dumps.push_back({module.path});
+      suite.dumps.push_back({module.path, std::nullopt, module.function});
     } else if (InputFile file(module.path); HoldsModuleProto(file)) {
       suite.dumps.push_back({module.path, std::move(file)});
     } else {
@@ -57,10 +67,10 @@ std::map<size_t, JobResult> RunSuite(const Suite& suite, const SuiteOptions& opt
   const auto report = [&](size_t i, JobResult result) {
     const Case* test = case_at(i);
     result.file = test != nullptr ? test->place() : dump_at(i).path;
-    if (test != nullptr) result.messages.insert(0, test->warnings);
+    if (test != nullptr) AddWarningsOf(*test, result);
     const bool fails = result.status != ExitStatus::kOk;
     failures += fails ? 1 : 0;
-    if (fails || result.messages.find("warning: ") != std::string::npos) {
+    if (fails || !result.warnings.empty()) {
       progress.Clear();
       fmt::print(stderr, "{} {}\n{}\n", fails ? "FAILED" : "passed", result.file,
                  result.messages + result.finding);
@@ -76,9 +86,14 @@ std::map<size_t, JobResult> RunSuite(const Suite& suite, const SuiteOptions& opt
 
 std::vector<JobResult> Summarize(std::map<size_t, JobResult> results) {
   std::vector<JobResult> list;
-  for (auto& [number, result] : results) list.push_back(std::move(result));
-  const size_t passes = std::ranges::count(list, ExitStatus::kOk, &JobResult::status);
-  WriteFile("-", fmt::format("{} passed, {} failed\n", passes, list.size() - passes));
+  for (auto& [number, result] : results) {
+    if (!result.coverage.empty()) fmt::print(stderr, "{}: {}\n", result.file, result.coverage);
+    list.push_back(std::move(result));
+  }
+  const size_t sound = std::ranges::count(list, ExitStatus::kOk, &JobResult::status);
+  const size_t skipped = std::ranges::count(list, true, &JobResult::is_skipped);
+  WriteFile("-", fmt::format("{} passed, {} failed{}\n", sound - skipped, list.size() - sound,
+                             skipped > 0 ? fmt::format(", {} skipped", skipped) : ""));
   return list;
 }
 

@@ -15,6 +15,7 @@ namespace hlorun {
 struct Dump {
   std::string path;
   std::optional<InputFile> file;
+  std::optional<DumpedFunction> function;  // for one from a dump folder
 };
 
 // The cases are numbered first, and then the dumps.
@@ -36,7 +37,8 @@ std::map<size_t, JobResult> RunSuite(const Suite& suite, const SuiteOptions& opt
                                      const std::function<JobResult(const Case&)>& run_case,
                                      const std::function<JobResult(const Dump&)>& run_dump);
 
-// Writes the count to standard output, and gives the results in order.
+// Says how each dumped function was checked, writes the count to standard output, and gives the
+// results in order.
 std::vector<JobResult> Summarize(std::map<size_t, JobResult> results);
 
 }  // namespace hlorun

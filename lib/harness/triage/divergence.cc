@@ -117,7 +117,8 @@ class Finder {
   void Classify(const Pair& pair) {
     const Literal &first = sides_[0].values.at(pair[0]), &second = sides_[1].values.at(pair[1]);
     if (!Compatible(first.shape(), second.shape())) return;
-    if (!Compare(second, first, tolerance_).mismatch.empty()) return disagreeing_.push_back(pair);
+    if (!CompareByBounds(second, first, tolerance_).mismatch.empty())
+      return disagreeing_.push_back(pair);
     if (pair[0]->Is(Op::kParameter) ||
         (pair[0]->shape.is_array() && !IsMadeOfConstants(*pair[0]))) {
       for (const Instruction* x : pair) shared_.emplace(x, pair[0]);

@@ -108,8 +108,10 @@ class Explainer {
         interpreter_(experiment.AsReference(Backend::kInterpreter)),
         module_(module),
         arguments_(arguments),
-        judge_({.kind = tolerance.kind, .ignored_outputs = tolerance.ignored_outputs}, experiment,
-               module, arguments) {
+        judge_({.kind = tolerance.kind,
+                .ignored_outputs = tolerance.ignored_outputs,
+                .allows_tf32 = tolerance.allows_tf32},
+               experiment, module, arguments) {
     experiment_.options.dump = {};
   }
 
@@ -193,7 +195,8 @@ class Explainer {
     alone.options.passes.clear();
     const std::unique_ptr<Module> part = ModuleOf(x);
     const Arguments arguments(operands.begin(), operands.end());
-    return !Judge({}, alone, *part, arguments).Agree(alone.Run(*part, arguments), expected);
+    return !Judge({.allows_tf32 = alone.options.code.allows_tf32}, alone, *part, arguments)
+                .Agree(alone.Run(*part, arguments), expected);
   }
 
   // The first instruction of the module that `is_chosen`, and that is wrong the first time that it

@@ -5,9 +5,8 @@
 
 namespace hlorun {
 
-// The first instruction to make a NaN from none, or an infinity from finite numbers. Before that,
-// the parameter or constant whose NaN reaches the result. Empty if there is neither.
-std::string FindNan(const Experiment& experiment, const Module& module, const Arguments& arguments);
+// Such as " on device 1 in loop iteration 3", or empty.
+std::string When(const HostState::Moment& moment);
 
 // Every value of each instruction whose name has a match of `pattern`.
 std::string ValuesMatching(const std::string& pattern, const Experiment& experiment,
