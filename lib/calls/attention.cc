@@ -2,6 +2,7 @@
 // weights are rounded to the operands' type before they are multiplied, as on the tensor cores.
 #include <cmath>
 
+#include "calls/attention_reference.h"
 #include "calls/backend_config.h"
 #include "calls/epilogues.h"
 
@@ -61,22 +62,7 @@ AttentionCall ReadAttention(const CustomCallAttrs& attrs, BackendConfig& config)
           .window = std::clamp<int64_t>(config.Integer("sliding_window_length", 0), 0, INT32_MAX)};
 }
 
-// Forward: (q, k, v, bias?, lengths?) -> (output, log-sum-exp?, scratch).
-// Backward: (q, k, v, log-sum-exp, the output's gradient, bias?, output, lengths?) -> the gradients
-// of q, k, v and perhaps the bias, and scratch. Results always have their heads first.
-struct Form {
-  bool has_bias, is_backward;
-
-  int64_t bias() const { return is_backward ? 5 : 3; }
-  int64_t output() const { return has_bias ? 6 : 5; }
-  int64_t lengths() const { return (is_backward ? 6 : 3) + (has_bias ? 1 : 0); }
-};
-
-Dims HeadsFirst(const AttentionCall& call) {
-  return call.has_heads_first ? Sequence(4) : Dims{0, 2, 1, 3};
-}
-
-void CheckAttention(const Instruction& x, Form form) {
+void CheckAttention(const Instruction& x, AttentionForm form) {
   const AttentionCall& call = ConfigOf<AttentionCall>(x);
   if (!x.called.empty())
     Unsupported(x.location, "attention that modifies its scores is not supported");
@@ -112,7 +98,7 @@ void CheckAttention(const Instruction& x, Form form) {
 // Its arrays are [batch, head of keys, query of any head in that group, key or feature].
 class Expansion {
  public:
-  Expansion(Builder& b, const Instruction& x, Form form)
+  Expansion(Builder& b, const Instruction& x, AttentionForm form)
       : b_(b),
         x_(x),
         form_(form),
@@ -217,7 +203,7 @@ class Expansion {
 
   Builder& b_;
   const Instruction& x_;
-  const Form form_;
+  const AttentionForm form_;
   const AttentionCall& call_;
   const Type type_, wide_;
   Value k_, v_, q_;
@@ -227,19 +213,22 @@ class Expansion {
 }  // namespace
 
 void AddAttention(CallRegistry& registry) {
-  for (const Form form : {Form{false, false}, {false, true}, {true, false}, {true, true}}) {
+  for (const AttentionForm form :
+       {AttentionForm{false, false}, {false, true}, {true, false}, {true, true}}) {
     for (const char* dropout : {"", "Dropout"}) {
       registry.Add(
           fmt::format("__cudnn$fmha{}Softmax{}{}", form.has_bias ? "ScaleBias" : "", dropout,
                       form.is_backward ? "Backward" : ""),
-          MeaningItsExpansion({.read_config = Reading(ReadAttention),
-                               .check = [=](const Instruction& x) { CheckAttention(x, form); },
-                               .expand =
-                                   [=](Builder& b, const Instruction& x) {
-                                     Expansion expansion(b, x, form);
-                                     return form.is_backward ? expansion.Backward()
-                                                             : expansion.Forward();
-                                   }}));
+          MeaningItsExpansion(
+              {.read_config = Reading(ReadAttention),
+               .check = [=](const Instruction& x) { CheckAttention(x, form); },
+               .evaluate = [=](const Instruction& x,
+                               Values operands) { return EvaluateAttention(x, operands, form); },
+               .expand =
+                   [=](Builder& b, const Instruction& x) {
+                     Expansion expansion(b, x, form);
+                     return form.is_backward ? expansion.Backward() : expansion.Forward();
+                   }}));
     }
   }
 }

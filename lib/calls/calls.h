@@ -22,8 +22,9 @@ void AddTridiagonalSolves(CallRegistry& registry);
 using Values = std::span<const Literal>;
 using Value = Builder::Value;
 
-// For a target whose meaning is the HLO that `call.expand` makes: the interpreter evaluates that,
-// and the call must be declared with its shape. `call.check` need only make it safe to expand.
+// For a target whose meaning is the HLO that `call.expand` makes: the call must be declared with
+// its shape, and the interpreter evaluates it unless there is a `call.evaluate`. `call.check` need
+// only make it safe to expand.
 CustomCall MeaningItsExpansion(CustomCall call);
 Literal EvaluateExpansion(const Instruction& x, Values operands, const LogicalDevice& device = {});
 

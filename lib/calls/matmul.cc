@@ -203,6 +203,41 @@ void CheckScaledGemm(const Instruction& x) {
   if (call.has_bias) CheckBias(x, given.biases[0]->shape);
 }
 
+Literal EvaluateScaledGemm(const Instruction& x, Values operands) {
+  const GemmCall& call = ConfigOf<GemmCall>(x);
+  const Shape& result = MainResult(x);
+  const ScaledOperands given(x);
+  const auto value_of = [&](const Instruction* operand) -> const Literal& {
+    return operands[std::ranges::find(x.operands, operand) - x.operands.begin()];
+  };
+  std::vector<double> scales;
+  for (const Instruction* scale : given.scales)
+    scales.push_back(ToDouble(scale->type(), value_of(scale).Get(0)));
+  Sums sums(result.size());
+  AddScaled(sums, call.alpha * scales[0] * scales[1],
+            interpreter::Dot(call.dot, operands[0], operands[1], Type::kF64));
+  if (call.beta != 0) AddScaled(sums, call.beta * (scales.size() > 3 ? scales[2] : 1), operands[2]);
+  for (const Instruction* bias : given.biases) {
+    AddScaled(
+        sums, 1,
+        interpreter::Broadcast(value_of(bias), result.dims, BiasDimensions(result, bias->rank())));
+  }
+  const Literal activated = Finish(result.WithType(Type::kF64), sums, call.activation, 0);
+  const double most = DecodeFloat(result.type, FormatOf(result.type).max_finite_bits());
+  double amax = 0;
+  for (int64_t i = 0; i < result.size(); ++i) {
+    const double value = ToDouble(Type::kF64, activated.Get(i));
+    if (std::isnan(value) || std::abs(value) > amax) amax = std::abs(value);
+    sums[i] = ByteWidth(result.type) > 1
+                  ? value
+                  : std::clamp(value * (scales.size() > 2 ? scales.back() : 1), -most, most);
+  }
+  std::vector<Literal> computed = {Finish(result, sums, Activation::kNone, 0)};
+  if (call.has_amax)
+    computed.push_back(Literal::Filled(Shape(Type::kF32), MakeScalar(Type::kF32, amax)));
+  return WithScratch(x, std::move(computed));
+}
+
 Value ExpandScaledGemm(Builder& b, const Instruction& x) {
   const GemmCall& call = ConfigOf<GemmCall>(x);
   const Shape& result = MainResult(x);
@@ -240,6 +275,7 @@ Value ExpandBlockScaledDot(Builder& b, const Instruction& x) {
 void AddMatmuls(CallRegistry& registry) {
   registry.Add("__cublas$lt$matmul$f8", MeaningItsExpansion({.read_config = Reading(ReadGemmCall),
                                                              .check = CheckScaledGemm,
+                                                             .evaluate = EvaluateScaledGemm,
                                                              .expand = ExpandScaledGemm}));
   registry.Add(
       "__op$block_scaled_dot",

@@ -1,7 +1,10 @@
 // Sorts, and their first few results.
 #include "calls/backend_config.h"
+#include "calls/epilogues.h"
 #include "calls/layouts.h"
+#include "interpreter/arrays.h"
 #include "interpreter/ops.h"
+#include "interpreter/scalar.h"
 #include "passes/legalize/expanders/expanders.h"
 
 namespace hlorun::calls {
@@ -46,7 +49,31 @@ void CheckRadixSort(const Instruction& x) {
           "cannot sort {} as {} lines", keys, lines);
 }
 
-// CUB's is stable. It takes floats in their total order, but -0 as 0.
+// The unsigned number that CUB sorts by. Floats are in their total order, but -0 is 0.
+uint64_t RadixKey(Type type, uint64_t bits) {
+  if (!IsFloat(type)) return IsSigned(type) ? bits ^ uint64_t{1} << 63 : bits;
+  const uint64_t sign = FormatOf(type).sign_bit();
+  if (DecodeFloat(type, bits) == 0) return sign;
+  return (bits & sign) != 0 ? ~bits & (sign - 1) : bits | sign;
+}
+
+Literal EvaluateRadixSort(const Instruction& x, Values operands) {
+  const SortCall& call = ConfigOf<SortCall>(x);
+  const Literal& keys = operands[0];
+  const int64_t length = keys.dims().size() > 1 ? keys.dims().back() : keys.size() / call.lines;
+  Dims order = Sequence(keys.size());
+  std::ranges::stable_sort(order, {}, [&](int64_t at) {
+    const uint64_t key = RadixKey(keys.type(), keys.Get(at).bits);
+    return std::pair(at / length, call.is_descending ? ~key : key);
+  });
+  std::vector<Literal> sorted;
+  for (const Literal& operand : operands) {
+    Literal& array = sorted.emplace_back(operand.shape());
+    for (int64_t i = 0; i < array.size(); ++i) array.Set(i, operand.Get(order[i]));
+  }
+  return WithScratch(x, std::move(sorted));
+}
+
 Value ExpandRadixSort(Builder& b, const Instruction& x) {
   const SortCall& call = ConfigOf<SortCall>(x);
   const Shape& keys = x.operand(0)->shape;
@@ -85,6 +112,34 @@ void CheckApproximate(const Instruction& x) {
     RequireDimsOf(x, "reduction_dim", {ConfigOf<SortCall>(x).dimension}, *shape);
 }
 
+// Takes the first of the best that are left, as often as the result has room.
+Literal EvaluateApproximate(const Instruction& x, Values operands) {
+  const int64_t d = ConfigOf<SortCall>(x).dimension;
+  const Values arrays = operands.first(operands.size() / 2);
+  const Dims &dims = arrays[0].dims(), &kept = MainResult(x).dims;
+  std::vector<Literal> results;
+  for (const Literal& array : arrays) results.emplace_back(Shape(array.type(), kept));
+  interpreter::ScalarFunction comparator(*x.called[0]);
+  const auto is_before = [&](int64_t a, int64_t b) {
+    std::vector<Scalar> pairs;
+    for (const Literal& array : arrays) pairs.insert(pairs.end(), {array.Get(a), array.Get(b)});
+    return comparator(pairs)[0].bits != 0;
+  };
+  Dims lines = dims;
+  lines[d] = 1;
+  interpreter::ForEachIndex(lines, [&](Dims index, int64_t) {
+    Dims left;
+    for (index[d] = 0; index[d] < dims[d]; ++index[d]) left.push_back(Flatten(index, dims));
+    for (index[d] = 0; index[d] < kept[d]; ++index[d]) {
+      const auto* best = std::min_element(left.begin(), left.end(), is_before);
+      for (size_t i = 0; i < arrays.size(); ++i)
+        results[i].Set(Flatten(index, kept), arrays[i].Get(*best));
+      left.erase(best);
+    }
+  });
+  return WithScratch(x, std::move(results));
+}
+
 // The exact answer meets any recall. The second half of the operands are initial values.
 Value ExpandApproximate(Builder& b, const Instruction& x) {
   const int64_t d = ConfigOf<SortCall>(x).dimension;
@@ -106,10 +161,12 @@ void AddSorts(CallRegistry& registry) {
        {"xla.gpu.ext.cub_sort_pairs", "xla.gpu.ext.cub_sort_keys", "__cub$DeviceRadixSort"})
     registry.Add(target, SeeingMemory({.read_config = Reading(ReadRadixSort),
                                        .check = CheckRadixSort,
+                                       .evaluate = EvaluateRadixSort,
                                        .expand = ExpandRadixSort}));
   for (const char* target : {"ApproxTopK", "PartialReduce"})
     registry.Add(target, MeaningItsExpansion({.read_config = Reading(ReadApproximate),
                                               .check = CheckApproximate,
+                                              .evaluate = EvaluateApproximate,
                                               .expand = ExpandApproximate}));
 }
 

@@ -1,9 +1,11 @@
 // What a user can say of how code is generated.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "ir/attributes/fields.h"
 
@@ -36,6 +38,12 @@ struct CodeOptions {
   bool autotunes = false, reports_autotuning = false;
 
   std::string* notes = nullptr;  // for the user, a line each, and each once
+  std::vector<std::string>* warnings = nullptr;
+  void Warn(const std::string& warning) const {
+    if (warnings != nullptr && std::ranges::count(*warnings, warning) == 0)
+      warnings->push_back(warning);
+    Note("warning: " + warning);
+  }
   void Note(const std::string& line) const {
     if (notes != nullptr && notes->find(line) == std::string::npos) *notes += line + "\n";
   }

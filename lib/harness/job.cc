@@ -21,6 +21,7 @@ Job::Job(InputFile file, InputOptions options, Experiment experiment, FileWatch&
       result_(result) {
   Stopwatch stopwatch;
   experiment_.options.code.notes = &result.messages;
+  experiment_.options.code.warnings = &result.warnings;
   LoadedModule loaded = ReadModule(std::move(file), watch_);
   module_ = std::move(loaded.module);
   experiment_.options.calls->Define(*module_);

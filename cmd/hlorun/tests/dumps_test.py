@@ -1,5 +1,6 @@
 """Protos, snapshots and dump folders. scripts/write_test_dumps.py has jax write testdata/dumps."""
 
+import json
 import os
 import pty
 import shutil
@@ -133,6 +134,71 @@ class Protos(CommandTest):
         self.save("x", wire.floats(PAIR, 1))
         done = self.hlorun("-", "--input=@x", text=identity("f32[2]"), status=2)
         self.assertIn("does not hold 2 elements", done.stderr)
+
+
+class EveryCall(CommandTest):
+    SOURCE = """module { func.func public @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+        %0 = stablehlo.sqrt %x : tensor<2xf32>
+        return %0 : tensor<2xf32> } }"""
+
+    def setUp(self):
+        super().setUp()
+        (self.folder / "dump/module_0001.jit_f").mkdir(parents=True)
+        self.save("dump/module_0001.jit_f/module.mlir", self.SOURCE.encode())
+        for number in range(-11, -7):
+            self.record(number, number * number, -number)
+
+    def record(self, number, x, result, op="sqrt", more=b""):
+        contents = wire.snapshot(
+            wire.unary(op, PAIR), [wire.floats(PAIR, x, 0)], wire.floats(PAIR, result, 0)
+        )
+        self.save(f"dump/module_0001.jit_f.snapshot.{number}.pb", contents + more)
+
+    def test_one_compilation_serves_them_all(self):
+        done = self.hlorun("--check", "dump", "-v")
+        self.assertIn("checked against a recording, in 4 of 4 calls", done.stderr)
+        self.assertEqual(done.stderr.count("compiling, in all"), 1)
+
+    def test_a_late_result_that_neither_module_gives_is_laid_to_code_generation(self):
+        self.record(-9, 81, 9.001)
+        said = self.hlorun("--check", "dump", status=1).stderr
+        self.assertRegex(said, "(?s)call 3 of 4.*code generation is at fault")
+
+    def test_one_that_only_the_optimized_module_gives_is_laid_to_the_passes(self):
+        self.record(-8, 64, 64, op="abs")
+        said = self.hlorun("--check", "dump", status=1).stderr
+        self.assertRegex(said, "(?s)call 4 of 4.*passes are at fault.*--bisect=dump")
+
+    def test_a_nan_is_found_in_the_call_that_makes_it(self):
+        self.record(-10, -1, float("nan"))
+        for words in (["dump"], ["--check", "dump"]):
+            self.assertIn("call 2 of 4", self.hlorun(*words, "--find-nan", status=1).stderr)
+
+    def test_every_function_is_accounted_for(self):
+        shutil.copytree(
+            self.folder / "dump/module_0001.jit_f", self.folder / "dump/module_0002.jit_g"
+        )
+        self.save("dump/module_0003.jit_h.debug_options", b"")
+        done = self.hlorun("--check", "dump", "--report=r.json")
+        self.assertEqual(done.stdout, "2 passed, 0 failed, 1 skipped\n")
+        modules = json.loads((self.folder / "r.json").read_text())["modules"]
+        for module, coverage in zip(
+            modules, ("a recording", "generated inputs", "not checked"), strict=True
+        ):
+            self.assertIn(coverage, module["coverage"])
+            self.assertIn(module["coverage"], done.stderr)
+
+    def test_a_snapshot_from_a_gpu_may_have_used_tf32(self):
+        text = """e { x = f32[2] parameter(0)
+            ROOT r = f32[2] dot(f32[2,2] constant({{1, 0}, {0, 1}}), x),
+                lhs_contracting_dims={1}, rhs_contracting_dims={0} }"""
+        words = [
+            "-",
+            *(f"--{flag}=@dump/module_0001.jit_f.snapshot.0.pb" for flag in ("input", "expected")),
+        ]
+        for platform, status in (("cpu", 1), ("CUDA", 0)):
+            self.record(0, 1.0003, 1, more=wire.field(4, platform))
+            self.hlorun(*words, text=text, status=status)
 
 
 class Folders(CommandTest):

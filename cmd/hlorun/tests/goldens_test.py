@@ -150,7 +150,7 @@ class Folders(GoldensTest):
         shutil.copy(SNAPSHOT, self.folder / "cases/s.pb")
         (self.folder / "cases/dump").mkdir()
         shutil.copy(SNAPSHOT, self.folder / "cases/dump/module_0001.f.snapshot.1.pb")
-        self.assertEqual(self.passes(5, "cases"), "")
+        self.assertNotIn("is not checked:", self.passes(5, "cases"))
 
     def test_any_other_module_is_named_unless_a_case_uses_it(self):
         self.write("a.hlo", "// flags: --reference-module=twin.txt\n" + unary("sine", 2))

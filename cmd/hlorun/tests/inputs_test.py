@@ -66,6 +66,12 @@ class GivenByName(CommandTest):
         file = self.npz(**{"ws.0": (1, 2), "x": (5, 7)})
         self.assertEqual(self.hlorun("-", f"--set={file}", text=text).stdout, "f32[2] {4, 5}\n")
 
+    def test_an_npz_needs_no_token(self):
+        text = """HloModule m, entry_computation_layout={(token[], f32[2])->f32[2]}
+            ENTRY e { t = token[] parameter(0)  ROOT r = f32[2] negate(f32[2] parameter(1)) }"""
+        done = self.hlorun("-", f"--input={self.npz(x=(1, 2))}", text=text)
+        self.assertEqual(done.stdout, "f32[2] {-1, -2}\n")
+
     def test_a_checkpoint(self):
         entry = {"dtype": "F32", "shape": [2], "data_offsets": [0, 8]}
         header = json.dumps({"__metadata__": {}, "model.h.0.w": entry}).encode()

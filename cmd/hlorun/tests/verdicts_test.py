@@ -1,5 +1,6 @@
 import math
 import random
+import re
 
 from command import CommandTest
 
@@ -34,41 +35,154 @@ class Verdicts(CommandTest):
         )
         zeros = literal([0] * 8)
         message = self.judged(text, zeros)
-        self.assertIn("within the module's own rounding noise", message)
+        self.assertIn("of what rounding allows", message)
         self.assertIn("nothing but rounding noise", message)
         self.judged(text, literal([0.01] * 8), status=1)
         self.judged(text, zeros, "--rel-error=0.5", status=1)
 
-    def test_measured_bounds_are_tighter_than_the_default(self):
+    def test_the_noise_is_tighter_than_the_fixed_bounds(self):
         right = values_of(self.hlorun("-", "--backend=interpreter", text=SUMS).stdout)
-        self.judged(SUMS, literal(right), "--tolerance=measured")
+        self.judged(SUMS, literal(right))
         wrong = literal([right[0] + 1e-3, *right[1:]])
-        self.judged(SUMS, wrong)
-        self.assertIn("1 of 64", self.judged(SUMS, wrong, "--tolerance=measured", status=1))
+        self.judged(SUMS, wrong, "--tolerance=fixed")
+        self.assertIn("1 of 64", self.judged(SUMS, wrong, status=1))
 
     def test_a_small_error_that_all_elements_share_is_found(self):
         text = "e { ROOT r = bf16[4000] tanh(bf16[4000] parameter(0)) }"
         right = values_of(self.hlorun("-", text=text).stdout)
         wrong = literal([value * 1.012 for value in right], "bf16")
-        self.judged(text, wrong)
-        message = self.judged(text, wrong, "--tolerance=measured", status=1)
-        self.assertIn("root mean square", message)
+        self.judged(text, wrong, "--tolerance=fixed")
+        self.assertIn("root mean square", self.judged(text, wrong, status=1))
+
+    def test_an_error_below_the_noise_of_each_element_shows_in_the_sums(self):
+        text = """e { x = bf16[256,32] tanh(bf16[256,32] parameter(0))
+            ROOT r = f32[256,8] dot(x, bf16[32,8] parameter(1)),
+                lhs_contracting_dims={1}, rhs_contracting_dims={0} }"""
+        rows = re.findall(r"{([^{}]*)}", self.hlorun("-", text=text).stdout)
+        right = [[float(word) for word in row.split(",")] for row in rows]
+        noise = random.Random(0)
+
+        def golden(bias):
+            rows = (
+                [x + noise.gauss(bias * (-1) ** j, 3e-4) for j, x in enumerate(row)]
+                for row in right
+            )
+            return "f32[256,8] " + str(list(rows)).replace("[", "{").replace("]", "}")
+
+        self.judged(text, golden(0))
+        self.assertIn("the sums over dimension 0", self.judged(text, golden(6e-4), status=1))
+
+    def test_measuring_stops_once_the_verdict_is_clear(self):
+        printed = self.hlorun("-", text=SUMS).stdout
+        right = values_of(printed)
+        self.assertNotIn("measuring", self.judged(SUMS, printed, "-v"))
+        for factor, status in ((1 + 1e-7, 0), (2, 1)):
+            said = self.judged(SUMS, literal([x * factor for x in right]), "-v", status=status)
+            self.assertEqual(re.findall(r"up to (\d+) runs", said), ["4"])
+
+    def test_an_output_that_no_rounding_reaches_must_be_equal(self):
+        text = """e { x = bf16[2] parameter(0)
+            ROOT r = tuple(reverse(x), dimensions={0}, tanh(x)) }"""
+        words = ["--input=bf16[2] {0, 1.125}"]
+        self.judged(text, "(bf16[2] {1.125, 0}, bf16[2] {0, 0.8125})", *words)
+        self.judged(text, "(bf16[2] {1.133, 0}, bf16[2] {0, 0.8125})", *words, status=1)
+
+    def test_a_typed_golden_is_trusted_to_its_digits(self):
+        text = "e { ROOT r = f32[2] sqrt(f32[2] constant({2, 0.25})) }"
+        for digits, status in (
+            ("1.414", 0),
+            ("14142e-4", 0),
+            ("1.415", 1),
+            ("1.41400", 1),
+            ("1.41", 1),
+        ):
+            self.judged(text, f"f32[2] {{{digits}, 0.5}}", status=status)
+        self.judged(text, "f32[2] {1.4142135, 0.5001}", status=1)
+
+    def test_where_a_run_gives_a_nan_only_a_nan_is_excused(self):
+        text = """e { x = f32[] exponential(f32[] log(f32[] parameter(0)))
+            ROOT r = f32[] sqrt(f32[] subtract(x, f32[] parameter(1))) }"""
+        words = ["--input=f32[] 3.3", "--input=f32[] 3.3"]
+        for value, status in (("nan", 0), ("0.00049", 0), ("0.5", 1), ("inf", 1)):
+            self.judged(text, f"f32[] {value}", *words, status=status)
+
+    def test_an_infinity_matches_a_number_only_on_the_brink(self):
+        for kind, largest, brink in (("f16", "65504", "16"), ("f32", "3.4028235e38", "1.1e31")):
+            text = f"e {{ ROOT r = add({kind}[] constant({largest}), {kind}[] parameter(0)) }}"
+            self.judged(text, f"{kind}[] {largest}", f"--input={kind}[] {brink}")
+            self.judged(text, f"{kind}[] {largest}", f"--input={kind}[] {largest}", status=1)
+
+    def test_an_index_may_be_a_rival_and_nothing_between(self):
+        text = """e { x = f32[6] exponential(f32[6] parameter(0))
+            top = (f32[1], s32[1]) topk(x), k=1, largest=true
+            ROOT r = s32[1] get-tuple-element(top), index=1 }"""
+        for index, status in ((0, 0), (5, 0), (1, 1), (4, 1)):
+            given = "--input=f32[6] {0.7, 0, 0.6, 0, 0, 0.70000005}"
+            self.judged(text, f"s32[1] {{{index}}}", given, status=status)
+
+    def test_dynamic_dimensions_are_measured(self):
+        text = "e { ROOT r = f32[<=4] exponential(f32[<=4] parameter(0)) }"
+        for value, status in ((2.7182820, 0), (2.7183001, 1)):
+            self.judged(text, f"f32[2] {{1, {value:.7f}}}", "--input=f32[2] {0, 1}", status=status)
+
+    def test_tf32_is_named_and_allowed_where_the_product_takes_it(self):
+        text = """e { ROOT r = f32[] dot(f32[2] parameter(0), f32[2] constant({1, 1})),
+            lhs_contracting_dims={0}, rhs_contracting_dims={0} }"""
+        words = ["f32[] 2.0000000", "--input=f32[2] {1.0003, 1.0004}"]
+        self.assertIn("--tf32", self.judged(text, *words, status=1))
+        self.judged(text, *words, "--tf32")
+        text = text.replace("={0} }", "={0}, operand_precision={highest,highest} }")
+        self.assertNotIn("--tf32", self.judged(text, *words, status=1))
+        self.judged(text, *words, "--tf32", status=1)
+
+    def test_flushed_denormals_are_named(self):
+        text = "e { ROOT r = f32[] multiply(f32[] parameter(0), f32[] constant(1e30)) }"
+        self.assertIn("denormals", self.judged(text, "f32[] 0", "--input=f32[] 1e-40", status=1))
+        self.assertNotIn("denormals", self.judged(text, "f32[] 5", "--input=f32[] 1e-40", status=1))
+
+    def test_a_less_precise_reference_module_excuses_nothing(self):
+        text = "e { x = f32[99] parameter(0)  ROOT r = f32[99] multiply(x, x) }"
+        self.save(
+            "half.hlo",
+            text.replace("multiply(x, x)", "convert(bf16[99] convert(multiply(x, x)))").encode(),
+        )
+        done = self.hlorun("-", "--reference-module=half.hlo", text=text, status=1)
+        self.assertIn("far less precise", done.stderr)
+
+    def test_a_piece_that_no_device_gives_fails(self):
+        self.save(
+            "whole.hlo",
+            b"""e { x = f32[4] parameter(0), sharding={replicated}
+            ROOT r = f32[4] broadcast(f32[] constant(1)) }""",
+        )
+        text = """HloModule m, num_partitions=2
+            ENTRY e { x = f32[4] parameter(0)  ROOT r = f32[2] broadcast(f32[] constant(1)) }"""
+        self.hlorun("-", "--reference-module=whole.hlo", text=text)
+        self.save(
+            "whole.hlo",
+            b"""e { x = f32[4] parameter(0), sharding={replicated}
+            ROOT r = f32[3,3] broadcast(f32[] constant(1)) }""",
+        )
+        text = text.replace("partitions=2", "partitions=3").replace("f32[2]", "f32[2,2]")
+        done = self.hlorun("-", "--reference-module=whole.hlo", text=text, status=1)
+        self.assertIn("no device gives", done.stderr)
 
     def test_only_what_is_near_a_tie_may_jump(self):
         text = """e { x = f32[2] parameter(0)
             ROOT r = f32[2] floor(f32[2] exponential(f32[2] log(x))) }"""
-        words = ["--input=f32[2] {7, 7.5}", "--tolerance=measured"]
+        words = ["--input=f32[2] {7, 7.5}"]
         self.judged(text, "f32[2] {6, 7}", *words)
         self.judged(text, "f32[2] {7, 7}", *words)
         self.judged(text, "f32[2] {7, 6}", *words, status=1)
+        self.judged(text, "f32[2] {9, 7}", *words, status=1)
 
-    def test_masks_do_not_loosen_the_default_bounds(self):
+    def test_masks_do_not_loosen_the_fixed_bounds(self):
         text = "e { ROOT r = f32[40] log-plus-one(f32[40] parameter(0)) }"
         given = [1e-12 * random.Random(i).uniform(1, 2) for i in range(15)] + [1e30] * 25
         right = [math.log1p(value) for value in given]
-        self.judged(text, literal(right), f"--input={literal(given)}")
+        self.judged(text, literal(right), f"--input={literal(given)}", "--tolerance=fixed")
         wrong = literal([right[0] * 1.1, *right[1:]])
-        self.judged(text, wrong, f"--input={literal(given)}", status=1)
+        self.judged(text, wrong, f"--input={literal(given)}", "--tolerance=fixed", status=1)
 
     def test_outputs_can_be_left_out(self):
         text = "e { ROOT r = (s32[], s32[]) tuple(s32[] constant(1), s32[] constant(2)) }"

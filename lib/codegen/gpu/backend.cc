@@ -196,7 +196,7 @@ std::unique_ptr<const Program> Compile(LoweredModule lowered, GpuDevice& device,
     BadInput({}, "--gpu-arch=sm_{} is newer than this GPU, which is sm_{}", *options.gpu_arch,
              architecture);
   if (const std::string why = WhyUseless(device.platform().cuda_dir); !why.empty())
-    options.Note("warning: " + why);
+    options.Warn(why);
   if (architecture < kGpuArchitectures[0])
     MachineFailure("this GPU is sm_{}, and hlorun needs sm_{} or later", architecture,
                    kGpuArchitectures[0]);

@@ -45,7 +45,7 @@ bool KeepShardingsOfArguments(const Operation& function, const Computation& entr
 
 // Each gets a marker of its own, since one value may be a parameter, or several results.
 bool KeepShardingsOfResults(const Operation& function, Computation& entry) {
-  const Dictionaries all = OfEitherForm(function, "res_attrs", function.result_attributes);
+  const Dictionaries all = ResultAttributesOf(function);
   Instruction origin(Op::kTuple, Shape(), {}, NoAttrs());
   origin.name = "result";
   origin.location = function.regions[0].end;
@@ -66,6 +66,10 @@ bool KeepShardingsOfResults(const Operation& function, Computation& entry) {
 }
 
 }  // namespace
+
+std::vector<std::optional<Attribute>> ResultAttributesOf(const Operation& function) {
+  return OfEitherForm(function, "res_attrs", function.result_attributes);
+}
 
 NamedMesh MeshOf(const Translator& translator, const Attribute& mesh) {
   Scanner scanner = (mesh.Open().Peek() == '@' ? translator.MeshNamed(mesh) : mesh).Open();

@@ -6,6 +6,9 @@
 
 namespace hlorun::stablehlo {
 
+// A dictionary for each result that has one.
+std::vector<std::optional<Attribute>> ResultAttributesOf(const Operation& function);
+
 // `mesh` is a mesh, or the symbol of one.
 NamedMesh MeshOf(const Translator& translator, const Attribute& mesh);
 

@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 
 #include "formats/reading/text_forms.h"
 #include "formats/stablehlo/origins.h"
@@ -31,6 +33,17 @@ void RequireShapes(const Operands& values, const std::vector<Shape>& declared,
   }
 }
 
+// HLO has no place for JAX's paths, so they become the op_name of the tuple, parted by semicolons.
+void KeepResultNames(const Operation& function, Computation& entry) {
+  std::vector<std::string> names;
+  for (const std::optional<Attribute>& attributes : ResultAttributesOf(function)) {
+    const auto name = attributes ? attributes->Fields().Find({"jax.result_info"}) : std::nullopt;
+    names.push_back(name ? absl::StrReplaceAll(name->String(), {{";", ","}}) : "");
+  }
+  if (names.size() > 1 && !std::ranges::all_of(names, &std::string::empty))
+    AnnotateWithOrigin(entry.module(), *entry.root, {absl::StrJoin(names, ";")});
+}
+
 }  // namespace
 
 void Translator::TranslateModule() {
@@ -39,6 +52,7 @@ void Translator::TranslateModule() {
   FunctionEntry& entry = EntryFunction();
   module_.entry = Translate(entry, entry.op->location);
   const bool has_shardings = KeepShardings(*entry.op, *module_.entry);
+  KeepResultNames(*entry.op, *module_.entry);
   std::vector<std::string> meshes;
   for (const auto& [name, mesh] : meshes_)
     meshes.push_back(fmt::format("{} = {}", name, mesh.Text()));

@@ -55,9 +55,30 @@ Literal ForEachDevice(const Module& module, const Literal& value, const Shape& w
   return Literal::FromLeaves(wanted, leaves);
 }
 
+// NumPy's formats have no tokens, so any that are left out are put in.
+std::vector<Literal> WithTokens(const Shape& parameters, std::span<const Literal> values) {
+  std::vector<Literal> all;
+  const auto take = [&] { all.push_back(std::exchange(values, values.subspan(1))[0]); };
+  for (const Shape& parameter : parameters.elements) {
+    if (!values.empty() && values[0].shape().is_tuple()) {
+      take();
+      continue;
+    }
+    for (const Shape* leaf : parameter.Leaves()) {
+      if (leaf->is_token() && (values.empty() || !values[0].shape().is_token())) {
+        all.emplace_back(*leaf);
+      } else if (!values.empty()) {
+        take();
+      }
+    }
+  }
+  return Join(std::move(all), values);
+}
+
 // A tuple may be given whole, or leaf by leaf.
-std::vector<Literal> AssembleArguments(const Module& module, const std::vector<Literal>& values) {
+std::vector<Literal> AssembleArguments(const Module& module, const std::vector<Literal>& given) {
   const Shape all = ParameterShapes(module);
+  const std::vector<Literal> values = WithTokens(all, given);
   std::span<const Literal> left = values;
   std::vector<Literal> arguments;
   for (const Instruction* parameter : module.entry->parameters()) {
