@@ -15,6 +15,8 @@ struct FusionCosts {
   int64_t fewest_slow_updates;
   // A concatenation of up to this many pieces may be computed where it is read.
   int64_t most_inlined_pieces = 0;
+  // A mask of up to this many ops that reads no array of its size is computed at every use.
+  int64_t most_mask_ops = 0;
 };
 
 // See fuse/row_kernel.h.
@@ -62,7 +64,7 @@ inline constexpr TargetTraits kCpuTraits = {
     .has_libraries = false,
     .has_fft_kernel = true,
     .gathers_windows = false,
-    .fusion = {.most_recomputed_ops = 8, .fewest_slow_updates = 1024},
+    .fusion = {.most_recomputed_ops = 8, .fewest_slow_updates = 1024, .most_mask_ops = 2},
     .rows = {.fewest_rows = 16,
              .most_row_bytes = 2 << 20,
              .fewest_bytes = 1 << 20,

@@ -136,6 +136,9 @@ class Planner {
       return is_cheap || (uses.front().group == uses.back().group && uses.back().is_one_to_one()) ||
              (uses.size() == 1 && !x.Has(kCostly));
     }
+    // A comparison of positions, such as a causal mask, takes less time than a load.
+    if (x.type() == Type::kPred && cost.bytes_read == 0 && cost.ops <= costs_.most_mask_ops)
+      return true;
     if (std::ranges::any_of(uses, &Use::repeated)) return false;
     return uses.size() == 1 || (is_cheap && cost.bytes_read <= x.shape.bytes());
   }

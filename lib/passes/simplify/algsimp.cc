@@ -90,7 +90,9 @@ Value FoldPadIntoConvolution(Builder& b, const Instruction& x) {
 Value PutLargerFactorFirst(Builder& b, const Instruction& x) {
   constexpr int64_t kMuchLarger = 8;
   Value lhs = x.operand(0), rhs = x.operand(1);
-  if (!rhs->Has(kElementwise) || rhs->Is(Op::kConvert) ||
+  // Converted weights are not computed, but a softmax is often rounded to a narrower type.
+  const Instruction* computed = rhs->Is(Op::kConvert) ? rhs->operand(0) : rhs;
+  if (!computed->Has(kElementwise) || computed->Is(Op::kConvert) ||
       rhs->shape.size() <= kMuchLarger * std::max(lhs->shape.size(), x.shape.size()))
     return nullptr;
   const DotAttrs& dot = x.attrs<DotAttrs>();
