@@ -241,7 +241,7 @@ void AddCompilerFlags(CLI::App& app, Request& request) {
   AddChoice<Stage>(app, "--emit", request.emit, "Print this stage and stop");
   ShapesARun(app.add_option("--cpu-arch", request.compile.code.cpu_arch,
                             "The instruction set; the host's by default"))
-      ->check(CLI::IsMember({"sse2", "avx2", "avx512", "avx512vnni", "neon"}))
+      ->check(CLI::IsMember({"sse2", "avx2", "avx512", "avx512vnni", "avx512bf16", "neon"}))
       ->type_name("");
   std::vector<std::string> architectures;
   for (const int number : kGpuArchitectures) architectures.push_back(fmt::format("sm_{}", number));

@@ -1,5 +1,7 @@
-// Products for a GPU's tensor cores and libraries. All values are small whole numbers, so that
-// every sum is exact in any order.
+// Products for a GPU's tensor cores and libraries, and a CPU's bf16 instruction. The terms of each
+// sum are small whole multiples of one power of two, so that it is exact in any order.
+#include <cmath>
+
 #include "fuzz/scope.h"
 
 namespace hlorun::fuzz {
@@ -27,6 +29,15 @@ Value Multiplied(Scope& s, const Factor& a, const Factor& b, Type type) {
              : s.b.Transpose(s.b.Dot(b.array, a.array, attrs.WithSidesSwapped(), type), {0, 2, 1});
 }
 
+// Scales the first few rows, or columns, by a power of two.
+void Shrink(Scope& s, Factor& factor, int exponent) {
+  Builder& b = s.b;
+  Value x = factor.array, place = b.Iota(Shape(Type::kS32, x->dims()), factor.free);
+  const auto count = static_cast<double>(s.dice.Between(1, x->dims()[factor.free]));
+  factor.array = b.Select(b.Compare(Direction::kLt, place, b.Like(place, count)),
+                          b.Multiply(x, b.Like(x, std::ldexp(1, exponent))), x);
+}
+
 int64_t SizeUpTo(Scope& s, int64_t least, int64_t most) {
   const int64_t size = s.dice.Between(least, most);
   return s.dice.OneIn(2) ? RoundUp(size, s.dice.Of({8, 16, 64})) : size;
@@ -51,7 +62,7 @@ Value Reweighted(Scope& s, Value x) {
     case 2: {
       const Shape places(Type::kS32, x->dims());
       return b.Select(b.Compare(Direction::kGe, b.Iota(places, 1), b.Iota(places, 2)), x,
-                      b.Like(x, -2));
+                      b.Like(x, s.dice.Of({-2, 0, 0})));
     }
     case 3: {
       const Dims kept = s.dice.Subset(3);
@@ -85,11 +96,17 @@ Value MakeAttention(Scope& s) {
 Value MakeMatrixProduct(Scope& s) {
   const Type half = s.dice.Of({Type::kBF16, Type::kBF16, Type::kF16, Type::kF32});
   const int64_t batch = s.dice.Of({1, 1, 2}), depth = SizeUpTo(s, 16, s.dice.Of({70, 600}));
-  const Factor thin = Shuffled(s, half, {batch, SizeUpTo(s, 2, s.dice.Of({16, 70})), depth});
+  Factor thin = Shuffled(s, half, {batch, SizeUpTo(s, 2, s.dice.Of({16, 70})), depth});
   const Type stored = s.dice.Of({half, Type::kF8E5M2, Type::kF32});
   Factor wide = Shuffled(s, stored, {batch, SizeUpTo(s, 32, 150), depth});
   if (s.dice.OneIn(3)) wide.array = s.b.Make(Op::kOptBarrier, {s.b.Convert(wide.array, Type::kS8)});
   wide.array = s.b.Convert(wide.array, half);
+  // Some tiles then have factors, products or sums that are denormal.
+  if (half == Type::kBF16 && !s.dice.is_portable() && s.dice.OneIn(2)) {
+    const int exponent = s.dice.Of({0, -12, -64, -130});
+    Shrink(s, thin, exponent);
+    Shrink(s, wide, std::min(0, static_cast<int>(s.dice.Between(-133, -118)) - exponent));
+  }
   return Multiplied(s, thin, wide, s.dice.Of({half, Type::kF32}));
 }
 

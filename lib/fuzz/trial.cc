@@ -76,7 +76,7 @@ std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_pt
       CodeOptions options{.cpu_arch = dice.Of({"", "", "avx2", "sse2"}),
                           .uses_cache = false,
                           .lowers_thresholds = !flavour.is_large && dice.OneIn(2),
-                          .schedules_for = dice.Of({"", "", "avx512vnni", "avx512vnni", "neon"})};
+                          .schedules_for = dice.Of({"", "", "avx512bf16", "avx512bf16", "neon"})};
       if (!options.cpu_arch.empty() && !codegen::Machine::Named(options.cpu_arch).RunsHere())
         options.cpu_arch = "";
       if (backend != Backend::kCpu) options.schedules_for = "";

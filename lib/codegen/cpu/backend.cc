@@ -90,6 +90,7 @@ void EmitUnit(llvm::Module& module, const Unit& unit, const ScheduledPlan& plan,
   const EmitterTarget emitter{
       .vector_bytes = machine.vector_bytes(),
       .has_vnni = machine.has_vnni(),
+      .has_bf16_products = machine.has_bf16_products(),
       .library_symbol = std::bind_front(HostLibrarySymbol, machine.vector_bytes())};
   for (const Function& function : unit) {
     if (function.kernel != nullptr) {

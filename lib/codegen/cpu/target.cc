@@ -10,6 +10,8 @@ Target Target::Of(const Machine& machine, int64_t threads, const CodeOptions& op
   Target target{.vector_bytes = model.vector_bytes(),
                 .vector_registers = model.Has("avx512vl") || model.Has("neon") ? 32 : 16,
                 .multiplies_bytes = model.has_vnni(),
+                // Intel's processors with AMX take longer over a pair than over two f32 products.
+                .multiplies_bf16 = model.has_bf16_products() && !model.Has("amx-bf16"),
                 .threads = threads};
   target.cache_bytes = std::max<int64_t>(target.cache_bytes, sysconf(_SC_LEVEL2_CACHE_SIZE));
   if (options.lowers_thresholds) {

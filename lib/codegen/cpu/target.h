@@ -16,6 +16,7 @@ struct Target {
   int64_t vector_bytes = 16;
   int64_t vector_registers = 16;
   bool multiplies_bytes = false;    // has VNNI
+  bool multiplies_bf16 = false;     // in pairs, faster than as f32
   int64_t cache_bytes = 256 << 10;  // of one core's second level
   int64_t threads = 1;
   int64_t fewest_streamed_bytes = 1 << 20;  // of a factor that comes from memory as it is used
@@ -25,6 +26,7 @@ struct Target {
   double least_paired_work = 200000;  // of a map that takes two vectors at a time
   double least_unrolled_work = 2e6;   // of a product that takes several steps at a time
   int64_t fewest_uncached_bytes = 16 << 20;  // of a result that is stored past the caches
+  bool follows_mask = false;                 // in a row kernel: an earlier product had one
 
   static Target Of(const Machine& machine, int64_t threads, const CodeOptions& options);
 

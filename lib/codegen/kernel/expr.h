@@ -45,8 +45,10 @@ enum class Code : uint8_t {
   kAnyLane,
   kAddPairProducts,  // a and b each hold two s16 in an s32: a.low * b.low + a.high * b.high + c
   kAddByteProducts,  // the same with the four u8 of a and the four s8 of b
+  kAddBF16Products,  // the f32 fma(a.low, b.low, fma(a.high, b.high, c)), with denormals flushed
   kDivideByShared,   // a / b on a GPU. The third operand is 1 / b, which many quotients share
   kRoundToBF16,      // on a GPU: the u16 bits of the nearest bf16. All NaNs become one
+  kScale,            // the f32 a * 2^b, rounded once, for a near 1 and an s32 b within 250 of 0
   kCall,             // a function of the C library, by its name for doubles
   // clang-format off
   kAdd, kSubtract, kMultiply, kDivide, kRemainder, kMultiplyHigh, kMultiplyAdd, kMin, kMax,

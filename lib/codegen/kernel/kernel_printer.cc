@@ -13,7 +13,7 @@ namespace {
 // clang-format off
 constexpr auto kCodeNames = std::to_array<std::string_view>({
     "constant", "variable", "array", "lane", "sum", "div", "mod", "load", "shuffle", "vector", "any",
-    "pairs", "bytes", "shared_div", "bf16", "call",
+    "pairs", "bytes", "bf16_pairs", "shared_div", "bf16", "scale", "call",
     "add", "sub", "mul", "div", "rem", "mulhi", "fma", "min", "max",
     "strict_fma",
     "neg", "abs", "copysign", "sqrt", "floor", "ceil", "round", "roundeven",

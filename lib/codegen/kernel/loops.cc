@@ -17,6 +17,7 @@ double CostOf(Expr node) {
     case Code::kMod: return node->lanes > 1 ? 5 : 2;
     case Code::kDivide:
     case Code::kRemainder: return IsFloat(node->rep) ? 8 : 4 * static_cast<double>(node->lanes);
+    case Code::kScale: return 4;
     case Code::kSqrt: return 10;
     case Code::kCall: return 40;
     default: return 0.5;

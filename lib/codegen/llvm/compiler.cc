@@ -79,6 +79,7 @@ Machine Machine::Named(std::string_view name) {
   if (name == "avx2") return {x86, "x86-64-v3", "+avx2"};
   if (name == "avx512") return {x86, "x86-64-v4", "+avx2,+avx512vl"};
   if (name == "avx512vnni") return {x86, "x86-64-v4", "+avx2,+avx512vl,+avx512vnni"};
+  if (name == "avx512bf16") return {x86, "x86-64-v4", "+avx2,+avx512vl,+avx512vnni,+avx512bf16"};
   Check(name == "neon", "the name is of a known instruction set");
   return {"aarch64-unknown-linux-gnu", "generic", "+neon"};
 }

@@ -16,13 +16,14 @@ struct Machine {
   std::string triple, processor, features;
 
   static const Machine& Host();
-  // One of sse2, avx2, avx512, avx512vnni and neon: a typical processor with that instruction set.
+  // A typical processor with an instruction set that --cpu-arch names.
   static Machine Named(std::string_view name);
   bool RunsHere() const;
   bool Has(std::string_view feature) const;
   int64_t vector_bytes() const { return Has("avx512vl") ? 64 : Has("avx2") ? 32 : 16; }
   // At its full vector width.
   bool has_vnni() const { return Has(Has("avx512vl") ? "avx512vnni" : "avxvnni"); }
+  bool has_bf16_products() const { return Has("avx512vl") && Has("avx512bf16"); }
 };
 
 enum class Effort : uint8_t {

@@ -4,6 +4,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 
 #include <bit>
@@ -228,7 +229,14 @@ class Emitter {
     const std::vector<Value*> next = EvaluateAs(loop.next, loop.state);
     Value* repeats = Evaluate(Substitution().With(loop.state, loop.next)(loop.condition)).value;
     BasicBlock* last = scopes_.back().block;
-    Here().CreateCondBr(repeats, body, after);
+    llvm::BranchInst* latch = Here().CreateCondBr(repeats, body, after);
+    // Without trip counts, LLVM gives its registers to the deepest loop and not the busiest.
+    if (!target_.is_gpu && loop.most_trips > 1) {
+      constexpr int64_t kManyTrips = 256;
+      latch->setMetadata(llvm::LLVMContext::MD_prof,
+                         llvm::MDBuilder(b_.getContext())
+                             .createBranchWeights(std::min(loop.most_trips, kManyTrips) - 1, 1));
+    }
     for (size_t i = 0; i < next.size(); ++i) state[i]->addIncoming(next[i], last);
     Leave();
 

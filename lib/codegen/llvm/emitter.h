@@ -18,7 +18,7 @@ struct EmitterTarget {
   // around its buffers.
   bool is_gpu = false;
   int64_t vector_bytes = 0;  // of a CPU
-  bool has_vnni = false;
+  bool has_vnni = false, has_bf16_products = false;
   // The symbol of the C function `name` on `lanes` lanes of `rep`, or empty if there is none.
   std::function<std::string(std::string_view name, Rep rep, int64_t lanes)> library_symbol;
 };

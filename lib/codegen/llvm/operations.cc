@@ -2,11 +2,11 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/IntrinsicsX86.h>
 #include <llvm/IR/Module.h>
 
 #include <bit>
 
+#include "codegen/llvm/packed_products.h"
 #include "codegen/llvm/shared_division.h"
 #include "support/error.h"
 
@@ -123,49 +123,18 @@ Value* FloatArithmetic(llvm::IRBuilderBase& b, Code code, Values operands) {
   }
 }
 
-bool FillsARegister(const EmitterTarget& target, int64_t words) {
-  return words >= 4 && 4 * words <= target.vector_bytes;
-}
-
-// LLVM would find x86's instruction in the general form too, but that doubles a kernel's compile
-// time.
-Value* AddPairProducts(llvm::IRBuilderBase& b, const EmitterTarget& target, Value* x, Value* y,
-                       Value* sums) {
-  const int64_t lanes = llvm::cast<llvm::FixedVectorType>(x->getType())->getNumElements();
-  const auto halves = [&](Value* pairs) {
-    return b.CreateBitCast(pairs, llvm::FixedVectorType::get(b.getInt16Ty(), 2 * lanes));
-  };
-  if (b.GetInsertBlock()->getModule()->getTargetTriple().isX86() && FillsARegister(target, lanes)) {
-    return b.CreateAdd(sums, b.CreateIntrinsic(lanes == 4   ? Intrinsic::x86_sse2_pmadd_wd
-                                               : lanes == 8 ? Intrinsic::x86_avx2_pmadd_wd
-                                                            : Intrinsic::x86_avx512_pmaddw_d_512,
-                                               {halves(x), halves(y)}));
+// AVX-512 has an instruction. Elsewhere it takes two steps, so that the result can be a denormal or
+// infinity.
+Value* Scaled(llvm::IRBuilderBase& b, const EmitterTarget& target, Value* x, Value* exponent) {
+  llvm::Type* integer = exponent->getType();
+  if (target.vector_bytes == 64 && integer->getPrimitiveSizeInBits() >= 128)
+    return b.CreateIntrinsic(Intrinsic::ldexp, {x->getType(), integer}, {x, exponent});
+  Value* half = b.CreateAShr(exponent, 1);
+  for (Value* step : {half, b.CreateSub(exponent, half)}) {
+    Value* power = b.CreateShl(b.CreateAdd(step, llvm::ConstantInt::get(integer, 127)), 23);
+    x = b.CreateFMul(x, b.CreateBitCast(power, x->getType()));
   }
-  const auto widened = [&](Value* pairs) {
-    return b.CreateSExt(halves(pairs), llvm::FixedVectorType::get(b.getInt32Ty(), 2 * lanes));
-  };
-  Value* products = b.CreateMul(widened(x), widened(y));
-  return b.CreateAdd(sums, b.CreateAdd(b.CreateShuffleVector(products, Picks(lanes, 0, 2)),
-                                       b.CreateShuffleVector(products, Picks(lanes, 1, 2))));
-}
-
-Value* AddByteProducts(llvm::IRBuilderBase& b, const EmitterTarget& target, Value* x, Value* y,
-                       Value* sums) {
-  const int64_t lanes = llvm::cast<llvm::FixedVectorType>(x->getType())->getNumElements();
-  llvm::Type* bytes = llvm::FixedVectorType::get(b.getInt8Ty(), 4 * lanes);
-  x = b.CreateBitCast(x, bytes);
-  y = b.CreateBitCast(y, bytes);
-  if (target.has_vnni && FillsARegister(target, lanes)) {
-    return b.CreateIntrinsic(lanes == 4   ? Intrinsic::x86_avx512_vpdpbusd_128
-                             : lanes == 8 ? Intrinsic::x86_avx512_vpdpbusd_256
-                                          : Intrinsic::x86_avx512_vpdpbusd_512,
-                             {sums, x, y});
-  }
-  llvm::Type* wide = bytes->getWithNewBitWidth(32);
-  Value* products = b.CreateMul(b.CreateZExt(x, wide), b.CreateSExt(y, wide));
-  for (int64_t byte = 0; byte < 4; ++byte)
-    sums = b.CreateAdd(sums, b.CreateShuffleVector(products, Picks(lanes, byte, 4)));
-  return sums;
+  return x;
 }
 
 // No vector unit divides integers. Up to 32 bits, a quotient in f64 is never close enough to the
@@ -236,9 +205,10 @@ Value* EmitInstructions(llvm::IRBuilderBase& b, const EmitterTarget& target, Exp
       return b.CreateIsNotNull(b.CreateBitCast(operands[0], b.getIntNTy(x->operands[0]->lanes)));
     case Code::kDivideByShared: return DivideByShared(b, operands[0], operands[1], operands[2]);
     case Code::kAddPairProducts:
-      return AddPairProducts(b, target, operands[0], operands[1], operands[2]);
     case Code::kAddByteProducts:
-      return AddByteProducts(b, target, operands[0], operands[1], operands[2]);
+    case Code::kAddBF16Products:
+      return AddPackedProducts(b, target, x->code, operands[0], operands[1], operands[2]);
+    case Code::kScale: return Scaled(b, target, operands[0], operands[1]);
     case Code::kCall: return LibraryCall(b, target, x, operands);
     case Code::kEqual:
     case Code::kLess:

@@ -77,6 +77,17 @@ double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& targ
   return vectors.work;
 }
 
+void EmitPacking(KernelBuilder& kernel, const Axes& axes, const Write& write, const Target& target,
+                 const Exprs& upcoming) {
+  Formula formula{.pool = &kernel.pool(),
+                  .kind = KernelKind::kMap,
+                  .axes = axes,
+                  .writes = {write},
+                  .upcoming = upcoming};
+  SimplifyAxes(formula);
+  EmitPacking(kernel, formula, target);
+}
+
 void EmitPacking(KernelBuilder& kernel, const Formula& formula, const Target& target) {
   constexpr int64_t kWidestCopyBytes = 128, kMostCopies = 3;
   VectorAxis vectors = BestAxis(formula, target);

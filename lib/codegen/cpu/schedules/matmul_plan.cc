@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "codegen/cpu/schedules/masked_products.h"
+#include "codegen/cpu/schedules/step_groups.h"
 #include "codegen/cpu/schedules/vectors.h"
 #include "codegen/kernel/index.h"
 #include "codegen/kernel/loops.h"
@@ -11,23 +13,29 @@ namespace {
 
 double Real(int64_t count) { return static_cast<double>(count); }
 
-// For one step along the depth: two multiply-adds and two loads a cycle, with a latency of four.
-double TileCycles(int64_t rows, int64_t vectors) {
-  return Real(std::max<int64_t>({rows * vectors, rows + vectors, 8})) / 2 + 0.3 * Real(vectors) +
-         0.2 * Real(rows);
+// Each row of A that is read in place takes an address register, and perhaps a way of a cache set.
+constexpr int64_t kMostRowsOfPlainA = 8;
+
+// For one step along the depth: two multiply-adds and two loads a cycle, with a latency of four, or
+// of six for pairs of bf16.
+double TileCycles(const MatmulPlan& plan, int64_t rows, int64_t vectors) {
+  const int64_t latency = plan.has_bf16_pairs() ? 6 : 4;
+  return Real(std::max({rows * vectors, rows + vectors, 2 * latency})) / 2 + 0.3 * Real(vectors) +
+         (rows <= kMostRowsOfPlainA ? 0.2 : 0.24) * Real(rows);
 }
 
 // Returns the cycles that one step along the depth takes over all tiles.
 double ChooseTile(const Target& target, MatmulPlan& plan) {
-  constexpr int64_t kMostRows = 14, kMostVectors = 6;
-  const int64_t registers = target.vector_registers - (IsFloat(plan.a->rep) ? 1 : 2);
+  constexpr int64_t kMostRows = 14, kMostVectors = 6, kNarrowestInstruction = 4;
+  const int64_t registers = target.vector_registers - (IsFloat(plan.sum_rep) ? 1 : 2);
   plan.lanes = std::min(target.LanesOf(plan.a->rep), CeilPowerOfTwo(plan.column_count()));
+  if (plan.has_bf16_pairs()) plan.lanes = std::max(plan.lanes, kNarrowestInstruction);
   double least = INFINITY;
   for (int64_t vectors = 1; vectors <= kMostVectors; ++vectors) {
     for (int64_t rows = 1; rows <= kMostRows && (rows + 1) * vectors <= registers; ++rows) {
       const double cycles = Real(CeilDiv(plan.row_count(), rows) *
                                  CeilDiv(plan.column_count(), vectors * plan.lanes)) *
-                            TileCycles(rows, vectors);
+                            TileCycles(plan, rows, vectors);
       if (cycles < least)
         std::tie(least, plan.tile_rows, plan.tile_vectors) = std::tuple(cycles, rows, vectors);
     }
@@ -47,7 +55,9 @@ constexpr int64_t kMostRowsForPlainB = 36;
 
 int64_t DeepestPanel(const Target& target, const MatmulPlan& plan) {
   constexpr int64_t kPanelOfABytes = 16 << 10;
-  const int64_t most = plan.streams_b ? (plan.row_count() <= kMostRowsForPlainB ? 32 : 128)
+  // Where B lies along the depth, a shallow panel would read memory in short runs.
+  const bool is_shallow = plan.streams_b && IsContiguousAlong({plan.b}, plan.columns);
+  const int64_t most = is_shallow ? (plan.row_count() <= kMostRowsForPlainB ? 32 : 128)
                        : Product(ExtentsOf(plan.depth)) <= target.deepest_panel
                            ? target.deepest_panel
                            : 256;
@@ -73,16 +83,23 @@ void ChoosePanel(const Target& target, MatmulPlan& plan) {
   }
 }
 
-// Each row of A takes an address register, and perhaps a way of one cache set.
 void ChooseWhatToPack(MatmulPlan& plan) {
-  constexpr int64_t kMostRowsOfPlainA = 8;
-  if (plan.depth.size() != 1 || plan.depth[0].extent % plan.panel[0] != 0) return;
+  plan.is_a_by_column =
+      IsContiguousAlong({plan.a}, plan.rows) && !IsContiguousAlong({plan.a}, plan.depth);
   const auto stride = [](Expr factor, const Axis& axis) {
     return factor->Is(Code::kLoad) ? StrideAlong(factor->operands[1], axis.variable) : std::nullopt;
   };
-  plan.reads_a_in_place = plan.tile_rows <= kMostRowsOfPlainA && stride(plan.a, plan.depth[0]) == 1;
-  plan.reads_b_in_place = plan.row_count() <= kMostRowsForPlainB && plan.columns.size() == 1 &&
-                          stride(plan.b, plan.columns[0]) == 1 && stride(plan.b, plan.depth[0]);
+  const bool has_few_rows = plan.row_count() <= kMostRowsForPlainB;
+  if (plan.depth.size() == 1) {
+    // A sliver that is searched must not run past the end of the depth.
+    const bool is_searched = plan.has_bf16_pairs() || plan.trims_zeros;
+    plan.reads_a_in_place = plan.tile_rows <= kMostRowsOfPlainA && !plan.is_a_by_column &&
+                            stride(plan.a, plan.depth[0]) == 1 &&
+                            (!is_searched || plan.depth[0].extent % plan.panel[0] == 0);
+    plan.reads_b_in_place = has_few_rows && !plan.has_bf16_pairs() && plan.columns.size() == 1 &&
+                            stride(plan.b, plan.columns[0]) == 1 && stride(plan.b, plan.depth[0]);
+  }
+  plan.prefetches_while_packing = plan.streams_b && has_few_rows && !plan.reads_b_in_place;
 }
 
 // Cycles to pack one element.
@@ -112,9 +129,9 @@ void ChooseBlocks(const Target& target, MatmulPlan& plan) {
     const int64_t fewest_down = CeilDiv(plan.row_tiles(), tallest);
     for (int64_t down = fewest_down; down < fewest_down + 8 * threads; ++down) {
       const int64_t height = CeilDiv(plan.row_tiles(), down);
-      const double block = Real(height * width) * TileCycles(plan.tile_rows, plan.tile_vectors) +
-                           Real(height * plan.tile_rows) * packing_a +
-                           Real(width * plan.tile_columns()) * packing_b;
+      const double block =
+          Real(height * width) * TileCycles(plan, plan.tile_rows, plan.tile_vectors) +
+          Real(height * plan.tile_rows) * packing_a + Real(width * plan.tile_columns()) * packing_b;
       const int64_t blocks =
           batch * CeilDiv(plan.row_tiles(), height) * CeilDiv(plan.column_tiles(), width);
       const double cycles =
@@ -126,39 +143,16 @@ void ChooseBlocks(const Target& target, MatmulPlan& plan) {
   }
 }
 
-// The type that a factor was widened to s32 from, or else its own.
-Rep NarrowRep(Expr x) {
-  if (x->Is(Code::kSelect) && x->operands[2]->IsConstant(0)) return NarrowRep(x->operands[1]);
-  return x->rep == Rep::kS32 && x->Is(Code::kConvert) ? x->operands[0]->rep : x->rep;
-}
-
-bool FitsInS16(Expr x) {
-  return x->rep == Rep::kS32 && (BitWidth(NarrowRep(x)) <= 8 || NarrowRep(x) == Rep::kS16);
-}
-
-// Processors multiply two or four pairs of small integers faster than one pair of large ones.
-void GroupSteps(const Target& target, MatmulPlan& plan) {
-  if (!FitsInS16(plan.a) || !FitsInS16(plan.b) || plan.depth.empty() || plan.column_count() == 1)
-    return;
-  const bool takes_bytes =
-      target.multiplies_bytes && BitWidth(NarrowRep(plan.a)) <= 8 && NarrowRep(plan.b) == Rep::kS8;
-  plan.multiply_add = takes_bytes ? Code::kAddByteProducts : Code::kAddPairProducts;
-  plan.is_a_raised = takes_bytes && NarrowRep(plan.a) == Rep::kS8;
-  const int64_t size = takes_bytes ? 4 : 2, bits = 32 / size;
-  const Axis steps = plan.depth.back();
-  plan.depth.back() = Axis::Make(*plan.a->pool, CeilDiv(steps.extent, size), Role::kReduced);
-  for (Expr* factor : {&plan.a, &plan.b}) {
-    Expr group;
-    for (int64_t i = 0; i < size; ++i) {
-      const Expr step = plan.depth.back().variable * size + i;
-      const Expr value =
-          Select(step < steps.extent, Substitution().With(steps.variable, step)(*factor), 0);
-      const Expr field = (value & ((1 << bits) - 1)) << (i * bits);
-      group = group ? group | field : field;
-    }
-    *factor = group;
-  }
-  if (plan.is_a_raised) plan.a = plan.a ^ MatmulPlan::kRaisedZeros;
+// A large tile has work enough in one step to hide the loop. Integer sums would be regrouped across
+// the steps, into more than the registers hold.
+int64_t UnrolledSteps(const Target& target, const MatmulPlan& plan) {
+  constexpr int64_t kLargestUnrolledTile = 16, kMostSteps = 4;
+  if (!IsFloat(plan.sum_rep) || plan.work < target.least_unrolled_work ||
+      plan.tile_rows * plan.tile_vectors > kLargestUnrolledTile)
+    return 1;
+  const int64_t steps = std::gcd(plan.panel_steps(), kMostSteps);
+  return plan.reads_a_in_place || plan.reads_b_in_place ? std::gcd(steps, plan.depth[0].extent)
+                                                        : steps;
 }
 
 // Packing reads memory in the order of the depth. A sum over a batch would have that axis last.
@@ -174,15 +168,42 @@ void SortDepthByStride(MatmulPlan& plan) {
   });
 }
 
+// The pixels under one row of a window are adjacent, so their few channels can be packed as one
+// run. Only the test for padding tells the two axes apart, and it can be put in terms of the run.
+void JoinShortAxis(MatmulPlan& plan) {
+  constexpr int64_t kLongRun = 16;
+  if (plan.depth.size() < 2 || plan.depth.back().extent >= kLongRun) return;
+  const Axis low = plan.depth.back(), high = plan.depth[plan.depth.size() - 2];
+  const Axis run = Axis::Make(*plan.a->pool, high.extent * low.extent, Role::kReduced);
+  const Exprs tested = Transformed({plan.a, plan.b}, [&](Expr x) {
+    if ((!x->Is(Code::kLess) && !x->Is(Code::kLessEqual)) || x->operands[0]->rep != Rep::kIndex)
+      return x;
+    const Expr margin = x->operands[1] - x->operands[0] - (x->Is(Code::kLess) ? 1 : 0);
+    const std::optional<int64_t> stride = StrideAlong(margin, high.variable);
+    if (stride == 1) return margin * low.extent + low.variable >= 0;
+    return stride == -1 ? (margin + 1) * low.extent - low.variable > 0 : x;
+  });
+  const Exprs digits = {FloorDiv(run.variable, low.extent), Mod(run.variable, low.extent)};
+  const Exprs joined = Substitution().With({high.variable, low.variable}, digits)(tested);
+  if (std::ranges::any_of(NodesOf(joined),
+                          [&](Expr x) { return x == digits[0] || x == digits[1]; }))
+    return;
+  std::tie(plan.a, plan.b) = std::pair(joined[0], joined[1]);
+  plan.depth.pop_back();
+  plan.depth.back() = run;
+}
+
 MatmulPlan PlanWith(const Formula& formula, const Target& target, Expr a, Expr b) {
-  MatmulPlan plan{Contraction::Of(formula, a, b)};
+  MatmulPlan plan{Contraction::Of(formula, a, b), a->rep};
   SortDepthByStride(plan);
+  JoinShortAxis(plan);
   GroupSteps(target, plan);
   const double step = ChooseTile(target, plan) +
                       Real(plan.row_count()) * PackingCycles(plan.a, target) +
                       Real(plan.column_count()) * PackingCycles(plan.b, target);
   plan.streams_b = StreamsB(target, plan);
   ChoosePanel(target, plan);
+  plan.trims_zeros = target.follows_mask && IsFloat(plan.sum_rep);
   ChooseWhatToPack(plan);
   const bool stores_vectors =
       !plan.columns.empty() &&
@@ -211,7 +232,9 @@ MatmulPlan PlanMatmul(const Formula& formula, const Target& target) {
                                      {}, &MatmulPlan::work);
   ChooseBlocks(target, plan);
   // Integer sums would be regrouped across the steps, into more than the registers hold.
-  if (IsFloat(plan.a->rep) && plan.work >= target.least_unrolled_work) plan.most_unrolled_steps = 4;
+  plan.unrolled_steps = UnrolledSteps(target, plan);
+  if (plan.columns.size() == 1) plan.is_visible = MaskOf(formula);
+  plan.trims_zeros = plan.trims_zeros && !plan.is_a_by_column && !plan.reads_b_in_place;
   return plan;
 }
 

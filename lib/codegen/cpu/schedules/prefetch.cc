@@ -1,6 +1,6 @@
 #include "codegen/cpu/schedules/prefetch.h"
 
-#include <absl/container/flat_hash_set.h>
+#include <functional>
 
 #include "codegen/cpu/target.h"
 #include "codegen/kernel/contraction.h"
@@ -16,6 +16,14 @@ constexpr int64_t kMostLinesAtOnce = 8;
 bool IsLarge(Expr array, int64_t cached_bytes = kLargestCachedBytes) {
   return array->slot() != Pool::kScratchSlot &&
          array->element_count() * ByteWidth(array->rep) > cached_bytes;
+}
+
+// Two loads of one array are most likely neighbours, unless they are known to be lines apart.
+bool MayShareLines(Expr a, Expr b) {
+  if (a->operands[0] != b->operands[0]) return false;
+  const Expr distance = a->operands[1] - b->operands[1];
+  return !distance->Is(Code::kConstant) ||
+         std::abs(distance->bits()) * ByteWidth(a->rep) < kLineBytes;
 }
 
 // The block is runs of adjacent lines, and a share is a piece of one run, or a few short runs.
@@ -50,14 +58,20 @@ std::vector<Prefetch> LinesOf(Expr load, Axes axes, Expr share, int64_t shares) 
 
 }  // namespace
 
+Exprs LargeLoadsOf(Expr value) {
+  Exprs loads;
+  for (const Expr x : NodesOf(Exprs{value})) {
+    if (x->Is(Code::kLoad) && IsLarge(x->operands[0]) &&
+        std::ranges::none_of(loads, std::bind_front(MayShareLines, x)))
+      loads.push_back(x);
+  }
+  return loads;
+}
+
 std::vector<Prefetch> PrefetchesFor(Expr value, const Axes& axes, Expr share, int64_t shares) {
   std::vector<Prefetch> all;
-  absl::flat_hash_set<Expr> arrays;  // two loads of one array are most likely neighbours
-  for (const Expr x : NodesOf(Exprs{value})) {
-    if (x->Is(Code::kLoad) && IsLarge(x->operands[0]) && arrays.insert(x->operands[0]).second) {
-      all = Join(std::move(all), LinesOf(x, axes, share, shares));
-    }
-  }
+  for (const Expr load : LargeLoadsOf(value))
+    all = Join(std::move(all), LinesOf(load, axes, share, shares));
   return all;
 }
 

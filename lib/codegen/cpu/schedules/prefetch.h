@@ -7,8 +7,11 @@
 
 namespace hlorun::codegen::cpu {
 
-// One of `shares` equal parts of the cache lines that `value` loads over all points of `axes`.
-// Arrays that are small enough to stay in the cache are left out, and so are scattered loads.
+// The loads in `value` from arrays too large to stay in the cache. One stands for its neighbours.
+Exprs LargeLoadsOf(Expr value);
+
+// One of `shares` equal parts of the cache lines that the large loads in `value` read over all
+// points of `axes`. Scattered loads are left out.
 std::vector<Prefetch> PrefetchesFor(Expr value, const Axes& axes, Expr share, int64_t shares);
 
 // Loads from the slices that a gather or a scatter is about to pick, which no processor foresees.

@@ -1,6 +1,7 @@
 #include "codegen/cpu/schedules/schedules.h"
 
 #include "codegen/cpu/schedules/interleaving.h"
+#include "codegen/cpu/schedules/masked_products.h"
 #include "codegen/cpu/schedules/prefetch.h"
 #include "codegen/kernel/loops.h"
 #include "codegen/kernel/row_stages.h"
@@ -57,6 +58,7 @@ Kernel ScheduleRows(Pool& pool, const Computation& fused, int64_t rows, Target t
   ForEachStage(kernel, fused, block, blocks, [&](Formula stage) {
     if (number++ == longest) stage.upcoming = NextBlock(stages, stage, block);
     work += Emit(kernel, stage, target);
+    if (MaskOf(stage)) target.follows_mask = true;
   });
   return std::move(kernel).Finish(work * static_cast<double>(blocks));
 }

@@ -19,6 +19,8 @@ double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPla
 
 // A map that is a step of another schedule.
 void EmitPacking(KernelBuilder& kernel, const Formula& formula, const Target& target);
+void EmitPacking(KernelBuilder& kernel, const Axes& axes, const Write& write, const Target& target,
+                 const Exprs& upcoming = {});
 
 // These return false for a comparator that does not just compare integer keys, and the first for
 // a long line too.
