@@ -59,15 +59,12 @@ struct Exponential {
   }
 };
 
-// A power that is 0 below `lowest` and infinite above `highest`. The scaling takes two steps, so
-// that the result can be a denormal or infinity. Arithmetic that underflows is slow on many
-// processors, so what is bound to become 0 is kept out of it.
+// A power that is 0 below `lowest` and infinite above `highest`. Arithmetic that underflows is slow
+// on many processors, so what is bound to become 0 is kept out of it.
 Expr Power(Exponential (*of_base)(Expr), Expr x, double lowest, double highest) {
   const Expr vanishes = x < lowest;
   const Exponential e = of_base(Select(vanishes, Like(x, 0), AtMost(x, highest)));
-  const Expr half = e.exponent >> 1;
-  return Select(vanishes, Like(x, 0),
-                (e.excess + 1) * PowerOfTwo(half) * PowerOfTwo(e.exponent - half));
+  return Select(vanishes, Like(x, 0), Make(Code::kScale, {e.excess + 1, e.exponent}));
 }
 
 // With half the scale, which cannot overflow before the result does.
