@@ -17,25 +17,23 @@ Expr Inside(Expr tile, int64_t tile_size, int64_t offset, int64_t count) {
 
 // A is packed the way that it lies in memory.
 MatmulFactors::MatmulFactors(KernelBuilder& kernel, const MatmulPlan& plan, const Target& target)
-    : kernel_(kernel), plan_(plan), target_(target), pool_(kernel.pool()) {
-  if (plan.is_a_by_column) {
-    a_row_stride_ = 1;
-    a_step_stride_ = plan.tile_rows;
-    // One sliver uses only a part of each cache line that it reads. Where rows have one axis, whole
-    // vectors of several slivers can be copied without a gather.
-    if (plan.rows.size() == 1) {
-      constexpr int64_t kRowsPackedTogether = 96;
-      const int64_t groups = CeilDiv(plan.block_row_tiles, kRowsPackedTogether / plan.tile_rows);
-      slivers_packed_together_ = CeilDiv(plan.block_row_tiles, groups);
-      a_step_stride_ = CeilPowerOfTwo(plan.tile_rows);
-    }
-    sliver_size_ = plan.panel_steps() * a_step_stride_ + plan.lanes;
-  } else {
+    : kernel_(kernel),
+      plan_(plan),
+      target_(target),
+      pool_(kernel.pool()),
+      band_rows_(plan.tile_rows) {
+  if (!plan.is_a_by_column) {
     // The extra vector keeps the rows in different cache sets.
     a_row_stride_ = RoundUp(plan.panel_steps(), plan.lanes) + plan.lanes;
-    sliver_size_ = plan.tile_rows * a_row_stride_;
+  } else if (plan.rows.size() == 1) {
+    // One sliver would use only a part of each cache line that it reads, so a band of them is
+    // packed side by side. With several axes of rows, that would take gathers.
+    constexpr int64_t kBandRows = 48;
+    band_slivers_ = std::min(plan.block_row_tiles, kBandRows / plan.tile_rows);
+    band_rows_ = RoundUp(band_slivers_ * plan.tile_rows, plan.lanes);
   }
-  packed_a_ = kernel.Scratch(plan.a->rep, slivers_packed_together_ * sliver_size_);
+  if (plan.is_a_by_column) a_step_stride_ = band_rows_;
+  packed_a_ = kernel.Scratch(plan.a->rep, band_rows_ * std::max(plan.panel_steps(), a_row_stride_));
   packed_b_ = kernel.Scratch(plan.b->rep, plan.panel_steps() * plan.block_columns());
 }
 
@@ -71,22 +69,18 @@ MatmulFactors::PanelWalk MatmulFactors::WalkB(const Panel& panel, Expr column) c
 }
 
 Expr MatmulFactors::StartOfSliver(Expr row_tile) const {
-  return Mod(row_tile, slivers_packed_together_) * sliver_size_;
+  return Mod(row_tile, band_slivers_) * plan_.tile_rows;
 }
 
 void MatmulFactors::PackSliver(const Panel& panel, Expr row_tile) {
   if (plan_.reads_a_in_place) return;
-  const Axis sliver = Axis::Make(pool_, slivers_packed_together_),
-             row = Axis::Make(pool_, plan_.is_a_by_column ? a_step_stride_ : plan_.tile_rows);
-  const PanelWalk walk =
-      WalkA(panel, (row_tile + sliver.variable) * plan_.tile_rows + row.variable);
-  const Expr place =
-      sliver.variable * sliver_size_ + row.variable * a_row_stride_ + walk.step * a_step_stride_;
+  const Axis row = Axis::Make(pool_, band_rows_);
+  const PanelWalk walk = WalkA(panel, row_tile * plan_.tile_rows + row.variable);
   kernel_.If(Equal(StartOfSliver(row_tile), 0), [&] {
     EmitPacking(kernel_,
-                plan_.is_a_by_column ? Join(walk.axes, Axes{sliver, row})
-                                     : Join(Axes{sliver, row}, walk.axes),
-                {packed_a_, place, walk.value}, target_);
+                plan_.is_a_by_column ? Join(walk.axes, Axes{row}) : Join(Axes{row}, walk.axes),
+                {packed_a_, row.variable * a_row_stride_ + walk.step * a_step_stride_, walk.value},
+                target_);
   });
 }
 
@@ -138,10 +132,14 @@ Expr MatmulFactors::PlainB(Expr now, const Panel& panel, Expr column_tile, int64
 Runs MatmulFactors::RunsOfSliver(const Panel& panel, Expr row_tile) const {
   const Expr now = kernel_.Now();
   if (plan_.is_a_by_column) {
-    return {plan_.panel_steps() * a_step_stride_, target_.LanesOf(plan_.a->rep),
-            [=, this](Expr place) {
-              return Exprs{LoadAfter(now, packed_a_, StartOfSliver(row_tile) + place)};
-            }};
+    // A vector for each step, without the rows of the next sliver.
+    const int64_t lanes = CeilPowerOfTwo(plan_.tile_rows);
+    return {
+        plan_.panel_steps() * lanes, lanes, [=, this](Expr place) {
+          const Expr row = Mod(place, lanes),
+                     start = StartOfSliver(row_tile) + FloorDiv(place, lanes) * a_step_stride_;
+          return Exprs{Select(row < plan_.tile_rows, LoadAfter(now, packed_a_, start + row), 0)};
+        }};
   }
   return {plan_.panel_steps(), target_.LanesOf(plan_.a->rep), [=, this](Expr step) {
             Exprs rows;
@@ -160,7 +158,7 @@ Runs MatmulFactors::RunsOfPackedB(Expr column_tile) const {
 
 std::vector<Prefetch> MatmulFactors::LookAhead(const Panel& panel, const Panel& next, Expr row_tile,
                                                Expr share, int64_t shares) const {
-  const int64_t slivers = slivers_packed_together_;
+  const int64_t slivers = band_slivers_;
   const Axis row = Axis::Make(pool_, slivers * plan_.tile_rows),
              column = Axis::Make(pool_, plan_.block_columns());
   const PanelWalk a = WalkA(panel, (FloorDiv(row_tile, slivers) + 1) * row.extent + row.variable),

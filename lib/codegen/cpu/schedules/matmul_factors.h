@@ -53,8 +53,8 @@ class MatmulFactors {
   const MatmulPlan& plan_;
   const Target& target_;
   Pool& pool_;
-  int64_t slivers_packed_together_ = 1;
-  int64_t a_row_stride_, a_step_stride_ = 1, sliver_size_;
+  int64_t band_slivers_ = 1, band_rows_;  // of A, that are packed together
+  int64_t a_row_stride_ = 1, a_step_stride_ = 1;
   Expr packed_a_, packed_b_;
 };
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kLargestCachedBytes = 256 << 10;
 // More at once would stall the work that they should hide behind.
-constexpr int64_t kMostLinesAtOnce = 8;
+constexpr int64_t kMostLinesAtOnce = 12;
 
 bool IsLarge(Expr array, int64_t cached_bytes = kLargestCachedBytes) {
   return array->slot() != Pool::kScratchSlot &&
