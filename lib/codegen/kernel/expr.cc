@@ -50,11 +50,27 @@ Expr SimplifyOrdering(Code code, Expr a, Expr b) {
   }
 }
 
+// The index that the signed integer `x` was converted from with no loss, if any.
+Expr AsIndex(Expr x) {
+  if (!x->Is(Code::kConvert) || (x->rep != Rep::kS32 && x->rep != Rep::kS64)) return {};
+  const Expr source = x->operands[0];
+  if (source->rep != Rep::kIndex) return AsIndex(source);
+  return source->range.Within(INT32_MIN, INT32_MAX) ? source : Expr();
+}
+
+// A mask of 64-bit iotas then takes 32-bit lanes.
+Expr CompareAsIndices(Code code, Expr a, Expr b) {
+  const Expr left = AsIndex(a), right = AsIndex(b);
+  return left && right && !a->pool->is_for_gpu ? Make(code, Rep::kBool, {left, right}) : Expr();
+}
+
 Expr Simplify(const Node& node) {
   const Expr first = node.operands[0];
   switch (node.code) {
     case Code::kLess:
     case Code::kLessEqual:
+      if (const Expr simpler = CompareAsIndices(node.code, first, node.operands[1])) return simpler;
+      [[fallthrough]];
     case Code::kMin:
     case Code::kMax: return SimplifyOrdering(node.code, first, node.operands[1]);
     case Code::kShiftLeft:

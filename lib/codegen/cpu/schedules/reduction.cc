@@ -193,9 +193,37 @@ class ReductionScheduler {
   int64_t tasks_;
 };
 
+// A maximum or a minimum of f32 that minds NaNs and the signs of zeros takes several steps, each
+// of which waits for the last. That of integers takes one, so a long one compares integer keys.
+std::optional<Formula> WithIntegerKeys(Formula formula) {
+  constexpr int64_t kFewestTerms = 32, kNansOfOneSign = 0x7fffff;
+  Reduction& reduction = formula.reduction.value();
+  const Expr combined = reduction.combined[0];
+  if (reduction.identity.size() != 1 || reduction.is_running || combined->rep != Rep::kF32 ||
+      (!combined->Is(Code::kMax) && !combined->Is(Code::kMin)) ||
+      combined->operands != Join(reduction.left, reduction.right) ||
+      formula.PointCount(Role::kReduced) < kFewestTerms)
+    return std::nullopt;
+  // In the order of the bits, NaNs lie at both ends. The offset wraps them all to the winning one.
+  const int64_t offset = combined->Is(Code::kMax) ? -kNansOfOneSign : kNansOfOneSign;
+  const auto mirrored = [](Expr bits) { return bits ^ ((bits >> 31) & INT32_MAX); };
+  const auto variable = [&] { return formula.pool->Variable("key", Rep::kS32); };
+  for (Exprs* values : {&reduction.terms, &reduction.initial, &reduction.identity})
+    *values = {mirrored(Bitcast(values->front(), Rep::kS32)) + offset};
+  reduction.left = {variable()};
+  reduction.right = {variable()};
+  reduction.combined = {Make(combined->code, Join(reduction.left, reduction.right))};
+  const Expr total = std::exchange(reduction.totals[0], variable());
+  formula.writes = formula.WritesAt(
+      Substitution().With(total, Bitcast(mirrored(reduction.totals[0] - offset), Rep::kF32)));
+  return formula;
+}
+
 }  // namespace
 
 double EmitReduction(KernelBuilder& kernel, const Formula& formula, const Target& target) {
+  if (const std::optional<Formula> keyed = WithIntegerKeys(formula))
+    return EmitReduction(kernel, *keyed, target);
   const Reduction& reduction = formula.reduction.value();
   const bool may_regroup = !reduction.identity.empty() && !reduction.is_running;
   const VectorAxis vectors = ChooseVectorAxis(formula, target, [&](const Axis& axis) {
