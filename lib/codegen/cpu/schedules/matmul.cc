@@ -6,7 +6,6 @@
 #include "codegen/cpu/schedules/denormal_guard.h"
 #include "codegen/cpu/schedules/masked_products.h"
 #include "codegen/cpu/schedules/matmul_factors.h"
-#include "codegen/cpu/schedules/prefetch.h"
 #include "codegen/cpu/schedules/schedules.h"
 #include "codegen/cpu/schedules/vectors.h"
 #include "codegen/kernel/index.h"
@@ -215,8 +214,8 @@ class MatmulScheduler {
     const Axis chunk = Axis::Make(
         pool_, CeilDiv(steps_ * plan_.tile_rows * plan_.tile_vectors, kProductsPerChunk));
     const std::vector<Prefetch> prefetches =
-        LookAhead(panel, next, tile.row, tile.column * chunk.extent + chunk.variable,
-                  plan_.block_column_tiles * chunk.extent);
+        factors_.LookAhead(panel, next, tile.row, tile.column * chunk.extent + chunk.variable,
+                           plan_.block_column_tiles * chunk.extent);
     const int64_t length = prefetches.empty() ? 1 : CeilDiv(steps_ / copies, chunk.extent);
     const auto add_chunk = [&](Expr number, const Exprs& before) {
       Substitution at = Substitution().With(chunk.variable, number);
@@ -230,15 +229,6 @@ class MatmulScheduler {
         kernel_.Fold(zero, Select(tile.may_meet_denormals, zero, chunks), start, add_chunk);
     sums.pop_back();
     return sums;
-  }
-
-  // One of the `shares` parts of what to fetch during a strip, the next strip's sums included.
-  std::vector<Prefetch> LookAhead(const Panel& panel, const Panel& next, Expr row_tile, Expr share,
-                                  int64_t shares) const {
-    const Axis place = Axis::Make(pool_, strip_size());
-    const Expr next_sums = Load(sums_, (row_tile + 1) * strip_size() + place.variable);
-    return Join(factors_.LookAhead(panel, next, row_tile, share, shares),
-                PrefetchesFor(next_sums, {place}, share, shares));
   }
 
   void AddTile(const Exprs& tile, Expr corner) {

@@ -3,7 +3,7 @@
 #include <bit>
 
 #include "codegen/cpu/schedules/masked_products.h"
-#include "codegen/cpu/schedules/step_groups.h"
+#include "codegen/cpu/schedules/matmul_depth.h"
 #include "codegen/cpu/schedules/vectors.h"
 #include "codegen/kernel/index.h"
 #include "codegen/kernel/loops.h"
@@ -65,8 +65,7 @@ int64_t DeepestPanel(const Target& target, const MatmulPlan& plan) {
       {most, target.deepest_panel, kPanelOfABytes / (plan.tile_rows * ByteWidth(plan.a->rep))});
 }
 
-// A panel is whole inner axes and a chunk of the next. A last chunk that is short is filled with
-// zeros.
+// A panel is whole inner axes and a chunk of the next. The last chunk may be short.
 void ChoosePanel(const Target& target, MatmulPlan& plan) {
   constexpr int64_t kStepsPerPanelStart = 24;
   const int64_t deepest = DeepestPanel(target, plan);
@@ -83,23 +82,24 @@ void ChoosePanel(const Target& target, MatmulPlan& plan) {
   }
 }
 
-void ChooseWhatToPack(MatmulPlan& plan) {
-  plan.is_a_by_column =
-      IsContiguousAlong({plan.a}, plan.rows) && !IsContiguousAlong({plan.a}, plan.depth);
-  const auto stride = [](Expr factor, const Axis& axis) {
-    return factor->Is(Code::kLoad) ? StrideAlong(factor->operands[1], axis.variable) : std::nullopt;
+void ChooseHowToRead(const Target& target, MatmulPlan& plan) {
+  const auto stride = [&](Expr factor, const Axes& axes) {
+    return factor->Is(Code::kLoad) && axes.size() == 1
+               ? StrideAlong(factor->operands[1], axes[0].variable)
+               : std::nullopt;
   };
   const bool has_few_rows = plan.row_count() <= kMostRowsForPlainB;
-  if (plan.depth.size() == 1) {
-    // A sliver that is searched must not run past the end of the depth.
-    const bool is_searched = plan.has_bf16_pairs() || plan.trims_zeros;
-    plan.reads_a_in_place = plan.tile_rows <= kMostRowsOfPlainA && !plan.is_a_by_column &&
-                            stride(plan.a, plan.depth[0]) == 1 &&
-                            (!is_searched || plan.depth[0].extent % plan.panel[0] == 0);
-    plan.reads_b_in_place = has_few_rows && !plan.has_bf16_pairs() && plan.columns.size() == 1 &&
-                            stride(plan.b, plan.columns[0]) == 1 && stride(plan.b, plan.depth[0]);
-  }
+  plan.reads_b_in_place = has_few_rows && !plan.has_bf16_pairs() &&
+                          stride(plan.b, plan.columns) == 1 && stride(plan.b, plan.depth);
   plan.prefetches_while_packing = plan.streams_b && has_few_rows && !plan.reads_b_in_place;
+  plan.is_a_by_column =
+      IsContiguousAlong({plan.a}, plan.rows) && !IsContiguousAlong({plan.a}, plan.depth);
+  plan.trims_zeros = target.follows_mask && IsFloat(plan.sum_rep) && !plan.is_a_by_column &&
+                     !plan.reads_b_in_place;
+  // A sliver that is searched must not run past the end of the depth.
+  const bool is_searched = plan.has_bf16_pairs() || plan.trims_zeros;
+  plan.reads_a_in_place = plan.tile_rows <= kMostRowsOfPlainA && stride(plan.a, plan.depth) == 1 &&
+                          (!is_searched || plan.depth[0].extent % plan.panel[0] == 0);
 }
 
 // Cycles to pack one element.
@@ -155,56 +155,15 @@ int64_t UnrolledSteps(const Target& target, const MatmulPlan& plan) {
                                                         : steps;
 }
 
-// Packing reads memory in the order of the depth. A sum over a batch would have that axis last.
-void SortDepthByStride(MatmulPlan& plan) {
-  const std::vector<Expr> nodes = NodesOf(Exprs{plan.a, plan.b});
-  std::ranges::stable_sort(plan.depth, std::greater(), [&](const Axis& axis) {
-    int64_t strides = 0;
-    for (const Expr x : nodes) {
-      if (x->Is(Code::kLoad))
-        strides += std::abs(StrideAlong(x->operands[1], axis.variable).value_or(0));
-    }
-    return strides;
-  });
-}
-
-// The pixels under one row of a window are adjacent, so their few channels can be packed as one
-// run. Only the test for padding tells the two axes apart, and it can be put in terms of the run.
-void JoinShortAxis(MatmulPlan& plan) {
-  constexpr int64_t kLongRun = 16;
-  if (plan.depth.size() < 2 || plan.depth.back().extent >= kLongRun) return;
-  const Axis low = plan.depth.back(), high = plan.depth[plan.depth.size() - 2];
-  const Axis run = Axis::Make(*plan.a->pool, high.extent * low.extent, Role::kReduced);
-  const Exprs tested = Transformed({plan.a, plan.b}, [&](Expr x) {
-    if ((!x->Is(Code::kLess) && !x->Is(Code::kLessEqual)) || x->operands[0]->rep != Rep::kIndex)
-      return x;
-    const Expr margin = x->operands[1] - x->operands[0] - (x->Is(Code::kLess) ? 1 : 0);
-    const std::optional<int64_t> stride = StrideAlong(margin, high.variable);
-    if (stride == 1) return margin * low.extent + low.variable >= 0;
-    return stride == -1 ? (margin + 1) * low.extent - low.variable > 0 : x;
-  });
-  const Exprs digits = {FloorDiv(run.variable, low.extent), Mod(run.variable, low.extent)};
-  const Exprs joined = Substitution().With({high.variable, low.variable}, digits)(tested);
-  if (std::ranges::any_of(NodesOf(joined),
-                          [&](Expr x) { return x == digits[0] || x == digits[1]; }))
-    return;
-  std::tie(plan.a, plan.b) = std::pair(joined[0], joined[1]);
-  plan.depth.pop_back();
-  plan.depth.back() = run;
-}
-
 MatmulPlan PlanWith(const Formula& formula, const Target& target, Expr a, Expr b) {
   MatmulPlan plan{Contraction::Of(formula, a, b), a->rep};
-  SortDepthByStride(plan);
-  JoinShortAxis(plan);
-  GroupSteps(target, plan);
+  ArrangeDepth(target, plan);
   const double step = ChooseTile(target, plan) +
                       Real(plan.row_count()) * PackingCycles(plan.a, target) +
                       Real(plan.column_count()) * PackingCycles(plan.b, target);
   plan.streams_b = StreamsB(target, plan);
   ChoosePanel(target, plan);
-  plan.trims_zeros = target.follows_mask && IsFloat(plan.sum_rep);
-  ChooseWhatToPack(plan);
+  ChooseHowToRead(target, plan);
   const bool stores_vectors =
       !plan.columns.empty() &&
       StrideAlong(formula.writes[0].index, plan.columns.back().variable) == 1;
@@ -231,10 +190,8 @@ MatmulPlan PlanMatmul(const Formula& formula, const Target& target) {
                                       PlanWith(formula, target, factors[1], factors[0])},
                                      {}, &MatmulPlan::work);
   ChooseBlocks(target, plan);
-  // Integer sums would be regrouped across the steps, into more than the registers hold.
   plan.unrolled_steps = UnrolledSteps(target, plan);
   if (plan.columns.size() == 1) plan.is_visible = MaskOf(formula);
-  plan.trims_zeros = plan.trims_zeros && !plan.is_a_by_column && !plan.reads_b_in_place;
   return plan;
 }
 

@@ -82,8 +82,8 @@ Element Convert(const Element& x, Type type) {
     return {type, ~(x.imag ? Equal(x.value, 0) & Equal(x.imag, 0) : Equal(x.value, 0))};
   if (type == Type::kBF16 && BitWidth(x.value->rep) <= 8) {  // which needs no rounding
     const Expr value = Convert(x.value, rep);
-    return {
-        .type = type, .value = value, .bits = Convert(Bitcast(value, Rep::kU32) >> 16, Rep::kU16)};
+    const Expr bits = Convert(Bitcast(value, Rep::kU32) >> 16, Rep::kU16);
+    return {.type = type, .value = value, .bits = bits};
   }
   if (IsNarrowFloat(type)) return RoundToNarrowFloat(type, RoundToOddF32(x.value));
   if (IsComplex(type))

@@ -1,9 +1,47 @@
-#include "codegen/cpu/schedules/step_groups.h"
+#include "codegen/cpu/schedules/matmul_depth.h"
 
 #include "codegen/kernel/index.h"
 
 namespace hlorun::codegen::cpu {
 namespace {
+
+// Packing reads memory in the order of the depth. A sum over a batch would have that axis last.
+void SortDepthByStride(MatmulPlan& plan) {
+  const std::vector<Expr> nodes = NodesOf(Exprs{plan.a, plan.b});
+  std::ranges::stable_sort(plan.depth, std::greater(), [&](const Axis& axis) {
+    int64_t strides = 0;
+    for (const Expr x : nodes) {
+      if (x->Is(Code::kLoad))
+        strides += std::abs(StrideAlong(x->operands[1], axis.variable).value_or(0));
+    }
+    return strides;
+  });
+}
+
+// The pixels under one row of a window are adjacent, so their few channels can be packed as one
+// run. Only the test for padding tells the two axes apart, and it can be put in terms of the run.
+void JoinShortAxis(MatmulPlan& plan) {
+  constexpr int64_t kLongRun = 16;
+  if (plan.depth.size() < 2 || plan.depth.back().extent >= kLongRun) return;
+  const Axis low = plan.depth.back(), high = plan.depth[plan.depth.size() - 2];
+  const Axis run = Axis::Make(*plan.a->pool, high.extent * low.extent, Role::kReduced);
+  const Exprs tested = Transformed({plan.a, plan.b}, [&](Expr x) {
+    if ((!x->Is(Code::kLess) && !x->Is(Code::kLessEqual)) || x->operands[0]->rep != Rep::kIndex)
+      return x;
+    const Expr margin = x->operands[1] - x->operands[0] - (x->Is(Code::kLess) ? 1 : 0);
+    const std::optional<int64_t> stride = StrideAlong(margin, high.variable);
+    if (stride == 1) return margin * low.extent + low.variable >= 0;
+    return stride == -1 ? (margin + 1) * low.extent - low.variable > 0 : x;
+  });
+  const Exprs digits = {FloorDiv(run.variable, low.extent), Mod(run.variable, low.extent)};
+  const Exprs joined = Substitution().With({high.variable, low.variable}, digits)(tested);
+  if (std::ranges::any_of(NodesOf(joined),
+                          [&](Expr x) { return x == digits[0] || x == digits[1]; }))
+    return;
+  std::tie(plan.a, plan.b) = std::pair(joined[0], joined[1]);
+  plan.depth.pop_back();
+  plan.depth.back() = run;
+}
 
 bool IsMasked(Expr x) { return x->Is(Code::kSelect) && x->operands[2]->IsConstant(0); }
 
@@ -46,9 +84,7 @@ struct Grouping {
   Expr FieldLoad(Expr factor) const {
     if (factor->Is(Code::kBitcast) && factor->operands[0]->Is(Code::kShiftLeft))
       factor = factor->operands[0]->operands[0];
-    else if (IsFloat(factor->rep))
-      return {};
-    if (!factor->Is(Code::kConvert)) return {};
+    if (!factor->Is(Code::kConvert) || IsFloat(factor->rep)) return {};
     const Expr source = factor->operands[0];
     return source->Is(Code::kLoad) && BitWidth(source->rep) == bits() ? source : Expr();
   }
@@ -94,8 +130,7 @@ Axis& AxisToGroup(Axes& depth, int64_t size) {
   return *std::ranges::min_element(depth | std::views::reverse, {}, growth);
 }
 
-}  // namespace
-
+// Processors multiply two or four pairs of narrow numbers faster than one pair of wide ones.
 void GroupSteps(const Target& target, MatmulPlan& plan) {
   if (plan.depth.empty() || plan.column_count() == 1) return;
   if (target.multiplies_bf16 && FitsInBF16(plan.a) && FitsInBF16(plan.b)) {
@@ -116,6 +151,14 @@ void GroupSteps(const Target& target, MatmulPlan& plan) {
   plan.a = grouping.Words(plan.a);
   plan.b = grouping.Words(plan.b);
   if (plan.is_a_raised) plan.a = plan.a ^ MatmulPlan::kRaisedZeros;
+}
+
+}  // namespace
+
+void ArrangeDepth(const Target& target, MatmulPlan& plan) {
+  SortDepthByStride(plan);
+  JoinShortAxis(plan);
+  GroupSteps(target, plan);
 }
 
 }  // namespace hlorun::codegen::cpu
