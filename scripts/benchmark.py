@@ -40,33 +40,76 @@ def recurrence(steps: Any, w: Any) -> Any:
     return jax.lax.scan(lambda h, x: (jnp.tanh(h @ w / 16 + x), None), steps[0], steps)[0]
 
 
+def causal_attention(q: Any, k: Any, v: Any) -> Any:
+    return jax.nn.dot_product_attention(q, k, v, is_causal=True)
+
+
+def decoder_layer(x: Any, qkv: Any, out: Any, gate: Any, up: Any, down: Any) -> Any:
+    """Attention and a gated feed-forward network, as in Llama."""
+
+    def normalized(y: Any) -> Any:
+        wide = y.astype(jnp.float32)
+        return (wide * jax.lax.rsqrt((wide**2).mean(-1, keepdims=True) + 1e-6)).astype(y.dtype)
+
+    def project(y: Any, w: Any) -> Any:
+        return y @ w / math.sqrt(len(w))
+
+    heads = jnp.split(project(normalized(x), qkv).reshape(1, len(x), -1, 64), 3, axis=2)
+    x += project(causal_attention(*heads).reshape(x.shape), out)
+    y = normalized(x)
+    return x + project(jax.nn.silu(project(y, gate)) * project(y, up), down)
+
+
+def decoder_gradient(x: Any, *weights: Any) -> Any:
+    return jax.grad(lambda w: (decoder_layer(x, *w).astype(jnp.float32) ** 2).sum())(weights)
+
+
 def squared(factors: Any) -> Any:
     """Blind to signs, and to how close values share their vectors."""
     return [(factor**2).sum(0) for factor in factors]
 
 
-Program = tuple[Callable[..., Any], list[tuple[int, ...]]]
+class Program(NamedTuple):
+    function: Callable[..., Any]
+    shapes: list[tuple[int, ...]]
+    dtype: Any = np.float32
 
-PROGRAMS: dict[str, Program] = {
-    "matmul": (jnp.matmul, [(1024, 1024), (1024, 1024)]),
-    "awkward matmul": (jnp.matmul, [(509, 1031), (1031, 757)]),
-    "convolution": (lambda x, w: jax.nn.relu(convolve(x, w)), [(4, 61, 61, 48), (3, 3, 48, 80)]),
-    "depthwise": (convolve, [(2, 61, 61, 120), (5, 5, 1, 120)]),
-    "attention": (attention, [(6, 777, 64)] * 3),
-    "mlp gradient": (mlp_gradient, [(300, 384), (384, 1536), (1536, 384)]),
-    "softmax": (jax.nn.softmax, [(3001, 999)]),
-    "column variance": (lambda x: x.var(0), [(6007, 701)]),
-    "cumulative sum": (lambda x: x.cumsum(1), [(301, 5003)]),
-    "sort": (jnp.sort, [(300007,)]),
-    "spectrum": (lambda x: jnp.abs(jnp.fft.rfft(x)), [(500, 2000)]),
-    "recurrence": (recurrence, [(300, 4, 200), (200, 200)]),
-    "solve": (lambda a, b: jnp.linalg.solve(a + 64 * jnp.eye(1024), b), [(1024, 1024)] * 2),
-    "eigh": (lambda a: squared(jnp.linalg.eigh(a)), [(1024, 1024)]),
-    "svd": (lambda a: squared(jnp.linalg.svd(a)), [(1024, 1024)]),
+
+DECODER: list[tuple[int, ...]] = [
+    (400, 640), (640, 1920), (640, 640), (640, 1728), (640, 1728), (1728, 640)
+]  # fmt: skip
+
+PROGRAMS = {
+    "matmul": Program(jnp.matmul, [(1024, 1024), (1024, 1024)]),
+    "awkward matmul": Program(jnp.matmul, [(509, 1031), (1031, 757)]),
+    "convolution": Program(
+        lambda x, w: jax.nn.relu(convolve(x, w)), [(4, 61, 61, 48), (3, 3, 48, 80)]
+    ),
+    "depthwise": Program(convolve, [(2, 61, 61, 120), (5, 5, 1, 120)]),
+    "attention": Program(attention, [(6, 777, 64)] * 3),
+    "mlp gradient": Program(mlp_gradient, [(300, 384), (384, 1536), (1536, 384)]),
+    "softmax": Program(jax.nn.softmax, [(3001, 999)]),
+    "column variance": Program(lambda x: x.var(0), [(6007, 701)]),
+    "cumulative sum": Program(lambda x: x.cumsum(1), [(301, 5003)]),
+    "sort": Program(jnp.sort, [(300007,)]),
+    "spectrum": Program(lambda x: jnp.abs(jnp.fft.rfft(x)), [(500, 2000)]),
+    "recurrence": Program(recurrence, [(300, 4, 200), (200, 200)]),
+    "solve": Program(lambda a, b: jnp.linalg.solve(a + 64 * jnp.eye(1024), b), [(1024, 1024)] * 2),
+    "eigh": Program(lambda a: squared(jnp.linalg.eigh(a)), [(1024, 1024)]),
+    "svd": Program(lambda a: squared(jnp.linalg.svd(a)), [(1024, 1024)]),
+    "bf16 matmul": Program(jnp.matmul, [(1536, 1536), (1536, 1536)], jnp.bfloat16),
+    "bf16 awkward matmul": Program(jnp.matmul, [(509, 1031), (1031, 757)], jnp.bfloat16),
+    "bf16 decoding": Program(jnp.matmul, [(8, 4096), (4096, 4096)], jnp.bfloat16),
+    "bf16 convolution": Program(convolve, [(4, 61, 61, 96), (3, 3, 96, 80)], jnp.bfloat16),
+    "bf16 causal attention": Program(causal_attention, [(1, 777, 6, 64)] * 3, jnp.bfloat16),
+    "bf16 decoder layer": Program(decoder_layer, DECODER, jnp.bfloat16),
+    "bf16 decoder gradient": Program(decoder_gradient, DECODER, jnp.bfloat16),
 }
 
-SWEEP: dict[str, Program] = {
-    f"{name}, {side}": (function, [(side, side)] * len(inspect.signature(function).parameters))
+SWEEP = {
+    f"{name}, {side}": Program(
+        function, [(side, side)] * len(inspect.signature(function).parameters)
+    )
     for name, function in sweep.PROGRAMS.items()
     for side in sweep.SIDES
 }
@@ -88,9 +131,9 @@ def median_time(work: Callable[[], Any], seconds: float) -> float:
     return statistics.median(times)
 
 
-def on_xla(text: str, inputs: Path, count: int, output: Path, seconds: float) -> Timing:
+def on_xla(text: str, inputs: Path, types: list[Any], output: Path, seconds: float) -> Timing:
     start = time.perf_counter()
-    run = xla.Module(text).prepare(xla.load_npz(inputs, [np.float32] * count))
+    run = xla.Module(text).prepare(xla.load_npz(inputs, types))
     np.savez(output, *run())
     turnaround = time.perf_counter() - start
     return Timing(median_time(run, seconds), turnaround)
@@ -109,19 +152,25 @@ def on_hlorun(text: str, inputs: Path, output: Path) -> Timing:
     return Timing(json.loads(report.read_text())["modules"][0]["run_ms"] / 1e3, turnaround)
 
 
+def widened(saved: Any) -> Any:
+    """NumPy saves bf16 as raw bytes."""
+    return (saved.view(jnp.bfloat16) if saved.dtype.kind == "V" else saved).astype(complex)
+
+
 def race(program: Program, folder: Path, seconds: float) -> tuple[Timing, Timing, bool]:
     """XLA's times, hlorun's, and whether the results agree."""
-    function, shapes = program
+    function, shapes, dtype = program
     random = np.random.default_rng(0)
-    arguments = [random.uniform(-1, 1, shape).astype(np.float32) for shape in shapes]
+    arguments = [random.uniform(-1, 1, shape).astype(dtype) for shape in shapes]
     with jax.enable_x64(False):
         text = jax.jit(function, keep_unused=True).lower(*arguments).as_text("hlo")
     np.savez(folder / "in.npz", *arguments)
-    theirs = on_xla(text, folder / "in.npz", len(arguments), folder / "xla.npz", seconds)
+    theirs = on_xla(text, folder / "in.npz", [dtype] * len(shapes), folder / "xla.npz", seconds)
     ours = on_hlorun(text, folder / "in.npz", folder / "ours.npz")
     with np.load(folder / "xla.npz") as expected, np.load(folder / "ours.npz") as actual:
-        pairs = [(actual[key].astype(complex), expected[key].astype(complex)) for key in expected]
-    agree = all(np.linalg.norm(a - b) <= 1e-3 * np.linalg.norm(b) for a, b in pairs)
+        pairs = [(widened(actual[key]), widened(expected[key])) for key in expected]
+    limit = 1e-3 if dtype == np.float32 else 2e-2
+    agree = all(np.linalg.norm(a - b) <= limit * np.linalg.norm(b) for a, b in pairs)
     return theirs, ours, agree
 
 
