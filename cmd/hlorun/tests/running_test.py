@@ -70,14 +70,14 @@ class Failing(CommandTest):
 
 
 class Comparing(CommandTest):
-    def test_one_percent_fails_even_after_a_bf16_sum(self):
+    def test_one_percent_fails_fixed_bounds_even_after_a_bf16_sum(self):
         text = """e {
           x = bf16[2] constant({3, 1})
           ROOT d = f32[] dot(x, bf16[2] negate(x)),
               lhs_contracting_dims={0}, rhs_contracting_dims={0}
         }"""
-        self.hlorun("-", "--expected=f32[] -10.001", text=text)
-        self.hlorun("-", "--expected=f32[] -10.1", text=text, status=1)
+        self.hlorun("-", "--expected=f32[] -10.001", "--tolerance=fixed", text=text)
+        self.hlorun("-", "--expected=f32[] -10.1", "--tolerance=fixed", text=text, status=1)
 
     def test_an_element_fails_only_past_both_bounds(self):
         words = [ADD, *INPUTS, "--expected=f32[3] {1, 0.01, inf}"]

@@ -117,15 +117,19 @@ class Explanations(CommandTest):
         custom_call_target="cusolver_syevd_ffi", backend_config={lower = true}
         ROOT t = tuple(r#0, r#1) }"""
 
-    def explained(self, vectors, values):
-        words = ["--input=f32[2,2] {{1, 0}, {0, 2}}", "--explain"]
+    def explained(self, vectors, values, matrix="{{73, 36}, {36, 52}}", status=1):
+        words = [f"--input=f32[2,2] {matrix}", "--explain"]
         golden = f"--expected=(f32[2,2] {vectors}, f32[2] {values})"
-        done = self.hlorun("-", *words, golden, text=self.EIGH, status=1)
+        done = self.hlorun("-", *words, golden, text=self.EIGH, status=status)
         return done.stdout + done.stderr
 
     def test_other_signs_are_no_bug(self):
-        text = self.explained("{{-1, 0}, {0, 1}}", "{1, 2}")
+        text = self.explained("{{-0.6, -0.8}, {0.8, -0.6}}", "{25, 100}")
         self.assertIn("differ only in those signs", text)
 
     def test_signs_do_not_excuse_what_does_not_depend_on_them(self):
-        self.assertNotIn("signs", self.explained("{{-1, 0}, {0, 1}}", "{-1, 2}"))
+        self.assertNotIn("signs", self.explained("{{-0.6, -0.8}, {0.8, -0.6}}", "{-25, 100}"))
+
+    def test_a_sign_that_rounding_decides_is_open_and_the_size_is_not(self):
+        for first, status in ((1, 0), (-1, 0), (0.5, 1), (0, 1)):
+            self.explained(f"{{{{{first}, 0}}, {{0, 1}}}}", "{1, 2}", "{{1, 0}, {0, 2}}", status)

@@ -120,6 +120,11 @@ class Verdicts(CommandTest):
             given = "--input=f32[6] {0.7, 0, 0.6, 0, 0, 0.70000005}"
             self.judged(text, f"s32[1] {{{index}}}", given, status=status)
 
+    def test_a_function_that_has_levelled_off_may_be_a_step_short(self):
+        text = "e { ROOT r = add(f32[] tanh(f32[] parameter(0)), f32[] constant(1)) }"
+        for value, status in (("5.9604645e-8", 0), ("1.2345678e-5", 1)):
+            self.judged(text, f"f32[] {value}", "--input=f32[] -11.3", status=status)
+
     def test_dynamic_dimensions_are_measured(self):
         text = "e { ROOT r = f32[<=4] exponential(f32[<=4] parameter(0)) }"
         for value, status in ((2.7182820, 0), (2.7183001, 1)):

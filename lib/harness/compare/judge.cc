@@ -70,6 +70,9 @@ Comparison Judge::Compare(const Literal& actual, const Literal& expected,
                             "--tolerance=fixed compares them without it",
                             error.cause()));
   }
+  for (auto& [i, verdict] : verdicts) {
+    if (verdict.fails()) verdict.advice = HoldToBounds(actuals[i], expecteds[i], {}, false).advice;
+  }
   Comparison comparison = Conclude(actual, expected, tolerance, verdicts);
   if (!comparison.is_identical && !comparison.sensitivity && comparison.margin == 0)
     comparison.tightness = meant == expecteds ? "the values are equal, or choices that are as good"

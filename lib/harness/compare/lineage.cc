@@ -10,7 +10,8 @@ namespace {
 using Leaves = std::vector<Lineage>;
 
 Lineage operator|(Lineage a, Lineage b) {
-  return {a.is_rounded || b.is_rounded, a.may_jump || b.may_jump, a.is_coarse || b.is_coarse, a.has_running_totals || b.has_running_totals};
+  return {a.is_rounded || b.is_rounded, a.may_jump || b.may_jump, a.is_coarse || b.is_coarse,
+          a.has_running_totals || b.has_running_totals};
 }
 
 Lineage Merged(const Leaves& leaves) {
@@ -109,6 +110,7 @@ class Analysis {
     if (x.Is(Op::kWhile)) return OfLoop(x, all);
     if (x.Is(Op::kConditional)) return OfBranches(x, operands);
     if (IsOnDevices(x)) return Of(*x.called[0], operands);
+    if (x.Is(Op::kTopK)) return OfOrdering(x, all);
     if ((x.Is(Op::kSort) || x.Is(Op::kReduce)) && !Rounds(x) && x.shape.is_tuple())
       return OfOrdering(x, all);
     return Leaves(x.shape.LeafCount(), OfPlain(x, operands));
@@ -133,8 +135,8 @@ class Analysis {
     return result;
   }
 
-  // A sort or an argmax: each result has the values of its own operand, in an order that all
-  // decide.
+  // A sort, a top k or an argmax: each result has the values of its own operand, in an order that
+  // all decide.
   static Leaves OfOrdering(const Instruction& x, const Leaves& all) {
     Leaves result(x.shape.LeafCount(), AsDecision(Merged(all)));
     for (size_t i = 0; i < all.size(); ++i)
@@ -151,6 +153,8 @@ class Analysis {
       noisy_terms += operand.is_exact() ? 0 : 1;
     }
     if (HasSteps(x)) result = result | AsDecision(result);
+    // A library's own rounding may decide a sign or a pivot.
+    if (x.Is(Op::kCustomCall)) result.may_jump = true;
     // A count of choices is a quantity.
     const bool adds = x.Is(Op::kAdd) || x.Is(Op::kSubtract);
     const bool counts = (adds && noisy_terms > 1) || x.Is(Op::kDot) || x.Is(Op::kConvolution) ||
@@ -160,7 +164,8 @@ class Analysis {
     const bool is_coarse = IsNarrowFloat(x.type()) || FactorBitsOf(x, allows_tf32_);
     // A product's own noise drowns what its operands' neighbours share.
     if (x.Is(Op::kDot) || x.Is(Op::kConvolution)) result.has_running_totals = false;
-    return result | Lineage{.is_rounded = true, .is_coarse = is_coarse,
+    return result | Lineage{.is_rounded = true,
+                            .is_coarse = is_coarse,
                             .has_running_totals = is_coarse && HasOverlappingWindows(x)};
   }
 

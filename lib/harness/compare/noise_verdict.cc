@@ -78,6 +78,33 @@ std::vector<OutputVerdict::Element> WorstOf(const ArrayNoise& noise, std::span<c
   return worst;
 }
 
+// The elements that have one size in all runs, but either sign, as those of an eigenvector may.
+Dims OfOpenSign(const Samples& samples) {
+  constexpr double kSameSize = 0.99;
+  const std::vector<double> first = PartsOf(samples.ordinary[0]);
+  std::vector<bool> flips(first.size()), varies(first.size());
+  for (const Literal& run : Join(samples.ordinary, samples.loud)) {
+    for (size_t i = 0; const double value : PartsOf(run)) {
+      const double ratio = std::abs(value / first[i]);
+      if (value / first[i] < 0) flips[i] = true;
+      if (!(ratio > kSameSize && ratio < 1 / kSameSize)) varies[i] = true;
+      ++i;
+    }
+  }
+  Dims open;
+  for (int64_t i = 0; i < std::ssize(first); ++i) {
+    if (flips[i] && !varies[i]) open.push_back(i);
+  }
+  return open;
+}
+
+Literal WithoutSigns(const Literal& array, const Dims& positions) {
+  Literal sizes = array.Clone();
+  for (const int64_t i : positions)
+    sizes.Set(i, MakeScalar(array.type(), std::abs(ToDouble(array.type(), array.Get(i)))));
+  return sizes;
+}
+
 // More runs would only show a jump or a NaN that was missed, or correct a deviation by a little.
 bool IsFarBeyond(const ArrayNoise::Finding& finding, int64_t count, Lineage lineage) {
   constexpr double kFar = 30;
@@ -86,11 +113,8 @@ bool IsFarBeyond(const ArrayNoise::Finding& finding, int64_t count, Lineage line
          finding.outliers * kSmallestShare >= count;
 }
 
-}  // namespace
-
-OutputVerdict HoldToNoise(const Literal& actual, const Literal& expected, const Samples& samples,
-                          Lineage lineage) {
-  if (lineage.is_choice()) return HoldToRivals(actual, expected, samples);
+OutputVerdict HoldToDeviations(const Literal& actual, const Literal& expected,
+                               const Samples& samples, Lineage lineage) {
   const std::vector<double> expecteds = PartsOf(expected);
   std::vector<double> actuals = PartsOf(actual);
   // A double may not tell two long integers apart.
@@ -128,6 +152,19 @@ OutputVerdict HoldToNoise(const Literal& actual, const Literal& expected, const 
   if (verdict.fails())
     verdict.worst = WorstOf(noise, actuals, expecteds, IsComplex(expected.type()) ? 2 : 1);
   return verdict;
+}
+
+}  // namespace
+
+OutputVerdict HoldToNoise(const Literal& actual, const Literal& expected, const Samples& samples,
+                          Lineage lineage) {
+  if (lineage.is_choice()) return HoldToRivals(actual, expected, samples);
+  const Dims open = lineage.may_jump && IsFloat(expected.type()) ? OfOpenSign(samples) : Dims();
+  if (open.empty()) return HoldToDeviations(actual, expected, samples, lineage);
+  Samples sizes;
+  for (const Literal& run : samples.ordinary) sizes.ordinary.push_back(WithoutSigns(run, open));
+  for (const Literal& run : samples.loud) sizes.loud.push_back(WithoutSigns(run, open));
+  return HoldToDeviations(WithoutSigns(actual, open), WithoutSigns(expected, open), sizes, lineage);
 }
 
 }  // namespace hlorun

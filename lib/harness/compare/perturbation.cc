@@ -58,9 +58,9 @@ Type CoarsestIn(const Computation& combiner, Type type) {
   return type;
 }
 
-// XLA's CPU backend adds in the half type, in runs of up to 32 along each of the dimensions, and then
-// adds the runs' totals likewise. In a long run the terms fall below the total's step, and their
-// errors no longer cancel.
+// XLA's CPU backend adds in the half type, in runs of up to 32 along each of the dimensions, and
+// then adds the runs' totals likewise. In a long run the terms fall below the total's step, and
+// their errors no longer cancel.
 double RoundingsOfHalfSum(const Dims& lengths) {
   constexpr double kLongestRun = 32, kLongestUnbiasedRun = 128;
   double run = 1, levels = 1;
@@ -215,7 +215,10 @@ class Copier {
     const Solver routine = ConfigOf<SolverCall>(x).routine;
     const bool eliminates =
         routine == Solver::kPotrf || routine == Solver::kTrsm || routine == Solver::kGetrf;
-    const double steps = 2 + std::log2(std::max(x.operand(0)->dims()[1], x.operand(0)->dims()[2]));
+    double steps = 2 + std::log2(std::max(x.operand(0)->dims()[1], x.operand(0)->dims()[2]));
+    // LAPACK's SVD stops iterating at a tolerance of twice this.
+    if (ConfigOf<SolverCall>(x).is_svd())
+      steps += PartType(x.operand(0)->type()) == Type::kF64 ? 24 : 2.5;
     const auto perturb = [&](Value& array) {
       if (!IsInexact(array->type()) || array->shape.size() == 0) return;
       Value size = errors.SizeOf(array);

@@ -84,15 +84,22 @@ Value RoundingErrors::IsExact(Value result) const {
         b_.Make(Op::kFma, {result->operand(0), result->operand(1), b_.Unary(Op::kNegate, result)});
     return equal(rest, b_.Like(rest, 0));
   }
-  // A result of so few digits is no accident.
+  // A result of so few digits is no accident, unless it is the limit that a function levels off at.
   constexpr int kDigits = 7;
-  return HasFewDigits(result, kDigits);
+  const bool levels_off =
+      result->Is(Op::kTanh) || result->Is(Op::kLogistic) || result->Is(Op::kErf);
+  return levels_off ? equal(result->operand(0), b_.Like(result, 0)) : HasFewDigits(result, kDigits);
 }
 
 Value RoundingErrors::OfElementwise(Value result) const {
   const double steps = StepsOf(*result);
-  if (!IsComplex(result->type()))
-    return b_.Select(IsExact(result), result, InSteps(result, steps, result->type()));
+  if (!IsComplex(result->type())) {
+    // Another library may tell apart two arguments that ours gives the same result.
+    const bool is_function = result->Has(kMath) && result->operand_count() == 1;
+    return b_.Select(IsExact(result), result,
+                     Jittered(result, Amplitude(SizeOf(result), steps, result->type()),
+                              is_function ? result->operand(0) : result));
+  }
   Value size = SizeOf(result);
   if (result->Is(Op::kPower)) {
     // It is an exponential of a product, whose rounding it magnifies by the product's size.
@@ -117,9 +124,16 @@ Value RoundingErrors::OfSum(Value sum, Value squares, Value count, Type type) co
 }
 
 Value RoundingErrors::InSteps(Value x, double steps, Type type, Value size) const {
-  Value loudness = b_.Convert(loudness_, PartType(x->type()));
-  return Jittered(x, b_.Multiply(size != nullptr ? size : SizeOf(x),
-                                 b_.Multiply(loudness, b_.Like(loudness, steps * StepOf(type)))));
+  Value amplitude = Amplitude(size != nullptr ? size : SizeOf(x), steps, type);
+  if (!IsComplex(x->type())) return Jittered(x, amplitude, x);
+  Value real = b_.Unary(Op::kReal, x), imaginary = b_.Unary(Op::kImag, x);
+  return b_.Binary(Op::kComplex, Jittered(real, amplitude, real),
+                   Jittered(imaginary, amplitude, imaginary));
+}
+
+Value RoundingErrors::Amplitude(Value size, double steps, Type type) const {
+  Value loudness = b_.Convert(loudness_, size->type());
+  return b_.Multiply(size, b_.Multiply(loudness, b_.Like(loudness, steps * StepOf(type))));
 }
 
 Value RoundingErrors::SquareOf(Value x) const {
@@ -138,12 +152,8 @@ Value RoundingErrors::Hashed(Value x) const {
   return b_.Multiply(hash, b_.Like(hash, 0x6c8e9cf5));
 }
 
-Value RoundingErrors::Jittered(Value x, Value amplitude) const {
-  if (IsComplex(x->type())) {
-    return b_.Binary(Op::kComplex, Jittered(b_.Unary(Op::kReal, x), amplitude),
-                     Jittered(b_.Unary(Op::kImag, x), amplitude));
-  }
-  Value unit = b_.Convert(b_.BitcastConvert(Hashed(x), Type::kS32), x->type());
+Value RoundingErrors::Jittered(Value x, Value amplitude, Value key) const {
+  Value unit = b_.Convert(b_.BitcastConvert(Hashed(key), Type::kS32), x->type());
   Value error = b_.Multiply(amplitude, b_.Multiply(unit, b_.Like(unit, 0x1p-31)));
   return b_.Select(b_.Unary(Op::kIsFinite, amplitude), b_.Add(x, error), x);
 }

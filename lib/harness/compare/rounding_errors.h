@@ -35,8 +35,9 @@ class RoundingErrors {
  private:
   Value OnGrid(Value x, int mantissa_bits, bool may_truncate) const;
   Value HasFewDigits(Value x, int mantissa_bits) const;
-  // Adds a uniform error of up to `amplitude`, wherever that is finite.
-  Value Jittered(Value x, Value amplitude) const;
+  // Adds a uniform error of up to `amplitude`, wherever that is finite. It follows from `key`.
+  Value Jittered(Value x, Value amplitude, Value key) const;
+  Value Amplitude(Value size, double steps, Type type) const;
   Value Hashed(Value x) const;
   Value IsExact(Value result) const;
 

@@ -19,6 +19,7 @@ Literal Moved(const Literal& golden, WrittenDigits digits, const Literal& actual
     const double most = std::max(bounds.absolute, bounds.relative * std::abs(typed));
     const auto towards = [&](double from, double to) {
       const double slack = std::min(digits.UnitAt(from) / 2, most);
+      if (from * to < 0 && std::abs(from) > slack) to = -to;  // the noise may leave the sign open
       return std::isfinite(from - to) && slack > 0 ? std::clamp(to, from - slack, from + slack)
                                                    : from;
     };
