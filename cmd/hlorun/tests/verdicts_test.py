@@ -76,9 +76,9 @@ class Verdicts(CommandTest):
         printed = self.hlorun("-", text=SUMS).stdout
         right = values_of(printed)
         self.assertNotIn("measuring", self.judged(SUMS, printed, "-v"))
-        for factor, status in ((1 + 1e-7, 0), (2, 1)):
+        for factor, status, runs in ((1 + 1e-7, 0, "4"), (2, 1, "12")):
             said = self.judged(SUMS, literal([x * factor for x in right]), "-v", status=status)
-            self.assertEqual(re.findall(r"up to (\d+) runs", said), ["4"])
+            self.assertEqual(re.findall(r"up to (\d+) runs", said)[-1], runs)
 
     def test_an_output_that_no_rounding_reaches_must_be_equal(self):
         text = """e { x = bf16[2] parameter(0)
@@ -124,6 +124,15 @@ class Verdicts(CommandTest):
         text = "e { ROOT r = add(f32[] tanh(f32[] parameter(0)), f32[] constant(1)) }"
         for value, status in (("5.9604645e-8", 0), ("1.2345678e-5", 1)):
             self.judged(text, f"f32[] {value}", "--input=f32[] -11.3", status=status)
+
+    def test_a_few_runs_that_round_alike_raise_no_alarm(self):
+        text = """e { product = multiply(f32[] parameter(0), f32[] constant(1.1))
+            ROOT r = subtract(product, f32[] parameter(1)) }"""
+        for i in range(20):
+            x = 1.7 + i / 200
+            words = ["-", f"--input=f32[] {x}", f"--input=f32[] {round(1.1 * x, 5)}"]
+            value = float(self.hlorun(*words, text=text).stdout.split()[-1])
+            self.judged(text, f"f32[] {value + 2**-23:.8e}", *words[1:])
 
     def test_dynamic_dimensions_are_measured(self):
         text = "e { ROOT r = f32[<=4] exponential(f32[<=4] parameter(0)) }"

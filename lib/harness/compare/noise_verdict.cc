@@ -131,7 +131,8 @@ OutputVerdict HoldToDeviations(const Literal& actual, const Literal& expected,
   if (finding.has_outliers()) {
     verdict.failure = fmt::format("{} of {} elements differ beyond the measured noise",
                                   std::min(finding.outliers, expected.size()), expected.size());
-    verdict.is_clear = IsFarBeyond(finding, std::ssize(actuals), lineage);
+    // A few ordinary runs may all round alike, and so show no noise where there is some.
+    verdict.is_clear = !samples.loud.empty() && IsFarBeyond(finding, std::ssize(actuals), lineage);
   } else if (verdict.share > 1) {
     verdict.failure = fmt::format(
         "the differences are {:.2g} times the measured noise in root mean square, where chance "
