@@ -53,26 +53,29 @@ target_precompile_headers(hlorun_support PRIVATE <absl/container/flat_hash_map.h
                           <absl/container/inlined_vector.h> <fmt/format.h> <algorithm> <complex>
                           <functional> <memory> <numeric> <ranges> <span> <variant>)
 hlorun_library(ir PUBLIC hlorun_support)
+hlorun_library(target PUBLIC hlorun_support)
 include(cmake/schema.cmake)
 hlorun_library(formats PUBLIC hlorun_ir PRIVATE hlorun_schema PkgConfig::libdeflate
                nlohmann_json::nlohmann_json)
 hlorun_library(interpreter PUBLIC hlorun_ir)
-hlorun_library(passes PUBLIC hlorun_interpreter)
+hlorun_library(passes PUBLIC hlorun_interpreter hlorun_target)
 hlorun_library(calls PUBLIC hlorun_passes hlorun_formats)
 hlorun_library(sharding PUBLIC hlorun_passes hlorun_formats)
-hlorun_library(runtime PUBLIC hlorun_ir PRIVATE Threads::Threads)
+hlorun_library(runtime PUBLIC hlorun_ir hlorun_target PRIVATE Threads::Threads)
+target_include_directories(hlorun_runtime SYSTEM PRIVATE ${MPI_INCLUDE_DIR} ${LAPACK_INCLUDE_DIR})
+set_property(SOURCE lib/runtime/devices/mpi.cc PROPERTY COMPILE_DEFINITIONS OMPI_SKIP_MPICXX)
 hlorun_library(codegen PUBLIC hlorun_passes hlorun_runtime PRIVATE llvm)
-hlorun_library(compiler PUBLIC hlorun_codegen hlorun_calls)
-hlorun_library(harness PUBLIC hlorun_compiler hlorun_sharding PRIVATE nlohmann_json::nlohmann_json)
+hlorun_library(compiler PUBLIC hlorun_codegen hlorun_calls hlorun_sharding)
+hlorun_library(harness PUBLIC hlorun_compiler PRIVATE nlohmann_json::nlohmann_json)
 if(HLORUN_GPU)
-  target_include_directories(hlorun_runtime SYSTEM PUBLIC ${CUDA_INCLUDE_DIR} ${CUDNN_INCLUDE_DIR})
+  target_include_directories(hlorun_runtime SYSTEM PUBLIC ${CUDA_INCLUDE_DIR} ${CUDNN_INCLUDE_DIR}
+                             ${NCCL_INCLUDE_DIR})
   target_link_libraries(hlorun_runtime PRIVATE Boost::context nlohmann_json::nlohmann_json)
   set_property(SOURCE lib/codegen/gpu/libdevice.cc PROPERTY COMPILE_DEFINITIONS
                HLORUN_LIBDEVICE="${CUDA_LIBDEVICE}")
   include(cmake/cub.cmake)
 endif()
-set_property(SOURCE lib/compiler/compiler.cc lib/compiler/devices.cc PROPERTY COMPILE_DEFINITIONS
-             HLORUN_GPU=$<BOOL:${HLORUN_GPU}>)
+set_property(SOURCE lib/compiler/devices.cc PROPERTY COMPILE_DEFINITIONS HLORUN_GPU=$<BOOL:${HLORUN_GPU}>)
 
 add_custom_target(version BYPRODUCTS version.cc
                   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}

@@ -23,6 +23,13 @@ need(Boost_FOUND Boost.Context libboost-context-dev)
 find_program(PROTOC protoc)
 need(PROTOC protoc protobuf-compiler)
 
+# These two are opened at run time, so only their headers are needed.
+find_path(MPI_INCLUDE_DIR mpi.h PATH_SUFFIXES openmpi openmpi-${CMAKE_SYSTEM_PROCESSOR}
+          PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openmpi/include)
+need(MPI_INCLUDE_DIR "Open MPI's mpi.h" libopenmpi-dev)
+find_path(LAPACK_INCLUDE_DIR lapack.h PATH_SUFFIXES openblas)
+need(LAPACK_INCLUDE_DIR "LAPACK's lapack.h" liblapacke-dev)
+
 # Static libraries are preferred, LLVM's above all: loading shared ones takes longer than many runs.
 block(PROPAGATE missing)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a .so)
@@ -64,9 +71,10 @@ find_file(CUDA_LIBDEVICE libdevice.10.bc HINTS ${cuda_hints} PATH_SUFFIXES nvvm/
 find_program(CUDA_PTXAS ptxas HINTS ${cuda_hints} PATH_SUFFIXES bin)
 find_program(CUDA_NVCC nvcc HINTS ${cuda_hints} PATH_SUFFIXES bin)
 find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${cuda_hints} PATH_SUFFIXES include)
-if(HLORUN_GPU AND NOT (CUDA_INCLUDE_DIR AND CUDA_LIBDEVICE AND CUDNN_INCLUDE_DIR))
-  message(WARNING "The CUDA Toolkit or the headers of cuDNN 9 were not found, so the gpu and gpu-sim "
-                  "backends are left out. Set CUDA_HOME to build them.")
+find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${cuda_hints} PATH_SUFFIXES include)
+if(HLORUN_GPU AND NOT (CUDA_INCLUDE_DIR AND CUDA_LIBDEVICE AND CUDNN_INCLUDE_DIR AND NCCL_INCLUDE_DIR))
+  message(WARNING "The CUDA Toolkit or the headers of cuDNN 9 or NCCL were not found, so the gpu and "
+                  "gpu-sim backends are left out. Set CUDA_HOME to build them.")
   set(HLORUN_GPU OFF)
 endif()
 

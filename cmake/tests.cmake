@@ -6,7 +6,8 @@ if(NOT HLORUN_GPU)
 endif()
 add_executable(hlorun-tests ${test_sources})
 target_link_libraries(hlorun-tests PRIVATE hlorun_fuzz llvm GTest::gtest_main)
-target_compile_definitions(hlorun-tests PRIVATE HLORUN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(hlorun-tests PRIVATE HLORUN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           HLORUN_GPU=$<BOOL:${HLORUN_GPU}>)
 add_test(NAME units COMMAND hlorun-tests)
 
 function(hlorun_check name)

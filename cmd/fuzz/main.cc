@@ -26,7 +26,7 @@ struct Options {
 bool RunHere(const Options& options, uint64_t first, uint64_t end) {
   constexpr unsigned kSecondsPerSeed = 60;
   const auto devices =
-      std::make_shared<hlorun::Devices>(hlorun::DeviceOptions{.simulated_cards = 4});
+      std::make_shared<hlorun::Devices>(hlorun::DeviceOptions{.simulator = {.cards = 4}});
   bool passes = true;
   for (uint64_t seed = first; seed < end; ++seed) {
     alarm(kSecondsPerSeed);

@@ -29,9 +29,9 @@ Request RequestOf(const Case& test, const Request& command) {
   const auto beside_case = [&](const std::string& path) {
     return (std::filesystem::path(test.file).parent_path() / path).string();
   };
-  if (std::string& twin = request.compare.reference_module;
-      twin != command.compare.reference_module)
-    twin = beside_case(twin);
+  if (std::string& path = request.compare.reference_module;
+      path != command.compare.reference_module)
+    path = beside_case(path);
   for (std::string& setting :
        std::span(given.settings).subspan(command.inputs.given.settings.size()))
     setting = WithFile(setting, '@', beside_case);
@@ -43,7 +43,8 @@ Request RequestOf(const Case& test, const Request& command) {
   return request;
 }
 
-std::vector<std::string> FlagsToKeep(const Request& command, const Request& own, const Job& job,
+std::vector<std::string> FlagsToKeep(const Request& command, const Request& own,
+                                     std::span<const Literal> infeed,
                                      const std::string& case_file) {
   const auto is_lacking = [&](std::string_view flag) {
     return command.has_flag(flag) && !own.has_flag(flag);
@@ -63,8 +64,7 @@ std::vector<std::string> FlagsToKeep(const Request& command, const Request& own,
       words.push_back("--stub=" + WithFile(stub, '=', from_case));
   }
   if (is_lacking("--infeed")) {
-    for (const Literal& value : job.experiment().host.infeed)
-      words.push_back("--infeed=" + OnOneLine(value));
+    for (const Literal& value : infeed) words.push_back("--infeed=" + OnOneLine(value));
   }
   return words;
 }

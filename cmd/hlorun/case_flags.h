@@ -9,9 +9,9 @@ namespace hlorun {
 // What the case makes of the command's request. Fails with status 2.
 Request RequestOf(const Case& test, const Request& command);
 
-// Those flags of the command that bear on the job's result and that the case's `own` request lacks,
+// Those flags of the command that bear on the result and that the case's `own` request lacks,
 // as a case in `case_file` must write them.
-std::vector<std::string> FlagsToKeep(const Request& command, const Request& own, const Job& job,
-                                     const std::string& case_file);
+std::vector<std::string> FlagsToKeep(const Request& command, const Request& own,
+                                     std::span<const Literal> infeed, const std::string& case_file);
 
 }  // namespace hlorun

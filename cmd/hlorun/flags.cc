@@ -9,6 +9,7 @@
 #include "commands/lists.h"
 #include "flag_rules.h"
 #include "harness/reports/op_support.h"
+#include "harness/triage/planted_fault.h"
 #include "ir/limits.h"
 #include "support/nearest.h"
 #include "support/threads.h"
@@ -168,7 +169,9 @@ void AddTriageFlags(CLI::App& app, Request& request) {
   app.add_option("--html", request.measure.html,
                  "Write a page with the graph, profile, buffers and errors")
       ->type_name("FILE");
-  ShapesARun(app.add_option("--plant-fault", request.compile.planted_fault))->group("");
+  ShapesARun(app.add_option_function<std::string>("--plant-fault", [&](const std::string& fault) {
+    request.compile.observer = PlantedFault(fault);
+  }))->group("");
 }
 
 void AddSuiteFlags(CLI::App& app, Flags& flags) {
@@ -271,11 +274,11 @@ void AddGpuFlags(CLI::App& app, Request& request) {
                "Check and time each cuDNN engine, and keep the fastest");
   app.add_flag("--autotune-report", options.reports_autotuning,
                "Autotune, and print each engine's verdict");
-  app.add_option("--gpu-sim-cards", request.device.simulated_cards,
+  app.add_option("--gpu-sim-cards", request.device.simulator.cards,
                  "How many cards gpu-sim has; one by default")
       ->check(CLI::Range(1, 1024).description(""))
       ->type_name("N");
-  AddChoice<SimulatedFault>(app, "--gpu-sim-fault", request.device.fault,
+  AddChoice<SimulatedFault>(app, "--gpu-sim-fault", request.device.simulator.fault,
                             "Make gpu-sim misbehave, to test what catches it");
 }
 

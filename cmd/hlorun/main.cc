@@ -6,7 +6,7 @@
 #include "flags.h"
 #include "harness/reports/report.h"
 #include "process.h"
-#include "runtime/devices/ranks.h"
+#include "runtime/devices/mpi.h"
 #include "support/file.h"
 #include "support/stopwatch.h"
 #include "support/threads.h"
@@ -28,7 +28,7 @@ ExitStatus Main(Flags flags) {
   if (flags.is_verbose) Stopwatch::StartLogging();
   const ThreadAllowance allowance(flags.threads);
   // mpirun gives its ranks a terminal, wherever its own output goes.
-  flags.request.run.abridges = isatty(STDOUT_FILENO) != 0 && !Ranks::AreLaunched();
+  flags.request.run.abridges = isatty(STDOUT_FILENO) != 0 && !MpiWorld::IsLaunched();
 
   const std::vector<JobResult> results = RunCommand(flags);
   if (results.size() == 1 && results[0].is_anothers) return results[0].status;

@@ -10,8 +10,8 @@ namespace {
 Experiment ExperimentOf(const Request& request) {
   DeviceOptions device = request.device;
   device.threads = ThreadCount();
-  device.card = request.may_join_ranks ? Ranks::LocalRank() : 0;
-  device.architecture = request.compile.code.gpu_arch.value_or(kUsualGpuArchitecture);
+  device.card = request.may_join_ranks ? MpiWorld::LocalRank() : 0;
+  device.simulator.architecture = request.compile.code.gpu_arch.value_or(kUsualGpuArchitecture);
   Experiment experiment{request.backend, request.compile, {}, std::make_shared<Devices>(device)};
   // The reducer forks, and an open device does not survive that.
   if (IsGpu(request.backend) && !request.reduce.is_asked()) {
@@ -19,18 +19,17 @@ Experiment ExperimentOf(const Request& request) {
     if (kept == nullptr || kept->options() != device) kept = experiment.devices;
     experiment.devices = kept;
   }
+  if (request.may_join_ranks && MpiWorld::LocalRank() > 0) experiment.options.dump = {};
   Pipeline& passes = experiment.options.passes;
   passes = request.passes ? PassesNamed(*request.passes) : DefaultPasses(request.backend);
   Disable(passes, request.disabled_passes);
   return experiment;
 }
 
-void ChooseExpectationOfDump(Job& job, Request& request) {
+void ChooseExpectationOfDump(const Job& job, const Recording& recording, Request& request) {
   std::vector<std::string>& expected = request.inputs.given.expected;
-  if (expected.empty() && job.has_recorded_result()) {
-    job.ExpectRecordedResult();
-    expected = job.options().given.expected;
-  }
+  if (expected.empty() && HasRecordedResult(recording, request.inputs))
+    expected = {std::string(kRecorded)};
   if (request.compares()) return;
   request.compare.reference = Backend::kInterpreter;
   job.Warn("no result is recorded for these inputs, so the interpreter is the reference");
@@ -47,31 +46,30 @@ bool NeedsRun(const Request& request) {
               .empty();
 }
 
-void InspectAndRun(Job& job, const Request& request) {
+void Dispatch(Job& job, LoadedModule loaded, Request request, SharedRun& shared) {
+  if (request.emit) return Emit(job, *loaded.module, request);
+  if (request.may_join_ranks) shared.JoinFor(*loaded.module, request.inputs);
+  if (!request.inputs.calls.empty()) loaded.recording = ReadCall(job, request.inputs.calls[0]);
+  if (request.checks_dump) ChooseExpectationOfDump(job, loaded.recording, request);
+  const Subject subject(job, std::move(loaded), request.inputs);
+  const auto line_up = [&] {
+    return Lineup(job, subject, request, shared.DevicesFor(job.experiment().devices));
+  };
+  if (shared.follows()) return shared.Follow(line_up().own());
+  if (!request.bisected.empty()) return Bisect(job, subject, request);
+
   ExitStatus found = ExitStatus::kOk;
   if (request.inspect.is_asked()) {
-    Inspect(job, request.inspect, request.run.abridges);
+    Inspect(job, {job, subject, request.inputs}, request.inspect, request.run.abridges);
     found = std::exchange(job.result().status, ExitStatus::kOk);
   }
   if (request.reduce.is_asked()) {
-    Reduce(job, request);
+    Reduce(job, subject, request);
   } else if (NeedsRun(request)) {
-    CompileAndRun(job, request.run, request.compare, request.measure);
+    Lineup sides = line_up();
+    CompileAndRun(job, sides, request);
   }
   job.result().status = std::max(job.result().status, found);
-}
-
-void Dispatch(Job& job, Request request, SharedRun& shared) {
-  if (request.may_join_ranks && !request.emit && !shared.Leads(job)) return;
-  request.run.ranks = shared.ranks();
-  if (request.checks_dump) ChooseExpectationOfDump(job, request);
-  if (request.emit) {
-    Emit(job, *request.emit, request.run);
-  } else if (!request.bisected.empty()) {
-    Bisect(job, request.bisected, request.compare, request.reduce.path);
-  } else {
-    InspectAndRun(job, request);
-  }
 }
 
 }  // namespace
@@ -83,8 +81,9 @@ JobResult Serve(const Request& request, InputFile file) {
     const std::shared_ptr<const CallRegistry> calls = RegistryWith(request.calls);
     Experiment experiment = ExperimentOf(request);
     experiment.options.calls = calls.get();
-    result = RunJob(std::move(file), request.inputs, experiment,
-                    [&](Job& job) { Dispatch(job, request, shared); });
+    result = RunJob(std::move(file), experiment, [&](Job& job, LoadedModule loaded) {
+      Dispatch(job, std::move(loaded), request, shared);
+    });
   });
   shared.Finish(result);
   // A fault on a GPU spoils its context for good.

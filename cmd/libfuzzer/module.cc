@@ -1,6 +1,6 @@
 // The parser and the verifier. A module that they accept must print, and break no backend.
 #include "formats/hlo_text/parser.h"
-#include "harness/job.h"
+#include "harness/inputs/inputs.h"
 #include "harness/reports/graph.h"
 #include "ir/patterns.h"
 #include "ir/printing/module_printer.h"
@@ -33,21 +33,20 @@ void TryBackend(const Module& module, Backend backend) {
   // over.
   const size_t choice = module.source->text.size() % (2 * AllPasses().size());
   if (choice < AllPasses().size()) experiment.options.passes = {&AllPasses()[choice]};
-  const auto run = [&](Job& job) {
-    job.PrepareModule();
+  const auto run = [&](Job& job, LoadedModule loaded) {
+    const InputOptions options{.mode = InputMode::kEdge, .fills_elided_constants = true};
+    const Subject subject(job, std::move(loaded), options);
+    const std::unique_ptr<Module> copy = subject.module().Clone();
     if (!AnyInstruction(module, MayTakeLong)) {
-      job.LoadInputs(0);
-      job.experiment().Run(job.module(), job.arguments());
+      job.experiment().Run(*copy, Inputs(job, subject, options).Load(0).arguments);
     } else if (backend == Backend::kInterpreter) {
-      Optimize(job.module(), backend, experiment.options);
-      DotOf(job.module());
+      Optimize(*copy, backend, experiment.options);
+      DotOf(*copy);
     } else {
-      EmitCode(job.module(), backend, Stage::kAsm, experiment.options);
+      Emit(*copy, backend, Stage::kAsm, experiment.options);
     }
   };
-  fuzz::MustNotBeBug(RunJob(InputFile(*module.source),
-                            {.mode = InputMode::kEdge, .fills_elided_constants = true}, experiment,
-                            run));
+  fuzz::MustNotBeBug(RunJob(InputFile(*module.source), experiment, run));
 }
 
 }  // namespace

@@ -10,7 +10,6 @@ const CallRegistry& BuiltInCalls() {
     calls::AddAttention(registry);
     calls::AddCallbacks(registry);
     calls::AddConvolutions(registry);
-    calls::AddDevices(registry);
     calls::AddFunctions(registry);
     calls::AddMarkers(registry);
     calls::AddMatmuls(registry);

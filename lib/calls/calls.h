@@ -11,7 +11,6 @@ namespace hlorun::calls {
 void AddAttention(CallRegistry& registry);
 void AddCallbacks(CallRegistry& registry);
 void AddConvolutions(CallRegistry& registry);
-void AddDevices(CallRegistry& registry);
 void AddFunctions(CallRegistry& registry);
 void AddMarkers(CallRegistry& registry);
 void AddMatmuls(CallRegistry& registry);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,22 +15,12 @@ constexpr auto Spellings(Stage) {
   return Spelled("hlo", "kernels", "buffers", "llvm", "asm", "ptx", "dot", "launches");
 }
 
-// Those that we generate code for, as the numbers after "sm_".
-inline constexpr std::array kGpuArchitectures = {75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121};
-inline constexpr int kUsualGpuArchitecture = 90;
-
 struct CodeOptions {
   std::string cpu_arch;         // empty for the host's own
   std::optional<int> gpu_arch;  // empty for the device's own
   bool reuses_buffers = true;
   bool uses_cache = true;
   std::optional<int64_t> most_bytes;  // of buffers; by default what the machine has free
-
-  // For the fuzzer: small arrays get the passes and schedules that are meant for large ones.
-  bool lowers_thresholds = false;
-  // Also for tests, with no cache: another instruction set, whose schedules are used in this one's
-  // instructions.
-  std::string schedules_for;
 
   // For a GPU:
   bool allows_tf32 = false;

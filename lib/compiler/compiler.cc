@@ -1,44 +1,16 @@
 #include "compiler/compiler.h"
 
-#include "codegen/cpu/backend.h"
 #include "compiler/devices.h"
-#include "compiler/interpreted_program.h"
+#include "compiler/interpreted_run.h"
 #include "ir/on_devices.h"
 #include "ir/patterns.h"
-#include "runtime/devices/ranks.h"
+#include "passes/legalize/library_fallback.h"
+#include "runtime/devices/stacked_run.h"
 #include "runtime/footprint.h"
-
-#if HLORUN_GPU
-#include "codegen/gpu/backend.h"
-#endif
+#include "sharding/spread.h"
 
 namespace hlorun {
 namespace {
-
-void PlantFault(Module& module, std::string_view where, const CompileOptions& options) {
-  if (options.planted_fault.empty()) return;
-  for (const Computation* computation : module.Computations()) {
-    for (Instruction* x : computation->instructions()) {
-      if (!x->Has(kMath) || options.planted_fault != fmt::format("{}:{}", where, Name(x->op)))
-        continue;
-      x->op = x->operand_count() == 1 ? Op::kAbs : Op::kAdd;
-    }
-  }
-}
-
-// Any pass may give the root other bounds, so the sizes that are returned are settled first.
-Signature SettleSignature(Module& module, const PassContext& context) {
-  Signature signature;
-  for (const Instruction* parameter : module.entry->parameters())
-    signature.parameters.push_back(parameter->shape);
-  const bool is_dynamic =
-      AnyInstruction(module, [](const Instruction& x) { return x.shape.HasBoundedDims(); });
-  if (is_dynamic)
-    RunPasses(PassesNamed({"collective-remover", "bf16-mixed-precision-removal"}), module, context);
-  signature.result = module.entry->root->shape;
-  if (is_dynamic) RunPasses(PassesNamed({"dynamic-padder"}), module, context);
-  return signature;
-}
 
 void NoteCaveats(const Module& module, const CodeOptions& options) {
   std::set<std::string> said = {""};
@@ -50,110 +22,165 @@ void NoteCaveats(const Module& module, const CodeOptions& options) {
   });
 }
 
-std::unique_ptr<const Program> Generate(LoweredModule lowered, Device& target,
-                                        const CompileOptions& options) {
-#if HLORUN_GPU
-  if (IsGpu(target.backend()))
-    return codegen::gpu::Compile(std::move(lowered), dynamic_cast<GpuDevice&>(target),
-                                 PassContextFor(target.backend(), options), options.code);
-#endif
-  return codegen::cpu::Compile(std::move(lowered), dynamic_cast<HostDevice&>(target), options.code);
+PassContext ContextFor(Backend backend, Device* device, const CompileOptions& options) {
+  PassContext context{TargetOf(backend, device, options.code), *options.calls};
+  if (options.adjust_target) options.adjust_target(context.target);
+  return context;
 }
 
-// Each is compiled once, however many devices run it.
-void GenerateForDevices(LoweredModule& lowered, Device& target, const CompileOptions& options) {
-  lowered.ranks = options.ranks;
-  for (const Instruction* x : CallsOnDevices(*lowered.module)) {
-    DeviceProgram each{x->called[0], nullptr, DeviceCountOf(*x), WhichAreStacked(*x)};
-    const auto is_same = [&](const DeviceProgram& other) {
-      return other.computation == each.computation && other.is_stacked == each.is_stacked;
-    };
-    if (std::ranges::any_of(lowered.device_programs, is_same)) continue;
-    const int64_t copies = options.ranks != nullptr
-                               ? CeilDiv(each.device_count, options.ranks->count())
-                               : target.ShareOf(each.device_count);
-    each.program = Generate(
-        {.module = DeviceProgramOf(*x), .copies = copies, .other_bytes = lowered.other_bytes},
-        target, options);
-    lowered.other_bytes +=
-        static_cast<double>(copies) * static_cast<double>(each.program->plan()->arena_bytes);
-    lowered.device_programs.push_back(std::move(each));
+// One module's way through the stages.
+class Compilation {
+ public:
+  // `device` is null unless the module will be run.
+  Compilation(Backend backend, Device* device, const CompileOptions& options)
+      : backend_(backend),
+        device_(device),
+        options_(options),
+        context_(ContextFor(backend, device, options)) {}
+
+  void Optimize(Module& module) {
+    dump_.emplace(options_.dump, module);
+    PassContext context = context_;
+    context.observer = std::bind_front(&Compilation::Observe, this);
+    RunPasses(options_.passes, module, context);
   }
-}
 
-std::string EmitLowered(const Module& module, [[maybe_unused]] Backend backend, Stage stage,
-                        const CompileOptions& options) {
-#if HLORUN_GPU
-  if (IsGpu(backend))
-    return codegen::gpu::Emit(module, stage, PassContextFor(backend, options).target, options.code);
-#endif
-  return codegen::cpu::Emit(module, stage, ThreadCount(), options.code);
-}
+  // All the stages from HLO to HLO.
+  Signature Lower(Module& module) {
+    Spread(module, options_);
+    const Signature signature = SettleSizes(module);
+    Optimize(module);
+    PassContext context = context_;
+    context.observer = [&](std::string_view pass, Module&, bool has_changed) {
+      if (has_changed) Observe(fmt::format("lowering-{}", pass), module, true);
+    };
+    if (backend_ == Backend::kInterpreter) {
+      LowerForInterpreter(module, context);
+      return signature;
+    }
+    LowerToKernels(module, context);
+    generator_ = NewGenerator(backend_, context_.target, device_, options_.code);
+    if (options_.observer) options_.observer(kLoweredStage, module, false);
+    const auto is_taken = [&](const Instruction& x) { return generator_->TakesLibraryCall(x); };
+    if (context.target.has_libraries) {
+      for (const std::string& note : ExpandRefusedCalls(module, context, is_taken))
+        options_.code.Note("note: " + note);
+    }
+    return signature;
+  }
+
+  std::string Translate(const Module& module, Stage stage) {
+    const codegen::ScheduledPlan plan = generator_->Schedule(module);
+    if (stage == Stage::kKernels) return KernelsToString(plan);
+    return stage == Stage::kBuffers ? hlorun::ToString(plan) : generator_->Translate(plan, stage);
+  }
+
+  std::unique_ptr<const Program> Load(LoweredModule lowered) {
+    const Module& module = *lowered.module;
+    if (backend_ == Backend::kInterpreter) {
+      Footprint::OfInterpreting(module).RequireWithin(options_.code.most_bytes);
+      return std::make_unique<Program>(std::move(lowered), std::nullopt, NewInterpretedRun);
+    }
+    const bool takes_pieces = OnlyCallsDevices(module) && device_->processes().size() == 1;
+    // Each is compiled once, however many devices run it.
+    absl::flat_hash_map<const Computation*, std::shared_ptr<const Program>> compiled;
+    for (const Instruction* call : CallsOnDevices(module)) {
+      std::shared_ptr<const Program>& program = compiled[call->called[0]];
+      if (!program) {
+        LoweredModule own{DeviceProgramOf(*call), {call->called[0]->ParameterShapes()}};
+        if (takes_pieces) own.module->config = {module.config.aliases, module.config.donors};
+        program = Generate(std::move(own), device_->ShareOf(DeviceCountOf(*call)));
+      }
+      lowered.device_programs.push_back({call, program});
+    }
+    if (!takes_pieces) return Generate(std::move(lowered), 1);
+    return std::make_unique<Program>(std::move(lowered), std::nullopt,
+                                     generator_->LoadDriver(NewStackedRun));
+  }
+
+ private:
+  void Observe(std::string_view stage, Module& module, bool has_changed) {
+    if (options_.observer) options_.observer(stage, module, has_changed);
+    dump_.value().Add(stage, module);
+  }
+
+  // Any pass may give the root other bounds, so the sizes that are returned are settled first.
+  Signature SettleSizes(Module& module) const {
+    Signature signature{module.entry->ParameterShapes(), module.entry->root->shape};
+    if (!AnyInstruction(module, [](const Instruction& x) { return x.shape.HasBoundedDims(); }))
+      return signature;
+    RunPasses(PassesNamed({"collective-remover", "bf16-mixed-precision-removal"}), module,
+              context_);
+    signature.result = module.entry->root->shape;
+    RunPasses(PassesNamed({"dynamic-padder"}), module, context_);
+    return signature;
+  }
+
+  // For a program of which there will be this many runs at once.
+  std::unique_ptr<const Program> Generate(LoweredModule lowered, int64_t copies) {
+    Stopwatch stopwatch;
+    codegen::ScheduledPlan plan = generator_->Schedule(*lowered.module);
+    stopwatch.Lap("schedules and buffers");
+    Footprint::Of(plan, generator_->ScratchBytes(plan))
+        .Times(copies, bytes_taken_)
+        .RequireWithin(options_.code.most_bytes.value_or(generator_->MemoryBytes()));
+    for (const int64_t bytes : plan.AllocationSizes())
+      bytes_taken_ += static_cast<double>(copies) * static_cast<double>(bytes);
+    RunFactory new_run = generator_->Load(*lowered.module, plan, copies == 1);
+    return std::make_unique<Program>(std::move(lowered), std::move(static_cast<Plan&>(plan)),
+                                     std::move(new_run));
+  }
+
+  const Backend backend_;
+  Device* const device_;
+  const CompileOptions& options_;
+  const PassContext context_;
+  std::optional<PassDump> dump_;
+  std::unique_ptr<codegen::Generator> generator_;
+  double bytes_taken_ = 0;  // by the runs of the programs that have been generated
+};
 
 }  // namespace
 
 Pipeline DefaultPasses(Backend backend) {
-  return backend == Backend::kInterpreter
-             ? Pipeline()
-             : OptimizingPasses(PassContextFor(backend).target.processor);
+  if (backend == Backend::kInterpreter) return {};
+  return OptimizingPasses(IsGpu(backend) ? Processor::kGpu : Processor::kCpu);
 }
 
 PassContext PassContextFor(Backend backend, const CompileOptions& options) {
-  const int architecture = options.code.gpu_arch.value_or(kUsualGpuArchitecture);
-  const TargetTraits traits =
-      IsGpu(backend) ? GpuTraits(architecture, options.code.allows_tf32) : kCpuTraits;
-  return {options.code.lowers_thresholds ? WithLowThresholds(traits) : traits, *options.calls,
-          options.changes};
+  return ContextFor(backend, nullptr, options);
+}
+
+std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& device,
+                                       const CompileOptions& options) {
+  options.calls->Define(*module);
+  NoteCaveats(*module, options.code);
+  Compilation compilation(device.backend(), &device, options);
+  Signature signature = compilation.Lower(*module);
+  return compilation.Load({std::move(module), std::move(signature)});
+}
+
+void Spread(Module& module, const CompileOptions& options, bool is_partitioned) {
+  options.calls->Define(module);
+  SpreadOverDevices(module, *options.calls, is_partitioned);
 }
 
 void Optimize(Module& module, Backend backend, const CompileOptions& options) {
   options.calls->Define(module);
-  PassDump dump(options.dump, module);
-  for (const Pass* pass : options.passes) {
-    RunPasses({pass}, module, PassContextFor(backend, options));
-    PlantFault(module, pass->name, options);
-    dump.Add(pass->name, module);
-  }
+  // Passes would move work across the markers of a region.
+  if (!options.passes.empty() && HasRegions(module)) Spread(module, options);
+  Compilation(backend, nullptr, options).Optimize(module);
 }
 
-std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& target,
-                                       CompileOptions options) {
-#if HLORUN_GPU
-  if (const auto* gpu = dynamic_cast<const GpuDevice*>(&target);
-      gpu != nullptr && !options.code.gpu_arch)
-    options.code.gpu_arch = gpu->context().Architecture();
-#endif
-  const PassContext context = PassContextFor(target.backend(), options);
-  options.calls->Define(*module);
-  NoteCaveats(*module, options.code);
-  LoweredModule lowered{.signature = SettleSignature(*module, context)};
-  lowered.module = std::move(module);
-  Optimize(*lowered.module, target.backend(), options);
-
-  if (target.backend() == Backend::kInterpreter) {
-    LowerForInterpreter(*lowered.module, context);
-    Footprint::OfInterpreting(*lowered.module).RequireWithin(options.code.most_bytes);
-    return MakeInterpretedProgram(std::move(lowered));
-  }
-  LowerToKernels(*lowered.module, context);
-  PlantFault(*lowered.module, "kernel", options);
-  GenerateForDevices(lowered, target, options);
-  return Generate(std::move(lowered), target, options);
-}
-
-std::string EmitCode(Module& module, Backend backend, Stage stage, const CompileOptions& options) {
-  Optimize(module, backend, options);
+std::string Emit(Module& module, Backend backend, Stage stage, const CompileOptions& options) {
   if (backend == Backend::kInterpreter)
     BadInput({}, "the interpreter generates no code; it can only --emit=hlo");
-  if (stage == Stage::kLaunches && !IsGpu(backend))
-    BadInput({}, "only a GPU has launches; add --backend=gpu, which needs no GPU to list them");
-  const PassContext context = PassContextFor(backend, options);
-  LowerToKernels(module, context);
-  RequireBuiltIn(backend);
+  Compilation compilation(backend, nullptr, options);
+  compilation.Lower(module);
   std::vector<std::string> parts;
-  if (!module.config.is_stacked) parts.push_back(EmitLowered(module, backend, stage, options));
-  for (const Instruction* x : CallsOnDevices(module))
-    parts.push_back(EmitLowered(*DeviceProgramOf(*x), backend, stage, options));
+  if (!module.config.is_stacked) parts.push_back(compilation.Translate(module, stage));
+  for (const Instruction* call : CallsOnDevices(module))
+    parts.push_back(compilation.Translate(*DeviceProgramOf(*call), stage));
   return fmt::to_string(fmt::join(parts, "// -----\n"));
 }
 

@@ -1,4 +1,8 @@
-// The one way in: from a verified module to a program that runs on a device's buffers.
+// The one way in: from a verified module to a program that runs on a device's buffers. Every
+// backend takes a module through the same stages:
+//
+//   spread over devices → settle sizes → passes → lower → schedule and assign buffers → machine
+//   code
 #pragma once
 
 #include "calls/builtin.h"
@@ -9,27 +13,36 @@
 
 namespace hlorun {
 
+// What an observer is told of once the module is all kernels.
+inline constexpr std::string_view kLoweredStage = "kernel";
+
 struct CompileOptions {
   Pipeline passes;  // after them comes whatever lowering the backend needs
   CodeOptions code;
   const CallRegistry* calls = &BuiltInCalls();  // it must outlive the program
   DumpOptions dump;
-  // For tests of triage: WHERE:OP makes each such elementwise op wrong, after the pass of that name
-  // or, for "kernel", in the generated code.
-  std::string planted_fault;
-  Ranks* ranks = nullptr;                            // that share the module's devices
-  std::vector<std::string_view>* changes = nullptr;  // see PassContext
+  // Is told of each of `passes`, of each pass of the lowering as "lowering-NAME", and last of
+  // kLoweredStage.
+  PassObserver observer;
+  std::function<void(Target&)> adjust_target;  // may be empty
 };
 
 Pipeline DefaultPasses(Backend backend);
+// For passes that are run outside the pipeline. Nobody observes those.
 PassContext PassContextFor(Backend backend, const CompileOptions& options = {});
 
-// The program runs on any device of the target's backend.
-std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& target,
-                                       CompileOptions options);
+// The program runs on any device of this one's backend that has as many processes.
+std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& device,
+                                       const CompileOptions& options);
 
-// These stop early, and need no device: after the passes, and at a stage of code generation.
+// These stop the pipeline early, and need no device.
+
+// After its first stage, which gives the module the arrays that a run takes and gives. The counts
+// of devices must be settled. For `is_partitioned`, see SpreadOverDevices.
+void Spread(Module& module, const CompileOptions& options, bool is_partitioned = false);
+// After the passes. Only regions are spread, so that the module still reads as XLA's would.
 void Optimize(Module& module, Backend backend, const CompileOptions& options);
-std::string EmitCode(Module& module, Backend backend, Stage stage, const CompileOptions& options);
+// At a stage of code generation, whose text it returns.
+std::string Emit(Module& module, Backend backend, Stage stage, const CompileOptions& options);
 
 }  // namespace hlorun

@@ -7,8 +7,9 @@
 
 #include "compiler/devices.h"
 #include "formats/hlo_text/parser.h"
+#include "fuzz/targets.h"
 #include "harness/experiment.h"
-#include "harness/inputs/inputs.h"
+#include "harness/inputs/generated.h"
 
 namespace hlorun {
 namespace {
@@ -82,7 +83,7 @@ TEST(Compiler, MultipliesSmallIntegersAsEveryInstructionSetWould) {
     const Literal expected = Experiment{Backend::kInterpreter}.Run(*module, arguments);
     for (const char* model : {"avx2", "avx512", "avx512vnni", "neon"}) {
       CompileOptions options = OptionsFor(Backend::kCpu);
-      options.code.schedules_for = model;
+      options.adjust_target = std::bind_front(fuzz::ScheduleAs, model);
       EXPECT_EQ((Experiment{Backend::kCpu, options}.Run(*module, arguments)), expected)
           << a << " " << b << " " << model;
     }
@@ -100,9 +101,8 @@ std::vector<Trial> TrialsOf(const Module& module, uint64_t first_seed, uint64_t 
 }
 
 Literal ResultOf(Run& run, const Trial& trial) {
-  run.Upload(trial.arguments);
   HostState host{.rng_seed = trial.seed};
-  return run.Download(run.Execute(host));
+  return run.Evaluate(trial.arguments, host);
 }
 
 class OnEachBackend : public testing::TestWithParam<Backend> {
@@ -154,10 +154,9 @@ TEST_P(OnEachBackend, ResultsOutliveLaterExecutionsAndCanBeArguments) {
     return Literal::Filled(Shape(Type::kS32, {2}), {value});
   };
   HostState host;
-  run->Upload(std::array{filled(3)});
-  const DeviceBuffers first = run->Execute(host);
-  run->SetArguments(first);
-  const DeviceBuffers second = run->Execute(host);
+  const DeviceBuffers first = run->Execute(run->Upload(std::array{filled(3)}), host);
+  const DeviceBuffers second = run->Execute(first, host);
+  run->Evaluate(std::array{filled(5)}, host);
   EXPECT_TRUE(run->Download(first) == filled(6));
   EXPECT_TRUE(run->Download(second) == filled(12));
 }

@@ -1,18 +1,16 @@
 #include "compiler/devices.h"
 
-#include "runtime/cpu/host_device.h"
-#include "support/error.h"
+#include "codegen/cpu/backend.h"
+#include "codegen/llvm/compiler.h"
 #include "support/stopwatch.h"
 
 #if HLORUN_GPU
 #include "codegen/gpu/doctor.h"
-#include "runtime/gpu/gpu_device.h"
-#include "runtime/gpu/simulator/simulator.h"
+#include "codegen/gpu/simulator/simulated_code.h"
 #endif
 
 namespace hlorun {
-
-bool IsBuiltIn(Backend backend) { return HLORUN_GPU || !IsGpu(backend); }
+namespace {
 
 void RequireBuiltIn(Backend backend) {
   if (!IsBuiltIn(backend))
@@ -20,21 +18,55 @@ void RequireBuiltIn(Backend backend) {
         "this hlorun was built without the CUDA Toolkit, so it has no gpu or gpu-sim backend");
 }
 
+}  // namespace
+
+bool IsBuiltIn(Backend backend) { return HLORUN_GPU || !IsGpu(backend); }
+
 std::unique_ptr<Device> OpenDevice(Backend backend, const DeviceOptions& options) {
   RequireBuiltIn(backend);
 #if HLORUN_GPU
   if (IsGpu(backend)) {
     Stopwatch stopwatch;
     auto device = std::make_unique<GpuDevice>(
+        backend,
         backend == Backend::kGpu
             ? Platform::Installed(options.cuda_dir, options.card)
-            : simulator::Start(options.architecture, options.fault, options.threads,
-                               options.cuda_dir, options.simulated_cards));
+            : simulator::Start(options.simulator, options.threads, options.cuda_dir),
+        options.processes);
     stopwatch.Lap("opening the GPU");
     return device;
   }
 #endif
-  return std::make_unique<HostDevice>(backend, options.threads);
+  return std::make_unique<HostDevice>(backend, options.threads, options.processes);
+}
+
+Target TargetOf(Backend backend, Device* device, const CodeOptions& options) {
+  if (!IsGpu(backend)) {
+    return CpuTarget(
+        options.cpu_arch.empty() ? codegen::HostMachine() : codegen::MachineNamed(options.cpu_arch),
+        device != nullptr ? dynamic_cast<HostDevice&>(*device).threads().size() : ThreadCount());
+  }
+  std::optional<int> own;
+#if HLORUN_GPU
+  if (device != nullptr) own = dynamic_cast<GpuDevice&>(*device).context().Architecture();
+#endif
+  Target target = GpuTarget(options.gpu_arch.value_or(own.value_or(kUsualGpuArchitecture)),
+                            options.allows_tf32);
+  if (own) target.most_shared_bytes = MostSharedBytes(*own);  // a newer card may have less
+  return target;
+}
+
+std::unique_ptr<codegen::Generator> NewGenerator(Backend backend, const Target& target,
+                                                 Device* device, const CodeOptions& options) {
+  RequireBuiltIn(backend);
+#if HLORUN_GPU
+  auto* gpu = dynamic_cast<GpuDevice*>(device);
+  if (backend == Backend::kGpu)
+    return std::make_unique<codegen::gpu::GpuGenerator>(target, gpu, options);
+  if (backend == Backend::kGpuSim)
+    return std::make_unique<codegen::gpu::SimulatorGenerator>(target, gpu, options);
+#endif
+  return codegen::cpu::NewGenerator(target, dynamic_cast<HostDevice*>(device), options);
 }
 
 Device& Devices::For(Backend backend) {

@@ -1,11 +1,11 @@
-// The devices of this build.
+// The backends of this build: the device, the target and the code generator of each.
 #pragma once
 
 #include <map>
 
-#include "codegen/options.h"
+#include "codegen/generator.h"
 #include "runtime/device.h"
-#include "runtime/simulated_fault.h"
+#include "runtime/gpu/simulator/options.h"
 #include "support/threads.h"
 
 namespace hlorun {
@@ -14,19 +14,21 @@ struct DeviceOptions {
   int64_t threads = ThreadCount();
   std::string cuda_dir;
   int card = 0;  // it wraps around
-  // For gpu-sim:
-  int simulated_cards = 1;
-  int architecture = kUsualGpuArchitecture;
-  SimulatedFault fault = SimulatedFault::kNone;
+  SimulatorOptions simulator;
+  std::shared_ptr<ProcessGroup> processes;  // that share a module's devices; null for just this one
 
   bool operator==(const DeviceOptions&) const = default;
 };
 
 // The GPU backends are left out of a build that found no CUDA Toolkit.
 bool IsBuiltIn(Backend backend);
-// These two fail with status 4.
-void RequireBuiltIn(Backend backend);
+// Fails with status 4 for one that is left out.
 std::unique_ptr<Device> OpenDevice(Backend backend, const DeviceOptions& options = {});
+
+// In these two, `device` is null where nothing will be run.
+Target TargetOf(Backend backend, Device* device, const CodeOptions& options);
+std::unique_ptr<codegen::Generator> NewGenerator(Backend backend, const Target& target,
+                                                 Device* device, const CodeOptions& options);
 
 // One device for each backend, opened on first use. It is for one thread at a time.
 class Devices {

@@ -9,8 +9,9 @@ struct DumpOptions {
   int64_t part = 0;    // which of its file's modules this is
 };
 
-// Writes a module as it was given, and after each pass, as NAME.NN.PASS.hlo. That replaces an
-// earlier dump of the same module. Another module of that name gets NAME-2, and so on.
+// Writes a module as it was given, and after each pass and step of lowering, as NAME.NN.PASS.hlo.
+// That replaces an earlier dump of the same module. Another module of that name gets NAME-2, and so
+// on.
 class PassDump {
  public:
   PassDump(const DumpOptions& options, const Module& given);

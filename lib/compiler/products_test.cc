@@ -6,6 +6,7 @@
 #include <random>
 
 #include "formats/hlo_text/parser.h"
+#include "fuzz/targets.h"
 #include "harness/experiment.h"
 
 namespace hlorun {
@@ -38,25 +39,29 @@ Literal Interpreted(const Module& module, const Arguments& arguments) {
   return WithOneNan(Experiment{Backend::kInterpreter}.Run(module, arguments));
 }
 
-Literal Compiled(const Module& module, const Arguments& arguments, const CodeOptions& code,
+Literal Compiled(const Module& module, const Arguments& arguments, const CompileOptions& options,
                  int64_t threads = 2) {
-  const Experiment cpu{Backend::kCpu,
-                       {DefaultPasses(Backend::kCpu), code},
-                       {},
-                       std::make_shared<Devices>(DeviceOptions{.threads = threads})};
+  const Experiment cpu{
+      Backend::kCpu, options, {}, std::make_shared<Devices>(DeviceOptions{.threads = threads})};
   return WithOneNan(cpu.Run(module, arguments));
 }
 
+CompileOptions ScheduledAs(const char* instruction_set) {
+  return {.passes = DefaultPasses(Backend::kCpu),
+          .code = {.uses_cache = false},
+          .adjust_target = std::bind_front(fuzz::ScheduleAs, instruction_set)};
+}
+
 // With the instruction if the host has it.
-CodeOptions InPairs() { return {.uses_cache = false, .schedules_for = "avx512bf16"}; }
+CompileOptions InPairs() { return ScheduledAs("avx512bf16"); }
 
 // With the model of it, on any host.
-CodeOptions InModelledPairs() {
-  CodeOptions code = InPairs();
+CompileOptions InModelledPairs() {
+  CompileOptions options = InPairs();
 #ifdef __x86_64__
-  code.cpu_arch = "sse2";
+  options.code.cpu_arch = "sse2";
 #endif
-  return code;
+  return options;
 }
 
 struct ProductForm {
@@ -184,9 +189,7 @@ TEST_P(CausalAttention, SkipsOnlyWhatHasNoEffect) {
       })};
   const Literal expected = Interpreted(*module, arguments);
   for (const char* model : {"avx2", "avx512bf16", "neon"}) {
-    EXPECT_TRUE(Compiled(*module, arguments, {.uses_cache = false, .schedules_for = model}) ==
-                expected)
-        << model;
+    EXPECT_TRUE(Compiled(*module, arguments, ScheduledAs(model)) == expected) << model;
   }
 }
 

@@ -8,11 +8,11 @@
 #include "fuzz/dice.h"
 #include "fuzz/generator.h"
 #include "fuzz/real_valued.h"
+#include "fuzz/targets.h"
 #include "harness/compare/judge.h"
 #include "harness/experiment.h"
 #include "harness/job_result.h"
 #include "ir/printing/module_printer.h"
-#include "sharding/spread.h"
 #include "support/file.h"
 
 namespace hlorun::fuzz {
@@ -64,7 +64,7 @@ std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_pt
     const std::unique_ptr<Module> reread = ParseModule({"sample", text});
     Check(ToString(*reread) == text, "a printed module reads back as itself");
     for (Module* module : {sample.module.get(), reread.get()}) {
-      if (flavour.has_devices) SpreadOverDevices(*module, BuiltInCalls());
+      if (flavour.has_devices) Spread(*module, {}, /*is_partitioned=*/true);
     }
     const Literal expected =
         Experiment{Backend::kInterpreter}.Run(*sample.module, sample.arguments);
@@ -73,28 +73,33 @@ std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_pt
     for (const Backend backend : {Backend::kCpu, Backend::kGpuSim}) {
       if (!IsBuiltIn(backend)) continue;
       const Pipeline passes = ChoosePasses(dice, backend);
-      CodeOptions options{.cpu_arch = dice.Of({"", "", "avx2", "sse2"}),
-                          .uses_cache = false,
-                          .lowers_thresholds = !flavour.is_large && dice.OneIn(2),
-                          .schedules_for = dice.Of({"", "", "avx512bf16", "avx512bf16", "neon"})};
-      if (!options.cpu_arch.empty() && !codegen::Machine::Named(options.cpu_arch).RunsHere())
-        options.cpu_arch = "";
-      if (backend != Backend::kCpu) options.schedules_for = "";
-      flags = fmt::format(
-          "--backend={} --passes={},{}{}{}", Name(backend),
-          fmt::join(passes | std::views::transform(&Pass::name), ","),
-          options.cpu_arch.empty() ? "" : " --cpu-arch=" + options.cpu_arch,
-          options.lowers_thresholds ? " and low thresholds" : "",
-          options.schedules_for.empty() ? "" : " and schedules for " + options.schedules_for);
+      std::string cpu_arch = dice.Of({"", "", "avx2", "sse2"});
+      const bool lowers_thresholds = !flavour.is_large && dice.OneIn(2);
+      std::string schedules = dice.Of({"", "", "avx512bf16", "avx512bf16", "neon"});
+      if (!cpu_arch.empty() && !codegen::RunsHere(codegen::MachineNamed(cpu_arch))) cpu_arch = "";
+      if (backend != Backend::kCpu) schedules = "";
+      flags = fmt::format("--backend={} --passes={},{}{}{}", Name(backend),
+                          fmt::join(passes | std::views::transform(&Pass::name), ","),
+                          cpu_arch.empty() ? "" : " --cpu-arch=" + cpu_arch,
+                          lowers_thresholds ? " and low thresholds" : "",
+                          schedules.empty() ? "" : " and schedules for " + schedules);
+      CompileOptions options{passes, {.cpu_arch = cpu_arch, .uses_cache = false}};
+      options.observer = [&](std::string_view pass, Module&, bool has_changed) {
+        if (has_changed) reached.insert(fmt::format("pass: {}", pass));
+      };
+      options.adjust_target = [&](Target& target) {
+        if (!schedules.empty()) ScheduleAs(schedules, target);
+        if (lowers_thresholds) LowerThresholds(target);
+      };
       Device& device = devices->For(backend);
-      std::vector<std::string_view> changes;
-      const auto program = Compile(reread->Clone(), device,
-                                   {.passes = passes, .code = options, .changes = &changes});
-      for (const std::string_view pass : changes) reached.insert(fmt::format("pass: {}", pass));
+      std::unique_ptr<Module> module = reread->Clone();
+      for (int64_t i = 0; i < std::ssize(sample.arguments); ++i) {
+        if (dice.OneIn(2)) module->config.donors.push_back({i});
+      }
+      const auto program = Compile(std::move(module), device, options);
       const auto run = program->NewRun(device);
-      run->Upload(sample.arguments);
       HostState host;
-      result.messages = Mismatch(sample, run->Download(run->Execute(host)), expected);
+      result.messages = Mismatch(sample, run->Evaluate(sample.arguments, host), expected);
       for (const std::string_view schedule : run->Schedules())
         reached.insert(fmt::format("{}: {}", Name(backend), schedule));
       if (!result.messages.empty()) return;
@@ -131,7 +136,7 @@ void SaveSample(uint64_t seed, const Flavour& flavour, const std::string& folder
   WriteFile(stem + ".hlo", fmt::format("// exact results: {}\n{}", sample.exact_results,
                                        ToString(*sample.module)));
   WriteLiteral(stem + ".in.npz", Literal::Tuple(sample.arguments));
-  if (flavour.has_devices) SpreadOverDevices(*sample.module, BuiltInCalls());
+  if (flavour.has_devices) Spread(*sample.module, {}, /*is_partitioned=*/true);
   const Experiment cpu{Backend::kCpu, {DefaultPasses(Backend::kCpu), {.uses_cache = false}}};
   WriteLiteral(stem + ".out.npz", cpu.Run(*sample.module, sample.arguments));
 }

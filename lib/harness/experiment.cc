@@ -9,26 +9,22 @@ namespace hlorun {
 
 Literal Experiment::Run(const Module& module, const Arguments& arguments) const {
   const auto program = Compile(module.Clone(), device(), options);
-  const auto run = program->NewRun(device());
-  run->Upload(arguments);
   HostState state = host;
-  return run->Download(run->Execute(state));
+  return program->NewRun(device())->Evaluate(arguments, state);
 }
 
 Experiment Experiment::AsReference(Backend reference) const {
   Experiment plain{reference, options, host, devices};
   plain.options.passes = PassesNamed({"despecializer"});
   plain.options.code.reuses_buffers = false;
-  plain.options.planted_fault.clear();
+  plain.options.observer = nullptr;
   plain.options.dump = {};
   return plain;
 }
 
 Literal Experiment::Observe(Module& module, const Arguments& arguments,
                             const HostState::Observer& observe) const {
-  std::vector<Shape> declared;
-  for (const Instruction* parameter : module.entry->parameters())
-    declared.push_back(parameter->shape);
+  const std::vector<Shape> declared = module.entry->ParameterShapes();
   options.calls->Define(module);
   LowerForInterpreter(module, pass_context());
   HostState state = host;

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "harness/twins.h"
+#include "harness/regrouping.h"
 #include "ir/patterns.h"
 #include "ir/values/magnitude.h"
 #include "sharding/regions.h"
@@ -166,9 +166,9 @@ bool IsPartitionedFrom(const Module& partitioned, const Module& whole) {
 }
 
 Partitioning::Partitioning(const Module& partitioned, const Module& whole,
-                           const CallRegistry& calls)
+                           const CompileOptions& options)
     : stacked_(partitioned.Clone()), count_(partitioned.config.device_count()) {
-  SpreadOverDevices(*stacked_, calls);
+  Spread(*stacked_, options, /*is_partitioned=*/true);
   const std::vector<Leaf> pieces = SignatureOf(partitioned);
   const size_t inputs = LeavesOf(whole.entry->parameters()).size();
   for (size_t i = 0; const auto& [owner, number, shape] : SignatureOf(whole)) {
@@ -213,12 +213,12 @@ Arguments Partitioning::Cut(const Arguments& arguments) const {
   return Regrouped(cut, *stacked_);
 }
 
-Partitioning::Outcome Partitioning::Join(const Literal& result, const Literal& expected) const {
+Partitioning::Joined Partitioning::Join(const Literal& result, const Literal& expected) const {
   const std::vector<Literal> results = result.Leaves(), wanted = expected.Leaves();
-  Outcome outcome{expected.Clone()};
+  Joined outcome{expected.Clone()};
   std::vector<double> largest(count_);
   Dims guessed;
-  for (int64_t i = -1; Literal& joined : outcome.joined.Leaves()) {
+  for (int64_t i = -1; Literal& joined : outcome.value.Leaves()) {
     if (!results[++i].shape().is_array()) continue;
     const Dims piece = PieceOf(results[i].shape());
     const Literal& whole = wanted[i];
@@ -253,10 +253,10 @@ Partitioning::Outcome Partitioning::Join(const Literal& result, const Literal& e
   outcome.devices = fmt::format("the largest differences are on device{} {}\n",
                                 worst.size() > 1 ? "s" : "", fmt::join(worst, ", "));
   if (!guessed.empty()) {
-    outcome.remarks.push_back(
-        fmt::format("note: no sharding is stated for output {}, so pieces were matched by their "
-                    "values, and swapped ones would pass",
-                    fmt::join(guessed, ", ")));
+    outcome.note = fmt::format(
+        "no sharding is stated for output {}, so pieces were matched by their "
+        "values, and swapped ones would pass",
+        fmt::join(guessed, ", "));
   }
   return outcome;
 }

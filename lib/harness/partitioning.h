@@ -11,22 +11,22 @@ bool IsPartitionedFrom(const Module& partitioned, const Module& whole);
 
 class Partitioning {
  public:
-  struct Outcome {
+  struct Joined {
     // Where several devices hold an element, it has the one that is furthest from the expected.
-    Literal joined;
+    Literal value;
     std::string gaps;     // a line for each output that has elements which no device gives
     std::string devices;  // a line that names those with the largest differences
-    std::vector<std::string> remarks;
+    std::string note;
   };
 
   // Fails with status 2 if nothing says how an input is cut.
-  Partitioning(const Module& partitioned, const Module& whole, const CallRegistry& calls);
+  Partitioning(const Module& partitioned, const Module& whole, const CompileOptions& options);
 
   // The program of all devices, with a leading dimension of them in each array.
   const Module& stacked() const { return *stacked_; }
   // From the whole program's arguments to that one's, and from its result to the whole program's.
   Arguments Cut(const Arguments& arguments) const;
-  Outcome Join(const Literal& result, const Literal& expected) const;
+  Joined Join(const Literal& result, const Literal& expected) const;
 
  private:
   std::unique_ptr<Module> stacked_;

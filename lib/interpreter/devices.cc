@@ -77,12 +77,12 @@ Literal RaggedExchange(const std::vector<Arrays>& given, int64_t own) {
 }
 
 // `given` has the leaves of each member's operands. Returns those of each one's result.
-std::vector<Arrays> Collective(const Meeting& meeting, const std::vector<Arrays>& given) {
-  const Instruction& x = *meeting.collective;
+std::vector<Arrays> Collective(const MatchedCollective& match, const std::vector<Arrays>& given) {
+  const Instruction& x = *match.collective;
   const CollectiveAttrs& attrs = x.attrs<CollectiveAttrs>();
   const int64_t count = std::ssize(given), d = attrs.dimensions.empty() ? 0 : attrs.dimensions[0];
   std::vector<Arrays> results(count, Literal::Filled(x.shape, {}).Leaves());
-  for (size_t leaf = 0; leaf < results[0].size() && meeting.peer; ++leaf) {
+  for (size_t leaf = 0; leaf < results[0].size() && match.peer; ++leaf) {
     Arrays all;
     for (const Arrays& operands : given) all.push_back(operands[leaf]);
     const Literal shared = x.Is(Op::kAllGather) ? Joined(all, d)
@@ -102,7 +102,7 @@ std::vector<Arrays> Collective(const Meeting& meeting, const std::vector<Arrays>
         result = Joined(parts, d);
       } else if (x.Is(Op::kCollectivePermute)) {
         for (const Dims& pair : attrs.source_target_pairs) {
-          if (pair[1] == meeting.devices[own]) result = all[PositionOf(meeting.devices, pair[0])];
+          if (pair[1] == match.devices[own]) result = all[PositionOf(match.devices, pair[0])];
         }
       } else {
         result = shared;
@@ -119,12 +119,12 @@ class Devices {
         program_(*x.called[0]),
         count_(DeviceCountOf(x)),
         rendezvous_(program_, count_),
-        places_(count_),
+        sites_(count_),
         values_(count_) {
     for (int64_t device = 0; device < count_; ++device) {
       hosts_.push_back(host.ForDevice(device, program_.module().config));
       hosts_.back().communicate = [this, device](const Instruction& collective, Values given) {
-        places_[device] = rendezvous_.PlaceOf(collective);
+        sites_[device] = rendezvous_.SiteOf(collective);
         values_[device] = Literal::LeavesOf(given);
         fibers_[device].Suspend();
         return Literal::FromLeaves(collective.shape, values_[device]);
@@ -132,17 +132,17 @@ class Devices {
       fibers_.emplace_back([this, device, operands] {
         values_[device] =
             Interpret(program_, ArgumentsOf(device, operands), hosts_[device]).Leaves();
-        places_[device] = Rendezvous::kFinished;
+        sites_[device] = Rendezvous::kFinished;
       });
     }
   }
 
   Literal Run(HostState& host) {
     Resume(Sequence(count_));
-    for (std::vector<Meeting> meetings; !(meetings = rendezvous_.Match(places_)).empty();) {
-      for (const Meeting& meeting : meetings) {
-        Hold(meeting);
-        Resume(meeting.devices);
+    for (std::vector<MatchedCollective> matches; !(matches = rendezvous_.Match(sites_)).empty();) {
+      for (const MatchedCollective& match : matches) {
+        Hold(match);
+        Resume(match.devices);
       }
     }
     host.rng_position = hosts_[0].rng_position;
@@ -177,21 +177,21 @@ class Devices {
     }
   }
 
-  void Hold(const Meeting& meeting) {
-    const Instruction& x = *meeting.collective;
+  void Hold(const MatchedCollective& match) {
+    const Instruction& x = *match.collective;
     if (!x.Is(Op::kSend) && !x.Is(Op::kRecv))
-      return Place(values_, meeting.devices, Collective(meeting, Pick(values_, meeting.devices)));
-    Arrays& own = values_[meeting.devices[0]];
-    if (meeting.peer && x.Is(Op::kSend)) mail_[meeting.message] = own;
-    own = meeting.peer && x.Is(Op::kRecv) ? mail_.extract(meeting.message).mapped()
-                                          : Literal::Filled(x.shape, {}).Leaves();
+      return Place(values_, match.devices, Collective(match, Pick(values_, match.devices)));
+    Arrays& own = values_[match.devices[0]];
+    if (match.peer && x.Is(Op::kSend)) mail_[match.message] = own;
+    own = match.peer && x.Is(Op::kRecv) ? mail_.extract(match.message).mapped()
+                                        : Literal::Filled(x.shape, {}).Leaves();
   }
 
   const Instruction& x_;
   const Computation& program_;
   const int64_t count_;
   Rendezvous rendezvous_;
-  Dims places_;
+  Dims sites_;
   std::vector<Arrays> values_;  // that each device has given, or is to be given
   std::map<int64_t, Arrays> mail_;
   std::deque<HostState> hosts_;

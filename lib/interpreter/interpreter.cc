@@ -5,7 +5,7 @@
 #include "interpreter/evaluation_plan.h"
 #include "interpreter/ops.h"
 #include "interpreter/scalar.h"
-#include "ir/on_devices.h"
+#include "ir/custom_call.h"
 #include "ir/patterns.h"
 
 namespace hlorun {
@@ -34,7 +34,7 @@ Literal While(const Instruction& x, Literal state, Runner& runner) {
   const auto goes_on = [&](Literal copy) {
     return runner.Run(*x.called[kLoopCondition], {&copy, 1}).Get(0).bits != 0;
   };
-  Dims& iterations = runner.host().moment.iterations;
+  Dims& iterations = runner.host().checkpoint.iterations;
   iterations.push_back(0);
   for (; goes_on(state); ++iterations.back()) state = runner.Run(*x.called[kLoopBody], {&state, 1});
   iterations.pop_back();
@@ -123,8 +123,8 @@ Literal Evaluate(const Instruction& x, Given operands, Runner& runner) {
     case Op::kConditional: return Conditional(x, operands, runner);
     case Op::kScan: return Scan(x, operands, runner);
     case Op::kMap: return op::Map(x, operands);
+    case Op::kOnDevices: return op::OnDevices(x, operands, host);
     case Op::kCustomCall:
-      if (IsOnDevices(x)) return op::OnDevices(x, operands, host);
       if (const auto& evaluate = DefinitionOf(x)->evaluate_as_device)
         return evaluate(x, operands, host.logical_device);
       return DefinitionOf(x)->evaluate(x, operands);
@@ -189,7 +189,7 @@ class Frame {
     for (const Instruction* x : plan_.steps) {
       Literal value =
           x->Is(Op::kParameter) ? std::move(arguments[x->parameter_number()]) : Compute(*x);
-      if (host_.observer) host_.observer(*x, observed_, value, host_.moment);
+      if (host_.observer) host_.observer(*x, observed_, value, host_.checkpoint);
       observed_.clear();
       if (plan_.values[x->id].reads > 0) slots_[x->id].value = std::move(value);
     }

@@ -336,6 +336,6 @@ using Attributes =
                  DynamicSliceAttrs, PadAttrs, GatherAttrs, ScatterAttrs, WindowAttrs, ScanAttrs,
                  SortAttrs, TopKAttrs, BatchNormAttrs, DotAttrs, RaggedDotAttrs, ConvolutionAttrs,
                  CustomCallAttrs, CholeskyAttrs, TriangularSolveAttrs, FftAttrs, RngAttrs,
-                 RngBitGeneratorAttrs, RngStateAttrs, CollectiveAttrs>;
+                 RngBitGeneratorAttrs, RngStateAttrs, CollectiveAttrs, OnDevicesAttrs>;
 
 }  // namespace hlorun

@@ -45,24 +45,25 @@ void Builder::Connect(Instruction& user, int64_t i, Value operand) {
 
 Value Builder::Inline(const Computation& callee, const Operands& arguments,
                       std::optional<Op> nested) {
-  std::vector<Value> twins;
+  std::vector<Value> copies;
   for (const Instruction* instruction : callee.instructions()) {
     if (instruction->Is(Op::kParameter)) {
-      twins.push_back(arguments[instruction->parameter_number()]);
+      copies.push_back(arguments[instruction->parameter_number()]);
       continue;
     }
     Operands operands;
-    for (const Instruction* operand : instruction->operands) operands.push_back(twins[operand->id]);
+    for (const Instruction* operand : instruction->operands)
+      operands.push_back(copies[operand->id]);
     if (instruction->op == nested) {
-      twins.push_back(Inline(*instruction->called[0], operands, nested));
+      copies.push_back(Inline(*instruction->called[0], operands, nested));
       continue;
     }
-    Value twin = twins.emplace_back(Clone(*instruction, std::move(operands)));
+    Value copy = copies.emplace_back(Clone(*instruction, std::move(operands)));
     for (const Instruction* earlier : instruction->control_predecessors) {
-      twin->control_predecessors.push_back(twins[earlier->id]);
+      copy->control_predecessors.push_back(copies[earlier->id]);
     }
   }
-  return twins[callee.root->id];
+  return copies[callee.root->id];
 }
 
 Computation* Builder::Subcomputation(std::string name, const std::vector<Shape>& parameters,

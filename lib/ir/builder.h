@@ -25,7 +25,7 @@ class Builder {
   // `declared` need only hold what InferShape takes from it.
   Value Make(Op op, Operands operands, Attributes attributes = NoAttrs(), Shape declared = {},
              absl::Span<Computation* const> called = {});
-  // A twin of `original` that reads `operands`. Its shape is `shape`, unchecked.
+  // A copy of `original` that reads `operands`. Its shape is `shape`, unchecked.
   Value Clone(const Instruction& original, Operands operands, Shape shape);
   Value Clone(const Instruction& original, Operands operands) {
     return Clone(original, std::move(operands), original.shape);

@@ -5,14 +5,15 @@ namespace hlorun {
 HostState HostState::ForDevice(int64_t device, const ModuleConfig& config) const {
   return {.rng_seed = rng_seed ^ static_cast<uint64_t>(device) << 32,
           .rng_position = rng_position,
-          .moment = {moment.iterations, device},
+          .checkpoint = {checkpoint.iterations, device},
           .logical_device = {device, config.replica_count, config.partition_count},
-          .observer = observer};
+          .observer = observer,
+          .profile = profile ? std::optional(Profile{profile->clock}) : std::nullopt};
 }
 
 Literal HostState::Perform(const Instruction& effect, const Literal& data) {
   if (effect.Is(Op::kPartitionId))
-    return Literal::Filled(effect.shape, {static_cast<uint64_t>(moment.device.value_or(0))});
+    return Literal::Filled(effect.shape, {static_cast<uint64_t>(checkpoint.device.value_or(0))});
   if (effect.Is(Op::kOutfeed)) {
     outfeed.push_back(data);
     return Literal(effect.shape);

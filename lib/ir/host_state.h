@@ -7,8 +7,21 @@
 
 #include "ir/logical_device.h"
 #include "ir/module.h"
+#include "support/stopwatch.h"
 
 namespace hlorun {
+
+// One execution of one kernel.
+struct KernelRun {
+  const Instruction* instruction;  // a fusion, or a loop's own steps
+  double start_ms, duration_ms;
+  std::optional<int64_t> device;
+};
+
+struct Profile {
+  Stopwatch clock;
+  std::vector<KernelRun> kernels;
+};
 
 // What one run of a module reads and changes apart from its arguments and result.
 struct HostState {
@@ -18,17 +31,20 @@ struct HostState {
   std::span<const Literal> infeed;  // the arrays still to be read
   std::vector<Literal> outfeed;
 
-  struct Moment {
+  // Where the run has got to.
+  struct Checkpoint {
     Dims iterations;                // the trip that each enclosing loop is on
     std::optional<int64_t> device;  // inside a call on devices
   };
-  Moment moment;
+  Checkpoint checkpoint;
   LogicalDevice logical_device;
 
   // The interpreter tells it of every value.
   using Observer = std::function<void(const Instruction&, std::span<const Literal> operands,
-                                      const Literal& value, const Moment&)>;
+                                      const Literal& value, const Checkpoint&)>;
   Observer observer;
+  // If there is one, a compiled backend adds each kernel that it can time.
+  std::optional<Profile> profile;
 
   // How a device takes part in a collective: the interpreter's, or else a compiled one, which has
   // the addresses of one array in and one out.

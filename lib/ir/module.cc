@@ -84,6 +84,12 @@ std::vector<std::unique_ptr<Instruction>> Computation::TakeInstructions() {
   return std::exchange(instructions_, {});
 }
 
+std::vector<Shape> Computation::ParameterShapes() const {
+  std::vector<Shape> shapes;
+  for (const Instruction* parameter : parameters_) shapes.push_back(parameter->shape);
+  return shapes;
+}
+
 std::vector<Operands> Computation::Users() const {
   std::vector<Operands> users(size());
   for (Instruction* user : instructions()) {
@@ -146,20 +152,20 @@ std::unique_ptr<Module> Module::Clone() const {
 }
 
 Computation* Module::Import(const Module& other) {
-  absl::flat_hash_map<const Computation*, Computation*> twins;
+  absl::flat_hash_map<const Computation*, Computation*> imported;
   for (const Computation* original : other.Computations()) {
-    Computation* twin = twins[original] = AddComputation(original->name);
-    twin->annotations = original->annotations;
+    Computation* own = imported[original] = AddComputation(original->name);
+    own->annotations = original->annotations;
     for (const Instruction* instruction : original->instructions()) {
       auto copy = std::make_unique<Instruction>(*instruction);
-      for (Instruction*& operand : copy->operands) operand = twin->at(operand->id);
-      for (Instruction*& earlier : copy->control_predecessors) earlier = twin->at(earlier->id);
-      for (Computation*& callee : copy->called) callee = twins.at(callee);
-      twin->Append(std::move(copy));
+      for (Instruction*& operand : copy->operands) operand = own->at(operand->id);
+      for (Instruction*& earlier : copy->control_predecessors) earlier = own->at(earlier->id);
+      for (Computation*& callee : copy->called) callee = imported.at(callee);
+      own->Append(std::move(copy));
     }
-    twin->root = twin->at(original->root->id);
+    own->root = own->at(original->root->id);
   }
-  return twins.at(other.entry);
+  return imported.at(other.entry);
 }
 
 }  // namespace hlorun

@@ -96,6 +96,7 @@ class Computation {
   }
   // By number.
   const std::vector<Instruction*>& parameters() const { return parameters_; }
+  std::vector<Shape> ParameterShapes() const;
   // The instructions that had callees when they were appended. A pass may swap those for others.
   const std::vector<Instruction*>& callers() const { return callers_; }
   bool has_side_effect() const { return has_side_effect_; }
@@ -123,14 +124,21 @@ class Computation {
 // The attributes in a module's header that are more than text.
 struct ModuleConfig {
   std::vector<Alias> aliases;
+  std::vector<Donor> donors;
   int64_t replica_count = 1;
   int64_t partition_count = 1;
-  // Not a field. Whether the entry's arrays have been given a leading dimension of devices.
-  bool is_stacked = false;
+  // These two are not fields.
+  bool is_spread = false;   // all that concerns several devices is inside Op::kOnDevices
+  bool is_stacked = false;  // the entry's arrays have been given a leading dimension of devices
 
   int64_t device_count() const { return replica_count * partition_count; }
+  void DropDonations() {
+    aliases.clear();
+    donors.clear();
+  }
   static void Fields(auto& self, auto&& visit) {
     visit("input_output_alias", self.aliases);
+    visit("buffer_donor", self.donors);
     visit("replica_count", self.replica_count);
     visit("num_partitions", self.partition_count);
   }
@@ -145,8 +153,8 @@ class Module {
   std::vector<Computation*> CalledComputations() const;
   bool RemoveUncalledComputations();
   std::unique_ptr<Module> Clone() const;
-  // Copies the computations of `other`, whose texts they still point into. Returns its entry's
-  // twin.
+  // Copies the computations of `other`, whose texts they still point into. Returns the
+  // copy of its entry.
   Computation* Import(const Module& other);
   // For the text of an annotation that is not in the source. It lives as long as any clone does.
   std::string_view Keep(std::string text) { return *kept_texts_->insert(std::move(text)).first; }

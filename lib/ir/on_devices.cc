@@ -1,11 +1,32 @@
 #include "ir/on_devices.h"
 
+#include "ir/limits.h"
+#include "ir/shape_rules/shape_rules.h"
+
 namespace hlorun {
 
 Shape Stacked(const Shape& shape, int64_t devices) {
   Shape stacked(shape.type, shape.is_array() ? Join(Dims{devices}, shape.dims) : Dims());
   for (const Shape& element : shape.elements) stacked.elements.push_back(Stacked(element, devices));
   return stacked;
+}
+
+Shape InferOnDevices(const Instruction& x) {
+  const int64_t count = DeviceCountOf(x);
+  Require(x.called.size() == 1 && count > 0 && count <= kMaxDevices, x,
+          "needs one computation, and a count of devices");
+  const Computation& program = *x.called[0];
+  Require(x.operands.size() == program.parameters().size(), x, "needs {} operands, but has {}",
+          program.parameters().size(), x.operand_count());
+  const auto fits = [&](const Shape* given, const Shape* own) {
+    return Compatible(*given, *own) || Compatible(*given, Stacked(*own, count));
+  };
+  for (int64_t i = 0; const Instruction* parameter : program.parameters()) {
+    const Shape& given = x.operand(i++)->shape;
+    Require(std::ranges::equal(given.Leaves(), parameter->shape.Leaves(), fits), x,
+            "cannot give {} to {} devices that take {}", given, count, parameter->shape);
+  }
+  return Stacked(program.root->shape, count);
 }
 
 std::vector<bool> WhichAreStacked(const Instruction& on_devices) {
@@ -23,7 +44,7 @@ std::vector<const Instruction*> CallsOnDevices(const Module& module) {
   std::vector<const Instruction*> calls;
   for (const Computation* computation : module.CalledComputations()) {
     for (const Instruction* x : computation->callers()) {
-      if (IsOnDevices(*x)) calls.push_back(x);
+      if (x->Is(Op::kOnDevices)) calls.push_back(x);
     }
   }
   return calls;

@@ -1,18 +1,13 @@
-// Several devices are one instruction of an ordinary module: a call whose computation each of them
-// runs. Its arrays are stacked, with a leading dimension of devices. An operand's array that lacks
-// that dimension goes to them all.
+// Several devices are one instruction of an ordinary module: Op::kOnDevices, whose computation each
+// of them runs. Its arrays are stacked, with a leading dimension of devices. An operand's array
+// that lacks that dimension goes to them all.
 #pragma once
 
-#include "ir/custom_call.h"
+#include "ir/module.h"
 
 namespace hlorun {
 
-inline constexpr std::string_view kOnDevicesTarget = "__hlorun$on_devices";
-
-inline bool IsOnDevices(const Instruction& x) {
-  return x.Is(Op::kCustomCall) && x.attrs<CustomCallAttrs>().target == kOnDevicesTarget;
-}
-inline int64_t DeviceCountOf(const Instruction& x) { return ConfigOf<DevicesCall>(x).count; }
+inline int64_t DeviceCountOf(const Instruction& x) { return x.attrs<OnDevicesAttrs>().count; }
 
 // Tokens stay as they are.
 Shape Stacked(const Shape& shape, int64_t devices);

@@ -23,7 +23,9 @@ std::span<const OpInfo> AllOps() { return kOps; }
 std::optional<Op> OpNamed(std::string_view name) {
   static const auto kByName = [] {
     absl::flat_hash_map<std::string_view, Op, std::hash<std::string_view>> ops;
-    for (size_t i = 0; i < kOps.size(); ++i) ops.emplace(kOps[i].name, static_cast<Op>(i));
+    for (size_t i = 0; i < kOps.size(); ++i) {
+      if (!Has(static_cast<Op>(i), kOurs)) ops.emplace(kOps[i].name, static_cast<Op>(i));
+    }
     ops.emplace("dot-general", Op::kDot);
     return ops;
   }();

@@ -41,6 +41,7 @@ enum Trait : uint32_t {
   kCollective = 1 << 14,
   kApplies = 1 << 15,  // takes `to_apply=`
   kCalls = 1 << 16,    // takes `calls=`
+  kOurs = 1 << 17,     // XLA has no such op, so text has it as a custom call
 };
 
 struct OpInfo {

@@ -64,30 +64,30 @@ void Rendezvous::Collect(const Computation& computation, int64_t device_count) {
       if (callee->has_side_effect()) Collect(*callee, device_count);
     }
     if (!x->IsResolvedCollective() || x->Is(Op::kPartitionId) ||
-        !numbers_.emplace(x, places_.size()).second)
+        !numbers_.emplace(x, sites_.size()).second)
       continue;
     const CollectiveAttrs& attrs = x->attrs<CollectiveAttrs>();
-    Place& place = places_.emplace_back(
-        Place{x, FingerprintOf(*x),
-              x->Is(Op::kCollectivePermute) ? ConnectedBy(attrs.source_target_pairs, device_count)
-                                            : attrs.groups->listed,
-              Dims(device_count, -1), Dims(device_count, -1)});
-    for (int64_t group = 0; group < std::ssize(place.groups); ++group) {
-      for (const int64_t device : place.groups[group]) place.group_of[device] = group;
+    Site& site = sites_.emplace_back(Site{x, FingerprintOf(*x),
+                                          x->Is(Op::kCollectivePermute)
+                                              ? ConnectedBy(attrs.source_target_pairs, device_count)
+                                              : attrs.groups->listed,
+                                          Dims(device_count, -1), Dims(device_count, -1)});
+    for (int64_t group = 0; group < std::ssize(site.groups); ++group) {
+      for (const int64_t device : site.groups[group]) site.group_of[device] = group;
     }
     const int own = x->Is(Op::kSend) ? 0 : 1;
-    for (const Dims& pair : attrs.source_target_pairs) place.peer_of[pair[own]] = pair[1 - own];
+    for (const Dims& pair : attrs.source_target_pairs) site.peer_of[pair[own]] = pair[1 - own];
   }
 }
 
-std::optional<Meeting> Rendezvous::Post(const Place& place, int64_t device) {
-  const Instruction& x = *place.collective;
-  const int64_t peer = place.peer_of[device];
+std::optional<MatchedCollective> Rendezvous::Post(const Site& site, int64_t device) {
+  const Instruction& x = *site.collective;
+  const int64_t peer = site.peer_of[device];
   const std::optional<int64_t> channel = x.attrs<CollectiveAttrs>().channel;
-  if (peer < 0) return Meeting{&x, {device}};
+  if (peer < 0) return MatchedCollective{&x, {device}};
   if (x.Is(Op::kSend)) {
     mail_[{device, peer, channel}].push_back({++messages_, &x});
-    return Meeting{&x, {device}, peer, messages_};
+    return MatchedCollective{&x, {device}, peer, messages_};
   }
   std::deque<Message>& waiting = mail_[{peer, device, channel}];
   if (waiting.empty()) return std::nullopt;
@@ -97,55 +97,54 @@ std::optional<Meeting> Rendezvous::Post(const Place& place, int64_t device) {
              ToString(x.shape), peer, ToString(send->operand(0)->shape), Named(*send));
   }
   waiting.pop_front();
-  return Meeting{&x, {device}, peer, number};
+  return MatchedCollective{&x, {device}, peer, number};
 }
 
-std::vector<Meeting> Rendezvous::Match(const Dims& places) {
-  std::vector<Meeting> meetings;
+std::vector<MatchedCollective> Rendezvous::Match(const Dims& stops) {
+  std::vector<MatchedCollective> matches;
   // Senders go last, since a message cannot be taken before it has been moved.
-  Dims devices = Sequence(std::ssize(places));
+  Dims devices = Sequence(std::ssize(stops));
   std::ranges::stable_partition(devices, [&](int64_t device) {
-    return places[device] == kFinished || !places_[places[device]].collective->Is(Op::kSend);
+    return stops[device] == kFinished || !sites_[stops[device]].collective->Is(Op::kSend);
   });
   for (const int64_t device : devices) {
-    if (places[device] == kFinished) continue;
-    const Place& place = places_[places[device]];
-    if (place.collective->Is(Op::kSend) || place.collective->Is(Op::kRecv)) {
-      if (std::optional<Meeting> meeting = Post(place, device))
-        meetings.push_back(std::move(*meeting));
-    } else if (place.group_of[device] < 0) {  // it is left out
-      meetings.push_back({place.collective, {device}});
-    } else if (const Dims& group = place.groups[place.group_of[device]]; group[0] == device) {
+    if (stops[device] == kFinished) continue;
+    const Site& site = sites_[stops[device]];
+    if (site.collective->Is(Op::kSend) || site.collective->Is(Op::kRecv)) {
+      if (std::optional<MatchedCollective> match = Post(site, device))
+        matches.push_back(std::move(*match));
+    } else if (site.group_of[device] < 0) {  // it is left out
+      matches.push_back({site.collective, {device}});
+    } else if (const Dims& group = site.groups[site.group_of[device]]; group[0] == device) {
       const auto has_come = [&](int64_t other) {
-        if (places[other] == kFinished || places[other] == places[device])
-          return places[other] != kFinished;
-        const Place& its = places_[places[other]];
-        return its.fingerprint == place.fingerprint && its.group_of[other] >= 0 &&
+        if (stops[other] == kFinished || stops[other] == stops[device])
+          return stops[other] != kFinished;
+        const Site& its = sites_[stops[other]];
+        return its.fingerprint == site.fingerprint && its.group_of[other] >= 0 &&
                its.groups[its.group_of[other]] == group;
       };
-      if (std::ranges::all_of(group, has_come))
-        meetings.push_back({place.collective, group, device});
+      if (std::ranges::all_of(group, has_come)) matches.push_back({site.collective, group, device});
     }
   }
   const bool is_over =
-      std::ranges::count(places, kFinished) == std::ssize(places) &&
+      std::ranges::count(stops, kFinished) == std::ssize(stops) &&
       std::ranges::all_of(mail_, [](const auto& route) { return route.second.empty(); });
-  if (meetings.empty() && !is_over) ReportDeadlock(places);
-  return meetings;
+  if (matches.empty() && !is_over) ReportDeadlock(stops);
+  return matches;
 }
 
-void Rendezvous::ReportDeadlock(const Dims& places) const {
+void Rendezvous::ReportDeadlock(const Dims& stops) const {
   std::map<int64_t, Dims, std::greater<>> devices_at;
-  for (int64_t device = 0; const int64_t place : places) devices_at[place].push_back(device++);
+  for (int64_t device = 0; const int64_t site : stops) devices_at[site].push_back(device++);
   std::vector<std::string> parts;
   Location where;
-  for (const auto& [place, devices] : devices_at) {
+  for (const auto& [site, devices] : devices_at) {
     const bool is_one = devices.size() == 1;
-    if (place != kFinished) where = places_[place].collective->location;
-    parts.push_back(place == kFinished
+    if (site != kFinished) where = sites_[site].collective->location;
+    parts.push_back(site == kFinished
                         ? fmt::format("{} {} finished", Named(devices), is_one ? "has" : "have")
                         : fmt::format("{} {} at {}", Named(devices), is_one ? "waits" : "wait",
-                                      Named(*places_[place].collective)));
+                                      Named(*sites_[site].collective)));
   }
   for (const auto& [route, waiting] : mail_) {
     if (waiting.empty()) continue;

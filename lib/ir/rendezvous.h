@@ -1,5 +1,5 @@
 // Who may go on, once every device has stopped at a collective or has finished. It is decided from
-// those places alone, so every process that knows them decides alike.
+// those stops alone, so every process that knows them decides alike.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -11,10 +11,10 @@
 
 namespace hlorun {
 
-// Collectives in different places meet if they are alike in this, and in their groups.
+// Collectives at different sites meet if they are alike in this, and in their groups.
 size_t FingerprintOf(const Instruction& collective);
 
-struct Meeting {
+struct MatchedCollective {
   const Instruction* collective;  // of the first device
   Dims devices;                   // in their order in the group. A send or recv has one
   // The other end of a send or recv, or else the first device. A device that the collective leaves
@@ -29,14 +29,14 @@ class Rendezvous {
 
   Rendezvous(const Computation& program, int64_t device_count);
 
-  int64_t PlaceOf(const Instruction& collective) const { return numbers_.at(&collective); }
-  // `places` are by device. Empty once all have finished. A deadlock fails with status 2.
-  std::vector<Meeting> Match(const Dims& places);
+  int64_t SiteOf(const Instruction& collective) const { return numbers_.at(&collective); }
+  // `stops` are by device. Empty once all have finished. A deadlock fails with status 2.
+  std::vector<MatchedCollective> Match(const Dims& stops);
   // For the next run.
   void Reset() { mail_.clear(); }
 
  private:
-  struct Place {
+  struct Site {
     const Instruction* collective;
     size_t fingerprint;
     std::vector<Dims> groups;
@@ -49,10 +49,10 @@ class Rendezvous {
   using Route = std::tuple<int64_t, int64_t, std::optional<int64_t>>;  // from, to, channel
 
   void Collect(const Computation& computation, int64_t device_count);
-  std::optional<Meeting> Post(const Place& place, int64_t device);
-  [[noreturn]] void ReportDeadlock(const Dims& places) const;
+  std::optional<MatchedCollective> Post(const Site& site, int64_t device);
+  [[noreturn]] void ReportDeadlock(const Dims& stops) const;
 
-  std::vector<Place> places_;
+  std::vector<Site> sites_;
   absl::flat_hash_map<const Instruction*, int64_t> numbers_;
   std::map<Route, std::deque<Message>> mail_;
   int64_t messages_ = 0;

@@ -5,15 +5,17 @@
 
 #include "ir/custom_call.h"
 #include "ir/module.h"
-#include "passes/target_traits.h"
+#include "target/target.h"
 
 namespace hlorun {
 
+// Sees the module after a pass, and may even change it.
+using PassObserver = std::function<void(std::string_view pass, Module&, bool has_changed)>;
+
 struct PassContext {
-  TargetTraits target;
+  Target target;
   const CallRegistry& calls;  // for a pass that makes a custom call
-  // If given, each pass that changes the module is listed here.
-  std::vector<std::string_view>* changes = nullptr;
+  PassObserver observer;      // may be empty
 };
 
 // legalize/

@@ -111,13 +111,13 @@ void RunPasses(const Pipeline& pipeline, Module& module, const PassContext& cont
   for (const Pass* pass : pipeline) {
     Stopwatch stopwatch;
     const bool changed = pass->run(module, context);
-    if (changed && context.changes != nullptr) context.changes->push_back(pass->name);
     try {
       if (changed) Verify(module);
     } catch (const Error& error) {
       Bug(fmt::format("the module is not valid after {}:\n{}", pass->name, error.what()));
     }
     stopwatch.Lap(fmt::format("pass {}{}", pass->name, changed ? "" : " (no change)"));
+    if (context.observer) context.observer(pass->name, module, changed);
   }
 }
 

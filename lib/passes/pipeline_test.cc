@@ -10,7 +10,6 @@
 #include "formats/hlo_text/parser.h"
 #include "harness/suite/directives.h"
 #include "ir/printing/module_printer.h"
-#include "sharding/spread.h"
 #include "support/file.h"
 
 namespace hlorun {
@@ -27,8 +26,7 @@ TEST(Passes, EachHasACaseThatItChangesAndOneThatItLeaves) {
       for (const Pass& pass : AllPasses()) {
         if (!flags.contains(fmt::format("--passes={}", pass.name))) continue;
         const std::unique_ptr<Module> module = ParseModule({test.file, test.Text()});
-        if (flags.contains("--emit=kernels") && UsesSeveralDevices(*module))
-          SpreadOverDevices(*module, BuiltInCalls());
+        if (flags.contains("--emit=kernels")) Spread(*module, {});
         const std::string before = ToString(*module);
         Optimize(*module, backend, {{&pass}});
         covered.emplace(&pass, ToString(*module) != before);

@@ -7,6 +7,7 @@
 
 #include "ir/attributes/fields.h"
 #include "ir/values/literal.h"
+#include "runtime/devices/process_group.h"
 
 namespace hlorun {
 
@@ -21,44 +22,54 @@ inline bool IsGpu(Backend backend) {
 struct DeviceBuffer {
   Shape shape;
   std::shared_ptr<std::byte> memory;
+  bool is_writable = false;  // a run's result is; an upload may lie in the user's own file
+
+  bool can_be_donated() const { return is_writable && memory.use_count() == 1; }
 };
 using DeviceBuffers = std::vector<DeviceBuffer>;
 
 class Network;
-class Ranks;
 
 class Device {
  public:
-  explicit Device(Backend backend) : backend_(backend) {}
+  // With no `processes`, this process is by itself.
+  Device(Backend backend, std::shared_ptr<ProcessGroup> processes)
+      : backend_(backend),
+        processes_(processes ? std::move(processes) : std::make_shared<ProcessGroup>()) {}
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
 
   Backend backend() const { return backend_; }
+  ProcessGroup& processes() const { return *processes_; }
 
   // Uninitialized. Fails with status 4 if there is no room.
   virtual std::shared_ptr<std::byte> Allocate(int64_t bytes) = 0;
+  // For one of a run's results, of which there may be thousands.
+  virtual std::shared_ptr<std::byte> AllocateResult(int64_t bytes) { return Allocate(bytes); }
+  virtual void Copy(const std::byte* from, std::byte* to, int64_t bytes) = 0;
+  // Waits for the work that has been started.
+  virtual void Synchronize() {}
 
   // These two copy only if they must, so the host's literal and the buffer may be the same memory.
-  // `spent` are buffers of an earlier upload that nothing will read again, whose place may be
-  // taken.
-  virtual DeviceBuffers Upload(std::span<const Literal> leaves, DeviceBuffers spent) = 0;
+  // The memory of an `earlier` upload is used again if nothing else holds it.
+  virtual DeviceBuffers Upload(std::span<const Literal> leaves, DeviceBuffers earlier) = 0;
   virtual Literal Download(const DeviceBuffer& buffer) = 0;
 
   // Has `fill` write the values of `buffers`, in the host's memory.
   virtual void Fill(const DeviceBuffers& buffers,
                     const std::function<void(std::span<Literal>)>& fill) = 0;
 
-  // For a program that runs on this many devices. With `ranks`, which may be null, all must call
-  // it.
-  virtual std::shared_ptr<Network> Connect(int64_t devices, Ranks* ranks) = 0;
-  // How many of them one place has to hold.
-  virtual int64_t ShareOf(int64_t devices) { return devices; }
+  // For a program that runs on this many devices. All the processes must call it.
+  virtual std::shared_ptr<Network> Connect(int64_t devices) = 0;
+  // How many of them one node has to hold.
+  virtual int64_t ShareOf(int64_t devices) { return CeilDiv(devices, processes_->size()); }
   // Lines for the user, since the last call.
   virtual std::string TakeNotes() { return ""; }
 
  private:
   Backend backend_;
+  std::shared_ptr<ProcessGroup> processes_;
 };
 
 }  // namespace hlorun

@@ -37,7 +37,7 @@ Footprint Footprint::OfInterpreting(const Module& module) {
     for (const Instruction* x : computation->instructions()) {
       now += held[x->id] = MakesArrays(*x) ? footprint.List(*x) : 0;
       peak = std::max(peak, now);
-      const auto copies = static_cast<double>(IsOnDevices(*x) ? DeviceCountOf(*x) : 1);
+      const auto copies = static_cast<double>(x->Is(Op::kOnDevices) ? DeviceCountOf(*x) : 1);
       for (const Computation* callee : x->called)
         peak = std::max(peak, now + copies * peaks.at(callee));
       for (const Instruction* operand : x->operands) {

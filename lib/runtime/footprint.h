@@ -11,7 +11,7 @@ namespace hlorun {
 
 class Footprint {
  public:
-  // The arena, the arguments and the constants.
+  // The arena, the arguments, the results and the constants.
   static Footprint Of(const Plan& plan, int64_t scratch_bytes = 0);
   // The least that the interpreter holds at once.
   static Footprint OfInterpreting(const Module& module);

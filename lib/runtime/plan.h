@@ -16,12 +16,19 @@ enum class RoutineId : int32_t {};  // of the kernels that a fusion compiles to
 using BufferIds = absl::InlinedVector<BufferId, 8>;
 
 struct Buffer {
-  enum class Kind : uint8_t { kArena, kArgument, kConstant };
+  enum class Kind : uint8_t {
+    kArena,     // a temporary
+    kArgument,  // never written
+    kDonated,   // an argument that is written in place, and ends as a result
+    kResult,    // it has memory of its own, which the caller gets
+    kConstant,
+  };
 
   Kind kind = Kind::kArena;
   Shape shape;                          // of its first value. Later ones are of the same size
   const Instruction* origin = nullptr;  // of its first value
-  int64_t place = 0;  // the offset in the arena, or the number of the argument's leaf
+  int64_t argument = 0;                 // the number of its leaf
+  int64_t offset = 0;                   // in the arena
   Literal constant;
   int64_t first_use = INT64_MAX, last_use = -1;  // counted in steps
 
@@ -43,12 +50,12 @@ struct Copy {
 
 // A call out of the compiled code: to a library, to a custom call's host function, or to HostState
 // for a side effect. It has a buffer for each leaf of its operands and of its result.
-struct External {
+struct CallStep {
   const Instruction* instruction;
   BufferIds inputs, outputs;
 };
 
-struct Repeat {
+struct WhileStep {
   // An s32 or s64 of the state, and its bounds at the start of a trip.
   struct Counter {
     BufferId buffer;
@@ -56,7 +63,7 @@ struct Repeat {
     int64_t lowest, highest;
   };
 
-  const Instruction* loop;
+  const Instruction* instruction;
   Steps condition;
   BufferId predicate;
   Steps body;
@@ -66,8 +73,8 @@ struct Repeat {
 };
 
 // The selector is a pred, whose true takes the first branch, or else an s32.
-struct Choice {
-  const Instruction* conditional;
+struct ConditionalStep {
+  const Instruction* instruction;
   BufferId selector;
   bool is_by_predicate;
   std::vector<Steps> branches;
@@ -75,7 +82,7 @@ struct Choice {
 };
 
 struct Step {
-  std::variant<Launch, Copy, External, Repeat, Choice> form;
+  std::variant<Launch, Copy, CallStep, WhileStep, ConditionalStep> form;
 };
 
 struct Plan {
@@ -86,6 +93,8 @@ struct Plan {
 
   // In the order of their buffers.
   std::vector<Literal> Constants() const;
+  // Of what a run allocates: the arena, and each result.
+  Dims AllocationSizes() const;
 };
 
 // Calls `visit` on every step, also those inside loops and branches, after the one that holds them.
@@ -95,7 +104,8 @@ BufferIds BuffersOf(const Step& step);
 // Null for a copy.
 const Instruction* InstructionOf(const Step& step);
 inline bool IsControl(const Step& step) {
-  return std::holds_alternative<Repeat>(step.form) || std::holds_alternative<Choice>(step.form);
+  return std::holds_alternative<WhileStep>(step.form) ||
+         std::holds_alternative<ConditionalStep>(step.form);
 }
 
 inline std::string NameOf(BufferId id) { return fmt::format("b{}", static_cast<int>(id)); }

@@ -2,7 +2,7 @@
 
 #include <absl/cleanup/cleanup.h>
 
-#include "ir/on_devices.h"
+#include "ir/custom_call.h"
 #include "runtime/cpu/lapack.h"
 #include "runtime/devices/team.h"
 
@@ -23,82 +23,90 @@ PlanRun::PlanRun(const Program& program, Device& device, const DeviceBuffers& co
       plan_(*program.plan()),
       result_shapes_(program.module().entry->root->shape.Leaves()),
       arena_(device.Allocate(plan_.arena_bytes)),
+      memory_(plan_.buffers.size()),
       addresses_(plan_.buffers.size()) {
-  for (const BufferId id : plan_.buffers.ids()) {
-    const Buffer::Kind kind = plan_.buffers[id].kind;
-    if (kind == Buffer::Kind::kArgument) argument_buffers_.push_back(id);
-    if (kind == Buffer::Kind::kConstant) constants_.emplace(id, constants[constants_.size()]);
+  for (auto constant = constants.begin(); const BufferId id : plan_.buffers.ids()) {
+    const Buffer& buffer = plan_.buffers[id];
+    switch (buffer.kind) {
+      case Buffer::Kind::kArena: memory_[id].memory = {arena_, arena_.get() + buffer.offset}; break;
+      case Buffer::Kind::kConstant: memory_[id] = *constant++; break;
+      default: ports_.push_back({id});
+    }
+    addresses_[id] = memory_[id].memory.get();
   }
-  while (teams_.size() < program.device_programs().size())
-    teams_.push_back(std::make_unique<Team>(program, std::ssize(teams_), device));
+  for (int64_t i = 0; const DeviceProgram& each : program.device_programs())
+    teams_[each.call] = std::make_unique<Team>(program, i++, device);
 }
 
 PlanRun::~PlanRun() = default;
 
 std::vector<std::string_view> PlanRun::SchedulesOfDevices() const {
   std::vector<std::string_view> names;
-  for (const std::unique_ptr<Team>& team : teams_)
-    names = Join(std::move(names), team->Schedules());
+  for (const DeviceProgram& each : program().device_programs())
+    names = Join(std::move(names), teams_.at(each.call)->Schedules());
   return names;
 }
 
-DeviceBuffers PlanRun::Execute(HostState& host) {
-  Check(arguments().size() == argument_buffers_.size(), "a run has been given its arguments");
-  // Earlier results that are still held keep the arena that they lie in.
-  const bool needs_arena = arena_.use_count() > 1;
-  if (needs_arena) arena_ = device().Allocate(plan_.arena_bytes);
-  if (needs_arena || !work_ || HaveArgumentsMoved()) {
-    Unbind();
-    PlaceBuffers();
-    work_ = BindRepeated(Bind(plan_.steps));
-  }
+DeviceBuffers PlanRun::Enqueue(DeviceBuffers& arguments, HostState& host) {
+  const absl::Cleanup disconnect = [&] {
+    for (const Port& port : ports_) memory_[port.id] = {};
+  };
+  Connect(arguments);
   host_ = &host;
-  clock_ = {};
-  work_();
-  WaitForDevice();
+  BoundSteps()();
   return LeavesIn(plan_.results, result_shapes_);
 }
 
-std::vector<KernelRun> PlanRun::Profile(HostState& host, DeviceBuffers* results) {
-  const absl::Cleanup stop = [&] {
-    profile_.reset();
-    Unbind();
-  };
-  profile_.emplace();
-  Unbind();
-  DeviceBuffers computed = Execute(host);
-  if (results != nullptr) *results = std::move(computed);
-  return std::move(*profile_);
-}
-
-bool PlanRun::HaveArgumentsMoved() const {
-  return !std::ranges::equal(
-      argument_buffers_, arguments(),
-      [&](BufferId id, const DeviceBuffer& given) { return addresses_[id] == given.memory.get(); });
-}
-
-void PlanRun::PlaceBuffers() {
-  for (const BufferId id : plan_.buffers.ids()) addresses_[id] = BufferAs(id, {}).memory.get();
-}
-
-DeviceBuffer PlanRun::BufferAs(BufferId id, const Shape& shape) const {
-  const Buffer& buffer = plan_.buffers[id];
-  switch (buffer.kind) {
-    case Buffer::Kind::kArgument: return {shape, arguments()[buffer.place].memory};
-    case Buffer::Kind::kConstant: return {shape, constants_.at(id).memory};
-    default: return {shape, {arena_, arena_.get() + buffer.place}};
+void PlanRun::CopyDonated(std::span<DeviceBuffer> arguments) {
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    const Buffer& buffer = plan_.buffers[ports_.at(i).id];
+    if (buffer.kind != Buffer::Kind::kDonated || arguments[i].can_be_donated()) continue;
+    DeviceBuffer own = ports_[i].recycler.Take(device(), buffer.shape);
+    device().Copy(arguments[i].memory.get(), own.memory.get(), buffer.bytes());
+    device().Synchronize();  // the original may be freed next
+    arguments[i] = std::move(own);
   }
+}
+
+void PlanRun::Connect(DeviceBuffers& arguments) {
+  CopyDonated(arguments);
+  for (auto& [id, recycler] : ports_) {
+    const Buffer& buffer = plan_.buffers[id];
+    switch (buffer.kind) {
+      case Buffer::Kind::kResult: memory_[id] = recycler.Take(device(), buffer.shape); break;
+      case Buffer::Kind::kDonated: memory_[id] = std::move(arguments.at(buffer.argument)); break;
+      default: memory_[id] = arguments.at(buffer.argument);
+    }
+    addresses_[id] = memory_[id].memory.get();
+  }
+}
+
+const PlanRun::Work& PlanRun::BoundSteps() {
+  const auto address_of = [&](const Port& port) { return addresses_[port.id]; };
+  const auto fits = [&](const Binding& binding) {
+    return binding.work && binding.is_profiled == host_->profile.has_value() &&
+           std::ranges::equal(binding.addresses, ports_, {}, {}, address_of);
+  };
+  if (!fits(bindings_[0])) std::swap(bindings_[0], bindings_[1]);
+  if (!fits(bindings_[0])) {
+    bindings_[0] = {{}, host_->profile.has_value(), BindRepeated(Bind(plan_.steps))};
+    std::ranges::transform(ports_, std::back_inserter(bindings_[0].addresses), address_of);
+  }
+  return bindings_[0].work;
 }
 
 DeviceBuffers PlanRun::LeavesIn(const BufferIds& ids, std::span<const Shape* const> shapes) const {
   DeviceBuffers leaves;
   leaves.reserve(shapes.size());
-  for (const Shape* shape : shapes) leaves.push_back(BufferAs(ids[leaves.size()], *shape));
+  for (const Shape* shape : shapes) {
+    const DeviceBuffer& buffer = memory_[ids[leaves.size()]];
+    leaves.push_back({*shape, buffer.memory, buffer.is_writable});
+  }
   return leaves;
 }
 
 uint64_t PlanRun::ReadScalar(Type type, BufferId id) const {
-  return device().Download(BufferAs(id, Shape(type))).Get(0).bits;
+  return device().Download({Shape(type), memory_[id].memory}).Get(0).bits;
 }
 
 PlanRun::Action PlanRun::InTurn(Actions actions) {
@@ -119,70 +127,64 @@ PlanRun::Actions PlanRun::Bind(const Steps& steps) {
 }
 
 PlanRun::Action PlanRun::Bind(const Step& step) {
+  if (const auto* copy = std::get_if<Copy>(&step.form)) {
+    return {std::bind_front(&Device::Copy, &device(), addresses_[copy->from], addresses_[copy->to],
+                            plan_.buffers[copy->to].bytes()),
+            1};
+  }
+  const Instruction* instruction = InstructionOf(step);
+  if (instruction->Is(Op::kOnDevices)) return BindOnDevices(std::get<CallStep>(step.form));
   std::optional<Action> native = BindNative(step);
   Action action = native ? std::move(*native) : BindOnHost(step);
-  const Instruction* instruction = InstructionOf(step);
-  if (!profile_ || instruction == nullptr || IsOnDevices(*instruction)) return action;
+  if (!host_->profile) return action;
   return {[this, instruction, is_native = native.has_value(), work = std::move(action.work)] {
-    const double start = clock_.milliseconds(),
+    Profile& profile = host_->profile.value();
+    const double start = profile.clock.milliseconds(),
                  duration = is_native ? MillisecondsOf(work) : PlanRun::MillisecondsOf(work);
-    profile_->push_back({instruction, start, duration});
+    profile.kernels.push_back({instruction, start, duration, host_->checkpoint.device});
   }};
 }
 
 double PlanRun::MillisecondsOf(const Work& work) {
   const Stopwatch stopwatch;
   work();
-  WaitForDevice();
+  device().Synchronize();
   return stopwatch.milliseconds();
 }
 
 PlanRun::Action PlanRun::BindOnHost(const Step& step) {
-  if (const auto* repeat = std::get_if<Repeat>(&step.form)) return BindOnHost(*repeat);
-  if (const auto* choice = std::get_if<Choice>(&step.form)) return BindOnHost(*choice);
-  const External& call = std::get<External>(step.form);
+  if (const auto* loop = std::get_if<WhileStep>(&step.form)) return BindOnHost(*loop);
+  if (const auto* conditional = std::get_if<ConditionalStep>(&step.form))
+    return BindOnHost(*conditional);
+  const CallStep& call = std::get<CallStep>(step.form);
   const Instruction& x = *call.instruction;
-  if (IsOnDevices(x)) return BindOnDevices(call);
   if (!x.Has(kCollective) || x.Is(Op::kPartitionId)) return {[this, &call] { CallHost(call); }};
   return {[this, &call] {
     host_->exchange(*call.instruction, addresses_[call.inputs[0]], addresses_[call.outputs[0]]);
   }};
 }
 
-PlanRun::Action PlanRun::BindOnDevices(const External& call) {
+PlanRun::Action PlanRun::BindOnDevices(const CallStep& call) {
   const Instruction& x = *call.instruction;
-  const std::vector<DeviceProgram>& programs = program().device_programs();
-  const auto number = std::ranges::find_if(programs,
-                                           [&](const DeviceProgram& each) {
-                                             return each.computation == x.called[0] &&
-                                                    each.is_stacked == WhichAreStacked(x);
-                                           }) -
-                      programs.begin();
-  return {[this, &call, &x, team = teams_[number].get()] {
-    const double start = clock_.milliseconds();
-    std::vector<KernelRun> kernels;
-    team->Execute(LeavesIn(call.inputs, OperandLeavesOf(x)),
-                  LeavesIn(call.outputs, x.shape.Leaves()), *host_, profile_ ? &kernels : nullptr);
-    for (KernelRun& kernel : kernels) {
-      kernel.start_ms += start;
-      profile_->push_back(kernel);
-    }
+  return {[this, &call, &x, team = teams_.at(&x).get()] {
+    team->ExecuteOnStacked(LeavesIn(call.inputs, OperandLeavesOf(x)),
+                           LeavesIn(call.outputs, x.shape.Leaves()), *host_);
   }};
 }
 
-PlanRun::Action PlanRun::BindOnHost(const Repeat& repeat) {
+PlanRun::Action PlanRun::BindOnHost(const WhileStep& loop) {
   // A counted loop joins the launches around it up to this many, and beyond that repeats its body.
   constexpr int64_t kMostLaunchesInARow = 4096;
-  const Actions body = Bind(repeat.body);
-  if (!repeat.trip_count) {
-    const Actions condition = Bind(repeat.condition);
-    return {[this, &repeat, test = BindRepeated(condition),
-             step_and_test = BindTrips(Join(body, condition), repeat.predicate)] {
-      for (test(); ReadScalar(Type::kPred, repeat.predicate) != 0;) step_and_test();
+  const Actions body = Bind(loop.body);
+  if (!loop.trip_count) {
+    const Actions condition = Bind(loop.condition);
+    return {[this, &loop, test = BindRepeated(condition),
+             step_and_test = BindTrips(Join(body, condition), loop.predicate)] {
+      for (test(); ReadScalar(Type::kPred, loop.predicate) != 0;) step_and_test();
     }};
   }
   const Action once = InTurn(body);
-  const int64_t trips = *repeat.trip_count;
+  const int64_t trips = *loop.trip_count;
   const bool is_written_out = once.launches && *once.launches * trips <= kMostLaunchesInARow;
   return {[trips, step = is_written_out ? once.work : BindRepeated(body)] {
             for (int64_t trip = 0; trip < trips; ++trip) step();
@@ -190,17 +192,18 @@ PlanRun::Action PlanRun::BindOnHost(const Repeat& repeat) {
           is_written_out ? std::optional(*once.launches * trips) : std::nullopt};
 }
 
-PlanRun::Action PlanRun::BindOnHost(const Choice& choice) {
+PlanRun::Action PlanRun::BindOnHost(const ConditionalStep& conditional) {
   std::vector<Work> branches;
-  for (const Steps& branch : choice.branches) branches.push_back(BindRepeated(Bind(branch)));
-  return {[this, &choice, branches] {
-    const uint64_t branch = choice.is_by_predicate ? 1 - ReadScalar(Type::kPred, choice.selector)
-                                                   : ReadScalar(Type::kU32, choice.selector);
+  for (const Steps& branch : conditional.branches) branches.push_back(BindRepeated(Bind(branch)));
+  return {[this, &conditional, branches] {
+    const uint64_t branch = conditional.is_by_predicate
+                                ? 1 - ReadScalar(Type::kPred, conditional.selector)
+                                : ReadScalar(Type::kU32, conditional.selector);
     branches[std::min<uint64_t>(branch, branches.size() - 1)]();
   }};
 }
 
-void PlanRun::CallHost(const External& call) {
+void PlanRun::CallHost(const CallStep& call) {
   const Instruction& x = *call.instruction;
   std::vector<Literal> operands;
   for (const DeviceBuffer& leaf : LeavesIn(call.inputs, OperandLeavesOf(x)))

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "runtime/program.h"
-#include "support/stopwatch.h"
+#include "runtime/recycler.h"
 
 namespace hlorun {
 
@@ -13,8 +13,8 @@ class ThreadPool;
 
 class PlanRun : public Run {
  public:
-  DeviceBuffers Execute(HostState& host) override;
-  std::vector<KernelRun> Profile(HostState& host, DeviceBuffers* results) override;
+  DeviceBuffers Enqueue(DeviceBuffers& arguments, HostState& host) override;
+  void CopyDonated(std::span<DeviceBuffer> arguments) override;
   ~PlanRun() override;
 
  protected:
@@ -30,56 +30,65 @@ class PlanRun : public Run {
   // `constants` are the plan's, on the device.
   PlanRun(const Program& program, Device& device, const DeviceBuffers& constants);
 
-  // Never empty for a launch or a copy.
+  // Never empty for a launch.
   virtual std::optional<Action> BindNative(const Step& step) = 0;
   // For actions that will be done in turn, again and again.
   virtual Work BindRepeated(const Actions& actions) { return InTurn(actions).work; }
   // For a loop with no known count, whose predicate is true: does `trip`, which ends with the
   // condition, at least once, and no more once the predicate is false.
   virtual Work BindTrips(const Actions& trip, BufferId /*predicate*/) { return BindRepeated(trip); }
-  virtual void WaitForDevice() {}
   virtual ThreadPool* host_threads() { return nullptr; }
   // Does the backend's own `work`, and waits for it.
   virtual double MillisecondsOf(const Work& work);
 
   Action Bind(const Step& step);
   Actions Bind(const Steps& steps);
-  void CallHost(const External& call);
+  void CallHost(const CallStep& call);
   // During an execution.
   const LogicalDevice& logical_device() const { return host_->logical_device; }
   static Action InTurn(Actions actions);
   // Drops whatever the actions hold, for a backend that must do so while its members live.
-  void Unbind() { work_ = nullptr; }
+  void Unbind() { bindings_ = {}; }
   // Those of the calls on devices that have run.
   std::vector<std::string_view> SchedulesOfDevices() const;
 
-  const Plan& plan() const { return plan_; }
   std::byte* arena() const { return arena_.get(); }
   const IdVector<BufferId, std::byte*>& addresses() const { return addresses_; }
 
  private:
-  bool HaveArgumentsMoved() const;
-  void PlaceBuffers();
-  DeviceBuffer BufferAs(BufferId id, const Shape& shape) const;
+  // An argument or a result, which may lie elsewhere each time.
+  struct Port {
+    BufferId id;
+    Recycler recycler;
+  };
+
+  // The steps, for one set of the ports' addresses.
+  struct Binding {
+    std::vector<std::byte*> addresses;
+    bool is_profiled = false;
+    Work work;
+  };
+
+  void Connect(DeviceBuffers& arguments);
+  const Work& BoundSteps();
   DeviceBuffers LeavesIn(const BufferIds& ids, std::span<const Shape* const> shapes) const;
   uint64_t ReadScalar(Type type, BufferId id) const;
 
   Action BindOnHost(const Step& step);
-  Action BindOnHost(const Repeat& repeat);
-  Action BindOnHost(const Choice& choice);
-  Action BindOnDevices(const External& call);
+  Action BindOnHost(const WhileStep& loop);
+  Action BindOnHost(const ConditionalStep& conditional);
+  Action BindOnDevices(const CallStep& call);
 
   const Plan& plan_;
   const std::vector<const Shape*> result_shapes_;
-  std::shared_ptr<std::byte> arena_;
-  absl::flat_hash_map<BufferId, DeviceBuffer> constants_;
+  const std::shared_ptr<std::byte> arena_;
+  std::vector<Port> ports_;                  // the arguments first, in their order
+  IdVector<BufferId, DeviceBuffer> memory_;  // a port has some only during an execution
   IdVector<BufferId, std::byte*> addresses_;
-  BufferIds argument_buffers_;
-  std::vector<std::unique_ptr<Team>> teams_;  // for each device program
-  Work work_;                                 // empty until the steps have been bound
+  absl::flat_hash_map<const Instruction*, std::unique_ptr<Team>> teams_;
+  // The latest first. A state that is fed back and not donated goes to and fro between two.
+  std::array<Binding, 2> bindings_;
   HostState* host_ = nullptr;
-  std::optional<std::vector<KernelRun>> profile_;  // while one is being taken
-  Stopwatch clock_;
 };
 
 }  // namespace hlorun

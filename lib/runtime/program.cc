@@ -2,11 +2,18 @@
 
 namespace hlorun {
 
-void Run::Upload(std::span<const Literal> arguments) {
+std::unique_ptr<Run> Program::NewRun(Device& device) const { return new_run_(*this, device); }
+
+DeviceBuffers Run::Execute(DeviceBuffers arguments, HostState& host) {
+  DeviceBuffers results = Enqueue(arguments, host);
+  device_.Synchronize();
+  return results;
+}
+
+DeviceBuffers Run::Upload(std::span<const Literal> arguments) {
   const std::vector<Literal> leaves =
       Literal::LeavesOf(PadArguments(program_.signature().parameters, arguments));
-  arguments_.clear();
-  arguments_ = uploaded_ = device_.Upload(leaves, std::move(uploaded_));
+  return uploaded_ = device_.Upload(leaves, std::move(uploaded_));
 }
 
 Literal Run::Download(const DeviceBuffers& results) const {

@@ -3,8 +3,9 @@
 //
 //   const auto program = Compile(std::move(module), device, options);
 //   const auto run = program->NewRun(device);
-//   run->Upload(arguments);
-//   const Literal result = run->Download(run->Execute(host));
+//   DeviceBuffers state = run->Upload(arguments);
+//   for (int step = 0; step < 10; ++step) state = run->Execute(std::move(state), host);
+//   const Literal result = run->Download(state);
 #pragma once
 
 #include "ir/host_state.h"
@@ -15,13 +16,12 @@
 namespace hlorun {
 
 class Program;
+class Run;
 
-// What each device runs, for the calls of ir/on_devices.h to one computation.
+// What each device runs, for one instruction of Op::kOnDevices.
 struct DeviceProgram {
-  const Computation* computation;
+  const Instruction* call;
   std::shared_ptr<const Program> program;
-  int64_t device_count;
-  std::vector<bool> is_stacked;  // for each leaf of the operands
 };
 
 // A module as a backend takes it, and the signature that the user's module had.
@@ -29,40 +29,31 @@ struct LoweredModule {
   std::unique_ptr<Module> module;
   Signature signature;
   std::vector<DeviceProgram> device_programs;
-  Ranks* ranks = nullptr;  // that share those devices. They must outlive the program's runs
-  // For the check of memory: how many runs there will be at once, and what else they need.
-  int64_t copies = 1;
-  double other_bytes = 0;
 };
 
-// One execution of one kernel.
-struct KernelRun {
-  const Instruction* instruction;  // a fusion, or a loop's own steps
-  double start_ms, duration_ms;
-  std::optional<int64_t> device;
-};
-
-class Run;
+// A backend's machine code, as the way to make a run of it.
+using RunFactory = std::function<std::unique_ptr<Run>(const Program&, Device&)>;
 
 class Program {
  public:
-  explicit Program(LoweredModule lowered) : lowered_(std::move(lowered)) {}
+  Program(LoweredModule lowered, std::optional<Plan> plan, RunFactory new_run)
+      : lowered_(std::move(lowered)), plan_(std::move(plan)), new_run_(std::move(new_run)) {}
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
-  virtual ~Program() = default;
 
   const Module& module() const { return *lowered_.module; }
   const Signature& signature() const { return lowered_.signature; }
   const std::vector<DeviceProgram>& device_programs() const { return lowered_.device_programs; }
-  Ranks* ranks() const { return lowered_.ranks; }
-  // Null for the interpreter.
-  virtual const Plan* plan() const { return nullptr; }
+  // Null if it has no steps of its own.
+  const Plan* plan() const { return plan_ ? &*plan_ : nullptr; }
 
   // The device must be of the backend that this was compiled for. Both must outlive the run.
-  virtual std::unique_ptr<Run> NewRun(Device& device) const = 0;
+  std::unique_ptr<Run> NewRun(Device& device) const;
 
  private:
   LoweredModule lowered_;
+  std::optional<Plan> plan_;
+  RunFactory new_run_;
 };
 
 // A program's working memory on one device. It executes any number of times, for one thread at a
@@ -74,30 +65,33 @@ class Run {
   Run& operator=(const Run&) = delete;
   virtual ~Run() = default;
 
-  // The leaves of the lowered module's parameters, which are never written.
-  void SetArguments(DeviceBuffers arguments) { arguments_ = std::move(arguments); }
-  // Returns the leaves of the result, once they are complete. They keep their values for as long as
-  // they are held, except that one which is just an argument lasts as that argument does.
-  virtual DeviceBuffers Execute(HostState& host) = 0;
+  // From the leaves of the parameters to those of the result, which keep their values for as long
+  // as they are held. An argument that the module donates is written in place if nothing else holds
+  // it, and is copied first otherwise. No other is written.
+  DeviceBuffers Execute(DeviceBuffers arguments, HostState& host);
+  // The same without the wait: the caller keeps what is left of `arguments` until it has
+  // synchronized the device.
+  virtual DeviceBuffers Enqueue(DeviceBuffers& arguments, HostState& host) = 0;
+  // Makes the copies of donated arguments now, so that they are no part of an execution's time.
+  virtual void CopyDonated(std::span<DeviceBuffer> /*arguments*/) {}
 
   // For values on the host, with the shapes that the user's module has.
-  void Upload(std::span<const Literal> arguments);
-  Literal Download(const DeviceBuffers& results) const;
+  virtual DeviceBuffers Upload(std::span<const Literal> arguments);
+  virtual Literal Download(const DeviceBuffers& results) const;
+  Literal Evaluate(std::span<const Literal> arguments, HostState& host) {
+    return Download(Execute(Upload(arguments), host));
+  }
 
-  // Executes once more, timing each kernel. Empty if the backend cannot. `results` may be null.
-  virtual std::vector<KernelRun> Profile(HostState&, DeviceBuffers* /*results*/) { return {}; }
   // The names of the ways in which the work has been done, once for each use: see docs/testing.md.
   virtual std::vector<std::string_view> Schedules() const { return {}; }
 
- protected:
   const Program& program() const { return program_; }
   Device& device() const { return device_; }
-  const DeviceBuffers& arguments() const { return arguments_; }
 
  private:
   const Program& program_;
   Device& device_;
-  DeviceBuffers arguments_, uploaded_;
+  DeviceBuffers uploaded_;
 };
 
 }  // namespace hlorun

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "ir/custom_call.h"
 #include "ir/on_devices.h"
 #include "ir/patterns.h"
 #include "ir/rewrite.h"
@@ -110,12 +111,12 @@ class Outliner {
     if (const auto found = outlined_.find(source); found != outlined_.end()) return found->second;
     Computation* copy = module_.AddComputation(source->name);
     const std::vector<bool> is_joined = WhichAreJoined(*source);
-    Operands twins;
+    Operands copies;
     std::vector<bool> is_local;
     for (const Instruction* x : source->instructions()) {
       Builder b(*copy, *x);
       Operands operands;
-      for (const Instruction* operand : x->operands) operands.push_back(twins[operand->id]);
+      for (const Instruction* operand : x->operands) operands.push_back(copies[operand->id]);
       const bool reads_pieces =
           std::ranges::any_of(x->operands, [&](auto* operand) { return is_local[operand->id]; });
       if (EntersRegion(*x) && reads_pieces)
@@ -124,14 +125,14 @@ class Outliner {
       is_local.push_back(EntersRegion(*x) ||
                          (!LeavesRegion(*x) && (reads_pieces || x->Has(kCollective) ||
                                                 (is_joined[x->id] && !x->called.empty()))));
-      twins.push_back(EntersRegion(*x) || LeavesRegion(*x) ? Marker(b, *x, operands)
-                      : is_local.back()                    ? Local(b, *x, operands)
-                                                           : Whole(b, *x, operands));
+      copies.push_back(EntersRegion(*x) || LeavesRegion(*x) ? Marker(b, *x, operands)
+                       : is_local.back()                    ? Local(b, *x, operands)
+                                                            : Whole(b, *x, operands));
     }
     if (is_local[source->root->id])
       Unsupported(source->root->location,
                   "this result is one device's, in a program whose arrays are whole");
-    copy->root = twins[source->root->id];
+    copy->root = copies[source->root->id];
     return outlined_[source] = copy;
   }
 
@@ -235,10 +236,7 @@ Value InnerMarker(Builder& b, const Instruction& x, const std::vector<Sharding>&
 }
 
 Value CallOnDevices(Builder& b, Computation* program, const Operands& operands, int64_t count) {
-  return b.Make(Op::kCustomCall, operands,
-                CustomCallAttrs{.target = std::string(kOnDevicesTarget),
-                                .config = CallConfig(DevicesCall{count})},
-                Stacked(program->root->shape, count), {program});
+  return b.Make(Op::kOnDevices, operands, OnDevicesAttrs{count}, {}, {program});
 }
 
 }  // namespace hlorun

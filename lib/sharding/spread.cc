@@ -25,7 +25,6 @@ void Stack(Module& module) {
   }
   Builder b(*module.entry, *program->root);
   module.entry->root = CallOnDevices(b, program, parameters, count);
-  module.config.aliases.clear();
   module.config.is_stacked = true;
   std::erase_if(module.annotations,
                 [](const Annotation& note) { return note.name == "entry_computation_layout"; });
@@ -37,11 +36,11 @@ std::vector<Computation*> ComputationsOnDevices(const Module& module) {
   std::vector<Computation*> computations = module.CalledComputations();
   for (const Computation* computation : computations | std::views::reverse) {
     for (const Instruction* x : computation->callers()) {
-      if (IsOnDevices(*x) &&
+      if (x->Is(Op::kOnDevices) &&
           (inside.contains(computation) || DeviceCountOf(*x) != module.config.device_count()))
         BadInput(x->location,
                  "a call on devices must be for all those of the module, and not inside another");
-      if (IsOnDevices(*x) || inside.contains(computation))
+      if (x->Is(Op::kOnDevices) || inside.contains(computation))
         inside.insert(x->called.begin(), x->called.end());
     }
   }
@@ -56,7 +55,7 @@ bool HasRegions(const Module& module) { return AnyInstruction(module, IsMarker);
 
 bool UsesSeveralDevices(const Module& module) {
   return AnyInstruction(module, [&](const Instruction& x) {
-    return IsMarker(x) || IsOnDevices(x) ||
+    return IsMarker(x) || x.Is(Op::kOnDevices) ||
            (x.Has(kCollective) && (x.Has(kSideEffect) || !InvolvesOneDevice(module.config, x)));
   });
 }
@@ -98,7 +97,9 @@ void SettleDeviceCount(Module& module, std::optional<int64_t> stated) {
              config.replica_count);
 }
 
-void SpreadOverDevices(Module& module, const CallRegistry& calls) {
+void SpreadOverDevices(Module& module, const CallRegistry& calls, bool is_partitioned) {
+  if (module.config.is_spread || !(is_partitioned || UsesSeveralDevices(module))) return;
+  module.config.is_spread = true;
   if (CallsOnDevices(module).empty()) HasRegions(module) ? OutlineRegions(module) : Stack(module);
   const std::vector<Computation*> computations = ComputationsOnDevices(module);
   // A marker's sharding may be on its operand, which must not have been replaced.

@@ -16,7 +16,9 @@ bool UsesSeveralDevices(const Module& module);
 void SettleDeviceCount(Module& module, std::optional<int64_t> stated);
 
 // A whole program keeps its signature. Any other is taken for one device's, and its arrays are
-// stacked. The counts must be settled, and the calls defined.
-void SpreadOverDevices(Module& module, const CallRegistry& calls);
+// stacked. One that needs no spreading stays as it is. The counts must be settled, and the calls
+// defined.
+// `is_partitioned` says that it is one device's even if it never asks which, or meets the others.
+void SpreadOverDevices(Module& module, const CallRegistry& calls, bool is_partitioned = false);
 
 }  // namespace hlorun

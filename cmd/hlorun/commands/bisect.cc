@@ -5,9 +5,9 @@
 #include <filesystem>
 
 #include "formats/dump_folder.h"
+#include "harness/regrouping.h"
 #include "harness/suite/reduced_case.h"
 #include "harness/triage/divergence.h"
-#include "harness/twins.h"
 #include "ir/equality.h"
 #include "ir/on_devices.h"
 #include "ir/printing/module_printer.h"
@@ -29,8 +29,13 @@ std::string NameOf(const DumpedStage& stage) { return fs::path(stage.path).filen
 // Every stage is run, since a later pass may undo what an earlier one did.
 class Bisector {
  public:
-  Bisector(Job& job, const CompareOptions& compare, const ReducedCase& reduced)
-      : job_(job), output_(job.result().output), compare_(compare), reduced_(reduced) {}
+  Bisector(Job& job, const Subject& given, const Request& request, const Iteration& iteration)
+      : job_(job),
+        output_(job.result().output),
+        given_(given),
+        request_(request),
+        tolerance_(request.compare.tolerance),
+        iteration_(iteration) {}
 
   void Run(const std::vector<DumpedStage>& stages) {
     Progress progress;
@@ -41,7 +46,7 @@ class Bisector {
     }
     if (!is_found) {
       if (agreeing_ < 2) Unsupported({}, "too few stages can be run:\n{}", skipped_);
-      output_ += fmt::format("{}: no pass changes the result, in {} stages\n", job_.module().name,
+      output_ += fmt::format("{}: no pass changes the result, in {} stages\n", given_.module().name,
                              agreeing_);
       JudgeXlaResult();
     }
@@ -51,54 +56,65 @@ class Bisector {
 
  private:
   bool Changes(const DumpedStage& stage) {
-    std::unique_ptr<Module> module, unspread;
-    Literal result;
+    std::shared_ptr<const Subject> subject;
+    Comparison comparison;
+    bool is_partitioned = false;
     try {
-      module = job_.ReadOther(stage.path);
-      if (judge_ && IsPartitionedFrom(*module, *last_unspread_))
-        return ChangesOnDevices(stage, *module);
-      if (ChangesSignature(stage, *module)) return true;
-      unspread = module->Clone();
-      module = job_.AsTwin(std::move(module));
-      const bool is_unchanged = last_good_ && SameComputation(*module->entry, *last_good_->entry);
-      result = is_unchanged
-                   ? first_result_
-                   : Regrouped(job_.experiment().Run(*module, Regrouped(job_.arguments(), *module)),
-                               job_.module().entry->root->shape);
+      subject = std::make_shared<Subject>(job_, stage.path, request_.inputs);
+      is_partitioned =
+          last_whole_ && IsPartitionedFrom(subject->as_written(), last_whole_->as_written());
+      if (!is_partitioned && ChangesSignature(stage, subject->as_written())) return true;
+      if (!last_ || !SameComputation(*subject->as_written().entry, *last_->as_written().entry))
+        comparison = CompareWithFirst(subject, is_partitioned);
     } catch (const Error& error) {
       if (error.status() == ExitStatus::kBug) throw;
       skipped_ += fmt::format("  {}: {}\n", NameOf(stage), error.cause());
       if (!stage.pass.empty()) unseen_passes_.push_back(stage.pass);
       return false;
     }
-    if (!judge_) {
-      first_ = module->Clone();
-      first_arguments_ = Regrouped(job_.arguments(), *first_);
-      first_result_ = result;
-      judge_.emplace(compare_.tolerance, job_.experiment(), *first_, first_arguments_);
-    }
-    const Comparison comparison = judge_->Compare(result, first_result_);
-    NoteVerdict(comparison, compare_.tolerance, job_.result());
     if (!comparison.mismatch.empty()) {
-      Report(stage, *module, comparison);
+      Name(stage, comparison.mismatch);
+      if (!is_partitioned) {
+        ShowReducedPair(subject->module());
+      } else if (last_ != last_whole_) {
+        output_ += "the instructions that differ:\n" +
+                   Differences(last_->as_written(), subject->as_written());
+      }
       return true;
     }
     for (const std::string& warning : comparison.warnings) {
       if (agreeing_ == 0) job_.Warn(warning);
     }
     ++agreeing_;
-    last_good_ = std::move(module);
-    last_unspread_ = std::move(unspread);
+    last_ = subject;
+    if (!is_partitioned) last_whole_ = subject;
     unseen_passes_.clear();
     return false;
+  }
+
+  // Past the partitioner, the last whole stage says how the arrays are cut.
+  Comparison CompareWithFirst(const std::shared_ptr<const Subject>& subject, bool is_partitioned) {
+    if (!is_partitioned) RequireSameArrays(given_.module(), subject->module());
+    CompiledSide side("a stage", iteration_.experiment, *subject,
+                      is_partitioned ? *last_whole_ : given_);
+    Outcome outcome = side.Run(iteration_);
+    if (!judge_) {
+      first_ = subject;
+      first_arguments_ = Regrouped(iteration_.arguments, first_->module());
+      first_outcome_ = outcome;
+      judge_.emplace(tolerance_, iteration_.experiment, first_->module(), first_arguments_);
+    }
+    const Comparison comparison = Compare(*judge_, outcome, first_outcome_);
+    NoteVerdict(comparison, tolerance_, job_.result());
+    return comparison;
   }
 
   // Only the partitioner may give a module other arrays, so until it has run, a module for several
   // devices that has others is merely one that cannot be compared.
   bool ChangesSignature(const DumpedStage& stage, const Module& module) {
-    if (!judge_ || (module.config.device_count() > 1 && !last_partitioned_)) return false;
+    if (!last_ || (module.config.device_count() > 1 && last_ == last_whole_)) return false;
     try {
-      RequireTwins(last_partitioned_ ? *last_partitioned_ : *last_unspread_, module);
+      RequireSameArrays(last_->as_written(), module);
       return false;
     } catch (const Error& error) {
       Name(stage, error.cause() + "\n");
@@ -106,33 +122,11 @@ class Bisector {
     }
   }
 
-  // Past the partitioner. The last whole stage says how the arrays are cut.
-  bool ChangesOnDevices(const DumpedStage& stage, const Module& module) {
-    if (!last_partitioned_ || !SameComputation(*module.entry, *last_partitioned_->entry)) {
-      const Partitioning partitioning(module, *last_unspread_, *job_.experiment().options.calls);
-      const Partitioning::Outcome outcome = partitioning.Join(
-          job_.experiment().Run(partitioning.stacked(), partitioning.Cut(job_.arguments())),
-          first_result_);
-      if (const std::string mismatch =
-              outcome.gaps + judge_->Compare(outcome.joined, first_result_).mismatch;
-          !mismatch.empty()) {
-        Name(stage, mismatch + outcome.devices);
-        if (last_partitioned_)
-          output_ += "the instructions that differ:\n" + Differences(*last_partitioned_, module);
-        return true;
-      }
-    }
-    ++agreeing_;
-    last_partitioned_ = module.Clone();
-    unseen_passes_.clear();
-    return false;
-  }
-
   void Name(const DumpedStage& stage, const std::string& mismatch) {
     job_.result().status = ExitStatus::kMismatch;
     const bool is_named = !stage.pass.empty() && stage.pass != "pipeline-start";
     output_ +=
-        fmt::format("{}: the result first changes after {}{}, in {}\n{}", job_.module().name,
+        fmt::format("{}: the result first changes after {}{}, in {}\n{}", given_.module().name,
                     is_named ? "the pass " + stage.pass : "a step that has no dump of its own",
                     unseen_passes_.empty() ? ""
                                            : fmt::format(" or one before it that was skipped ({})",
@@ -140,13 +134,12 @@ class Bisector {
                     NameOf(stage), mismatch);
   }
 
-  void Report(const DumpedStage& stage, const Module& module, const Comparison& comparison) {
-    Name(stage, comparison.mismatch);
+  void ShowReducedPair(const Module& module) {
     if (!CallsOnDevices(module).empty()) return;  // the reducer does not see into those
     const Progress::Task task("reducing the two stages");
-    const auto [before, after, arguments] =
-        FindDivergence(job_.experiment(), *last_good_, module,
-                       Regrouped(job_.arguments(), *last_good_), compare_.tolerance);
+    const Module& good = last_whole_->module();
+    const auto [before, after, arguments] = FindDivergence(
+        iteration_.experiment, good, module, Regrouped(iteration_.arguments, good), tolerance_);
     output_ += "the instructions that differ:\n" + Differences(*before, *after);
     for (const Module* part : {before.get(), after.get()}) {
       for (const Computation* computation : part->Computations()) {
@@ -158,32 +151,32 @@ class Bisector {
 
   void Deliver(const std::string& before, const std::string& after, const Arguments& arguments) {
     constexpr size_t kMostPrinted = 4000;
-    if (reduced_.path.empty()) {
+    const ReducedCase reduced{request_.reduce.path, request_.bisected};
+    if (reduced.path.empty()) {
       if (before.size() + after.size() <= kMostPrinted)
         output_ += fmt::format("a reduced pair:\n\n{}\n{}\n", before, after);
       output_ += "--reduce=OUT.hlo writes the reduced pair as a test case, with its inputs\n";
       return;
     }
-    const fs::path reference = reduced_.reference_path();
+    const fs::path reference = reduced.reference_path();
     WriteFile(reference, before);
-    reduced_.Write({"--reference-module=" + reference.filename().string()}, arguments, after);
-    output_ += fmt::format("the reduced pair is {} and {}\n", reference.string(), reduced_.path);
+    reduced.Write({"--reference-module=" + reference.filename().string()}, arguments, after);
+    output_ += fmt::format("the reduced pair is {} and {}\n", reference.string(), reduced.path);
   }
 
   void JudgeXlaResult() {
-    if (job_.options().given.expected.empty()) return;
-    // XLA's passes may have made a sum noisier, so the last stage's noise counts too.
-    const Arguments arguments = Regrouped(job_.arguments(), *last_good_);
-    const LiteralDetails& details = job_.golden_details();
-    Tolerance::Request tolerance = compare_.tolerance;
-    tolerance.allows_tf32 |= details.is_from_gpu;
-    const auto compare = [&](const Module& module, const Arguments& given) {
-      return Judge(tolerance, job_.experiment(), module, given)
-          .Compare(first_result_, job_.golden(), details.digits);
+    if (request_.inputs.given.expected.empty()) return;
+    const Outcome expected = StoredSide("").Run(iteration_);
+    Tolerance::Request tolerance = tolerance_;
+    tolerance.allows_tf32 |= iteration_.golden_details.is_from_gpu;
+    const auto compare = [&](const Subject& stage) {
+      const Arguments arguments = Regrouped(iteration_.arguments, stage.module());
+      Judge judge(tolerance, iteration_.experiment, stage.module(), arguments);
+      return Compare(judge, first_outcome_, expected);
     };
-    Comparison comparison = compare(*first_, first_arguments_);
-    if (!comparison.mismatch.empty() && compare(*last_good_, arguments).mismatch.empty())
-      comparison = {};
+    // XLA's passes may have made a sum noisier, so the last stage's noise counts too.
+    Comparison comparison = compare(*first_);
+    if (!comparison.mismatch.empty() && compare(*last_whole_).mismatch.empty()) comparison = {};
     if (comparison.mismatch.empty())
       return void(output_ += "the expected result agrees with them\n");
     job_.result().status = ExitStatus::kMismatch;
@@ -194,14 +187,14 @@ class Bisector {
 
   Job& job_;
   std::string& output_;
-  const CompareOptions& compare_;
-  const ReducedCase& reduced_;
-  // Of the first stage that runs. The job's own module may be a snapshot's, which is optimized.
-  std::unique_ptr<Module> first_;
+  const Subject& given_;  // it may be a snapshot's module, which is optimized
+  const Request& request_;
+  const Tolerance::Request& tolerance_;
+  const Iteration& iteration_;
+  std::shared_ptr<const Subject> first_, last_, last_whole_;  // of the stages that ran and agreed
   Arguments first_arguments_;
-  Literal first_result_;
+  Outcome first_outcome_;
   std::optional<Judge> judge_;
-  std::unique_ptr<Module> last_good_, last_unspread_, last_partitioned_;
   int64_t agreeing_ = 0;
   std::string skipped_;
   std::vector<std::string> unseen_passes_;  // since the last stage that ran
@@ -221,53 +214,52 @@ std::vector<std::string> FunctionsToBisect(const std::string& folder, const Inpu
   std::vector<std::string> fitting;
   std::ranges::copy_if(all, std::back_inserter(fitting), [&](const std::string& path) {
     bool fits = false;
-    RunJob(InputFile(path), inputs, {Backend::kInterpreter}, [&](Job& job) {
-      job.LoadInputs(0);
-      fits = given.expected.empty() ||
-             Compatible(job.golden().shape(), job.module().entry->root->shape);
+    RunJob(InputFile(path), {Backend::kInterpreter}, [&](Job& job, LoadedModule loaded) {
+      const Subject subject(job, std::move(loaded), inputs);
+      const Literal golden = Inputs(job, subject, inputs).Load(0).golden;
+      fits =
+          given.expected.empty() || Compatible(golden.shape(), subject.module().entry->root->shape);
     });
     return fits;
   });
   return std::move(fitting.empty() ? all : fitting);
 }
 
-void Bisect(Job& job, const std::string& folder, const CompareOptions& compare,
-            const std::string& path) {
+void Bisect(Job& job, const Subject& subject, const Request& request) {
+  const std::string& folder = request.bisected;
   RequireFolder(folder);
-  const std::vector<DumpedStage> stages =
-      DumpedStages(folder, job.result().file, job.module().name);
+  JobResult& result = job.result();
+  const std::vector<DumpedStage> stages = DumpedStages(folder, result.file, subject.module().name);
   if (std::ranges::all_of(stages, &std::string::empty, &DumpedStage::pass)) {
     BadInput({},
              "{} has no dumps of the passes on {}; add --xla_dump_hlo_pass_re=.* and "
              "--xla_dump_hlo_as_text to XLA_FLAGS",
-             folder, job.module().name);
+             folder, subject.module().name);
   }
-  job.PrepareModule();
-  if (job.module().config.device_count() > 1) {  // it may be from after the partitioner
-    std::unique_ptr<Module> first = job.ReadOther(stages[0].path);
-    if (IsPartitionedFrom(job.unspread(), *first)) job.TakeModule(std::move(first));
+  std::optional<Subject> first;
+  if (subject.module().config.device_count() > 1) {  // it may be from after the partitioner
+    first.emplace(job, stages[0].path, request.inputs);
+    if (!IsPartitionedFrom(subject.as_written(), first->as_written())) first.reset();
   }
-  RequireOutputsExist(compare, job.module());
-  if (job.options().given.expected.empty() && job.has_recorded_result()) job.ExpectRecordedResult();
-  job.LoadInputs(0);
-  job.SayRemarksOnInputs();
-  JobResult& result = job.result();
-  const int64_t iterations = job.IterationCount(/*compares=*/true);
-  for (int64_t i = 0; i < iterations && result.status == ExitStatus::kOk; ++i) {
-    if (i > 0) job.LoadInputs(i);
+  const Subject& whole = first ? *first : subject;
+  Request bisection = request;
+  std::vector<std::string>& expected = bisection.inputs.given.expected;
+  if (expected.empty() && HasRecordedResult(whole.recording(), request.inputs))
+    expected = {std::string(kRecorded)};
+  RequireOutputsExist(request.compare, whole.module());
+  Inputs inputs(job, whole, bisection.inputs);
+  inputs.ForEachIteration(/*compares=*/true, [&](const Iteration& iteration) {
     result.output.clear();
-    Bisector(job, compare, {path, folder}).Run(stages);
-    if (result.status != ExitStatus::kOk && iterations > 1) job.SayWhichIterationFailed(i);
-  }
+    Bisector(job, whole, bisection, iteration).Run(stages);
+  });
   if (result.status != ExitStatus::kOk) {
     result.finding = result.output;
     result.verdict = Verdict::kDifferent;
-  }
-  if (job.result().status == ExitStatus::kOk && job.generates_inputs())
+  } else if (inputs.are_generated()) {
     job.Say(
         "note: the inputs were generated, and a fault may need others; give them with --input, or "
         "dump with --xla_dump_hlo_snapshots");
-  job.RequireFilesUnchanged();
+  }
 }
 
 }  // namespace hlorun

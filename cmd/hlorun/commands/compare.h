@@ -1,9 +1,7 @@
 // --expected and --reference: judge what a run gave.
 #pragma once
 
-#include "harness/compare/judge.h"
-#include "harness/job.h"
-#include "harness/partitioning.h"
+#include "harness/sides.h"
 
 namespace hlorun {
 
@@ -24,51 +22,35 @@ void RequireOutputsExist(const CompareOptions& options, const Module& module);
 void NoteVerdict(const Comparison& comparison, const Tolerance::Request& tolerance,
                  JobResult& result);
 
-// A mismatch sets the job's status to 1, and adds its report to the messages.
+// A mismatch sets the job's status to 1, and adds its report to the messages. Only the last
+// iteration tells of a success.
 class Comparer {
  public:
-  // The job's module must be prepared.
-  Comparer(Job& job, const CompareOptions& options);
+  // The first iteration must be loaded. The job and the inputs must outlive it.
+  Comparer(Job& job, const Inputs& inputs, CompareOptions options);
 
-  // Set if one of the job's module and the reference module is the other's partitioned form. The
-  // job then has the whole one, whose inputs and results are the command's.
-  const std::optional<Partitioning>& partitioning() const { return partitioning_; }
-
-  bool has_anything_to_compare() const {
-    return !job_.options().given.expected.empty() || options_.has_reference();
-  }
-
-  // Once the job has its next arguments.
-  void StartIteration();
-  // Each does nothing unless it was asked for. Only the last iteration tells of its success.
-  void WithGolden(const Literal& value, bool is_last);
-  // Returns the reference's result.
-  std::optional<Literal> WithReference(const Literal& value, const std::vector<Literal>& outfeed,
-                                       bool is_last);
-
-  // `stacked` is the partitioned program's result. Returns that joined, and the whole program's.
-  std::pair<Literal, Literal> WithPartitioned(const Literal& stacked, bool is_last);
+  // For the current iteration. `expected` is what `other` gave.
+  void Compare(Outcome& actual, const Side& other, const Outcome& expected);
+  // Once the inputs have changed.
+  void Restart() { judge_.Restart(); }
 
   // The first one: what was computed, and what was expected.
   const std::optional<std::pair<Literal, Literal>>& mismatch() const { return mismatch_; }
 
  private:
-  void TakeOther(std::unique_ptr<Module> other);
-  Experiment ReferenceExperiment() const;
-  void AllowForOthersNoise(const Literal& value, const Literal& expected, Comparison& comparison);
-  void Report(const Comparison& comparison, std::string_view other, bool is_last);
-  void LookInto(const Comparison& comparison, const Literal& actual, const Literal& expected,
-                bool is_of_other_module);
-  void WarnIfSidesAreAlike() const;
+  void AllowForOthersNoise(const Literal& actual, const Side& other, const Literal& expected,
+                           Comparison& comparison) const;
+  void Report(const Comparison& comparison, const std::string& other);
+  std::string Cause(const Comparison& comparison, const Literal& actual, const Literal& expected,
+                    const Module* other_module) const;
 
   Job& job_;
+  const Inputs& inputs_;
+  const Module& module_;
+  const Iteration& iteration_;
   CompareOptions options_;
-  std::optional<Partitioning> partitioning_;
-  std::optional<Judge> judge_;
-  std::map<std::string, Comparison, std::less<>> loosest_;  // of the iterations, by the other side
-  std::unique_ptr<Module> other_;
-  std::unique_ptr<const Program> reference_;
-  std::unique_ptr<Run> reference_run_;
+  Judge judge_;
+  std::map<std::string, Comparison> loosest_;  // of the iterations, by the other side
   std::optional<std::pair<Literal, Literal>> mismatch_;
 };
 

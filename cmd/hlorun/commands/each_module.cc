@@ -7,7 +7,7 @@
 #include "harness/isolation.h"
 #include "harness/suite/directives.h"
 #include "harness/suite/module_paths.h"
-#include "runtime/devices/ranks.h"
+#include "runtime/devices/mpi.h"
 #include "support/file.h"
 #include "support/progress.h"
 #include "used_files.h"
@@ -81,7 +81,7 @@ std::vector<JobResult> ServeEachModule(const Flags& flags) {
     announce();
   };
   Request request = flags.request;
-  request.may_join_ranks = modules.size() == 1 && !flags.splits_files && Ranks::AreLaunched();
+  request.may_join_ranks = modules.size() == 1 && !flags.splits_files && MpiWorld::IsLaunched();
   const auto serve = [&](size_t i) {
     const std::optional<DumpedFunction>& function = modules[i].function;
     return function && (request.inspect.finds_nan || request.compares()) && request.bisected.empty()

@@ -2,38 +2,34 @@
 
 #include "harness/reports/graph.h"
 #include "ir/printing/module_printer.h"
+#include "ir/verifier.h"
 #include "sharding/spread.h"
 #include "support/file.h"
 
 namespace hlorun {
-namespace {
 
-std::string TextOf(Module& module, Stage stage, const Experiment& experiment) {
-  if (stage != Stage::kHlo && stage != Stage::kDot)
-    return EmitCode(module, experiment.backend, stage, experiment.options);
-  Optimize(module, experiment.backend, experiment.options);
-  return stage == Stage::kHlo ? ToString(module) : DotOf(module);
-}
-
-}  // namespace
-
-void Emit(Job& job, Stage stage, const RunOptions& options) {
-  // Passes would move work across the markers of a region, so its devices are settled first.
-  const bool optimizes_regions =
-      !job.experiment().options.passes.empty() && HasRegions(job.module());
-  if ((stage == Stage::kHlo || stage == Stage::kDot) && !optimizes_regions) {
-    job.PrepareForPasses(/*needs_meaning=*/stage != Stage::kHlo ||
-                         !job.experiment().options.passes.empty());
-  } else {
-    job.PrepareModule();
+void Emit(Job& job, Module& module, const Request& request) {
+  const Stage stage = request.emit.value();
+  const Experiment& experiment = job.experiment();
+  const bool is_graph = stage == Stage::kHlo || stage == Stage::kDot,
+             has_passes = !experiment.options.passes.empty();
+  // Any module that can be read can be printed as it is.
+  if (stage != Stage::kHlo || has_passes) RequireUnderstood(module);
+  FillElidedConstants(job, module, request.inputs);
+  if (!is_graph || (has_passes && HasRegions(module))) {
+    SettleDeviceCount(module, request.inputs.device_count);
+    Spread(module, experiment.options);
   }
   job.RequireFilesUnchanged();
-  if (options.hides_constants) TurnConstantsIntoParameters(job.module());
-  const std::string text = TextOf(job.module(), stage, job.experiment());
-  if (options.output.empty()) {
+  if (request.run.hides_constants) TurnConstantsIntoParameters(module);
+  if (is_graph) Optimize(module, experiment.backend, experiment.options);
+  const std::string text = stage == Stage::kHlo ? ToString(module)
+                           : is_graph ? DotOf(module)
+                                      : Emit(module, experiment.backend, stage, experiment.options);
+  if (request.run.output.empty()) {
     job.result().output = text;
   } else {
-    WriteFile(options.output, text);
+    WriteFile(request.run.output, text);
   }
 }
 

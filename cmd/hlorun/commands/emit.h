@@ -1,10 +1,10 @@
 // --emit: prints a stage of the compilation, and stops.
 #pragma once
 
-#include "commands/run.h"
+#include "request.h"
 
 namespace hlorun {
 
-void Emit(Job& job, Stage stage, const RunOptions& options);
+void Emit(Job& job, Module& module, const Request& request);
 
 }  // namespace hlorun

@@ -6,30 +6,24 @@
 
 namespace hlorun {
 
-void Inspect(Job& job, const InspectOptions& options, bool abridges) {
-  job.PrepareModule();
-  job.RequireRoom(Footprint::OfInterpreting(job.module()));
-  job.LoadInputs(0);
-  job.SayRemarksOnInputs();
+void Inspect(Job& job, Inputs inputs, const InspectOptions& options, bool abridges) {
+  const Module& module = inputs.module();
+  job.RequireRoom(Footprint::OfInterpreting(module));
   JobResult& result = job.result();
   const Progress::Task task("interpreting");
   std::string harmless;
-  const int64_t iterations = job.IterationCount(/*compares=*/options.finds_nan);
-  for (int64_t i = 0; i < iterations && result.finding.empty(); ++i) {
-    if (i > 0) job.LoadInputs(i);
+  inputs.ForEachIteration(/*compares=*/options.finds_nan, [&](const Iteration& iteration) {
     if (options.names) {
-      result.output +=
-          ValuesMatching(*options.names, job.experiment(), job.module(), job.arguments(), abridges);
+      result.output += ValuesMatching(*options.names, iteration.experiment, module,
+                                      iteration.arguments, abridges);
     }
-    if (options.finds_nan) {
-      const NanFinding found = FindNan(job.experiment(), job.module(), job.arguments());
-      result.finding = found.reaching_output;
-      if (harmless.empty()) harmless = found.first_made;
-    }
-    if (!result.finding.empty() && iterations > 1) job.SayWhichIterationFailed(i);
-  }
+    if (!options.finds_nan) return;
+    const NanFinding found = FindNan(iteration.experiment, module, iteration.arguments);
+    result.finding = found.reaching_output;
+    if (!result.finding.empty()) result.status = ExitStatus::kMismatch;
+    if (harmless.empty()) harmless = found.first_made;
+  });
   if (options.names && result.output.empty()) job.Warn("no instruction that ran has such a name");
-  if (!result.finding.empty()) result.status = ExitStatus::kMismatch;
   if (options.finds_nan && !result.finding.empty()) {
     result.output += result.finding;
   } else if (options.finds_nan) {
@@ -37,7 +31,6 @@ void Inspect(Job& job, const InspectOptions& options, bool abridges) {
                                       : "no NaN or infinity that is made reaches an output\n";
     if (!harmless.empty()) job.Say("note: one that goes nowhere is made by " + harmless);
   }
-  job.RequireFilesUnchanged();
 }
 
 }  // namespace hlorun

@@ -1,7 +1,7 @@
 // --print-values and --find-nan: look at what the interpreter computes on the way.
 #pragma once
 
-#include "harness/job.h"
+#include "harness/inputs/inputs.h"
 
 namespace hlorun {
 
@@ -12,6 +12,6 @@ struct InspectOptions {
   bool is_asked() const { return names || finds_nan; }
 };
 
-void Inspect(Job& job, const InspectOptions& options, bool abridges);
+void Inspect(Job& job, Inputs inputs, const InspectOptions& options, bool abridges);
 
 }  // namespace hlorun

@@ -12,17 +12,25 @@ void RecordTime(Job& job, double milliseconds, int64_t runs) {
   if (job.experiment().backend != Backend::kGpuSim) job.result().run_ms = milliseconds;
 }
 
-void Benchmark(Job& job, Run& run) {
+void Benchmark(Job& job, CompiledSide& side, const Inputs& inputs) {
   constexpr double kMilliseconds = 1000;
   constexpr size_t kFewestRuns = 3;
-  const Experiment& experiment = job.experiment();
+  const Experiment& experiment = inputs.current().experiment;
   if (experiment.backend == Backend::kGpuSim)
     return job.Warn("nothing was timed, since gpu-sim is not a GPU");
+  Arguments arguments = inputs.current().arguments;
+  // Where they lie in a file they are slower to read, by less than one copy costs.
+  if (!inputs.are_generated())
+    std::ranges::transform(arguments, arguments.begin(), &Literal::Clone);
+  const DeviceBuffers uploaded = side.Upload(arguments);
+  Run& run = side.Loaded();
   std::vector<double> times;
   for (const Stopwatch total; times.size() < kFewestRuns || total.milliseconds() < kMilliseconds;) {
     HostState host = experiment.host;
+    DeviceBuffers given = uploaded;
+    run.CopyDonated(given);
     const Stopwatch stopwatch;
-    const DeviceBuffers results = run.Execute(host);
+    const DeviceBuffers results = run.Execute(std::move(given), host);
     times.push_back(stopwatch.milliseconds());
   }
   std::ranges::sort(times);
@@ -33,15 +41,19 @@ void Benchmark(Job& job, Run& run) {
                   median, times[0], times.size(), Name(experiment.backend));
 }
 
-void WriteProfileAndPage(Job& job, const Program& program, Run& run, const MeasureOptions& options,
+void WriteProfileAndPage(Job& job, CompiledSide& side, const Iteration& iteration,
+                         const MeasureOptions& options,
                          const std::optional<std::pair<Literal, Literal>>& mismatch) {
   const bool wants_profile = options.profiles || !options.trace.empty();
   if (!wants_profile && options.html.empty()) return;
   JobResult& result = job.result();
-  HostState host = job.experiment().host;
-  const std::vector<KernelRun> kernels = run.Profile(host, nullptr);
+  DeviceBuffers arguments = side.Upload(iteration.arguments);
+  HostState host = iteration.experiment.host;
+  const std::vector<KernelRun>& kernels = host.profile.emplace().kernels;
+  side.Loaded().Execute(std::move(arguments), host);
   if (!options.html.empty())
-    WriteFile(options.html, PageOf({result.file, result.messages, &program, kernels, mismatch}));
+    WriteFile(options.html,
+              PageOf({result.file, result.messages, &side.Loaded().program(), kernels, mismatch}));
   if (wants_profile && kernels.empty())
     return job.Warn("nothing was profiled; only kernels on the cpu and gpu backends can be");
   if (options.profiles) result.output += ProfileTable(kernels);

@@ -1,7 +1,7 @@
 // --benchmark, --profile, --trace and --html: execute again, to tell where the time goes.
 #pragma once
 
-#include "harness/job.h"
+#include "harness/sides.h"
 
 namespace hlorun {
 
@@ -13,9 +13,10 @@ struct MeasureOptions {
 // For the report. The simulator's time says nothing of a GPU's, and is left out.
 void RecordTime(Job& job, double milliseconds, int64_t runs);
 
-// These take a run that has executed already, which was its warm-up.
-void Benchmark(Job& job, Run& run);
-void WriteProfileAndPage(Job& job, const Program& program, Run& run, const MeasureOptions& options,
+// These take a side that has executed already, which was its warm-up.
+void Benchmark(Job& job, CompiledSide& side, const Inputs& inputs);
+void WriteProfileAndPage(Job& job, CompiledSide& side, const Iteration& iteration,
+                         const MeasureOptions& options,
                          const std::optional<std::pair<Literal, Literal>>& mismatch);
 
 }  // namespace hlorun

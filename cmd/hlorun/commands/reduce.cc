@@ -5,25 +5,24 @@
 
 namespace hlorun {
 
-void Reduce(Job& job, const Request& request) {
-  job.PrepareModule();
-  job.RequireRoom(Footprint::OfInterpreting(job.module()));
-  job.LoadInputs(0);
-  job.SayRemarksOnInputs();
+void Reduce(Job& job, const Subject& subject, const Request& request) {
+  job.RequireRoom(Footprint::OfInterpreting(subject.module()));
   const ReduceOptions& options = request.reduce;
-  const Experiment& experiment = job.experiment();
   const Backend reference = request.compare.reference.value_or(Backend::kInterpreter);
-  const std::vector<std::string> sides = {fmt::format("--backend={}", Name(experiment.backend)),
+  const std::vector<std::string> sides = {fmt::format("--backend={}", Name(request.backend)),
                                           fmt::format("--reference={}", Name(reference))};
-  job.Say(Reduce({{options.path, job.result().file},
-                  options.interesting,
-                  experiment,
-                  experiment.AsReference(reference),
-                  request.compare.tolerance,
-                  Join(sides, options.kept_flags, FlagsToKeep(request, {}, job, options.path)),
-                  request.timeout_seconds},
-                 job.module(), job.arguments()));
-  job.RequireFilesUnchanged();
+  Inputs inputs(job, subject, request.inputs);
+  inputs.ForEachIteration(/*compares=*/false, [&](const Iteration& iteration) {
+    job.Say(Reduce(
+        {{options.path, job.result().file},
+         options.interesting,
+         iteration.experiment,
+         iteration.experiment.AsReference(reference),
+         request.compare.tolerance,
+         Join(sides, options.kept_flags, FlagsToKeep(request, {}, iteration.infeed, options.path)),
+         request.timeout_seconds},
+        subject.module(), iteration.arguments));
+  });
 }
 
 }  // namespace hlorun

@@ -1,7 +1,7 @@
 // --reduce: shrinks a failing module to a small test case.
 #pragma once
 
-#include "harness/job.h"
+#include "harness/inputs/inputs.h"
 
 namespace hlorun {
 
@@ -15,6 +15,6 @@ struct ReduceOptions {
 };
 
 // The request's time limit is for each candidate.
-void Reduce(Job& job, const Request& request);
+void Reduce(Job& job, const Subject& subject, const Request& request);
 
 }  // namespace hlorun

@@ -3,6 +3,7 @@
 #include "formats/arrays/literal_file.h"
 #include "formats/proto/files.h"
 #include "ir/printing/literal_printer.h"
+#include "request.h"
 #include "support/progress.h"
 #include "support/stopwatch.h"
 #include "support/threads.h"
@@ -12,98 +13,77 @@ namespace {
 
 class Runner {
  public:
-  Runner(Job& job, const RunOptions& options, const CompareOptions& compare,
-         const MeasureOptions& measure)
+  Runner(Job& job, Lineup& sides, const Request& request)
       : job_(job),
         result_(job.result()),
-        options_(options),
-        compare_(compare),
-        measure_(measure),
-        comparer_(job, compare) {}
+        sides_(sides),
+        request_(request),
+        options_(request.run),
+        inputs_(job, sides.whole(), request.inputs) {}
 
   void RunAll() {
-    RequireWritable(options_.output, job_.module().entry->root->shape);
+    RequireWritable(options_.output, inputs_.module().entry->root->shape);
     CompileAndLoadInputs();
-    const int64_t iterations =
-        job_.IterationCount(comparer_.has_anything_to_compare() || options_.take_runs);
-    for (int64_t i = 0; i < iterations && result_.status == ExitStatus::kOk; ++i) {
-      if (i > 0) LoadInputs(i);
-      RunOnce(i + 1 == iterations);
-      if (iterations > 1 && result_.status != ExitStatus::kOk) job_.SayWhichIterationFailed(i);
-    }
-    result_.schedules = run_->Schedules();
-    if (measure_.benchmarks) Benchmark(job_, *run_);
-    WriteProfileAndPage(job_, *program_, *run_, measure_, comparer_.mismatch());
+    if (request_.compares()) comparer_.emplace(job_, inputs_, Comparing());
+    inputs_.ForEachIteration(request_.compares() || options_.take_runs,
+                             [&](const Iteration& iteration) { RunOnce(iteration); });
+    result_.schedules = sides_.own().Loaded().Schedules();
+    if (request_.measure.benchmarks) Benchmark(job_, sides_.own(), inputs_);
+    WriteProfileAndPage(job_, sides_.own(), inputs_.current(), request_.measure,
+                        comparer_ ? comparer_->mismatch() : std::nullopt);
     if (!options_.record.empty()) proto::WriteRecordings(options_.record, recordings_);
     if (options_.take_runs && result_.status == ExitStatus::kOk)
-      options_.take_runs(job_, recordings_);
+      options_.take_runs(job_, inputs_, recordings_);
   }
 
  private:
   void CompileAndLoadInputs() {
     Stopwatch stopwatch;
-    const Experiment& experiment = job_.experiment();
-    std::unique_ptr<Module> module =
-        (comparer_.partitioning() ? comparer_.partitioning()->stacked() : job_.module()).Clone();
-    if (options_.hides_constants) constants_ = TurnConstantsIntoParameters(*module);
     // Files are read meanwhile. Made-up inputs wait, since the module may prove too large.
     std::optional<HelperThread> reader;
-    if (job_.options().given.has_inputs()) reader.emplace([&] { LoadInputs(0); });
+    if (request_.inputs.given.has_inputs()) reader.emplace([&] { inputs_.Load(0); });
     const Progress::Task task("compiling, and loading the inputs");
-    CompileOptions compiling = experiment.options;
-    compiling.ranks = options_.ranks;
-    program_ = Compile(std::move(module), experiment.device(), compiling);
-    run_ = program_->NewRun(experiment.device());
+    sides_.own().Loaded();
     result_.compile_ms = stopwatch.Lap("compiling, in all");
-    if (reader) {
-      reader->Wait();
-    } else {
-      LoadInputs(0);
-    }
-    job_.SayRemarksOnInputs();
+    if (reader) reader->Wait();
+    inputs_.Load(0);
     stopwatch.Lap("inputs");
   }
 
-  void LoadInputs(int64_t iteration) {
-    job_.LoadInputs(iteration);
-    if (!measure_.benchmarks) return;
-    // Where they lie in a file they are slower to read, by less than one copy costs.
-    for (Literal& argument : job_.arguments()) argument = argument.Clone();
+  CompareOptions Comparing() const {
+    CompareOptions options = request_.compare;
+    if (sides_.own().is_partitioned() && std::exchange(options.explains, false)) {
+      job_.Say(
+          "note: --explain looks into one module; --bisect finds which of XLA's passes sets two "
+          "apart");
+    }
+    return options;
   }
 
-  void RunOnce(bool is_last) {
-    run_->Upload(Join(comparer_.partitioning() ? comparer_.partitioning()->Cut(job_.arguments())
-                                               : job_.arguments(),
-                      constants_));
-    HostState host = job_.experiment().host;
+  void RunOnce(const Iteration& iteration) {
+    Outcome own = sides_.own().Run(iteration);
+    RecordTime(job_, own.run_ms, 1);
+    result_.messages += sides_.own().Loaded().device().TakeNotes();
+    job_.RequireFilesUnchanged();
+
     Stopwatch stopwatch;
-    const DeviceBuffers results = Execute(host);
-    RecordTime(job_, stopwatch.Lap("running"), 1);
-    Literal value = run_->Download(results);
-    result_.messages += job_.experiment().device().TakeNotes();
-    job_.RequireFilesUnchanged();
-
-    for (size_t i = 0; i < job_.arguments().size(); ++i)
-      PrintIfAsked(fmt::format("argument {}", i), job_.arguments()[i]);
-    comparer_.StartIteration();
-    std::optional<Literal> expected;
-    if (comparer_.partitioning())
-      std::tie(value, expected) = comparer_.WithPartitioned(value, is_last);
-    PrintIfAsked("result", value);
-    comparer_.WithGolden(value, is_last);
-    if (!expected) expected = comparer_.WithReference(value, host.outfeed, is_last);
-    if (expected) PrintIfAsked("reference", *expected);
+    for (size_t i = 0; i < iteration.arguments.size(); ++i)
+      PrintIfAsked(fmt::format("argument {}", i), iteration.arguments[i]);
+    const bool is_in_pieces = own.partitioning != nullptr;
+    if (!is_in_pieces) PrintIfAsked("result", own.value);
+    std::optional<Literal> reference;
+    if (comparer_) comparer_->Restart();
+    for (const std::unique_ptr<Side>& other : sides_.others()) {
+      const Outcome expected = other->Run(iteration);
+      comparer_.value().Compare(own, *other, expected);
+      if (other->module() != nullptr) reference = expected.value;
+    }
+    if (is_in_pieces) PrintIfAsked("result", own.value);
+    if (reference) PrintIfAsked("reference", *reference);
     if (!options_.record.empty() || options_.take_runs)
-      recordings_.push_back({job_.arguments(), value.Clone(),
-                             expected ? std::optional(expected->Clone()) : std::nullopt});
-    if (is_last || result_.status != ExitStatus::kOk) Deliver(value, host.outfeed);
-    job_.RequireFilesUnchanged();
+      recordings_.push_back({iteration.arguments, own.value, reference});
+    if (iteration.is_last || result_.status != ExitStatus::kOk) Deliver(own);
     stopwatch.Lap("results");
-  }
-
-  DeviceBuffers Execute(HostState& host) {
-    const Progress::Task task("running on {}", Name(job_.experiment().backend));
-    return run_->Execute(host);
   }
 
   std::string Printed(const Literal& value) const {
@@ -114,45 +94,40 @@ class Runner {
     if (options_.prints_literals) result_.output += fmt::format("{}: {}", label, Printed(value));
   }
 
-  void Deliver(const Literal& value, const std::vector<Literal>& outfeed) {
+  void Deliver(const Outcome& own) {
+    const std::vector<Literal>& outfeed = own.outfeed.value();
     if (!options_.outfeed.empty()) {
       WriteLiteral(options_.outfeed, Literal::Tuple(outfeed));
-    } else if (!outfeed.empty() && !compare_.has_reference()) {
+    } else if (!outfeed.empty() && !request_.compare.has_reference()) {
       job_.Say(fmt::format("note: {} outfeed values were dropped; --outfeed=FILE keeps them",
                            outfeed.size()));
     }
-    const bool is_stored = options_.take_runs || !options_.output.empty();
-    if (is_stored && !comparer_.has_anything_to_compare()) {
-      if (const std::optional<std::string> warning =
-              WarningOfNans(value, OutputNames(job_.module())))
+    if ((options_.take_runs || !options_.output.empty()) && !comparer_) {
+      if (const auto warning = WarningOfNans(own.value, OutputNames(inputs_.module())))
         job_.Warn(*warning);
     }
     if (options_.take_runs) return;
-    if (!options_.output.empty()) return WriteLiteral(options_.output, value);
-    const bool shows_something_else = comparer_.has_anything_to_compare() ||
-                                      options_.prints_literals || measure_.benchmarks ||
-                                      measure_.profiles || !measure_.html.empty();
-    if (!shows_something_else) result_.output += Printed(value);
+    if (!options_.output.empty()) return WriteLiteral(options_.output, own.value);
+    const MeasureOptions& measure = request_.measure;
+    const bool shows_something_else = comparer_ || options_.prints_literals || measure.benchmarks ||
+                                      measure.profiles || !measure.html.empty();
+    if (!shows_something_else) result_.output += Printed(own.value);
   }
 
   Job& job_;
   JobResult& result_;
+  Lineup& sides_;
+  const Request& request_;
   const RunOptions& options_;
-  const CompareOptions& compare_;
-  const MeasureOptions& measure_;
-  Arguments constants_;  // that have become parameters
-  std::unique_ptr<const Program> program_;
-  std::unique_ptr<Run> run_;
-  Comparer comparer_;
+  Inputs inputs_;
+  std::optional<Comparer> comparer_;
   std::vector<Recording> recordings_;
 };
 
 }  // namespace
 
-void CompileAndRun(Job& job, const RunOptions& options, const CompareOptions& compare,
-                   const MeasureOptions& measure) {
-  job.PrepareModule();
-  Runner(job, options, compare, measure).RunAll();
+void CompileAndRun(Job& job, Lineup& sides, const Request& request) {
+  Runner(job, sides, request).RunAll();
 }
 
 }  // namespace hlorun

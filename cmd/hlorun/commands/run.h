@@ -2,8 +2,7 @@
 // compares the result.
 #pragma once
 
-#include "commands/compare.h"
-#include "commands/measure.h"
+#include "commands/lineup.h"
 
 namespace hlorun {
 
@@ -11,13 +10,11 @@ struct RunOptions {
   bool hides_constants = false;
   std::string output, outfeed, record;  // files
   bool prints_literals = false;
-  bool abridges = false;   // a large value that is printed
-  Ranks* ranks = nullptr;  // that share the devices
+  bool abridges = false;  // a large value that is printed
   // Gets all the runs if none has failed. The result is then not printed or written.
-  std::function<void(Job&, const std::vector<Recording>&)> take_runs;
+  std::function<void(Job&, const Inputs&, const std::vector<Recording>&)> take_runs;
 };
 
-void CompileAndRun(Job& job, const RunOptions& options, const CompareOptions& compare,
-                   const MeasureOptions& measure);
+void CompileAndRun(Job& job, Lineup& sides, const Request& request);
 
 }  // namespace hlorun

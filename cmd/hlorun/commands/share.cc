@@ -6,44 +6,44 @@
 
 namespace hlorun {
 
-bool SharedRun::Leads(Job& job) {
-  const ModuleConfig& config = job.module().config;
-  if (config.replica_count == 1 && config.partition_count == 1 && !job.options().device_count &&
-      !UsesSeveralDevices(job.module()))
-    return true;
-  Ranks& ranks = ranks_.emplace();
-  const auto hash = static_cast<int64_t>(std::hash<std::string>()(ToString(job.module())) >> 1);
+void SharedRun::JoinFor(const Module& module, const InputOptions& inputs) {
+  if (module.config.replica_count == 1 && module.config.partition_count == 1 &&
+      !inputs.device_count && !UsesSeveralDevices(module))
+    return;
+  world_ = std::make_shared<MpiWorld>();
+  const auto hash = static_cast<int64_t>(std::hash<std::string>()(ToString(module)) >> 1);
   Dims range = {hash, -hash};
-  ranks.TakeLargest(range);
+  world_->AllReduceMax(range);
   if (range[0] != -range[1]) BadInput({}, "the ranks were given different modules");
-  if (ranks.own() == 0) return true;
+}
 
-  job.PrepareModule();
-  const Experiment& experiment = job.experiment();
-  CompileOptions options = experiment.options;
-  options.ranks = &ranks;
-  options.dump = {};
-  const auto program = Compile(job.module().Clone(), experiment.device(), options);
-  leaders_status_ = Team::Follow(program.get(), &experiment.device(), ranks);
-  return false;
+std::shared_ptr<Devices> SharedRun::DevicesFor(const std::shared_ptr<Devices>& own) const {
+  if (!world_) return own;
+  DeviceOptions options = own->options();
+  options.processes = world_;
+  return std::make_shared<Devices>(options);
+}
+
+void SharedRun::Follow(CompiledSide& side) {
+  const Run& run = side.Loaded();
+  leaders_status_ = Team::Follow(&run.program(), &run.device(), *world_);
 }
 
 void SharedRun::Finish(JobResult& result) {
-  if (!ranks_) return;
-  const bool leads = ranks_->own() == 0;
+  if (!world_) return;
   // A failure before the first call is most likely rank 0's too.
-  if (!leads && !leaders_status_ && !ranks_->is_awaited)
-    leaders_status_ = Team::Follow(nullptr, nullptr, *ranks_);
-  if (ranks_->is_awaited) {
-    fmt::print(stderr, "rank {}: {}", ranks_->own(), result.messages);
-    ranks_->Abort(result.status);
+  if (follows() && !leaders_status_ && !world_->is_awaited())
+    leaders_status_ = Team::Follow(nullptr, nullptr, *world_);
+  if (world_->is_awaited()) {
+    fmt::print(stderr, "rank {}: {}", world_->rank(), result.messages);
+    MpiWorld::Abort(result.status);
   }
-  if (leads) {
-    Team::Dismiss(result.status, *ranks_);
-  } else {
+  if (follows()) {
     result = {.file = result.file, .status = leaders_status_.value(), .is_anothers = true};
+  } else {
+    Team::Shutdown(result.status, *world_);
   }
-  ranks_.reset();
+  world_.reset();
 }
 
 }  // namespace hlorun

@@ -27,11 +27,11 @@ Runs WithoutRepeats(Runs runs) {
 
 // Whether `holds` for what these texts give to each of the runs. It does not if they are
 // unreadable.
-bool EachRun(Job& job, const GivenValues::Texts& texts, const Runs& runs,
+bool EachRun(const Module& module, const GivenValues::Texts& texts, const Runs& runs,
              const std::function<bool(const GivenValues&, int64_t)>& holds) try {
   FileWatch watch;
   const Recording none;
-  const GivenValues given(job.module(), texts, none, watch);
+  const GivenValues given(module, texts, none, watch);
   return std::ranges::all_of(Sequence(std::max(given.RunCount(), std::ssize(runs))),
                              [&](int64_t i) { return holds(given, i); });
 } catch (const Error& error) {
@@ -39,16 +39,16 @@ bool EachRun(Job& job, const GivenValues::Texts& texts, const Runs& runs,
   return false;
 }
 
-bool ExpectsAlready(Job& job, const Case& test, const Runs& runs) {
-  return !test.expected.empty() &&
-         EachRun(job, {.expected = test.expected}, runs, [&](const GivenValues& given, int64_t i) {
-           return given.Golden(i) == runs[i % runs.size()].result;
-         });
+bool ExpectsAlready(const Module& module, const Case& test, const Runs& runs) {
+  return !test.expected.empty() && EachRun(module, {.expected = test.expected}, runs,
+                                           [&](const GivenValues& given, int64_t i) {
+                                             return given.Golden(i) == runs[i % runs.size()].result;
+                                           });
 }
 
-bool HasTheseInputs(Job& job, GivenValues::Texts own, const Runs& runs) {
+bool HasTheseInputs(const Module& module, GivenValues::Texts own, const Runs& runs) {
   own.expected.clear();
-  return EachRun(job, own, runs, [&](const GivenValues& given, int64_t i) {
+  return EachRun(module, own, runs, [&](const GivenValues& given, int64_t i) {
     std::vector<Literal> arguments = given.Arguments(i).value();
     given.ApplySettings(arguments);
     return arguments == runs[i % runs.size()].arguments;
@@ -56,20 +56,20 @@ bool HasTheseInputs(Job& job, GivenValues::Texts own, const Runs& runs) {
 }
 
 // Leaves the case with all that it needs to give the same result by itself.
-void KeepInputs(CaseEditor& editor, Job& job, const Request& command, const Request& own,
-                const std::string& file, const Runs& runs) {
-  std::vector<std::string> words = FlagsToKeep(command, own, job, file);
+void KeepInputs(CaseEditor& editor, const Inputs& inputs, const Request& command,
+                const Request& own, const std::string& file, const Runs& runs) {
+  std::vector<std::string> words = FlagsToKeep(command, own, inputs.current().infeed, file);
   const GivenValues::Texts& given = command.inputs.given;
   const bool are_from_command = !given.inputs.empty() || !given.settings.empty();
   if (own.inputs.given.has_inputs()) {
-    if (are_from_command && !HasTheseInputs(job, own.inputs.given, runs)) {
+    if (are_from_command && !HasTheseInputs(inputs.module(), own.inputs.given, runs)) {
       BadInput({},
                "this case has other inputs than the command gives; remove its own to replace them");
     }
     return editor.AddFlags(words);
   }
   const bool are_small = runs.size() == 1 && FitInline(runs[0].arguments.value());
-  if (are_from_command || are_small || !job.generates_inputs()) {
+  if (are_from_command || are_small || !inputs.are_generated()) {
     editor.AddFlags(words);
     return editor.AddInputs(runs);
   }
@@ -91,11 +91,11 @@ JobResult UpdateCase(const Case& test, const Flags& flags, const FileLedger& led
   RequireFlagsFit(own, request, /*may_compare_nothing=*/true);
   request.inputs.given.expected.clear();
   request.inspect = {};
-  request.run.take_runs = [&](Job& job, const Runs& all) {
+  request.run.take_runs = [&](Job& job, const Inputs& inputs, const Runs& all) {
     const Runs runs = WithoutRepeats(all);
     CaseEditor editor(test, ledger);
-    KeepInputs(editor, job, flags.request, own, test.file, runs);
-    if (!ExpectsAlready(job, test, runs)) editor.SetExpectation(runs);
+    KeepInputs(editor, inputs, flags.request, own, test.file, runs);
+    if (!ExpectsAlready(inputs.module(), test, runs)) editor.SetExpectation(runs);
     job.result().output = editor.Save();
   };
   return Serve(request, InputFile(Source{test.file, test.Text()}));
@@ -104,7 +104,7 @@ JobResult UpdateCase(const Case& test, const Flags& flags, const FileLedger& led
 // A dumped function that passes its check becomes a new case beside it.
 JobResult MakeCase(const Dump& dump, const Flags& flags, const FileLedger& ledger) {
   Request request = flags.request;
-  request.run.take_runs = [&](Job& job, const Runs& runs) {
+  request.run.take_runs = [&](Job& job, const Inputs& inputs, const Runs& runs) {
     const InputFile file = dump.file ? *dump.file : InputFile(dump.path);
     const std::string path = FileBeside(dump.path, "hlo");
     // A dump that is written again has the same names, so its contents count.
@@ -118,7 +118,7 @@ JobResult MakeCase(const Dump& dump, const Flags& flags, const FileLedger& ledge
     }
     FileWatch watch;
     CaseEditor editor(path, mark + ToString(*ReadModule(file, watch).module), ledger);
-    KeepInputs(editor, job, flags.request, {}, path, runs);
+    KeepInputs(editor, inputs, flags.request, {}, path, runs);
     editor.SetExpectation(runs);
     job.result().output = editor.Save();
   };

@@ -16,7 +16,7 @@ class Emitting(CommandTest):
         )
 
     def test_each_stage(self):
-        for stage, mark in (("kernels", "fma("), ("buffers", "arena + 0"), ("llvm", "define void")):
+        for stage, mark in (("kernels", "fma("), ("buffers", ", result"), ("llvm", "define void")):
             self.assertIn(mark, self.hlorun(CONVOLUTION, f"--emit={stage}").stdout)
 
     def test_each_instruction_set_gets_its_vectors(self):

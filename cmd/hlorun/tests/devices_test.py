@@ -136,8 +136,9 @@ class UnderMpirun(CommandTest):
     def test_every_kind_of_collective(self):
         for i, text in enumerate(text for text in cases("ops") if "HloModule m," in text):
             fields = [line[3:].split(": ", 1) for line in text.splitlines() if line[:2] == "//"]
-            flags = {"input": "--input=", "expect": "--expected=", "flags": ""}
-            words = [flags[field[0]] + field[1] for field in fields if field[0] in flags]
+            flags = {"input": "--input=", "expect": "--expected="}
+            words = [flags[key] + rest[0] for key, *rest in fields if key in flags]
+            words += [word for key, *rest in fields if key == "flags" for word in rest[0].split()]
             done = self.ranks(2 + 2 * (i % 2), self.save("case.hlo", text.encode()), *words)
             self.assertEqual(done.stderr.count("agrees"), 1)
 

@@ -125,7 +125,10 @@ class Overwriting(CommandTest):
                 texts = [file.read_text() for file in self.folder.glob(f"passes/{stem}.*")]
                 self.assertTrue(len(texts) > 10 and all(op in text for text in texts))
         self.hlorun("a.hlo", "--no-passes", "--dump-to=passes")
-        self.assertEqual(len(list(self.folder.glob("passes/m.*"))), 1)
+        self.assertEqual(
+            sorted(file.name for file in self.folder.glob("passes/m.*")),
+            ["m.00.given.hlo", "m.01.lowering-kernel-outliner.hlo"],
+        )
         given = (self.folder / "passes/m.00.given.hlo").read_text()
         self.hlorun("passes/m.00.given.hlo", "--dump-to=passes")
         self.assertEqual((self.folder / "passes/m.00.given.hlo").read_text(), given)

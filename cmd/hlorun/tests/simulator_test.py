@@ -62,9 +62,8 @@ class SimulatedFaults(CommandTest):
             self.assertNotIn("no library", self.convolve("none", f"--gpu-arch={arch}"))
 
     def test_graphs_are_replayed(self):
-        # Two orders of the threads make two runs, and the second is recorded.
         text = next(case for case in cases("schedules") if "Attention" in case)
-        log = self.simulate("none", "-", "--reference=interpreter", "-v", text=text)
+        log = self.simulate("none", "-", "--iterations=2", "-v", text=text)
         self.assertIn("ms  recording a graph", log)
 
 

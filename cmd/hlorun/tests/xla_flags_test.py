@@ -69,7 +69,7 @@ class RunHloModule(CommandTest):
         self.hlorun(ADD, "--xla_dump_to=all")
         self.hlorun(ADD, "--xla_dump_to=none", "--xla_disable_all_hlo_passes")
         self.assertGreater(len(list((self.folder / "all").iterdir())), 10)
-        self.assertEqual(len(list((self.folder / "none").iterdir())), 1)
+        self.assertEqual(len(list((self.folder / "none").iterdir())), 2)  # as given, and lowered
 
 
 class HloOpt(CommandTest):

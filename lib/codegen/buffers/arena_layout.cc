@@ -76,9 +76,9 @@ int64_t LayOutArena(IdVector<BufferId, Buffer>& buffers, const PlanOptions& opti
   for (const auto& [time, frees, buffer] : events) {
     const int64_t bytes = RoundUp(buffer->bytes(), options.alignment);
     if (frees) {
-      allocator.Free(buffer->place, bytes);
+      allocator.Free(buffer->offset, bytes);
     } else {
-      buffer->place = allocator.Allocate(bytes);
+      buffer->offset = allocator.Allocate(bytes);
     }
   }
   return allocator.size();

@@ -5,6 +5,7 @@
 
 #include "codegen/buffers/arena_layout.h"
 #include "codegen/buffers/dataflow.h"
+#include "codegen/buffers/donation.h"
 #include "codegen/buffers/routine_table.h"
 #include "codegen/buffers/scheduled_plan.h"
 #include "passes/fuse/kernel_shape.h"
@@ -18,10 +19,13 @@ using Action = Dataflow::Action;
 constexpr BufferId kNone{-1};
 
 // The parameters that a kernel reads only at the position that it is about to write.
-std::vector<bool> ParametersReadInPlace(const Instruction& fusion) {
+std::vector<bool> ParametersReadInPlace(const Instruction& fusion, const Routine& routine) {
   const Computation& fused = *fusion.called[0];
-  const bool is_map = fusion.kernel().kind == KernelKind::kMap;
-  std::vector<bool> in_place(fused.size(), is_map), parameters;
+  const KernelKind kind = fusion.kernel().kind;
+  const bool writes_once =
+      kind == KernelKind::kMap || (kind == KernelKind::kReduction && routine.kernels.size() == 1 &&
+                                   routine.kernels[0].writes_each_result_once);
+  std::vector<bool> in_place(fused.size(), writes_once), parameters;
   for (const Instruction* x : fused.instructions() | std::views::reverse) {
     for (const Instruction* operand : x->operands) {
       if (!in_place[x->id] || !(x->Is(Op::kTuple) || ReadsSamePosition(*x, *operand)))
@@ -56,7 +60,7 @@ struct Draft {
 class Planner {
  public:
   // Only the `writable` buffers among the arguments may be overwritten. If there are
-  // `destinations`, the results end up in them.
+  // `destinations`, the results end up in them, or anywhere else for kNone.
   Planner(Draft& draft, const Computation& computation, const BufferIds& arguments,
           const BufferIds& writable = {}, const BufferIds& destinations = {})
       : draft_(draft),
@@ -73,11 +77,11 @@ class Planner {
       const auto& [shape, origin, constant] = flow_.values[id];
       if (constant)
         buffer_[id] =
-            draft_.plan.buffers.Add({Buffer::Kind::kConstant, *shape, origin, 0, *constant});
+            draft_.plan.buffers.Add({Buffer::Kind::kConstant, *shape, origin, 0, 0, *constant});
     }
     for (; now_ < std::ssize(flow_.actions); ++now_) Place(flow_.actions[now_]);
     results = BuffersOf(flow_.results);
-    if (!destinations.empty()) MoveAll(results, destinations);
+    if (!destinations.empty()) Deliver(destinations);
     draft_.Use(results);
   }
 
@@ -94,7 +98,9 @@ class Planner {
 
   // A value that will be updated into a result wants that result's buffer too.
   void FindWantedBuffers(const BufferIds& destinations) {
-    for (size_t i = 0; i < destinations.size(); ++i) wanted_[flow_.results[i]] = destinations[i];
+    for (size_t i = 0; i < destinations.size(); ++i) {
+      if (destinations[i] != kNone) wanted_[flow_.results[i]] = destinations[i];
+    }
     for (const Action& action : flow_.actions | std::views::reverse) {
       for (size_t i = 0; i < action.outputs.size(); ++i) {
         if (!action.updated[i]) continue;
@@ -172,7 +178,7 @@ class Planner {
     if (x.Is(Op::kFusion)) return PlaceFusion(action);
     if (x.Is(Op::kWhile)) return PlaceLoop(action);
     if (x.Is(Op::kConditional)) return PlaceConditional(action);
-    const External call{&x, BuffersOf(action.inputs),
+    const CallStep call{&x, BuffersOf(action.inputs),
                         PlaceOutputs(action, std::vector(action.inputs.size(), false))};
     draft_.Use(Join(call.inputs, call.outputs));
     steps.push_back({call});
@@ -181,9 +187,11 @@ class Planner {
   void PlaceFusion(const Action& action) {
     Launch launch{action.instruction, draft_.routines.RoutineFor(*action.instruction),
                   BuffersOf(action.inputs)};
-    launch.buffers = Join(std::move(launch.buffers),
-                          PlaceOutputs(action, ParametersReadInPlace(*action.instruction)));
-    for (const int64_t bytes : draft_.plan.routines[launch.routine].workspace_bytes) {
+    const Routine& routine = draft_.plan.routines[launch.routine];
+    launch.buffers =
+        Join(std::move(launch.buffers),
+             PlaceOutputs(action, ParametersReadInPlace(*action.instruction, routine)));
+    for (const int64_t bytes : routine.workspace_bytes) {
       launch.buffers.push_back(NewBuffer(Shape(Type::kU8, {bytes}), action.instruction));
     }
     draft_.Use(launch.buffers);
@@ -200,19 +208,20 @@ class Planner {
     Planner condition(draft_, *action.instruction->called[kLoopCondition], state);
     Planner body(draft_, *action.instruction->called[kLoopBody], state, changing, state);
     draft_.Use(state);
-    steps.push_back({Repeat{action.instruction, std::move(condition.steps), condition.results[0],
-                            std::move(body.steps), changing, TripCount(*action.instruction),
-                            CounterIn(state, *action.instruction)}});
+    steps.push_back({WhileStep{action.instruction, std::move(condition.steps), condition.results[0],
+                               std::move(body.steps), changing, TripCount(*action.instruction),
+                               CounterIn(state, *action.instruction)}});
   }
 
-  static std::optional<Repeat::Counter> CounterIn(const BufferIds& state, const Instruction& loop) {
+  static std::optional<WhileStep::Counter> CounterIn(const BufferIds& state,
+                                                     const Instruction& loop) {
     const std::optional<LoopCounter> counter = CounterOf(loop);
     if (!counter || counter->trips == 0) return std::nullopt;
     const Type type = loop.shape.elements[counter->index].type;
     if (type != Type::kS32 && type != Type::kS64) return std::nullopt;
     int64_t leaf = 0;
     for (int64_t i = 0; i < counter->index; ++i) leaf += loop.shape.elements[i].LeafCount();
-    return Repeat::Counter{state[leaf], BitWidth(type), counter->first, counter->last()};
+    return WhileStep::Counter{state[leaf], BitWidth(type), counter->first, counter->last()};
   }
 
   // A branch sorts out for itself any overlap of its arguments and its destinations.
@@ -222,22 +231,33 @@ class Planner {
     BufferIds spent;
     std::ranges::copy_if(inputs, std::back_inserter(spent),
                          [&](BufferId buffer) { return IsSpent(buffer); });
-    Choice choice{&x,
-                  inputs[0],
-                  x.operand(0)->type() == Type::kPred,
-                  {},
-                  PlaceOutputs(action, std::vector(inputs.size(), true))};
-    draft_.Use(Join(inputs, choice.outputs));
+    ConditionalStep conditional{&x,
+                                inputs[0],
+                                x.operand(0)->type() == Type::kPred,
+                                {},
+                                PlaceOutputs(action, std::vector(inputs.size(), true))};
+    draft_.Use(Join(inputs, conditional.outputs));
     int64_t first = 1;
     for (const Computation* branch : x.called) {
       const int64_t count = branch->parameters()[0]->shape.LeafCount();
-      choice.branches.push_back(Planner(draft_, *branch, Pick(inputs, Sequence(count, first)),
-                                        Join(spent, choice.outputs), choice.outputs)
-                                    .steps);
+      conditional.branches.push_back(Planner(draft_, *branch, Pick(inputs, Sequence(count, first)),
+                                             Join(spent, conditional.outputs), conditional.outputs)
+                                         .steps);
       first += count;
     }
-    draft_.Use(choice.outputs);
-    steps.push_back({std::move(choice)});
+    draft_.Use(conditional.outputs);
+    steps.push_back({std::move(conditional)});
+  }
+
+  // A result that may end up anywhere must still leave another's destination.
+  void Deliver(BufferIds destinations) {
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (destinations[i] != kNone) continue;
+      const Dataflow::Value& value = flow_.values[flow_.results[i]];
+      destinations[i] =
+          reserved_.contains(results[i]) ? NewBuffer(*value.shape, value.origin) : results[i];
+    }
+    MoveAll(std::exchange(results, destinations), destinations);
   }
 
   // As if all the copies happened at once. A cycle of them is broken with a spare buffer.
@@ -288,9 +308,19 @@ ScheduledPlan AssignBuffers(const Module& module, const PlanOptions& options) {
           {Buffer::Kind::kArgument, *leaf, parameter, std::ssize(arguments)}));
     }
   }
-  Planner entry(draft, *module.entry, arguments);
+  BufferIds donated, destinations;
+  for (const std::optional<size_t> leaf : DonatedArguments(module)) {
+    destinations.push_back(leaf ? arguments[*leaf] : kNone);
+    if (leaf) donated.push_back(arguments[*leaf]);
+  }
+  for (const BufferId id : donated) draft.plan.buffers[id].kind = Buffer::Kind::kDonated;
+  Planner entry(draft, *module.entry, arguments, donated, destinations);
   draft.plan.steps = std::move(entry.steps);
   draft.plan.results = entry.results;
+  for (const BufferId id : entry.results) {
+    Buffer::Kind& kind = draft.plan.buffers[id].kind;
+    if (kind == Buffer::Kind::kArena) kind = Buffer::Kind::kResult;
+  }
   draft.plan.arena_bytes = LayOutArena(draft.plan.buffers, options);
   return std::move(draft.plan);
 }

@@ -2,7 +2,8 @@
 
 #include <set>
 
-#include "ir/on_devices.h"
+#include "codegen/buffers/donation.h"
+#include "ir/custom_call.h"
 #include "ir/values/leaf_index.h"
 #include "passes/fuse/kernel_shape.h"
 
@@ -32,8 +33,7 @@ class Tracer {
       case Op::kTuple: return Inputs(x);
       case Op::kGetTupleElement: return Element(*x.operand(0), x.tuple_index());
       case Op::kCustomCall:
-        if (LibraryRoutineOf(x) == LibraryRoutine::kNone && !DefinitionOf(x)->call_on_host &&
-            !IsOnDevices(x)) {
+        if (LibraryRoutineOf(x) == LibraryRoutine::kNone && !DefinitionOf(x)->call_on_host) {
           Unsupported(x.location,
                       "custom-call to \"{}\" is supported only by --backend=interpreter",
                       x.attrs<CustomCallAttrs>().target);
@@ -41,6 +41,7 @@ class Tracer {
         return AddAction(x);
       case Op::kFusion:
       case Op::kFft:
+      case Op::kOnDevices:
       case Op::kWhile:
       case Op::kConditional: return AddAction(x);
       default:
@@ -108,7 +109,9 @@ enum class ActionId : int32_t {};  // its place in the written order
 // for the value's other readers. Otherwise the value would have to be copied.
 class Orderer {
  public:
-  Orderer(const Dataflow& flow, bool carries_state) : uses_(flow.values.size()) {
+  // Each of the `overwritten` parameters is where the result of its position will end up.
+  Orderer(const Dataflow& flow, const std::vector<std::optional<size_t>>& overwritten)
+      : uses_(flow.values.size()) {
     std::optional<ActionId> last_effect;
     for (const Action& action : flow.actions) {
       const ActionId id = nodes_.Add({&action});
@@ -124,9 +127,10 @@ class Orderer {
         if (action.updated[i]) nodes_[id].overwrites.push_back(action.inputs[*action.updated[i]]);
       }
     }
-    for (size_t i = 0; carries_state && i < flow.results.size(); ++i) {
-      if (const std::optional<ActionId> maker = uses_[flow.results[i]].maker)
-        nodes_[*maker].overwrites.push_back(flow.parameters[i]);
+    for (size_t i = 0; i < overwritten.size(); ++i) {
+      if (const std::optional<ActionId> maker = uses_[flow.results[i]].maker;
+          maker && overwritten[i])
+        nodes_[*maker].overwrites.push_back(flow.parameters[*overwritten[i]]);
     }
   }
 
@@ -199,10 +203,14 @@ class Orderer {
 const Dataflow& DataflowCache::Of(const Computation& computation) {
   if (const auto found = traced_.find(&computation); found != traced_.end()) return found->second;
   Dataflow flow = Tracer(computation, *this).flow;
-  const bool carries_state =
-      &computation != computation.module().entry && computation.parameters().size() == 1 &&
-      Compatible(computation.parameters()[0]->shape, computation.root->shape);
-  flow.actions = Orderer(flow, carries_state).Run();
+  std::vector<std::optional<size_t>> overwritten;
+  if (&computation == computation.module().entry) {
+    overwritten = DonatedArguments(computation.module());
+  } else if (computation.parameters().size() == 1 &&
+             Compatible(computation.parameters()[0]->shape, computation.root->shape)) {
+    while (overwritten.size() < flow.results.size()) overwritten.emplace_back(overwritten.size());
+  }
+  flow.actions = Orderer(flow, overwritten).Run();
   return traced_[&computation] = std::move(flow);
 }
 

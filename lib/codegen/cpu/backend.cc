@@ -11,7 +11,6 @@
 #include "codegen/llvm/jit.h"
 #include "ir/custom_call.h"
 #include "ir/printing/module_printer.h"
-#include "runtime/footprint.h"
 #include "support/memory.h"
 #include "support/stopwatch.h"
 
@@ -20,20 +19,8 @@ namespace {
 
 using Unit = std::vector<Function>;  // the functions of one LLVM module
 
-Machine MachineFor(const CodeOptions& options) {
-  return options.cpu_arch.empty() ? Machine::Host() : Machine::Named(options.cpu_arch);
-}
-
-ScheduledPlan PlanFor(const Module& module, const Target& target, const CodeOptions& options) {
-  return AssignBuffers(module, {[&](Routine& routine, const Instruction& fusion) {
-                                  Schedule(routine, fusion, target);
-                                },
-                                kBufferAlignment, options.reuses_buffers});
-}
-
 // Large constants are no part of the code, and may be far more text than the rest.
-std::string CacheKey(const Module& module, const Machine& machine, const Target& target,
-                     const CodeOptions& options) {
+std::string CacheKey(const Module& module, const Target& target, const CodeOptions& options) {
   const std::unique_ptr<Module> code = module.Clone();
   for (const Computation* computation : code->Computations()) {
     for (Instruction* x : computation->instructions()) {
@@ -41,7 +28,7 @@ std::string CacheKey(const Module& module, const Machine& machine, const Target&
         x->attributes = ConstantAttrs{.elided = true};
     }
   }
-  return fmt::format("cpu {} {} {} {} {}\n{}", machine.processor, machine.features,
+  return fmt::format("cpu {} {} {} {} {}\n{}", target.machine.processor, target.machine.features,
                      target.cache_bytes, target.threads, options.reuses_buffers, ToString(*code));
 }
 
@@ -117,7 +104,7 @@ std::vector<std::string> ObjectsOf(const ScheduledPlan& plan, const Functions& f
   return objects;
 }
 
-CpuCode Load(const ScheduledPlan& plan, const Functions& functions,
+CpuCode Link(const ScheduledPlan& plan, const Functions& functions,
              const std::vector<std::string>& objects) {
   const auto loaded = std::make_shared<const LoadedCode>(objects);
   CpuCode code{.callback_numbers = functions.callback_numbers,
@@ -134,7 +121,7 @@ CpuCode Load(const ScheduledPlan& plan, const Functions& functions,
     }
   }
   ForEachStep(plan.steps, [&](const Step& step) {
-    const auto* call = std::get_if<External>(&step.form);
+    const auto* call = std::get_if<CallStep>(&step.form);
     if (call != nullptr && LibraryRoutineOf(*call->instruction) == LibraryRoutine::kSolver)
       code.schedules.emplace_back("lapack");
   });
@@ -150,53 +137,68 @@ CpuCode Load(const ScheduledPlan& plan, const Functions& functions,
   return code;
 }
 
+class CpuGenerator : public Generator {
+ public:
+  CpuGenerator(const Target& target, HostDevice* device, const CodeOptions& options)
+      : target_(target), device_(device), options_(options) {
+    if (device != nullptr && !RunsHere(target.machine))
+      MachineFailure("this machine cannot run code for --cpu-arch={}", options.cpu_arch);
+  }
+
+  ScheduledPlan Schedule(const Module& module) override {
+    const auto schedule = [&](Routine& routine, const Instruction& fusion) {
+      cpu::Schedule(routine, fusion, target_);
+    };
+    return AssignBuffers(module, {schedule, kBufferAlignment, options_.reuses_buffers});
+  }
+
+  std::string Translate(const ScheduledPlan& plan, Stage stage) override {
+    if (stage == Stage::kPtx) BadInput({}, "--emit=ptx needs --backend=gpu or gpu-sim");
+    if (stage == Stage::kLaunches)
+      BadInput({}, "only a GPU has launches; add --backend=gpu, which needs no GPU to list them");
+    std::string text;
+    const Functions functions(plan);
+    for (const Unit& unit : UnitsOf(functions, target_.threads)) {
+      LlvmCompiler compiler(target_.machine, unit[0].effort);
+      EmitUnit(compiler.module(), unit, plan, functions, target_.machine);
+      text += stage == Stage::kLlvm ? compiler.IrText() : compiler.Assembly();
+    }
+    return text;
+  }
+
+  int64_t ScratchBytes(const ScheduledPlan& plan) const override {
+    return codegen::ScratchBytes(plan) * target_.threads;
+  }
+  int64_t MemoryBytes() const override { return AvailableMemory(); }
+
+  RunFactory Load(const Module& module, const ScheduledPlan& plan, bool is_alone) override {
+    Stopwatch stopwatch;
+    if (is_alone) device_->Prefault(plan.AllocationSizes());
+    const Functions functions(plan);
+    const DiskCache cache(options_.uses_cache && !functions.list.empty());
+    const std::string key = cache.is_enabled() ? CacheKey(module, target_, options_) : "";
+    std::vector<std::string> objects = Unpacked(cache.Find(key).value_or(""));
+    if (objects.empty()) {
+      objects = ObjectsOf(plan, functions, target_.machine, device_->threads());
+      stopwatch.Lap(fmt::format("LLVM IR for {} functions, compiled", functions.list.size()));
+      cache.Keep(key, Packed(objects));
+    }
+    CpuCode code = Link(plan, functions, objects);
+    stopwatch.Lap("machine code, loaded");
+    return RunsOf(std::move(code));
+  }
+
+ private:
+  const Target& target_;
+  HostDevice* device_;
+  const CodeOptions& options_;
+};
+
 }  // namespace
 
-std::unique_ptr<const Program> Compile(LoweredModule lowered, HostDevice& device,
-                                       const CodeOptions& options) {
-  Stopwatch stopwatch;
-  const Module& module = *lowered.module;
-  ThreadPool& threads = device.threads();
-  const Machine machine = MachineFor(options);
-  if (!machine.RunsHere())
-    MachineFailure("this machine cannot run code for --cpu-arch={}", options.cpu_arch);
-  const Target target = Target::Of(machine, threads.size(), options);
-  ScheduledPlan plan = PlanFor(module, target, options);
-  const Functions functions(plan);
-  stopwatch.Lap("schedules and buffers");
-  Footprint::Of(plan, ScratchBytes(plan) * threads.size())
-      .Times(lowered.copies, lowered.other_bytes)
-      .RequireWithin(options.most_bytes);
-  if (lowered.copies == 1) device.Prefault(plan.arena_bytes);
-
-  const DiskCache cache(options.uses_cache && !functions.list.empty());
-  const std::string key = cache.is_enabled() ? CacheKey(module, machine, target, options) : "";
-  std::vector<std::string> objects = Unpacked(cache.Find(key).value_or(""));
-  if (objects.empty()) {
-    objects = ObjectsOf(plan, functions, machine, threads);
-    stopwatch.Lap(fmt::format("LLVM IR for {} functions, compiled", functions.list.size()));
-    cache.Keep(key, Packed(objects));
-  }
-  CpuCode code = Load(plan, functions, objects);
-  stopwatch.Lap("machine code, loaded");
-  return MakeCpuProgram(std::move(lowered), std::move(static_cast<Plan&>(plan)), std::move(code));
-}
-
-std::string Emit(const Module& module, Stage stage, int64_t threads, const CodeOptions& options) {
-  if (stage == Stage::kPtx) BadInput({}, "--emit=ptx needs --backend=gpu or gpu-sim");
-  const Machine machine = MachineFor(options);
-  const Target target = Target::Of(machine, threads, options);
-  const ScheduledPlan plan = PlanFor(module, target, options);
-  if (stage == Stage::kKernels) return KernelsToString(plan);
-  if (stage == Stage::kBuffers) return hlorun::ToString(plan);
-  std::string text;
-  const Functions functions(plan);
-  for (const Unit& unit : UnitsOf(functions, threads)) {
-    LlvmCompiler compiler(machine, unit[0].effort);
-    EmitUnit(compiler.module(), unit, plan, functions, machine);
-    text += stage == Stage::kLlvm ? compiler.IrText() : compiler.Assembly();
-  }
-  return text;
+std::unique_ptr<Generator> NewGenerator(const Target& target, HostDevice* device,
+                                        const CodeOptions& options) {
+  return std::make_unique<CpuGenerator>(target, device, options);
 }
 
 }  // namespace hlorun::codegen::cpu

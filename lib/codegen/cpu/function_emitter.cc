@@ -47,10 +47,10 @@ class ControlEmitter {
     EmitControlFlow(
         b_, control, [&](const Step& step) { Emit(step); },
         [&](BufferId buffer, int bits) { return Read(buffer, bits); },
-        [&](const Repeat& loop) { AssumeBoundsOfCounter(loop); });
-    const auto* repeat = std::get_if<Repeat>(&control.form);
+        [&](const WhileStep& loop) { AssumeBoundsOfCounter(loop); });
+    const auto* loop = std::get_if<WhileStep>(&control.form);
     for (const BufferId buffer :
-         repeat != nullptr ? repeat->outputs : std::get<Choice>(control.form).outputs) {
+         loop != nullptr ? loop->outputs : std::get<ConditionalStep>(control.form).outputs) {
       if (in_registers_.contains(buffer)) Move(b_, Address(buffer), MemoryOf(b_, buffer), buffer);
     }
     b_.CreateRetVoid();
@@ -85,7 +85,7 @@ class ControlEmitter {
     const Buffer& buffer = plan_.buffers[id];
     if (buffer.kind != Buffer::Kind::kArena)
       return LoadPointer(b, function_->getArg(kAddresses), static_cast<int64_t>(id));
-    return b.CreateConstGEP1_64(b.getInt8Ty(), function_->getArg(kArena), buffer.place);
+    return b.CreateConstGEP1_64(b.getInt8Ty(), function_->getArg(kArena), buffer.offset);
   }
 
   void Move(llvm::IRBuilder<>& b, Value* from, Value* to, BufferId buffer) {
@@ -114,7 +114,7 @@ class ControlEmitter {
   }
 
   // From these LLVM sees that a scan's index need be neither wrapped nor clamped.
-  void AssumeBoundsOfCounter(const Repeat& loop) {
+  void AssumeBoundsOfCounter(const WhileStep& loop) {
     if (!loop.counter) return;
     const auto [buffer, bits, lowest, highest] = *loop.counter;
     Value* count = Read(buffer, bits);

@@ -6,7 +6,8 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "codegen/buffers/scheduled_plan.h"
-#include "codegen/cpu/target.h"
+#include "codegen/cpu/lanes.h"
+#include "codegen/llvm/compiler.h"
 #include "codegen/llvm/emitter.h"
 #include "runtime/cpu/cpu_program.h"
 

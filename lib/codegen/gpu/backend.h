@@ -1,19 +1,32 @@
-// The GPU backend. It takes a module that has been through LowerToKernels.
 #pragma once
 
-#include "codegen/options.h"
-#include "passes/passes.h"
-#include "runtime/gpu/gpu_device.h"
-#include "runtime/program.h"
+#include "codegen/generator.h"
+#include "codegen/gpu/engine_chooser.h"
+#include "codegen/gpu/kernels.h"
 
 namespace hlorun::codegen::gpu {
 
-// Any call that the device's libraries refuse is expanded, by passes in `context`.
-std::unique_ptr<const Program> Compile(LoweredModule lowered, GpuDevice& device,
-                                       const PassContext& context, const CodeOptions& options);
+class GpuGenerator : public Generator {
+ public:
+  // `device` may be null. All must outlive the generator.
+  GpuGenerator(const Target& target, GpuDevice* device, const CodeOptions& options);
 
-// It needs no device.
-std::string Emit(const Module& module, Stage stage, const TargetTraits& traits,
-                 const CodeOptions& options);
+  bool TakesLibraryCall(const Instruction& call) override;
+  ScheduledPlan Schedule(const Module& module) override;
+  std::string Translate(const ScheduledPlan& plan, Stage stage) override;
+  int64_t ScratchBytes(const ScheduledPlan&) const override;
+  int64_t MemoryBytes() const override { return device_->context().MemoryBytes(); }
+  RunFactory Load(const Module& module, const ScheduledPlan& plan, bool is_alone) override;
+
+ protected:
+  // The forms of the kernels that the driver is offered, the best first.
+  virtual GpuCode::Images Assemble(const ScheduledPlan& plan, const std::vector<Entry>& entries);
+
+ private:
+  const Target& target_;
+  GpuDevice* device_;
+  const CodeOptions& options_;
+  std::optional<EngineChooser> engines_;  // if there is a device
+};
 
 }  // namespace hlorun::codegen::gpu

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "codegen/gpu/ptxas.h"
+#include "runtime/devices/process_group.h"
 #include "runtime/gpu/context.h"
 #include "runtime/gpu/libraries/cufft.h"
 #include "runtime/gpu/libraries/cusolver.h"
@@ -48,7 +49,7 @@ std::string Diagnosis(const std::string& cuda_dir) {
   // A library that loads may still need a newer driver.
   const auto started = [&](std::string found, const auto& start) {
     if (!context) return found;
-    const CudaContext::Turn turn(*context);
+    const ScopedContext scope(*context);
     try {
       start();
       return found + ", starts";
@@ -87,11 +88,12 @@ std::string Diagnosis(const std::string& cuda_dir) {
                    [&] { std::ignore = Cusolver(*api, *context); });
   });
   line("NCCL", [&]() -> std::string {
-    const std::optional<NcclApi> api = platform.nccl(nullptr);
+    ProcessGroup alone;
+    const std::optional<NcclApi> api = platform.nccl(alone);
     int version = 0;
-    if (!api || api->get_version(&version) != 0)
+    if (!api || api->ncclGetVersion(&version) != ncclSuccess)
       return "missing, so several devices share one card. Install NCCL 2.7 or later";
-    return located(version, api->get_version);
+    return located(version, api->ncclGetVersion);
   });
   line("CUB", [&]() -> std::string {
     const std::optional<CubApi> api = platform.cub();

@@ -7,15 +7,16 @@
 namespace hlorun::codegen::gpu {
 
 Libraries& EngineChooser::libraries() {
-  if (!turn_) turn_.emplace(device_.context());
+  if (!scope_) scope_.emplace(device_.context());
   return device_.libraries();
 }
 
 bool EngineChooser::has_cub() { return libraries().OpenedCub() != nullptr; }
 
-void EngineChooser::NoteFailures() {
-  if (!turn_) return;
+void EngineChooser::ReleaseDevice() {
+  if (!scope_) return;
   for (const std::string& failure : libraries().TakeFailures()) options_.Note("note: " + failure);
+  scope_.reset();
 }
 
 std::optional<EngineChoice> EngineChooser::ChoiceFor(const Instruction& call) {
@@ -35,7 +36,7 @@ std::optional<EngineChoice> EngineChooser::Choose(const Instruction& call) {
       options_.allows_tf32 && !call.Is(Op::kFft) && PrecisionOf(call).AllowsTf32();
   const bool is_convolution = LibraryRoutineOf(call) == LibraryRoutine::kCudnnConvolution;
   const bool tunes = is_convolution && (options_.autotunes || options_.reports_autotuning);
-  const bool may_not_start = is_convolution && !device_.platform().is_simulated();
+  const bool may_not_start = is_convolution && device_.platform().probes_engines;
   const std::vector<Engine> engines = libraries().EnginesFor(call, allows_tf32,
                                                              tunes           ? kMostCandidates
                                                              : may_not_start ? kSpares
@@ -65,7 +66,7 @@ size_t EngineChooser::FirstThatStarts(const Instruction& call,
 size_t EngineChooser::Autotune(const Instruction& call, const std::vector<Engine>& engines,
                                bool allows_tf32) {
   const CudaContext& context = device_.context();
-  const DiskCache cache(options_.uses_cache && device_.platform().fault == SimulatedFault::kNone);
+  const DiskCache cache(options_.uses_cache);
   const std::string problem = ProblemOf(call);
   const std::string key =
       fmt::format("engine {} {} {} {} {}", context.Name(), context.Architecture(),
@@ -74,7 +75,7 @@ size_t EngineChooser::Autotune(const Instruction& call, const std::vector<Engine
       std::ranges::find(engines, cache.Find(key).value_or(""), &Engine::name) - engines.begin();
   if (best == engines.size() || options_.reports_autotuning) {
     const std::vector<Trial> trials =
-        TryEngines(context, call, engines, allows_tf32, !device_.platform().is_simulated());
+        TryEngines(context, call, engines, allows_tf32, device_.platform().has_clock);
     options_.Note(ReportOf(call, problem, engines, trials, options_.reports_autotuning));
     best = BestOf(trials);
     if (best < engines.size()) cache.Keep(key, engines[best].name);

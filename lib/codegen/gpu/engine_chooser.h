@@ -7,7 +7,7 @@
 namespace hlorun::codegen::gpu {
 
 // Decides how each library call will run: on its first engine that starts, or on the one that
-// autotuning finds best. It takes a turn of the device when it first needs one, and keeps it.
+// autotuning finds best. It enters the device's context when it first needs to, and stays there.
 class EngineChooser {
  public:
   EngineChooser(GpuDevice& device, const CodeOptions& options)
@@ -18,8 +18,8 @@ class EngineChooser {
   // The most that any choice so far needs.
   int64_t workspace_bytes() const { return workspace_bytes_; }
   bool has_cub();
-  // Tells the user of the libraries that were needed and did not start.
-  void NoteFailures();
+  // Leaves the context, and tells the user of the libraries that were needed and did not start.
+  void ReleaseDevice();
 
  private:
   Libraries& libraries();
@@ -29,7 +29,7 @@ class EngineChooser {
   size_t Autotune(const Instruction& call, const std::vector<Engine>& engines, bool allows_tf32);
 
   GpuDevice& device_;
-  std::optional<CudaContext::Turn> turn_;
+  std::optional<ScopedContext> scope_;
   const CodeOptions& options_;
   std::map<std::string, std::optional<EngineChoice>> choices_;  // by problem
   int64_t workspace_bytes_ = 0;

@@ -19,11 +19,12 @@ std::optional<Entry> AsOneBlock(const ScheduledPlan& plan, const Step& control) 
   ForEachStep({&control, 1}, [&](const Step& step) {
     ++steps;
     for (const BufferId buffer : BuffersOf(step)) buffers.insert(buffer);
-    if (const auto* repeat = std::get_if<Repeat>(&step.form)) buffers.insert(repeat->predicate);
-    if (const auto* choice = std::get_if<Choice>(&step.form)) buffers.insert(choice->selector);
+    if (const auto* loop = std::get_if<WhileStep>(&step.form)) buffers.insert(loop->predicate);
+    if (const auto* conditional = std::get_if<ConditionalStep>(&step.form))
+      buffers.insert(conditional->selector);
     if (const auto* copy = std::get_if<Copy>(&step.form))
       fits = fits && plan.buffers[copy->to].bytes() <= kMostBytesCopiedInOneBlock;
-    fits = fits && !std::holds_alternative<External>(step.form);
+    fits = fits && !std::holds_alternative<CallStep>(step.form);
     const auto* launch = std::get_if<Launch>(&step.form);
     for (const Kernel& kernel : launch != nullptr
                                     ? std::span(plan.routines[launch->routine].kernels)
@@ -44,11 +45,11 @@ void AddEntries(const ScheduledPlan& plan, const Steps& steps, std::set<RoutineI
     if (std::optional<Entry> whole = IsControl(step) ? AsOneBlock(plan, step) : std::nullopt) {
       whole->name = fmt::format("control{}", entries.size());
       entries.push_back(std::move(*whole));
-    } else if (const auto* repeat = std::get_if<Repeat>(&step.form)) {
-      AddEntries(plan, repeat->condition, added, entries);
-      AddEntries(plan, repeat->body, added, entries);
-    } else if (const auto* choice = std::get_if<Choice>(&step.form)) {
-      for (const Steps& branch : choice->branches) AddEntries(plan, branch, added, entries);
+    } else if (const auto* loop = std::get_if<WhileStep>(&step.form)) {
+      AddEntries(plan, loop->condition, added, entries);
+      AddEntries(plan, loop->body, added, entries);
+    } else if (const auto* conditional = std::get_if<ConditionalStep>(&step.form)) {
+      for (const Steps& branch : conditional->branches) AddEntries(plan, branch, added, entries);
     } else if (const auto* launch = std::get_if<Launch>(&step.form);
                launch != nullptr && added.insert(launch->routine).second) {
       for (int64_t part = 0; const Kernel& kernel : plan.routines[launch->routine].kernels) {

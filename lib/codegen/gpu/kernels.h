@@ -1,8 +1,7 @@
-// The entry points of a program's one PTX module, for a GPU or for the simulator.
+// The entry points of a program's one PTX module.
 #pragma once
 
 #include "codegen/buffers/scheduled_plan.h"
-#include "runtime/simulated_fault.h"
 
 namespace llvm {
 class Module;
@@ -35,7 +34,5 @@ void EmitEntries(llvm::Module& module, const ScheduledPlan& plan,
 
 // Brings in the math functions that the module calls.
 void LinkLibdevice(llvm::Module& module);
-// Makes each entry a simulator::Kernel::Thread, and the math functions the host's.
-void RetargetToHost(llvm::Module& module, SimulatedFault fault);
 
 }  // namespace hlorun::codegen::gpu

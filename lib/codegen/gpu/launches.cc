@@ -71,24 +71,23 @@ class LaunchTable {
 
   void Add(const Copy& copy) { Row("-", "-", "-", BytesOf({copy.from, copy.to}), "copy"); }
 
-  void Add(const External& call) {
+  void Add(const CallStep& call) {
     Row("-", "-", "-", BytesOf(Join(call.inputs, call.outputs)),
         "call  // " + call.instruction->name);
   }
 
-  void Add(const Repeat& repeat) {
-    const std::string kind =
-        repeat.trip_count ? fmt::format("{} times", *repeat.trip_count) : "while";
-    Row("-", "-", "-", "-", fmt::format("{}  // {}", kind, repeat.loop->name));
+  void Add(const WhileStep& loop) {
+    const std::string kind = loop.trip_count ? fmt::format("{} times", *loop.trip_count) : "while";
+    Row("-", "-", "-", "-", fmt::format("{}  // {}", kind, loop.instruction->name));
     ++depth_;
-    if (!repeat.trip_count) Add(repeat.condition);
-    Add(repeat.body);
+    if (!loop.trip_count) Add(loop.condition);
+    Add(loop.body);
     --depth_;
   }
 
-  void Add(const Choice& choice) {
-    for (int64_t i = 0; const Steps& branch : choice.branches) {
-      Row("-", "-", "-", "-", fmt::format("branch {}  // {}", i++, choice.conditional->name));
+  void Add(const ConditionalStep& conditional) {
+    for (int64_t i = 0; const Steps& branch : conditional.branches) {
+      Row("-", "-", "-", "-", fmt::format("branch {}  // {}", i++, conditional.instruction->name));
       ++depth_;
       Add(branch);
       --depth_;

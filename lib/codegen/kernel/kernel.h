@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -110,6 +111,8 @@ struct Kernel {
   double work = 0;                  // roughly, in processor cycles
   // The name of the schedule that made it, followed in a row kernel by that of each stage.
   std::vector<std::string_view> schedules;
+  // Then an operand of its epilogue may lie where the result goes.
+  bool writes_each_result_once = false;
 };
 
 // What one fusion compiles to. Its kernels run in turn, on buffers that are numbered in the order
@@ -150,6 +153,7 @@ class KernelBuilder {
   void WithOwnScratch(Body body);
   // Each schedule says its name, for --emit=kernels and for test cases to expect.
   void NameSchedule(std::string_view name) { kernel_.schedules.push_back(name); }
+  void PromiseToWriteOnce() { kernel_.writes_each_result_once = true; }
   Kernel Finish(double work) &&;
 
   void Store(std::vector<Write> writes, int64_t lanes, bool bypasses_cache = false);

@@ -62,7 +62,7 @@ llvm::TargetMachine& TargetMachineOfThisThread(const Machine& machine, Effort ef
 
 }  // namespace
 
-const Machine& Machine::Host() {
+const Machine& HostMachine() {
   static const Machine host = [] {
     llvm::SubtargetFeatures features;
     for (const auto& [name, is_present] : llvm::sys::getHostCPUFeatures())
@@ -73,7 +73,7 @@ const Machine& Machine::Host() {
   return host;
 }
 
-Machine Machine::Named(std::string_view name) {
+Machine MachineNamed(std::string_view name) {
   const std::string x86 = "x86_64-unknown-linux-gnu";
   if (name == "sse2") return {x86, "x86-64", "+sse2"};
   if (name == "avx2") return {x86, "x86-64-v3", "+avx2"};
@@ -84,15 +84,12 @@ Machine Machine::Named(std::string_view name) {
   return {"aarch64-unknown-linux-gnu", "generic", "+neon"};
 }
 
-bool Machine::Has(std::string_view feature) const {
-  return (features + ",").find("+" + std::string(feature) + ",") != std::string::npos;
-}
-
-bool Machine::RunsHere() const {
+bool RunsHere(const Machine& machine) {
   using Features = llvm::SubtargetFeatures;
-  return std::ranges::all_of(Features(features).getFeatures(), [](const std::string& feature) {
-    return !Features::isEnabled(feature) || Host().Has(Features::StripFlag(feature));
-  });
+  return std::ranges::all_of(
+      Features(machine.features).getFeatures(), [](const std::string& feature) {
+        return !Features::isEnabled(feature) || HostMachine().Has(Features::StripFlag(feature));
+      });
 }
 
 LlvmCompiler::LlvmCompiler(Machine machine, Effort effort)

@@ -4,6 +4,8 @@
 #include <memory>
 #include <string>
 
+#include "target/target.h"
+
 namespace llvm {
 class LLVMContext;
 class Module;
@@ -12,19 +14,10 @@ class Module;
 
 namespace hlorun::codegen {
 
-struct Machine {
-  std::string triple, processor, features;
-
-  static const Machine& Host();
-  // A typical processor with an instruction set that --cpu-arch names.
-  static Machine Named(std::string_view name);
-  bool RunsHere() const;
-  bool Has(std::string_view feature) const;
-  int64_t vector_bytes() const { return Has("avx512vl") ? 64 : Has("avx2") ? 32 : 16; }
-  // At its full vector width.
-  bool has_vnni() const { return Has(Has("avx512vl") ? "avx512vnni" : "avxvnni"); }
-  bool has_bf16_products() const { return Has("avx512vl") && Has("avx512bf16"); }
-};
+const Machine& HostMachine();
+// A typical processor with an instruction set that --cpu-arch names.
+Machine MachineNamed(std::string_view name);
+bool RunsHere(const Machine& machine);
 
 enum class Effort : uint8_t {
   kLeast,     // for code that runs for less time than it takes to compile

@@ -7,7 +7,7 @@ namespace hlorun::codegen {
 void EmitControlFlow(llvm::IRBuilderBase& b, const Step& step,
                      absl::FunctionRef<void(const Step&)> emit,
                      absl::FunctionRef<llvm::Value*(BufferId, int)> read,
-                     absl::FunctionRef<void(const Repeat&)> start_trip) {
+                     absl::FunctionRef<void(const WhileStep&)> start_trip) {
   if (!IsControl(step)) return emit(step);
   const auto new_block = [&](const char* name) {
     return llvm::BasicBlock::Create(b.getContext(), name, b.GetInsertBlock()->getParent());
@@ -17,27 +17,27 @@ void EmitControlFlow(llvm::IRBuilderBase& b, const Step& step,
     for (const Step& inner : steps) EmitControlFlow(b, inner, emit, read, start_trip);
   };
   llvm::BasicBlock* after = new_block("after");
-  if (const auto* repeat = std::get_if<Repeat>(&step.form)) {
+  if (const auto* loop = std::get_if<WhileStep>(&step.form)) {
     llvm::BasicBlock *test = new_block("while"), *body = new_block("do");
     b.CreateBr(test);
-    fill(test, repeat->condition);
-    b.CreateCondBr(b.CreateIsNotNull(read(repeat->predicate, 8)), body, after);
+    fill(test, loop->condition);
+    b.CreateCondBr(b.CreateIsNotNull(read(loop->predicate, 8)), body, after);
     b.SetInsertPoint(body);
-    start_trip(*repeat);
-    fill(b.GetInsertBlock(), repeat->body);
+    start_trip(*loop);
+    fill(b.GetInsertBlock(), loop->body);
     b.CreateBr(test);
   } else {
-    const Choice& choice = std::get<Choice>(step.form);
+    const ConditionalStep& conditional = std::get<ConditionalStep>(step.form);
     llvm::Value* selector =
-        choice.is_by_predicate
-            ? b.CreateZExt(b.CreateIsNull(read(choice.selector, 8)), b.getInt32Ty())
-            : read(choice.selector, 32);
+        conditional.is_by_predicate
+            ? b.CreateZExt(b.CreateIsNull(read(conditional.selector, 8)), b.getInt32Ty())
+            : read(conditional.selector, 32);
     llvm::BasicBlock* last = new_block("otherwise");
     llvm::SwitchInst* dispatch = b.CreateSwitch(selector, last);
-    for (size_t i = 0; i < choice.branches.size(); ++i) {
-      llvm::BasicBlock* block = i + 1 == choice.branches.size() ? last : new_block("case");
+    for (size_t i = 0; i < conditional.branches.size(); ++i) {
+      llvm::BasicBlock* block = i + 1 == conditional.branches.size() ? last : new_block("case");
       if (block != last) dispatch->addCase(b.getInt32(i), block);
-      fill(block, choice.branches[i]);
+      fill(block, conditional.branches[i]);
       b.CreateBr(after);
     }
   }

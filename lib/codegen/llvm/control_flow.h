@@ -14,6 +14,6 @@ namespace hlorun::codegen {
 void EmitControlFlow(
     llvm::IRBuilderBase& b, const Step& step, absl::FunctionRef<void(const Step&)> emit,
     absl::FunctionRef<llvm::Value*(BufferId buffer, int bits)> read,
-    absl::FunctionRef<void(const Repeat&)> start_trip = [](const Repeat&) {});
+    absl::FunctionRef<void(const WhileStep&)> start_trip = [](const WhileStep&) {});
 
 }  // namespace hlorun::codegen

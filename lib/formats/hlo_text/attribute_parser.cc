@@ -104,6 +104,18 @@ void Parse(Scanner& scanner, std::vector<Alias>& aliases) {
   });
 }
 
+// `{(0, {}), (1, {2})}`
+void Parse(Scanner& scanner, std::vector<Donor>& donors) {
+  scanner.Expect('{');
+  scanner.List('}', [&] {
+    scanner.Expect('(');
+    const int64_t input = scanner.Integer();
+    scanner.Expect(',');
+    donors.push_back({input, scanner.IntegerList()});
+    scanner.Expect(')');
+  });
+}
+
 void Parse(Scanner& scanner, std::vector<SliceDim>& slice) {
   scanner.Expect('{');
   scanner.List('}', [&] {

@@ -3,6 +3,8 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
 
 #include "formats/arrays/literal_parser.h"
 #include "formats/hlo_text/attribute_parser.h"
@@ -31,6 +33,22 @@ CallConfig ParseCallConfig(std::string_view text) {
   if (text.starts_with('"') && !absl::CUnescape(bytes.substr(1, bytes.size() - 2), &bytes))
     return RefusedConfig{ExitStatus::kBadInput, "backend_config has an invalid escape sequence"};
   return OpaqueConfig{std::move(bytes)};
+}
+
+// Text has Op::kOnDevices as a custom call, with `backend_config={"count":4}`.
+void RecognizeOnDevices(Instruction& x) {
+  if (!x.Is(Op::kCustomCall) || x.attrs<CustomCallAttrs>().target != OnDevicesAttrs::kTarget)
+    return;
+  int64_t count = 0;
+  const std::string config(x.annotation("backend_config"));
+  x.op = Op::kOnDevices;
+  x.attributes = OnDevicesAttrs{
+      absl::SimpleAtoi(absl::StripSuffix(absl::StripPrefix(config, R"({"count":)"), "}"), &count)
+          ? count
+          : 0};
+  x.annotations.erase(
+      std::ranges::remove(x.annotations, "backend_config", &Annotation::name).begin(),
+      x.annotations.end());
 }
 
 class Parser {
@@ -183,6 +201,7 @@ class Parser {
       scanner_.List(')', [&] { instruction->operands.push_back(ParseOperand(scope)); });
     }
     ParseAttributes(scope, *instruction, is_operand);
+    RecognizeOnDevices(*instruction);
     if (opcode.wrapped) instruction = WrapInAsyncStart(std::move(instruction));
     if (!has_shape) instruction->shape = growth_.InferWithinLimits(*instruction);
     growth_.Count(*scope.computation, *instruction);

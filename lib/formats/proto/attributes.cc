@@ -15,6 +15,7 @@ class AttributeReader {
   AttributeReader(const schema::Instruction& message, const Instruction& x) : m_(message), x_(x) {}
 
   void operator()(NoAttrs&) const {}
+  void operator()(OnDevicesAttrs&) const {}  // no proto has that op
   void operator()(ConstantAttrs& attrs) const { attrs.elided = true; }
   void operator()(ParameterAttrs& attrs) const { attrs.number = m_.parameter_number(); }
   void operator()(IndexAttrs& attrs) const { attrs.index = m_.tuple_index(); }

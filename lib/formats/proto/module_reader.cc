@@ -46,6 +46,8 @@ ModuleConfig ConfigOf(const schema::Module& header) {
                                   ? AliasKind::kMust
                                   : AliasKind::kMay});
   }
+  for (const auto& entry : header.buffer_donor().entries())
+    config.donors.push_back({entry.parameter_number(), DimsOf(entry.parameter_shape_index())});
   return config;
 }
 

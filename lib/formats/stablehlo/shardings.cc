@@ -30,9 +30,7 @@ std::optional<std::pair<std::string_view, std::string>> ShardingIn(const Diction
 }
 
 bool KeepShardingsOfArguments(const Operation& function, const Computation& entry) {
-  Dictionaries all;
-  for (const Argument& argument : function.regions[0].arguments) all.push_back(argument.attributes);
-  all = OfEitherForm(function, "arg_attrs", std::move(all));
+  const Dictionaries all = ArgumentAttributesOf(function);
   bool has_any = false;
   for (size_t i = 0; Instruction* parameter : entry.parameters()) {
     if (const auto sharding = ShardingIn(all, i++)) {
@@ -66,6 +64,12 @@ bool KeepShardingsOfResults(const Operation& function, Computation& entry) {
 }
 
 }  // namespace
+
+std::vector<std::optional<Attribute>> ArgumentAttributesOf(const Operation& function) {
+  Dictionaries all;
+  for (const Argument& argument : function.regions[0].arguments) all.push_back(argument.attributes);
+  return OfEitherForm(function, "arg_attrs", std::move(all));
+}
 
 std::vector<std::optional<Attribute>> ResultAttributesOf(const Operation& function) {
   return OfEitherForm(function, "res_attrs", function.result_attributes);

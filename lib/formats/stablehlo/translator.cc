@@ -44,6 +44,19 @@ void KeepResultNames(const Operation& function, Computation& entry) {
     AnnotateWithOrigin(entry.module(), *entry.root, {absl::StrJoin(names, ";")});
 }
 
+void KeepDonations(const Operation& function, ModuleConfig& config) {
+  const bool gives_tuple = function.regions[0].results.size() != 1;
+  for (int64_t i = 0; const std::optional<Attribute>& attributes : ArgumentAttributesOf(function)) {
+    if (attributes && attributes->Fields().Find({"tf.aliasing_output"})) {
+      const int64_t output = attributes->Fields().Integer({"tf.aliasing_output"});
+      config.aliases.push_back({gives_tuple ? Dims{output} : Dims(), i, {}, AliasKind::kMay});
+    } else if (attributes && attributes->Fields().Bool({"jax.buffer_donor"})) {
+      config.donors.push_back({i});
+    }
+    ++i;
+  }
+}
+
 }  // namespace
 
 void Translator::TranslateModule() {
@@ -53,6 +66,7 @@ void Translator::TranslateModule() {
   module_.entry = Translate(entry, entry.op->location);
   const bool has_shardings = KeepShardings(*entry.op, *module_.entry);
   KeepResultNames(*entry.op, *module_.entry);
+  KeepDonations(*entry.op, module_.config);
   std::vector<std::string> meshes;
   for (const auto& [name, mesh] : meshes_)
     meshes.push_back(fmt::format("{} = {}", name, mesh.Text()));

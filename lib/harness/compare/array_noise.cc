@@ -215,8 +215,8 @@ double ArrayNoise::RootMeanSquareAllowed() const {
   constexpr double kMargin = 1.15, kSpreads = 2.3, kSpreadsOfOne = 0.6;
   const double count = IndependentErrors();
   const double by_chance = kMargin * (1 + kSpreads / std::sqrt(count) + kSpreadsOfOne / count);
-  // What a loud run did beyond its loudness was a jump, which a backend may make too.
-  const bool has_jumped = loudest_ > by_chance * kLoudness / std::numbers::sqrt2;
+  // What a loud run did beyond its scale was a jump, which a backend may make too.
+  const bool has_jumped = loudest_ > by_chance * kLoudScale / std::numbers::sqrt2;
   return std::max({by_chance, has_jumped ? loudest_ : 0,
                    most_deviations_ / std::sqrt(static_cast<double>(count_))});
 }

@@ -7,7 +7,7 @@ namespace hlorun {
 
 // Ordinary runs give each element's deviation. Loud ones, whose errors are this many times as
 // large, show what is about to jump, as after a `round` or an argmax.
-inline constexpr int kLoudness = 4;
+inline constexpr int kLoudScale = 4;
 
 struct Effort {
   int64_t ordinary, loud;

@@ -13,6 +13,7 @@ struct Comparison {
   Dims failed;           // by leaf
   // What was left out, and what could hardly have failed. A line each.
   std::vector<std::string> warnings;
+  std::string note;  // on how the values were matched
   bool is_identical = false;
   double margin = 0;  // the largest error, as a share of what is allowed
   // Of the output that hides most: the least relative change of it that would have failed.

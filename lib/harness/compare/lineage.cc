@@ -109,7 +109,7 @@ class Analysis {
     if (x.Has(kAliases) && std::ssize(all) == x.shape.LeafCount()) return all;
     if (x.Is(Op::kWhile)) return OfLoop(x, all);
     if (x.Is(Op::kConditional)) return OfBranches(x, operands);
-    if (IsOnDevices(x)) return Of(*x.called[0], operands);
+    if (x.Is(Op::kOnDevices)) return Of(*x.called[0], operands);
     if (x.Is(Op::kTopK)) return OfOrdering(x, all);
     if ((x.Is(Op::kSort) || x.Is(Op::kReduce)) && !Rounds(x) && x.shape.is_tuple())
       return OfOrdering(x, all);

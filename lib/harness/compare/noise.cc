@@ -49,13 +49,12 @@ std::vector<Literal> Noise::RunOnce(int64_t number, bool is_loud) {
     program_ = Compile(Perturbed(*plain_, allows_tf32_), cpu_.device(), cpu_.options);
     run_ = program_->NewRun(cpu_.device());
   }
-  std::vector<Shape> declared;
-  for (const Instruction* x : module_.entry->parameters()) declared.push_back(x->shape);
   const auto u32 = [](uint64_t value) { return Literal::Filled(Shape(Type::kU32), {value}); };
-  run_->Upload(Join(PadArguments(declared, arguments_),
-                    Arguments{u32(SeedOf(number, is_loud)), u32(is_loud ? kLoudness : 1)}));
   HostState host = experiment_.host;
-  const Literal result = run_->Download(run_->Execute(host));
+  const Literal result =
+      run_->Evaluate(Join(PadArguments(module_.entry->ParameterShapes(), arguments_),
+                          Arguments{u32(SeedOf(number, is_loud)), u32(is_loud ? kLoudScale : 1)}),
+                     host);
   const Shape& shape = module_.entry->root->shape;
   const bool has_sizes = result.shape().LeafCount() > shape.LeafCount();
   return Join((has_sizes ? TrimResult(shape, result) : result).Leaves(),
@@ -74,7 +73,7 @@ void Noise::Measure(const Dims& arrays, Effort effort) {
       for (const int64_t array : arrays) {
         if (std::ssize(kept(array)) > number) continue;
         if (leaves.empty()) leaves = RunOnce(number, is_loud);
-        kept(array).push_back(array < std::ssize(leaves) ? leaves[array].Clone() : Literal());
+        kept(array).push_back(array < std::ssize(leaves) ? leaves[array] : Literal());
       }
     }
   }

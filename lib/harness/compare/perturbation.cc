@@ -82,8 +82,8 @@ uint32_t SaltOf(const Instruction& x, int depth = 2) {
 // Copies one computation. Combiners and comparators get no seed, and are only widened.
 class Copier {
  public:
-  Copier(Computation& into, Value seed, Value loudness, bool allows_tf32)
-      : into_(into), seed_(seed), loudness_(loudness), allows_tf32_(allows_tf32) {}
+  Copier(Computation& into, Value seed, Value noise_scale, bool allows_tf32)
+      : into_(into), seed_(seed), noise_scale_(noise_scale), allows_tf32_(allows_tf32) {}
 
   Value Copy(const Computation& source, const Operands& arguments) {
     Operands copies;
@@ -104,7 +104,7 @@ class Copier {
   Value Copy(Builder& b, const Instruction& x, Operands operands) {
     if (seed_ != nullptr && x.Is(Op::kWhile)) return b.Element(CopyLoop(b, x, operands[0]), 0);
     if (seed_ != nullptr && x.Is(Op::kConditional)) return CopyConditional(b, x, operands);
-    if (IsOnDevices(x)) return CopyOnDevices(b, x, operands);
+    if (x.Is(Op::kOnDevices)) return CopyOnDevices(b, x, operands);
     if (KeepsItsTypes(x)) {
       for (int64_t i = 0; i < x.operand_count(); ++i)
         operands[i] = ConvertedTo(b, operands[i], x.operand(i)->shape);
@@ -141,7 +141,7 @@ class Copier {
     return &copy;
   }
 
-  // It takes a tuple that starts with its argument, the seed and the loudness.
+  // It takes a tuple that starts with its argument, the seed and the noise's scale.
   using Finish = absl::FunctionRef<Value(Builder&, Value result, const Operands& given)>;
   Computation* WithSeed(const Computation& source, const Shape& parameter, Finish finish) {
     Computation& copy = *into_.module().AddComputation(source.name);
@@ -161,7 +161,7 @@ class Copier {
       return inner.Compare(Direction::kLt, trips,
                            inner.Like(trips, is_counted ? UINT32_MAX : most));
     };
-    state = b.Tuple({state, seed_, loudness_, b.Like(seed_, 0)});
+    state = b.Tuple({state, seed_, noise_scale_, b.Like(seed_, 0)});
     Instruction pattern(x);
     pattern.called[kLoopCondition] =
         WithSeed(*x.called[kLoopCondition], state->shape,
@@ -170,10 +170,10 @@ class Copier {
                  });
     pattern.called[kLoopBody] = WithSeed(
         *x.called[kLoopBody], state->shape, [&](Builder& inner, Value next, const Operands& given) {
-          Value loudness = inner.Select(is_within(inner, given[3], kMostNoisyTrips), given[2],
-                                        inner.Like(given[2], 0));
+          Value noise_scale = inner.Select(is_within(inner, given[3], kMostNoisyTrips), given[2],
+                                           inner.Like(given[2], 0));
           return inner.Tuple(
-              {next, given[1], loudness, inner.Add(given[3], inner.Like(given[3], 1))});
+              {next, given[1], noise_scale, inner.Add(given[3], inner.Like(given[3], 1))});
         });
     return b.Clone(pattern, {state}, state->shape);
   }
@@ -181,7 +181,7 @@ class Copier {
   Value CopyConditional(Builder& b, const Instruction& x, Operands operands) {
     Instruction pattern(x);
     for (size_t i = 0; i < x.called.size(); ++i) {
-      operands[i + 1] = b.Tuple({operands[i + 1], seed_, loudness_});
+      operands[i + 1] = b.Tuple({operands[i + 1], seed_, noise_scale_});
       pattern.called[i] = WithSeed(*x.called[i], operands[i + 1]->shape,
                                    [](Builder&, Value result, const Operands&) { return result; });
     }
@@ -195,17 +195,17 @@ class Copier {
       parameters.push_back(Widened(parameter->shape));
     Computation& copy = *into_.module().AddComputation(source.name);
     Operands given;
-    for (const Shape& shape : Join(parameters, std::vector{seed_->shape, loudness_->shape}))
+    for (const Shape& shape : Join(parameters, std::vector{seed_->shape, noise_scale_->shape}))
       given.push_back(Builder(copy, x).Parameter(std::ssize(given), shape));
     copy.root =
         Copier(copy, given[given.size() - 2], given.back(), allows_tf32_).Copy(source, given);
     Instruction pattern(x);
     pattern.called = {&copy};
-    return b.Clone(pattern, Join(operands, Operands{seed_, loudness_}), Widened(x.shape));
+    return b.Clone(pattern, Join(operands, Operands{seed_, noise_scale_}), Widened(x.shape));
   }
 
   RoundingErrors ErrorsOf(Builder& b, const Instruction& x) const {
-    return {b, b.Multiply(seed_, b.Like(seed_, SaltOf(x) * 0x9e3779b1U | 1U)), loudness_};
+    return {b, b.Multiply(seed_, b.Like(seed_, SaltOf(x) * 0x9e3779b1U | 1U)), noise_scale_};
   }
 
   // A stable factorization is the exact one of a matrix nearby, so the errors go in as well as out.
@@ -324,7 +324,7 @@ class Copier {
   }
 
   Computation& into_;
-  Value seed_, loudness_;
+  Value seed_, noise_scale_;
   bool allows_tf32_;
   absl::flat_hash_set<Value> coarse_;  // those that have been through a half-precision rounding
 };
@@ -351,9 +351,9 @@ std::unique_ptr<Module> Perturbed(const Module& plain, bool allows_tf32) {
     arguments.push_back(
         ConvertedTo(b, b.Parameter(std::ssize(arguments), x->shape), Widened(x->shape)));
   Value seed = b.Parameter(std::ssize(arguments), Shape(Type::kU32));
-  Value loudness = b.Parameter(std::ssize(arguments) + 1, Shape(Type::kU32));
-  entry.root = Copier(entry, seed, loudness, allows_tf32).Copy(source, arguments);
-  copy->config.aliases.clear();
+  Value noise_scale = b.Parameter(std::ssize(arguments) + 1, Shape(Type::kU32));
+  entry.root = Copier(entry, seed, noise_scale, allows_tf32).Copy(source, arguments);
+  copy->config.DropDonations();
   copy->RemoveUncalledComputations();
   return copy;
 }

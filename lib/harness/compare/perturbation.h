@@ -10,7 +10,7 @@ namespace hlorun {
 std::unique_ptr<Module> InCommonOps(const Module& module, const PassContext& context);
 
 // Such a module with each rounding perturbed at random. It takes two more u32 scalars, a seed and a
-// loudness (see RoundingErrors). It holds f16 and bf16 values in f32, its results too.
+// scale (see RoundingErrors). It holds f16 and bf16 values in f32, its results too.
 std::unique_ptr<Module> Perturbed(const Module& plain, bool allows_tf32);
 
 }  // namespace hlorun

@@ -41,7 +41,7 @@ Value RoundingErrors::OfFactor(Value x, int mantissa_bits) const {
 
 Value RoundingErrors::OfRoundedConstant(Value x, Type half) const {
   Value unit = b_.Convert(b_.BitcastConvert(draw_, Type::kS32), x->type());
-  Value error = b_.Multiply(b_.Multiply(unit, b_.Convert(loudness_, x->type())),
+  Value error = b_.Multiply(b_.Multiply(unit, b_.Convert(noise_scale_, x->type())),
                             b_.Like(unit, 0x1p-32 * StepOf(half)));
   return b_.Select(HasFewDigits(x, FormatOf(half).mantissa_bits), x,
                    b_.Multiply(x, b_.Add(error, b_.Like(error, 1))));
@@ -49,8 +49,8 @@ Value RoundingErrors::OfRoundedConstant(Value x, Type half) const {
 
 Value RoundingErrors::OnGrid(Value x, int mantissa_bits, bool may_truncate) const {
   const double steps = std::ldexp(1, FormatOf(Type::kF32).mantissa_bits - mantissa_bits);
-  Value width = b_.Binary(Op::kMaximum, b_.Multiply(loudness_, b_.Like(loudness_, steps)),
-                          b_.Like(loudness_, 1));
+  Value width = b_.Binary(Op::kMaximum, b_.Multiply(noise_scale_, b_.Like(noise_scale_, steps)),
+                          b_.Like(noise_scale_, 1));
   Value shift =
       b_.Binary(Op::kRemainder, b_.Binary(Op::kShiftRightLogical, draw_, b_.Like(draw_, 8)), width);
   Value half = b_.Divide(width, b_.Like(width, 2));
@@ -132,8 +132,8 @@ Value RoundingErrors::InSteps(Value x, double steps, Type type, Value size) cons
 }
 
 Value RoundingErrors::Amplitude(Value size, double steps, Type type) const {
-  Value loudness = b_.Convert(loudness_, size->type());
-  return b_.Multiply(size, b_.Multiply(loudness, b_.Like(loudness, steps * StepOf(type))));
+  Value noise_scale = b_.Convert(noise_scale_, size->type());
+  return b_.Multiply(size, b_.Multiply(noise_scale, b_.Like(noise_scale, steps * StepOf(type))));
 }
 
 Value RoundingErrors::SquareOf(Value x) const {

@@ -6,13 +6,13 @@
 namespace hlorun {
 
 // The errors follow from the values and from `draw`, a u32 scalar, so equal values get equal ones,
-// as they do from real rounding. `loudness`, a u32 power of two or 0, multiplies their size.
+// as they do from real rounding. `noise_scale`, a u32 power of two or 0, multiplies their size.
 class RoundingErrors {
  public:
   using Value = Instruction*;
 
-  RoundingErrors(Builder& b, Value draw, Value loudness)
-      : b_(b), draw_(draw), loudness_(loudness) {}
+  RoundingErrors(Builder& b, Value draw, Value noise_scale)
+      : b_(b), draw_(draw), noise_scale_(noise_scale) {}
 
   // Rounds f32 to the steps of f16 or bf16, but with their grid shifted. Exact values stay.
   Value OnShiftedGrid(Value x, Type half) const;
@@ -42,7 +42,7 @@ class RoundingErrors {
   Value IsExact(Value result) const;
 
   Builder& b_;
-  Value draw_, loudness_;
+  Value draw_, noise_scale_;
 };
 
 }  // namespace hlorun

@@ -63,7 +63,7 @@ Tolerance::Tolerance(const Request& request, const Module& module)
   for (const Computation* computation : module.CalledComputations()) {
     for (const Instruction* x : computation->instructions()) {
       is_approximate_ =
-          is_approximate_ || x->Has(kApproximate) || (x->Is(Op::kCustomCall) && !IsOnDevices(*x)) ||
+          is_approximate_ || x->Has(kApproximate) || x->Is(Op::kCustomCall) ||
           (x->Has(kCollective) && !x->called.empty() && IsInexact(x->called[0]->root->type())) ||
           x->Is(Op::kRng) || IsComplex(x->type());
       rounds_ = rounds_ || is_approximate_ || (IsInexact(x->type()) && x->Has(kElementwise));

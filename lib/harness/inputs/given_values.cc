@@ -12,10 +12,7 @@ namespace hlorun {
 namespace {
 
 Shape ParameterShapes(const Module& module) {
-  Shape all;
-  for (const Instruction* parameter : module.entry->parameters())
-    all.elements.push_back(parameter->shape);
-  return all;
+  return Shape::Tuple(module.entry->ParameterShapes());
 }
 
 // NumPy's formats have no tuples or tokens, so a golden may be just the arrays of the result.

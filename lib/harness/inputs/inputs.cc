@@ -1,167 +1,110 @@
 #include "harness/inputs/inputs.h"
 
-#include <cmath>
-#include <random>
-
-#include "harness/inputs/input_domains.h"
-#include "harness/inputs/model_roles.h"
-#include "ir/on_devices.h"
-#include "ir/rewrite.h"
-#include "passes/support_check.h"
+#include "formats/proto/files.h"
+#include "harness/metadata.h"
+#include "support/progress.h"
 
 namespace hlorun {
-namespace {
 
-// The standard fixes this engine's numbers, but not those of its distributions.
-using Random = std::mt19937_64;
-
-double UnitInterval(Random& random) { return static_cast<double>(random() >> 11) * 0x1p-53; }
-
-void FillIntegers(Literal& array, const Domain& domain, Random& random) {
-  constexpr int64_t kUsualLimit = 100;
-  const Type type = array.type();
-  const auto high = static_cast<int64_t>(
-      std::min<uint64_t>(MaxInteger(type), domain.largest_index.value_or(kUsualLimit)));
-  const int64_t low = domain.is_positive     ? std::min<int64_t>(1, high)
-                      : domain.largest_index ? 0
-                                             : std::max(MinInteger(type), -kUsualLimit);
-  for (int64_t i = 0, size = array.size(); i < size; ++i)
-    array.Set(i, {low + random() % (high - low + 1)});
+Recording ReadCall(Job& job, const std::string& snapshot) {
+  const InputFile file(snapshot);
+  if (!HoldsModuleProto(file)) BadInput({}, "{} is cut short, damaged or no snapshot", file.name());
+  job.watch().Add(file);
+  return proto::ReadRecordings(file).at(0);
 }
 
-void FillFloats(Literal& array, const Domain& domain, Random& random) {
-  const Type type = array.type();
-  const bool is_positive = domain.is_positive || !FormatOf(PartType(type)).has_sign();
-  const double scale = domain.fan_in > 3 ? std::sqrt(3 / static_cast<double>(domain.fan_in)) : 1;
-  const auto draw = [&] {
-    return is_positive ? 0.5 + UnitInterval(random) : (2 * UnitInterval(random) - 1) * scale;
-  };
-  for (int64_t i = 0, size = array.size(); i < size; ++i) {
-    const double real = draw();
-    array.Set(i, MakeScalar(type, {real, IsComplex(type) ? draw() : 0}));
-  }
+bool HasRecordedResult(const Recording& recording, const InputOptions& options) {
+  return recording.result && options.replays() && options.given.settings.empty();
 }
 
-// Weights keep the size of the signal, so that the last layer still shows what the first one did.
-void FillAsModel(Literal& array, Domain domain, const ModelRole& role, Random& random) {
-  const Type type = array.type();
-  domain.is_positive = role.is_positive;
-  if (!IsInexact(type)) return FillIntegers(array, domain, random);
-  const auto gain = static_cast<double>(role.attenuation);
-  const bool is_near_one =
-      role.is_scale || role.is_positive || !FormatOf(PartType(type)).has_sign();
-  const double radius = is_near_one       ? 0.25
-                        : role.fan_in > 1 ? std::sqrt(3 * gain / static_cast<double>(role.fan_in))
-                        : role.is_offset  ? 0.0625
-                                          : 1;
-  const auto draw = [&] { return (2 * UnitInterval(random) - 1) * radius; };
-  for (int64_t i = 0, size = array.size(); i < size; ++i) {
-    const double real = draw() + (is_near_one ? 1 : 0);
-    array.Set(i, MakeScalar(type, {real, IsComplex(type) ? draw() : 0}));
-  }
+Inputs::Inputs(Job& job, const Subject& subject, InputOptions options)
+    : job_(job),
+      module_(subject.module()),
+      options_(std::move(options)),
+      recording_(subject.recording()),
+      current_{.experiment = job.experiment()} {
+  if (!options_.replays()) recording_.arguments.reset();
+  if (options_.mode && std::ranges::count(options_.given.expected, kRecorded) > 0)
+    BadInput({}, "--expected=recorded is for the recorded inputs, which --input-mode replaces");
 }
 
-// Every exponent of the normal numbers is as likely as any other.
-void SpreadOverExponents(Literal& array, const Domain& domain, Random& random) {
-  const FloatFormat& format = FormatOf(PartType(array.type()));
-  const uint64_t least = uint64_t{1} << format.mantissa_bits;
-  const auto draw = [&] {
-    const uint64_t sign =
-        format.has_sign() && !domain.is_positive && random() % 2 == 1 ? format.sign_bit() : 0;
-    return sign | (least + random() % (format.max_finite_bits() - least + 1));
-  };
-  for (int64_t i = 0, size = array.size(); i < size; ++i)
-    array.Set(i, {draw(), IsComplex(array.type()) ? draw() : 0});
-}
-
-// Overwrites about a quarter of the elements.
-void MixInEdges(Literal& array, Random& random) {
-  const Type type = array.type(), part = PartType(type);
-  std::vector<uint64_t> edges;
-  if (IsInexact(type)) {
-    const FloatFormat& format = FormatOf(part);
-    for (const double value :
-         std::initializer_list<double>{NAN, INFINITY, -INFINITY, 0.0, -0.0, 1, -1})
-      edges.push_back(EncodeFloat(part, value));
-    edges.insert(edges.end(), {1, format.max_finite_bits(),
-                               EncodeFloat(part, -DecodeFloat(part, format.max_finite_bits()))});
-  } else {
-    edges = {static_cast<uint64_t>(MinInteger(type)), MaxInteger(type), 0,
-             static_cast<uint64_t>(WrapInteger(type, -1))};
-  }
-  const auto edge = [&] { return edges[random() % edges.size()]; };
-  for (int64_t i = 0, size = array.size(); i < size; ++i) {
-    if (random() % 4 == 0) array.Set(i, {edge(), IsComplex(type) ? edge() : 0});
-  }
-}
-
-Literal Generate(const Shape& shape, std::span<const Domain> domains, Random& random,
-                 InputMode mode = InputMode::kNormal, std::span<const ModelRole> roles = {}) {
-  Literal value(shape);
-  for (size_t i = 0; Literal& leaf : value.Leaves()) {
-    const Domain& domain = domains[i++];
-    if (!leaf.shape().is_array()) continue;
-    if (domain.only_value) {
-      for (int64_t at = 0; at < leaf.size(); ++at) leaf.Set(at, *domain.only_value);
-    } else if (mode == InputMode::kZeros || mode == InputMode::kIota) {
-      for (int64_t at = 0; at < leaf.size(); ++at)
-        leaf.Set(at,
-                 MakeScalar(leaf.type(), mode == InputMode::kIota ? static_cast<double>(at) : 0));
-    } else if (mode == InputMode::kModel) {
-      FillAsModel(leaf, domain, roles[i - 1], random);
-    } else if (mode == InputMode::kWide && IsInexact(leaf.type())) {
-      SpreadOverExponents(leaf, domain, random);
-    } else {
-      (IsInexact(leaf.type()) ? FillFloats : FillIntegers)(leaf, domain, random);
-      if (mode == InputMode::kEdge) MixInEdges(leaf, random);
+const Iteration& Inputs::Load(int64_t number) {
+  if (number == current_.number) return current_;
+  const uint64_t seed = options_.seed + number;
+  job_.RequireRoom(Footprint::OfArguments(module_));
+  if (const size_t count = options_.calls.size(); count > 0) {
+    Progress::ShowDetail(fmt::format("{}: call {} of {}", module_.name, number + 1, count));
+    if (number % count != call_) {
+      given_.reset();
+      recording_ = ReadCall(job_, options_.calls[call_ = number % count]);
     }
   }
-  return value;
+  if (!given_) given_.emplace(module_, options_.given, recording_, job_.watch());
+  std::optional<Arguments> given = given_->Arguments(number);
+  current_.arguments =
+      given ? std::move(*given)
+            : GenerateArguments(module_, seed, options_.mode.value_or(InputMode::kNormal));
+  given_->ApplySettings(current_.arguments);
+  current_.infeed = given_->Infeed();
+  current_.experiment.host = {.rng_seed = options_.keeps_rng_seed ? options_.seed : seed,
+                              .infeed = current_.infeed};
+  current_.golden = given_->Golden(number);
+  current_.golden_details = given_->golden_details();
+  current_.number = number;
+  return current_;
 }
 
-}  // namespace
-
-std::vector<Literal> TurnConstantsIntoParameters(Module& module) {
-  InlineEvery(Op::kCall, module);
-  std::vector<Literal> values;
-  const int64_t first = std::ssize(module.entry->parameters());
-  Rewrite(*module.entry, [&](Builder& b, Instruction& x) -> Instruction* {
-    if (!x.IsLiteral() || !x.shape.is_array()) return nullptr;
-    values.push_back(x.literal());
-    return b.Parameter(first + std::ssize(values) - 1, x.shape);
-  });
-  return values;
-}
-
-std::vector<Literal> GenerateArguments(const Module& module, uint64_t seed, InputMode mode) {
-  const std::unique_ptr<Module> of_device =
-      module.config.is_stacked && IsOnDevices(*module.entry->root)
-          ? DeviceProgramOf(*module.entry->root)
-          : nullptr;
-  const Module& uses = of_device ? *of_device : module;
-  const std::vector<std::vector<Domain>> domains = InputDomains(uses);
-  const auto roles = mode == InputMode::kModel
-                         ? ModelRoles(uses)
-                         : std::vector<std::vector<ModelRole>>(domains.size());
-  Random random(seed);
-  std::vector<Literal> arguments;
-  for (const Instruction* parameter : module.entry->parameters()) {
-    RequireRunnable(*parameter);
-    arguments.push_back(Generate(parameter->shape, domains[arguments.size()], random, mode,
-                                 roles[arguments.size()]));
+void Inputs::ForEachIteration(bool compares, absl::FunctionRef<void(const Iteration&)> body) {
+  Load(0);
+  for (const std::string& note : given_.value().notes()) job_.Say("note: " + note);
+  for (const std::string& warning : given_.value().warnings()) job_.Warn(warning);
+  const int64_t count = IterationCount(compares);
+  JobResult& result = job_.result();
+  for (int64_t number = 0; number < count && result.status == ExitStatus::kOk; ++number) {
+    Load(result.iteration = number);
+    current_.is_last = number + 1 == count;
+    body(current_);
+    job_.RequireFilesUnchanged();
   }
-  return arguments;
+  if (count > 1 && result.status != ExitStatus::kOk) job_.Say(WhichIterationFailed());
 }
 
-void FillElidedConstants(Module& module, uint64_t seed) {
-  Random random(seed);
-  for (const Computation* computation : module.Computations()) {
-    for (Instruction* x : computation->instructions()) {
-      if (!x->Is(Op::kConstant) || x->IsLiteral()) continue;
-      x->attributes =
-          ConstantAttrs{Generate(x->shape, std::vector<Domain>(x->shape.LeafCount()), random)};
-    }
+int64_t Inputs::IterationCount(bool compares) const {
+  const int64_t held =
+      compares ? std::max(given_.value().RunCount(), std::ssize(options_.calls)) : 1;
+  if (options_.iterations && *options_.iterations < held) {
+    job_.Warn(fmt::format("the files hold {} runs, and --iterations leaves {} of them out", held,
+                          held - *options_.iterations));
   }
+  return options_.iterations.value_or(held);
+}
+
+std::string Inputs::WhichIterationFailed() const {
+  if (!options_.calls.empty()) {
+    return fmt::format("that is in call {} of {}, {}", call_ + 1, options_.calls.size(),
+                       options_.calls[call_]);
+  }
+  return fmt::format("iteration {} failed{}", current_.number + 1,
+                     are_generated()
+                         ? fmt::format("; --seed={} repeats it", options_.seed + current_.number)
+                         : "");
+}
+
+std::string Inputs::GeneratedOnes() const {
+  constexpr size_t kMostNamed = 4;
+  std::vector<std::string> names;
+  for (const Instruction* x : module_.entry->parameters()) {
+    if (are_generated() && !given_.value().IsSet(x->parameter_number()))
+      names.push_back(ScopeOf(*x).empty() ? x->name : ScopeOf(*x));
+  }
+  if (names.empty()) return "";
+  const std::string how =
+      fmt::format("generated, with --seed={} --input-mode={}", options_.seed + current_.number,
+                  SpellingOf(options_.mode.value_or(InputMode::kNormal)));
+  if (names.size() == current_.arguments.size()) return "all inputs were " + how;
+  return fmt::format("{} of {} inputs were {}: {}{}", names.size(), current_.arguments.size(), how,
+                     fmt::join(names | std::views::take(kMostNamed), ", "),
+                     names.size() > kMostNamed ? ", ..." : "");
 }
 
 }  // namespace hlorun

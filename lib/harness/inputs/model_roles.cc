@@ -30,7 +30,7 @@ bool Carries(const Instruction& x) {
   return x.Has(kView) || (x.Has(kAliases) && !x.Is(Op::kTuple) && !x.Is(Op::kAfterAll)) ||
          x.Is(Op::kConvert) || x.Is(Op::kBitcast) || x.Is(Op::kDynamicSlice) || x.Is(Op::kGather) ||
          x.Is(Op::kPad) || x.Is(Op::kReducePrecision) ||
-         (x.Is(Op::kCustomCall) && x.operand_count() == 1 &&
+         ((x.Is(Op::kCustomCall) || x.Is(Op::kOnDevices)) && x.operand_count() == 1 &&
           Compatible(x.shape, x.operand(0)->shape));
 }
 

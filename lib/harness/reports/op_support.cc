@@ -37,6 +37,7 @@ std::string OpSupportTable() {
   std::string table = "| Op | `interpreter` | `cpu` | `gpu`, `gpu-sim` |\n|---|---|---|---|\n";
   for (size_t i = 0; i < AllOps().size(); ++i) {
     const auto op = static_cast<Op>(i);
+    if (Has(op, kOurs)) continue;
     const std::string_view shared = SharedTreatment(op);
     table += fmt::format("| `{0}` | {1} | {2} | {3} |\n", Name(op),
                          shared.empty() ? "evaluated" : shared,

@@ -46,13 +46,16 @@ struct BufferLife {
   int64_t offset, bytes, first_use, last_use;
 };
 
-std::vector<BufferLife> LivesInArena(const Program& program) {
+std::vector<BufferLife> BufferLives(const Program& program) {
   std::vector<BufferLife> lives;
   if (program.plan() == nullptr) return lives;
+  int64_t end = program.plan()->arena_bytes;  // results are drawn above the arena
   for (const Buffer& buffer : program.plan()->buffers) {
-    if (buffer.kind == Buffer::Kind::kArena)
-      lives.push_back(
-          {buffer.origin->name, buffer.place, buffer.bytes(), buffer.first_use, buffer.last_use});
+    const bool is_result = buffer.kind == Buffer::Kind::kResult;
+    if (buffer.kind != Buffer::Kind::kArena && !is_result) continue;
+    lives.push_back({buffer.origin->name, is_result ? end : buffer.offset, buffer.bytes(),
+                     buffer.first_use, buffer.last_use});
+    if (is_result) end += buffer.bytes();
   }
   return lives;
 }
@@ -150,7 +153,7 @@ std::string PageOf(const PageContents& contents) {
   }
   if (!contents.profile.empty())
     sections += Section("Profile", "<pre>" + Escaped(ProfileTable(contents.profile)) + "</pre>");
-  if (const auto lives = LivesInArena(*contents.program); !lives.empty())
+  if (const auto lives = BufferLives(*contents.program); !lives.empty())
     sections += Section("Buffers", Timeline(lives));
   Origins origins;
   for (const Computation* computation : SequentialComputations(contents.program->module())) {

@@ -8,7 +8,7 @@
 
 #include "harness/compare/judge.h"
 #include "harness/metadata.h"
-#include "harness/twins.h"
+#include "harness/regrouping.h"
 #include "ir/builder.h"
 #include "ir/printing/attribute_printer.h"
 #include "ir/printing/literal_printer.h"

@@ -14,9 +14,9 @@ struct Divergence {
 // The instructions of each that the other lacks, by name and op, as the lines of a diff.
 std::string Differences(const Module& before, const Module& after);
 
-// The two are twins that disagree on `arguments`, which are those of `before`. Their instructions
-// are paired by origin. The parts end at the first pair whose values disagree, and start at the
-// last ones whose values agree.
+// The two take the same arrays and disagree on `arguments`, which are those of `before`. Their
+// instructions are paired by origin. The parts end at the first pair whose values disagree, and
+// start at the last ones whose values agree.
 Divergence FindDivergence(const Experiment& experiment, const Module& before, const Module& after,
                           const Arguments& arguments, const Tolerance::Request& tolerance);
 

@@ -207,12 +207,12 @@ class Explainer {
     std::string found;
     absl::flat_hash_map<std::pair<const Instruction*, int64_t>, bool> is_tried;
     const auto examine = [&](const Instruction& x, std::span<const Literal> operands,
-                             const Literal& value, const HostState::Moment& moment) {
-      if (!found.empty() || std::exchange(is_tried[{&x, moment.device.value_or(0)}], true) ||
+                             const Literal& value, const HostState::Checkpoint& checkpoint) {
+      if (!found.empty() || std::exchange(is_tried[{&x, checkpoint.device.value_or(0)}], true) ||
           !is_chosen(x) || !IsWrongAlone(x, operands, value))
         return;
-      found =
-          Describe(x) + (moment.device ? fmt::format(", on device {}\n", *moment.device) : "\n");
+      found = Describe(x) +
+              (checkpoint.device ? fmt::format(", on device {}\n", *checkpoint.device) : "\n");
       if (!looks_inside || !x.Is(Op::kFusion)) return;
       const std::string inner = FirstWrong(
           *ModuleOf(x), {operands.begin(), operands.end()},

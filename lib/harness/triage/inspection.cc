@@ -8,11 +8,11 @@
 
 namespace hlorun {
 
-std::string When(const HostState::Moment& moment) {
-  return (moment.device ? fmt::format(" on device {}", *moment.device) : "") +
-         (moment.iterations.empty()
+std::string When(const HostState::Checkpoint& checkpoint) {
+  return (checkpoint.device ? fmt::format(" on device {}", *checkpoint.device) : "") +
+         (checkpoint.iterations.empty()
               ? ""
-              : fmt::format(" in loop iteration {}", fmt::join(moment.iterations, ", ")));
+              : fmt::format(" in loop iteration {}", fmt::join(checkpoint.iterations, ", ")));
 }
 
 std::string ValuesMatching(const std::string& pattern, const Experiment& experiment,
@@ -24,13 +24,13 @@ std::string ValuesMatching(const std::string& pattern, const Experiment& experim
     BadInput({}, "--print-values={}: {}", pattern, error.what());
   }
   std::string text;
-  experiment.Observe(
-      *module.Clone(), arguments,
-      [&](const Instruction& x, auto, const Literal& value, const HostState::Moment& moment) {
-        if (std::regex_search(x.name, names))
-          text += fmt::format("{}{} = {}\n", x.name, When(moment),
-                              abridges ? ToAbridgedString(value) : ToString(value));
-      });
+  experiment.Observe(*module.Clone(), arguments,
+                     [&](const Instruction& x, auto, const Literal& value,
+                         const HostState::Checkpoint& checkpoint) {
+                       if (std::regex_search(x.name, names))
+                         text += fmt::format("{}{} = {}\n", x.name, When(checkpoint),
+                                             abridges ? ToAbridgedString(value) : ToString(value));
+                     });
   return text;
 }
 

@@ -6,7 +6,7 @@
 namespace hlorun {
 
 // Such as " on device 1 in loop iteration 3", or empty.
-std::string When(const HostState::Moment& moment);
+std::string When(const HostState::Checkpoint& checkpoint);
 
 // Every value of each instruction whose name has a match of `pattern`.
 std::string ValuesMatching(const std::string& pattern, const Experiment& experiment,

@@ -45,7 +45,7 @@ Source Earlier(const Source& a, const Source& b) {
 struct Step {
   const Instruction& x;
   std::span<const Literal> operands;
-  const HostState::Moment& moment;
+  const HostState::Checkpoint& checkpoint;
 };
 
 class Tracer {
@@ -90,7 +90,7 @@ class Tracer {
   bool PassesOn(const Instruction& x) const {
     return (x.Has(kAliases) && !x.Is(Op::kCopy)) || (x.Is(Op::kParameter) && !IsInput(x)) ||
            x.Is(Op::kCall) || x.Is(Op::kFusion) || x.Is(Op::kWhile) || x.Is(Op::kConditional) ||
-           IsOnDevices(x);
+           x.Is(Op::kOnDevices);
   }
 
   Source SourceOf(Kind kind, const Literal& array) const {
@@ -152,7 +152,7 @@ class Tracer {
     if (const Dims index = Unflatten(position, array.dims()); !index.empty()) {
       const bool is_stacked = IsInput(x) && module_.config.is_stacked;
       report += fmt::format("  at [{}]{}\n", fmt::join(index, ", "),
-                            When({.device = is_stacked ? index[0] : step.moment.device}));
+                            When({.device = is_stacked ? index[0] : step.checkpoint.device}));
     }
     return std::make_shared<Origin>(Origin{++time_, report});
   }
@@ -162,7 +162,7 @@ class Tracer {
     if (first_made_.empty()) first_made_ = Describe(x);
     std::string report =
         fmt::format("the first {} is made{} by {}\n", kind == kNan ? "NaN" : "infinity",
-                    When(step.moment), Describe(x));
+                    When(step.checkpoint), Describe(x));
     if (x.Has(kElementwise))
       report += fmt::format("  at [{}]\n", fmt::join(Unflatten(position, array.dims()), ", "));
     for (int64_t i = 0; const Literal& operand : step.operands) {
@@ -190,10 +190,12 @@ class Tracer {
 NanFinding FindNan(const Experiment& experiment, const Module& module, const Arguments& arguments) {
   const std::unique_ptr<Module> copy = module.Clone();
   Tracer tracer(*copy);
-  tracer.NoteOutput(experiment.Observe(
-      *copy, arguments,
-      [&](const Instruction& x, std::span<const Literal> operands, const Literal& value,
-          const HostState::Moment& moment) { tracer.Observe({x, operands, moment}, value); }));
+  tracer.NoteOutput(
+      experiment.Observe(*copy, arguments,
+                         [&](const Instruction& x, std::span<const Literal> operands,
+                             const Literal& value, const HostState::Checkpoint& checkpoint) {
+                           tracer.Observe({x, operands, checkpoint}, value);
+                         }));
   return tracer.Finding();
 }
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "harness/metadata.h"
-#include "harness/twins.h"
+#include "harness/regrouping.h"
 #include "ir/printing/literal_printer.h"
 #include "ir/rewrite.h"
 #include "support/progress.h"
@@ -31,9 +31,9 @@ bool AreAlike(const Literal& a, const Literal& b, bool allows_rounding) {
 }
 
 // A module with its calls inlined, and each value as it was first computed.
-class Side {
+class Trace {
  public:
-  Side(const Experiment& interpreter, const Module& original, const Arguments& arguments)
+  Trace(const Experiment& interpreter, const Module& original, const Arguments& arguments)
       : module_(original.Clone()) {
     InlineEvery(Op::kFusion, *module_);
     InlineEvery(Op::kCall, *module_);
@@ -51,7 +51,7 @@ class Side {
   const Literal& output(int64_t i) const { return result_[i]; }
 
   // Null if the other has all those outputs.
-  const Instruction* FirstUnlike(const Side& other, const Dims& outputs,
+  const Instruction* FirstUnlike(const Trace& other, const Dims& outputs,
                                  bool allows_rounding) const {
     const Instruction* root = module_->entry->root;
     const bool is_flat = root->Is(Op::kTuple) && root->operand_count() == std::ssize(result_);
@@ -90,7 +90,7 @@ class Side {
   // Back from `starts`, for as long as values are unlike. What only spells a constant is passed
   // over for the instruction that uses it.
   const Instruction* FirstUnlikeIn(const Computation& computation, const Operands& starts,
-                                   const Side& other, bool allows_rounding) const {
+                                   const Trace& other, bool allows_rounding) const {
     std::vector<bool> is_reached(computation.size()), varies(computation.size());
     for (const Instruction* x : computation.instructions()) {
       varies[x->id] =
@@ -124,11 +124,12 @@ class Side {
 
 }  // namespace
 
-std::string WhereModulesPart(const Experiment& experiment, const Module& module, const Module& twin,
-                             const Arguments& arguments, const Dims& outputs) {
+std::string WhereModulesPart(const Experiment& experiment, const Module& module,
+                             const Module& reference_module, const Arguments& arguments,
+                             const Dims& outputs) {
   const Progress::Task task("looking for where the modules part");
   const Experiment interpreter = experiment.AsReference(Backend::kInterpreter);
-  const Side own(interpreter, module, arguments), other(interpreter, twin, arguments);
+  const Trace own(interpreter, module, arguments), other(interpreter, reference_module, arguments);
   // A sum in another order is passed over, unless the outputs differ by no more than that.
   for (const bool allows_rounding : {true, false}) {
     const Instruction *first = own.FirstUnlike(other, outputs, allows_rounding),

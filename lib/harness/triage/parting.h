@@ -6,9 +6,10 @@
 namespace hlorun {
 
 // The first instruction on the way to these outputs, in each, whose value the other nowhere has.
-// Empty if the interpreter gives both the same outputs. The two are twins, and `arguments` are
-// those of the first.
-std::string WhereModulesPart(const Experiment& experiment, const Module& module, const Module& twin,
-                             const Arguments& arguments, const Dims& outputs);
+// Empty if the interpreter gives both the same outputs. The two take the same arrays, and
+// `arguments` are those of the first.
+std::string WhereModulesPart(const Experiment& experiment, const Module& module,
+                             const Module& reference_module, const Arguments& arguments,
+                             const Dims& outputs);
 
 }  // namespace hlorun

@@ -70,7 +70,7 @@ std::optional<Candidate> WithCut(const Candidate& whole, const Cut& cut) try {
     for (Instruction* x : computation->instructions()) cut.Apply(*x);
   }
   smaller.module->annotations.clear();
-  smaller.module->config.aliases.clear();
+  smaller.module->config.DropDonations();
   smaller.module->RemoveUncalledComputations();
   Verify(*smaller.module);
   for (const Literal& argument : whole.arguments) smaller.arguments.push_back(cut(argument));
@@ -118,7 +118,7 @@ bool TryOneCallee(const Candidate& whole, const Experiment& interpreter, Keep ke
         Candidate alone{module->Clone(), {argument}};
         alone.module->RemoveUncalledComputations();
         alone.module->annotations.clear();
-        alone.module->config.aliases.clear();
+        alone.module->config.DropDonations();
         if (keep(std::move(alone))) return true;
       }
     }

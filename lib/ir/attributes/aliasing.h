@@ -9,7 +9,7 @@ enum class AliasKind : uint8_t { kUnstated, kMay, kMust };
 constexpr auto Spellings(AliasKind) { return Spelled("unstated", "may-alias", "must-alias"); }
 
 // A part of the result that shares its memory with a part of an operand, or of a module's
-// parameter. Our own buffers never depend on this: nothing that we run reads an unwritten result.
+// parameter. No value depends on it.
 struct Alias {
   Dims output_index;
   int64_t input = 0;
@@ -17,6 +17,12 @@ struct Alias {
   AliasKind kind = AliasKind::kUnstated;
 
   bool operator==(const Alias&) const = default;
+};
+
+// A part of a module's parameter that any result of its shape may overwrite.
+struct Donor {
+  int64_t input = 0;
+  Dims input_index;
 };
 
 }  // namespace hlorun

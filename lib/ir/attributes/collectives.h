@@ -77,4 +77,13 @@ struct CollectiveAttrs {
   bool operator==(const CollectiveAttrs&) const = default;
 };
 
+// See ir/on_devices.h.
+struct OnDevicesAttrs {
+  static constexpr std::string_view kTarget = "__hlorun$on_devices";  // in text
+
+  int64_t count = 1;
+  static void Fields(auto&, auto&&) {}
+  bool operator==(const OnDevicesAttrs&) const = default;
+};
+
 }  // namespace hlorun

@@ -78,11 +78,6 @@ struct SortCall {
   bool operator==(const SortCall&) const = default;
 };
 
-struct DevicesCall {
-  int64_t count = 1;
-  bool operator==(const DevicesCall&) const = default;
-};
-
 // The bytes of a backend_config that has not been given a meaning.
 struct OpaqueConfig {
   std::string bytes;
@@ -97,7 +92,7 @@ struct RefusedConfig {
 };
 
 using CallConfig = std::variant<OpaqueConfig, RefusedConfig, ConvCall, GemmCall, SolverCall,
-                                AttentionCall, SortCall, DevicesCall>;
+                                AttentionCall, SortCall>;
 
 enum class CallApi : uint8_t { kUnspecified, kOriginal, kStatusReturning, kUnified, kTypedFfi };
 constexpr auto Spellings(CallApi) {

@@ -98,6 +98,12 @@ std::string Print(const std::vector<Alias>& aliases) {
                      }));
 }
 
+std::string Print(const std::vector<Donor>& donors) {
+  return fmt::format("{{{}}}", JoinFormatted(donors, ", ", [](const Donor& donor) {
+                       return fmt::format("({}, {})", donor.input, Print(donor.input_index));
+                     }));
+}
+
 template <typename Attrs>
 void AppendFields(const Attrs& fields, std::string& text) {
   static const std::vector<std::string> kDefaults = [] {

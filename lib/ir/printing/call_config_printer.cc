@@ -75,8 +75,6 @@ std::string JsonOf(const SolverCall& call) {
 std::string ToString(const CallConfig& config) {
   if (const auto* convolution = std::get_if<ConvCall>(&config)) return JsonOf(*convolution);
   if (const auto* solver = std::get_if<SolverCall>(&config)) return JsonOf(*solver);
-  if (const auto* devices = std::get_if<DevicesCall>(&config))
-    return fmt::format(R"({{"count":{}}})", devices->count);
   const auto* product = std::get_if<GemmCall>(&config);
   return product != nullptr ? JsonOf(*product) : "";
 }

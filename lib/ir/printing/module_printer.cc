@@ -101,7 +101,7 @@ class Printer {
 
   void AppendInstruction(const Instruction& instruction) {
     Append("%{} = {} {}(", names_[instruction.id], ToStringWithLayout(instruction.shape),
-           Name(instruction.op));
+           Name(instruction.Has(kOurs) ? Op::kCustomCall : instruction.op));
     if (instruction.Is(Op::kParameter)) Append("{}", instruction.parameter_number());
     if (instruction.Is(Op::kConstant)) {
       text_ += instruction.IsLiteral() ? ValuesToString(instruction.literal()) : "{...}";
@@ -132,6 +132,11 @@ class Printer {
       callees.push_back(computation_names_.at(callee));
     }
     if (callees.empty()) return;
+    if (instruction.Is(Op::kOnDevices)) {
+      return Append(
+          R"(, custom_call_target="{}", called_computations={{%{}}}, backend_config={{"count":{}}})",
+          OnDevicesAttrs::kTarget, callees[0], instruction.attrs<OnDevicesAttrs>().count);
+    }
     if (instruction.Is(Op::kCustomCall)) {
       return Append(", called_computations={{%{}}}", fmt::join(callees, ", %"));
     }

@@ -38,7 +38,7 @@ bool IsSlowScatter(const Instruction& x, const FusionCosts& costs) {
          Product(Pick(updates.dims(), x.attrs<ScatterAttrs>().dims.window_dims)) == 1;
 }
 
-bool RepeatsOperand(const Instruction& x, int64_t i, const TargetTraits& target) {
+bool RepeatsOperand(const Instruction& x, int64_t i, const Target& target) {
   const int64_t size = x.operand(i)->shape.size();
   switch (x.op) {
     case Op::kDot: {
@@ -66,7 +66,7 @@ bool IsFree(const Instruction& x) {
 
 class Planner {
  public:
-  Planner(const Computation& computation, const TargetTraits& target)
+  Planner(const Computation& computation, const Target& target)
       : computation_(computation),
         target_(target),
         costs_(target.fusion),
@@ -241,7 +241,7 @@ class Planner {
   }
 
   const Computation& computation_;
-  const TargetTraits& target_;
+  const Target& target_;
   const FusionCosts& costs_;
   std::vector<Group> groups_;
   // By instruction:

@@ -24,7 +24,7 @@ bool IsJustAnFft(const Computation& fused) {
   return fused.size() == 2 && fused.parameters().size() == 1 && IsKernelFft(*fused.root);
 }
 
-void RecordIn(const Computation& computation, const TargetTraits& target) {
+void RecordIn(const Computation& computation, const Target& target) {
   for (Instruction* x : computation.instructions()) {
     if (!x->Is(Op::kFusion)) continue;
     std::get<FusionAttrs>(x->attributes).kernel = FormOfKernel(*x->called[0], target);
@@ -35,7 +35,7 @@ void RecordIn(const Computation& computation, const TargetTraits& target) {
 
 }  // namespace
 
-KernelForm FormOfKernel(const Computation& fused, const TargetTraits& target) {
+KernelForm FormOfKernel(const Computation& fused, const Target& target) {
   if (const std::optional<KernelShape> shape = ShapeOfKernel(fused))
     return {KindLedBy(shape->hero)};
   if (target.has_fft_kernel && IsJustAnFft(fused)) return {KernelKind::kFft};
@@ -45,7 +45,7 @@ KernelForm FormOfKernel(const Computation& fused, const TargetTraits& target) {
   return {rows > 1 ? KernelKind::kRows : KernelKind::kNone, rows};
 }
 
-void RecordKernelForms(Module& module, const TargetTraits& target) {
+void RecordKernelForms(Module& module, const Target& target) {
   for (const Computation* computation : SequentialComputations(module))
     RecordIn(*computation, target);
 }

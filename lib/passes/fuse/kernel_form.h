@@ -2,13 +2,13 @@
 #pragma once
 
 #include "ir/module.h"
-#include "passes/target_traits.h"
+#include "target/target.h"
 
 namespace hlorun {
 
-KernelForm FormOfKernel(const Computation& fused, const TargetTraits& target);
+KernelForm FormOfKernel(const Computation& fused, const Target& target);
 
 // Stores it in each fusion that will run, and in the fusions inside those.
-void RecordKernelForms(Module& module, const TargetTraits& target);
+void RecordKernelForms(Module& module, const Target& target);
 
 }  // namespace hlorun

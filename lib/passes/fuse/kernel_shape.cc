@@ -133,7 +133,8 @@ std::vector<Computation*> SequentialComputations(const Module& module) {
   absl::flat_hash_set<Computation*> seen;
   for (size_t next = 0; next < found.size(); ++next) {
     for (const Instruction* x : found[next]->instructions()) {
-      if (!x->Is(Op::kWhile) && !x->Is(Op::kConditional) && !x->Is(Op::kCall) && !IsOnDevices(*x))
+      if (!x->Is(Op::kWhile) && !x->Is(Op::kConditional) && !x->Is(Op::kCall) &&
+          !x->Is(Op::kOnDevices))
         continue;
       std::ranges::copy_if(x->called, std::back_inserter(found),
                            [&](auto* c) { return seen.insert(c).second; });

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "ir/module.h"
-#include "passes/target_traits.h"
+#include "target/target.h"
 
 namespace hlorun {
 

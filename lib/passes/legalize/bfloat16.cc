@@ -6,7 +6,7 @@
 namespace hlorun {
 namespace {
 
-// The twin of `x` that has f32 for every bf16, rounded back to the type of `x`.
+// The copy of `x` that has f32 for every bf16, rounded back to the type of `x`.
 Instruction* ComputeInF32(Builder& b, const Instruction& x, Computation* callee = nullptr) {
   const auto convert = [&](Instruction* value, Type from, Type to) {
     if (value->type() != from) return value;

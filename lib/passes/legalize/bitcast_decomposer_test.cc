@@ -4,7 +4,7 @@
 
 #include "formats/hlo_text/parser.h"
 #include "harness/experiment.h"
-#include "harness/inputs/inputs.h"
+#include "harness/inputs/generated.h"
 
 namespace hlorun {
 namespace {

@@ -40,8 +40,7 @@ struct Factor : DotSide {
 };
 
 // The types of the call's operands and result. bf16 holds every value of the floats below 16 bits.
-std::optional<std::array<Type, 3>> LibraryTypes(const Instruction& dot,
-                                                const TargetTraits& target) {
+std::optional<std::array<Type, 3>> LibraryTypes(const Instruction& dot, const Target& target) {
   const Type lhs = dot.operand(0)->type(), rhs = dot.operand(1)->type(), result = dot.type(),
              sum = result == Type::kBF16 ? result : Type::kF32;
   if (lhs == rhs && IsMatmulType(lhs, result)) return {{lhs, rhs, result}};

@@ -24,7 +24,7 @@ Instruction* ExpandReduceWindow(Builder& b, const Instruction& x) {
   return plain != nullptr ? plain : expanders::RunningTotals(b, x);
 }
 
-Instruction* ExpandComputation(Builder& b, const Instruction& x, const TargetTraits& target) {
+Instruction* ExpandComputation(Builder& b, const Instruction& x, const Target& target) {
   using Expander = Instruction* (*)(Builder&, const Instruction&);
   const Expander expander = [&]() -> Expander {
     switch (x.op) {
@@ -63,7 +63,7 @@ Instruction* ExpandComputation(Builder& b, const Instruction& x, const TargetTra
 }
 
 // The transform kernel has a line in each lane, so a few long lines would leave most lanes idle.
-bool IsWorthFolding(const Instruction& fft, const TargetTraits& target) {
+bool IsWorthFolding(const Instruction& fft, const Target& target) {
   constexpr int64_t kLanes = 8;
   const Dims& lengths = fft.attrs<FftAttrs>().lengths;
   if (fft.shape.size() == 0 || lengths.size() > 1 || KernelRadices(lengths[0]).empty())
@@ -74,7 +74,7 @@ bool IsWorthFolding(const Instruction& fft, const TargetTraits& target) {
 }
 
 // Towards what the target has: a kernel for one dimension, or cuFFT's forward transforms.
-Instruction* ExpandFft(Builder& b, const Instruction& x, const TargetTraits& target) {
+Instruction* ExpandFft(Builder& b, const Instruction& x, const Target& target) {
   if (target.has_fft_kernel && IsWorthFolding(x, target)) return expanders::FftAsMatrix(b, x);
   if (target.has_fft_kernel && IsKernelFft(x)) return nullptr;
   const FftAttrs& fft = x.attrs<FftAttrs>();
@@ -84,7 +84,7 @@ Instruction* ExpandFft(Builder& b, const Instruction& x, const TargetTraits& tar
 }
 
 Instruction* Expand(Builder& b, Instruction& x, const PassContext& context) {
-  const TargetTraits& target = context.target;
+  const Target& target = context.target;
   if (target.has_libraries && IsLibraryCall(x)) return nullptr;
   switch (x.op) {
     // One device does one thing at a time, so an asynchronous op is done when it starts.

@@ -1,7 +1,6 @@
 #include "runtime/cpu/cpu_program.h"
 
 #include <csetjmp>
-#include <cstring>
 
 #include "runtime/cpu/host_device.h"
 #include "runtime/plan_run.h"
@@ -16,27 +15,35 @@ class CpuRun : public PlanRun {
       : PlanRun(program, device, device.Upload(program.plan()->Constants(), {})),
         code_(code),
         threads_(device.threads()),
-        scratch_(AllocateBytes(code.scratch_bytes * threads_.size())),
-        callbacks_(code.callback_numbers.size()) {}
+        scratch_(AllocateBytes(code.scratch_bytes * threads_.size())) {}
 
   std::vector<std::string_view> Schedules() const override {
     return Join(code_.schedules, SchedulesOfDevices());
   }
 
  private:
+  // The steps that one control function calls back for, whose numbers follow one another.
+  struct Callbacks {
+    int64_t first = 0;
+    std::vector<Work> work;
+  };
+
   ThreadPool* host_threads() override { return &threads_; }
 
   std::optional<Action> BindNative(const Step& step) override {
     if (const auto* launch = std::get_if<Launch>(&step.form)) return BindLaunch(*launch);
-    if (const auto* copy = std::get_if<Copy>(&step.form))
-      return Action{[this, copy] { Perform(*copy); }};
     if (!IsControl(step)) return std::nullopt;
+    Callbacks callbacks;
     ForEachStep({&step, 1}, [&](const Step& inner) {
-      if (const auto found = code_.callback_numbers.find(&inner);
-          found != code_.callback_numbers.end())
-        callbacks_[found->second] = Bind(inner).work;
+      const auto found = code_.callback_numbers.find(&inner);
+      if (found == code_.callback_numbers.end()) return;
+      if (callbacks.work.empty()) callbacks.first = found->second;
+      callbacks.work.push_back(Bind(inner).work);
     });
-    return Action{[this, function = code_.controls.at(&step)] { RunControl(function); }};
+    return Action{[this, function = code_.controls.at(&step), callbacks = std::move(callbacks)] {
+      callbacks_ = &callbacks;
+      RunControl(function);
+    }};
   }
 
   Action BindLaunch(const Launch& launch) {
@@ -55,17 +62,8 @@ class CpuRun : public PlanRun {
     const auto run = [&](int64_t first, int64_t end, int64_t thread) {
       kernel.function(arguments, first, end, scratch_.get() + thread * code_.scratch_bytes);
     };
-    kernel.is_parallel ? threads_.Run(kernel.tasks, run) : run(0, kernel.tasks, 0);
-  }
-
-  void Perform(const Copy& copy) {
-    constexpr int64_t kBytesPerTask = 64 << 10;
-    const int64_t bytes = plan().buffers[copy.to].bytes();
-    threads_.Run(CeilDiv(bytes, kBytesPerTask), [&](int64_t first, int64_t end, int64_t) {
-      const int64_t start = first * kBytesPerTask;
-      std::memcpy(addresses()[copy.to] + start, addresses()[copy.from] + start,
-                  std::min(end * kBytesPerTask, bytes) - start);
-    });
+    if (!kernel.is_parallel) return run(0, kernel.tasks, 0);
+    threads_.Run(kernel.tasks, run);
   }
 
   // An exception cannot unwind through compiled code, so it is carried around it.
@@ -77,7 +75,8 @@ class CpuRun : public PlanRun {
   static void CallBack(void* runner, int64_t first, int64_t end) {
     auto& self = *static_cast<CpuRun*>(runner);
     try {
-      for (int64_t number = first; number < end; ++number) self.callbacks_[number]();
+      for (int64_t number = first; number < end; ++number)
+        self.callbacks_->work[number - self.callbacks_->first]();
       return;
     } catch (...) {
       self.failure_ = std::current_exception();
@@ -88,30 +87,17 @@ class CpuRun : public PlanRun {
   const CpuCode& code_;
   ThreadPool& threads_;
   std::shared_ptr<std::byte> scratch_;
-  std::vector<Work> callbacks_;
+  const Callbacks* callbacks_ = nullptr;  // of the control function that is running
   std::exception_ptr failure_;
   std::jmp_buf escape_{};
 };
 
-class CpuProgram : public Program {
- public:
-  CpuProgram(LoweredModule lowered, Plan plan, CpuCode code)
-      : Program(std::move(lowered)), plan_(std::move(plan)), code_(std::move(code)) {}
-
-  const Plan* plan() const override { return &plan_; }
-  std::unique_ptr<Run> NewRun(Device& device) const override {
-    return std::make_unique<CpuRun>(*this, code_, dynamic_cast<HostDevice&>(device));
-  }
-
- private:
-  Plan plan_;
-  CpuCode code_;
-};
-
 }  // namespace
 
-std::unique_ptr<const Program> MakeCpuProgram(LoweredModule lowered, Plan plan, CpuCode code) {
-  return std::make_unique<CpuProgram>(std::move(lowered), std::move(plan), std::move(code));
+RunFactory RunsOf(CpuCode code) {
+  return [code = std::move(code)](const Program& program, Device& device) {
+    return std::make_unique<CpuRun>(program, code, dynamic_cast<HostDevice&>(device));
+  };
 }
 
 }  // namespace hlorun

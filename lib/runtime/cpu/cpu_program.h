@@ -31,6 +31,6 @@ struct CpuCode {
 };
 
 // Its runs take a HostDevice.
-std::unique_ptr<const Program> MakeCpuProgram(LoweredModule lowered, Plan plan, CpuCode code);
+RunFactory RunsOf(CpuCode code);
 
 }  // namespace hlorun

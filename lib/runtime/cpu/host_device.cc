@@ -4,22 +4,32 @@
 
 namespace hlorun {
 
-HostDevice::Spare::Spare(int64_t bytes)
-    : bytes(bytes),
-      memory(AllocateBytes(bytes)),
-      prefault_thread(std::bind_front(TouchPages, memory.get(), bytes)) {}
-
-void HostDevice::Prefault(int64_t bytes) {
+void HostDevice::Prefault(const Dims& sizes) {
   const std::scoped_lock lock(mutex_);
-  if (bytes >= kHugePage && threads_.size() > 1) spare_.emplace(bytes);
+  prefault_thread_.reset();
+  spares_.clear();
+  for (const int64_t bytes : sizes) {
+    if (bytes >= kHugePage && threads_.size() > 1) spares_.emplace(bytes, AllocateBytes(bytes));
+  }
+  if (spares_.empty()) return;
+  prefault_thread_.emplace([this] {
+    for (const auto& [bytes, memory] : spares_) TouchPages(memory.get(), bytes);
+  });
 }
 
 std::shared_ptr<std::byte> HostDevice::Allocate(int64_t bytes) {
   const std::scoped_lock lock(mutex_);
-  if (!spare_ || spare_->bytes != bytes) return AllocateBytes(bytes);
-  std::shared_ptr<std::byte> memory = spare_->memory;
-  spare_.reset();
-  return memory;
+  if (!spares_.contains(bytes)) return AllocateBytes(bytes);
+  prefault_thread_.reset();
+  return std::move(spares_.extract(bytes).mapped());
+}
+
+void HostDevice::Copy(const std::byte* from, std::byte* to, int64_t bytes) {
+  constexpr int64_t kBytesPerTask = 64 << 10;
+  threads_.Run(CeilDiv(bytes, kBytesPerTask), [&](int64_t first, int64_t end, int64_t) {
+    const int64_t start = first * kBytesPerTask;
+    std::copy(from + start, from + std::min(end * kBytesPerTask, bytes), to + start);
+  });
 }
 
 DeviceBuffers HostDevice::Upload(std::span<const Literal> leaves, DeviceBuffers) {

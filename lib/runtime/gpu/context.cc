@@ -19,29 +19,15 @@ DriverApi OpenDriver(const Platform& platform) {
 
 }  // namespace
 
-// One that we do not know gets the least that any has had since sm_80.
-int64_t MostSharedBytes(int architecture) {
-  switch (architecture) {
-    case 75: return 64 << 10;
-    case 80:
-    case 87: return 163 << 10;
-    case 90:
-    case 100:
-    case 103:
-    case 110: return 227 << 10;
-    default: return 99 << 10;
-  }
-}
-
 // A failure to enter shows in the next call.
-CudaContext::Turn::Turn(const CudaContext& context)
+ScopedContext::ScopedContext(const CudaContext& context)
     : context_(context), outer_(std::exchange(current_context, &context)) {
   context.opened_.wait();
   context.mutex_.lock();
   if (outer_ != &context) context.driver_.cuCtxPushCurrent(context.context_);
 }
 
-CudaContext::Turn::~Turn() {
+ScopedContext::~ScopedContext() {
   if (CUcontext left = nullptr; outer_ != &context_) {
     context_.driver_.cuCtxPopCurrent(&left);
     current_context = outer_;
@@ -50,22 +36,16 @@ CudaContext::Turn::~Turn() {
 }
 
 CudaContext::CudaContext(const Platform& platform)
-    : driver_(OpenDriver(platform)),
-      context_(platform.simulated_context.get()),
-      is_simulated_(context_ != nullptr),
-      loop_condition_image_(platform.loop_condition_image),
-      card_count_(platform.simulated_cards) {
+    : driver_(OpenDriver(platform)), loop_condition_image_(platform.loop_condition_image) {
   Require(driver_.cuInit(0), "find a GPU (--backend=gpu-sim needs none)");
-  if (!is_simulated_) Require(driver_.cuDeviceGetCount(&card_count_), "count the GPUs");
-  const int number =
-      is_simulated_ ? platform.device_number : platform.device_number % std::max(card_count_, 1);
+  Require(driver_.cuDeviceGetCount(&card_count_), "count the GPUs");
+  const int number = platform.device_number % std::max(card_count_, 1);
   Require(driver_.cuDeviceGet(&device_, number), "open the GPU");
   opened_ = std::async(std::launch::async, [this] { return Open(); });
 }
 
 CUresult CudaContext::Open() {
-  CUresult result =
-      is_simulated_ ? CUDA_SUCCESS : driver_.cuDevicePrimaryCtxRetain(&context_, device_);
+  CUresult result = driver_.cuDevicePrimaryCtxRetain(&context_, device_);
   if (result == CUDA_SUCCESS) result = driver_.cuCtxPushCurrent(context_);
   if (result != CUDA_SUCCESS) return result;
   result = driver_.cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING);
@@ -78,11 +58,11 @@ CUresult CudaContext::Open() {
 CudaContext::~CudaContext() {
   if (opened_.get() != CUDA_SUCCESS) return;
   {
-    const Turn turn(*this);
+    const ScopedContext scope(*this);
     if (loop_condition_ != nullptr) driver_.cuModuleUnload(loop_condition_);
     driver_.cuStreamDestroy(stream_);
   }
-  if (!is_simulated_) driver_.cuDevicePrimaryCtxRelease(device_);
+  driver_.cuDevicePrimaryCtxRelease(device_);
 }
 
 void CudaContext::Require(CUresult result, std::string_view action, std::string_view object) const {
@@ -129,7 +109,7 @@ int64_t CudaContext::MemoryBytes() const {
 
 CudaContext::LoadedModule CudaContext::LoadModule(
     std::span<const std::shared_ptr<const void>> images) const {
-  const Turn turn(*this);
+  const ScopedContext scope(*this);
   CUmodule module = nullptr;
   CUresult result = CUDA_ERROR_INVALID_IMAGE;
   for (const auto& image : images) {
@@ -137,14 +117,14 @@ CudaContext::LoadedModule CudaContext::LoadModule(
   }
   Require(result, "load the kernels");
   return {module, [this](CUmodule held) {
-            const Turn last(*this);
+            const ScopedContext scope(*this);
             driver_.cuModuleUnload(held);
           }};
 }
 
 CUfunction CudaContext::FindKernel(const LoadedModule& module, const std::string& name,
                                    int64_t dynamic_shared_bytes) const {
-  const Turn turn(*this);
+  const ScopedContext scope(*this);
   CUfunction kernel = nullptr;
   Require(driver_.cuModuleGetFunction(&kernel, module.get(), name.c_str()), "find the kernel ",
           name);
@@ -157,45 +137,45 @@ CUfunction CudaContext::FindKernel(const LoadedModule& module, const std::string
 }
 
 CudaContext::Memory CudaContext::Allocate(int64_t bytes) const {
-  const Turn turn(*this);
+  const ScopedContext scope(*this);
   CUdeviceptr address = 0;
   Require(driver_.cuMemAlloc(&address, std::max<int64_t>(bytes, 1)),
           fmt::format("allocate {} bytes on the GPU", bytes));
   return {new CUdeviceptr(address), [this](const CUdeviceptr* held) {
-            const Turn last(*this);
+            const ScopedContext scope(*this);
             driver_.cuMemFree(*held);
             delete held;
           }};
 }
 
 void CudaContext::Upload(std::span<const std::byte> from, CUdeviceptr to) const {
-  const Turn turn(*this);
+  const ScopedContext scope(*this);
   if (from.empty()) return;
   Require(driver_.cuMemcpyHtoDAsync(to, from.data(), from.size(), stream_), "copy to the GPU");
   Synchronize();
 }
 
 void CudaContext::Download(CUdeviceptr from, std::span<std::byte> to) const {
-  const Turn turn(*this);
+  const ScopedContext scope(*this);
   if (to.empty()) return;
   Require(driver_.cuMemcpyDtoHAsync(to.data(), from, to.size(), stream_), "copy from the GPU");
   Synchronize();
 }
 
 void CudaContext::Copy(CUdeviceptr from, CUdeviceptr to, int64_t bytes) const {
-  const Turn turn(*this);
+  const ScopedContext scope(*this);
   Require(driver_.cuMemcpyDtoDAsync(to, from, bytes, stream_), "copy within the GPU");
 }
 
 void CudaContext::Zero(CUdeviceptr first, int64_t bytes) const {
-  const Turn turn(*this);
+  const ScopedContext scope(*this);
   Require(driver_.cuMemsetD8Async(first, 0, bytes, stream_), "clear memory on the GPU");
 }
 
 void CudaContext::Launch(CUfunction kernel, int64_t blocks, int64_t threads,
                          int64_t dynamic_shared_bytes, std::span<CUdeviceptr> arguments,
                          std::string_view purpose) const {
-  const Turn turn(*this);
+  const ScopedContext scope(*this);
   std::vector<void*> parameters;
   for (CUdeviceptr& argument : arguments) parameters.push_back(&argument);
   Require(driver_.cuLaunchKernel(kernel, blocks, 1, 1, threads, 1, 1, dynamic_shared_bytes, stream_,
@@ -204,12 +184,12 @@ void CudaContext::Launch(CUfunction kernel, int64_t blocks, int64_t threads,
 }
 
 void CudaContext::Synchronize() const {
-  const Turn turn(*this);
+  const ScopedContext scope(*this);
   Require(driver_.cuStreamSynchronize(stream_), "finish the GPU's work");
 }
 
 double CudaContext::MillisecondsOf(const std::function<void()>& enqueue) const {
-  const Turn turn(*this);
+  const ScopedContext scope(*this);
   const auto create = [&] {
     CUevent event = nullptr;
     Require(driver_.cuEventCreate(&event, CU_EVENT_DEFAULT), "create an event");

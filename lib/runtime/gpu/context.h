@@ -16,8 +16,21 @@ struct OutOfDeviceMemory : Error {
   using Error::Error;
 };
 
-// How much shared memory one block may have, on the architecture with this number after "sm_".
-int64_t MostSharedBytes(int architecture);
+class CudaContext;
+
+// While it lives, the context is current on this thread, and no other thread uses it. Calls to
+// NVIDIA's libraries need one.
+class ScopedContext {
+ public:
+  explicit ScopedContext(const CudaContext& context);
+  ScopedContext(const ScopedContext&) = delete;
+  ScopedContext& operator=(const ScopedContext&) = delete;
+  ~ScopedContext();
+
+ private:
+  const CudaContext& context_;
+  const CudaContext* outer_;  // that was current before
+};
 
 // One GPU, and one stream on it. Every call is checked, and waits its turn for the stream.
 class CudaContext {
@@ -25,33 +38,18 @@ class CudaContext {
   // None of these may outlive its context.
   using Memory = std::shared_ptr<const CUdeviceptr>;
   using LoadedModule = std::shared_ptr<CUmod_st>;
-
   using Graph = std::shared_ptr<CUgraphExec_st>;
 
-  // While it lives, the context is current on this thread, and no other thread uses it. Calls to
-  // NVIDIA's libraries need one.
-  class Turn {
-   public:
-    explicit Turn(const CudaContext& context);
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn();
-
-   private:
-    const CudaContext& context_;
-    const CudaContext* outer_;  // that was current before
-  };
-
   // Fails with status 4 if there is no driver, or no GPU. Most of the time that it takes to open
-  // one is spent on another thread, which only a turn waits for.
+  // one is spent on another thread, which only a ScopedContext waits for.
   explicit CudaContext(const Platform& platform);
   CudaContext(const CudaContext&) = delete;
   CudaContext& operator=(const CudaContext&) = delete;
   ~CudaContext();
 
-  // During a turn.
+  // Inside a ScopedContext.
   CUstream stream() const { return stream_; }
-  // These three need no turn.
+  // These three do not wait for the context to open.
   std::string Name() const;
   // The number after "sm_".
   int Architecture() const;
@@ -85,6 +83,8 @@ class CudaContext {
   double MillisecondsOf(const std::function<void()>& enqueue) const;
 
  private:
+  friend ScopedContext;
+
   void Require(CUresult result, std::string_view action, std::string_view object = "") const;
   CUresult Open();
   // Ends the capture that has begun, once `enqueue` has run. Clears `is_whole` if either fails.
@@ -94,14 +94,13 @@ class CudaContext {
 
   DriverApi driver_;
   CUdevice device_ = 0;
-  CUcontext context_;
+  CUcontext context_ = nullptr;
   CUstream stream_ = nullptr;
-  bool is_simulated_;
   std::shared_future<CUresult> opened_;
   const void* loop_condition_image_;
   mutable CUmodule loop_condition_ = nullptr;
   mutable std::recursive_mutex mutex_;
-  int card_count_;
+  int card_count_ = 0;
 };
 
 }  // namespace hlorun

@@ -21,13 +21,13 @@ CudaContext::Graph CudaContext::Instantiate(CUgraph graph, bool is_whole) const 
   if (graph != nullptr) Require(driver_.cuGraphDestroy(graph), "free a graph");
   if (!is_whole) return nullptr;
   return {ready, [this](CUgraphExec held) {
-            const Turn last(*this);
+            const ScopedContext scope(*this);
             driver_.cuGraphExecDestroy(held);
           }};
 }
 
 CudaContext::Graph CudaContext::Capture(const std::function<void()>& enqueue) const {
-  const Turn turn(*this);
+  const ScopedContext scope(*this);
   Require(driver_.cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
           "start recording a graph");
   bool is_whole = true;
@@ -38,7 +38,7 @@ CudaContext::Graph CudaContext::Capture(const std::function<void()>& enqueue) co
 // The condition's kernel is a module of its own, so that a driver which refuses it loses no more.
 CudaContext::Graph CudaContext::CaptureLoop(const std::function<void()>& enqueue,
                                             CUdeviceptr predicate) const {
-  const Turn turn(*this);
+  const ScopedContext scope(*this);
   CUfunction decide = nullptr;
   if (driver_.cuGraphConditionalHandleCreate == nullptr || driver_.cuGraphAddNode_v2 == nullptr ||
       driver_.cuStreamBeginCaptureToGraph == nullptr ||
@@ -72,7 +72,7 @@ CudaContext::Graph CudaContext::CaptureLoop(const std::function<void()>& enqueue
 }
 
 void CudaContext::Launch(const Graph& graph) const {
-  const Turn turn(*this);
+  const ScopedContext scope(*this);
   Require(driver_.cuGraphLaunch(graph.get(), stream_), "launch a graph");
 }
 

@@ -9,14 +9,14 @@ std::span<std::byte> BytesOf(const Literal& leaf) {
 
 }  // namespace
 
-GpuDevice::GpuDevice(Platform platform)
-    : Device(platform.is_simulated() ? Backend::kGpuSim : Backend::kGpu),
+GpuDevice::GpuDevice(Backend backend, Platform platform, std::shared_ptr<ProcessGroup> processes)
+    : Device(backend, std::move(processes)),
       platform_(std::move(platform)),
       context_(platform_),
       libraries_(std::in_place, platform_, context_) {}
 
 GpuDevice::~GpuDevice() {
-  const CudaContext::Turn turn(context_);
+  const ScopedContext scope(context_);
   libraries_.reset();
 }
 
@@ -33,20 +33,34 @@ std::shared_ptr<std::byte> GpuDevice::Allocate(int64_t bytes) {
   return {memory, static_cast<std::byte*>(AsPointer(*memory))};
 }
 
-// They share one allocation, since each takes the driver long.
-DeviceBuffers GpuDevice::Upload(std::span<const Literal> leaves, DeviceBuffers spent) {
-  if (!std::ranges::equal(leaves, spent, {}, &Literal::shape, &DeviceBuffer::shape)) {
-    spent.clear();
+// Small ones share a slab, since each allocation takes the driver long.
+std::shared_ptr<std::byte> GpuDevice::AllocateResult(int64_t bytes) {
+  constexpr int64_t kLargestPiece = 4 << 10, kSlabBytes = 256 << 10;
+  if (bytes > kLargestPiece) return Allocate(bytes);
+  const ScopedContext scope(context_);
+  bytes = RoundUp(std::max<int64_t>(bytes, 1), kDeviceAlignment);
+  if (slab_bytes_left_ < bytes) {
+    slab_ = Allocate(kSlabBytes);
+    slab_bytes_left_ = kSlabBytes;
+  }
+  return {slab_.get() + (slab_bytes_left_ -= bytes), [slab = slab_](std::byte*) {}};
+}
+
+// They share one allocation likewise.
+DeviceBuffers GpuDevice::Upload(std::span<const Literal> leaves, DeviceBuffers buffers) {
+  const bool is_free = !buffers.empty() && buffers[0].memory.use_count() == std::ssize(buffers);
+  if (!is_free || !std::ranges::equal(leaves, buffers, {}, &Literal::shape, &DeviceBuffer::shape)) {
+    buffers.clear();
     int64_t bytes = 0;
     for (const Literal& leaf : leaves) bytes += RoundUp(leaf.shape().bytes(), kDeviceAlignment);
     const std::shared_ptr<std::byte> memory = Allocate(bytes);
     for (int64_t offset = 0; const Literal& leaf : leaves) {
-      spent.push_back({leaf.shape(), {memory, memory.get() + offset}});
+      buffers.push_back({leaf.shape(), {memory, memory.get() + offset}});
       offset += RoundUp(leaf.shape().bytes(), kDeviceAlignment);
     }
   }
-  Write(leaves, spent);
-  return spent;
+  Write(leaves, buffers);
+  return buffers;
 }
 
 Literal GpuDevice::Download(const DeviceBuffer& buffer) {

@@ -7,7 +7,7 @@ namespace hlorun {
 
 inline constexpr int64_t kDeviceAlignment = 256;
 
-// A GPU or the simulator of one. It has one stream, on which runs take turns.
+// A GPU has one stream, on which runs take turns.
 class GpuDevice : public Device {
  public:
   // What the runs of one program share.
@@ -17,26 +17,32 @@ class GpuDevice : public Device {
   };
 
   // Fails with status 4 if there is no driver, or no GPU.
-  explicit GpuDevice(Platform platform);
+  GpuDevice(Backend backend, Platform platform, std::shared_ptr<ProcessGroup> processes = nullptr);
   ~GpuDevice() override;
 
   const Platform& platform() const { return platform_; }
   const CudaContext& context() const { return context_; }
-  // Both need a turn of the context.
+  // Both need a ScopedContext.
   Libraries& libraries() { return *libraries_; }
   // What `load` gave for this program, for as long as anybody holds that.
   std::shared_ptr<const Resident> ResidentOf(const void* program,
                                              const std::function<Resident()>& load);
 
   std::shared_ptr<std::byte> Allocate(int64_t bytes) override;
-  DeviceBuffers Upload(std::span<const Literal> leaves, DeviceBuffers spent) override;
+  std::shared_ptr<std::byte> AllocateResult(int64_t bytes) override;
+  void Copy(const std::byte* from, std::byte* to, int64_t bytes) override {
+    context_.Copy(AsAddress(from), AsAddress(to), bytes);
+  }
+  void Synchronize() override { context_.Synchronize(); }
+  DeviceBuffers Upload(std::span<const Literal> leaves, DeviceBuffers earlier) override;
   Literal Download(const DeviceBuffer& buffer) override;
   void Fill(const DeviceBuffers& buffers,
             const std::function<void(std::span<Literal>)>& fill) override;
-  std::shared_ptr<Network> Connect(int64_t devices, Ranks* ranks) override;
+  std::shared_ptr<Network> Connect(int64_t devices) override;
   // A card for each, if there are enough.
   int64_t ShareOf(int64_t devices) override {
-    return context_.card_count() >= devices ? 1 : devices;
+    return processes().size() == 1 && context_.card_count() >= devices ? 1
+                                                                       : Device::ShareOf(devices);
   }
   std::string TakeNotes() override { return std::exchange(notes_, {}); }
 
@@ -47,8 +53,9 @@ class GpuDevice : public Device {
   CudaContext context_;
   std::optional<Libraries> libraries_;
   std::map<const void*, std::weak_ptr<const Resident>> residents_;
-  std::map<std::pair<int64_t, Ranks*>, std::weak_ptr<Network>>
-      networks_;  // by the count of devices
+  std::map<int64_t, std::weak_ptr<Network>> networks_;  // by the count of devices
+  std::shared_ptr<std::byte> slab_;                     // that small results are cut from
+  int64_t slab_bytes_left_ = 0;
   std::string notes_;
 };
 

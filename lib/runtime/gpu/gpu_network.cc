@@ -3,7 +3,6 @@
 #include <list>
 
 #include "runtime/devices/network.h"
-#include "runtime/devices/ranks.h"
 #include "runtime/gpu/gpu_device.h"
 
 namespace hlorun {
@@ -11,15 +10,16 @@ namespace {
 
 class GpuNetwork : public Network {
  public:
-  GpuNetwork(GpuDevice& home, int64_t devices, Ranks* ranks, std::string& notes) : ranks_(ranks) {
-    cards_.resize(ranks != nullptr ? ranks->count() : home.ShareOf(devices) == 1 ? devices : 1);
-    cards_[ranks != nullptr ? ranks->own() : 0].device = &home;
+  GpuNetwork(GpuDevice& home, int64_t devices, std::string& notes)
+      : processes_(home.processes()), spans_processes_(processes_.size() > 1) {
+    cards_.resize(spans_processes_ ? processes_.size() : home.ShareOf(devices) == 1 ? devices : 1);
+    cards_[processes_.rank()].device = &home;
     if (cards_.size() == 1) return;
-    nccl_ = home.platform().nccl(ranks);
+    nccl_ = home.platform().nccl(processes_);
     bool are_alike = true;
-    for (int card = 1; card < devices && ranks == nullptr && nccl_; ++card) {
-      cards_[card].device =
-          &others_.emplace_back(home.platform().of_card(home.platform().device_number + card));
+    for (int card = 1; card < devices && !spans_processes_ && nccl_; ++card) {
+      cards_[card].device = &others_.emplace_back(
+          home.backend(), home.platform().of_card(home.platform().device_number + card));
       are_alike =
           are_alike && others_.back().context().Architecture() == home.context().Architecture();
     }
@@ -29,9 +29,9 @@ class GpuNetwork : public Network {
     if (obstacle.empty()) return;
     Leave();
     nccl_.reset();
-    if (ranks == nullptr) cards_.resize(1);
+    if (!spans_processes_) cards_.resize(1);
     notes += fmt::format("note: {}, so {}\n", obstacle,
-                         ranks != nullptr ? "arrays go between ranks through the host's memory"
+                         spans_processes_ ? "arrays go between ranks through the host's memory"
                                           : "all devices share one card");
   }
   GpuNetwork(const GpuNetwork&) = delete;
@@ -39,10 +39,10 @@ class GpuNetwork : public Network {
   ~GpuNetwork() override { Leave(); }
 
   std::string_view name() const override {
-    return nccl_ ? "nccl" : ranks_ != nullptr ? "mpi" : "devices";
+    return nccl_ ? "nccl" : spans_processes_ ? "mpi" : "devices";
   }
-  int64_t places() const override { return std::ssize(cards_); }
-  Device* At(int64_t place) override { return cards_[place].device; }
+  int64_t node_count() const override { return std::ssize(cards_); }
+  Device* At(int64_t node) override { return cards_[node].device; }
   bool takes_any_alignment() const override { return false; }
 
   void Move(std::span<const Transfer> transfers) override {
@@ -51,16 +51,21 @@ class GpuNetwork : public Network {
       const auto& [from, to, source, target, bytes] = transfer;
       if (from != to && (At(from) != nullptr || At(to) != nullptr)) between.push_back(transfer);
       if (from != to || At(to) == nullptr) continue;
-      source != nullptr ? ContextAt(to).Copy(AsAddress(source), AsAddress(target), bytes)
-                        : ContextAt(to).Zero(AsAddress(target), bytes);
+      if (source != nullptr) {
+        At(to)->Copy(source, target, bytes);
+      } else {
+        ContextAt(to).Zero(AsAddress(target), bytes);
+      }
     }
-    if (!between.empty()) nccl_ ? MoveByNccl(between) : MoveThroughHost(between);
+    if (between.empty()) return;
+    if (!nccl_) return MoveThroughHost(between);
+    MoveByNccl(between);
   }
 
-  // A fiber that stops holds on to its turns, so they all stay on this thread.
-  void Work(std::span<const int64_t> places, absl::FunctionRef<void(int64_t)> work) override {
-    for (int64_t number = 0; const int64_t place : places) {
-      const CudaContext::Turn turn(ContextAt(place));
+  // A fiber that stops holds on to its context, so they all stay on this thread.
+  void Work(std::span<const int64_t> nodes, absl::FunctionRef<void(int64_t)> work) override {
+    for (int64_t number = 0; const int64_t node : nodes) {
+      const ScopedContext scope(ContextAt(node));
       work(number++);
     }
   }
@@ -68,89 +73,95 @@ class GpuNetwork : public Network {
  private:
   struct Card {
     GpuDevice* device = nullptr;
-    NcclApi::Communicator communicator = nullptr;
+    ncclComm_t communicator = nullptr;
   };
 
-  const CudaContext& ContextAt(int64_t place) const { return cards_[place].device->context(); }
+  const CudaContext& ContextAt(int64_t node) const { return cards_[node].device->context(); }
 
   bool HoldsEverywhere(bool holds) const {
     int64_t fails = holds ? 0 : 1;
-    if (ranks_ != nullptr) ranks_->TakeLargest({&fails, 1});
+    processes_.AllReduceMax({&fails, 1});
     return fails == 0;
   }
 
   // Returns why it could not. NCCL refuses two ranks on one card, for instance.
   std::string Join() {
-    NcclApi::Id id{};
-    NcclApi::Status status = At(0) != nullptr ? nccl_->new_id(&id) : 0;
-    if (HoldsEverywhere(status == 0)) {
-      if (ranks_ != nullptr) ranks_->Broadcast(std::as_writable_bytes(std::span(id.bytes)));
-      status = nccl_->start_group();
-      for (int place = 0; place < places() && status == 0; ++place) {
-        if (At(place) == nullptr) continue;
-        const CudaContext::Turn turn(ContextAt(place));
-        status = nccl_->join(&cards_[place].communicator, static_cast<int>(places()), id, place);
+    const ScopedContext home(ContextAt(processes_.rank()));  // or NCCL would open one on card 0
+    ncclUniqueId id{};
+    ncclResult_t status = At(0) != nullptr ? nccl_->ncclGetUniqueId(&id) : ncclSuccess;
+    if (HoldsEverywhere(status == ncclSuccess)) {
+      processes_.Broadcast(std::as_writable_bytes(std::span(id.internal)), 0);
+      status = nccl_->ncclGroupStart();
+      for (int node = 0; node < node_count() && status == ncclSuccess; ++node) {
+        if (At(node) == nullptr) continue;
+        const ScopedContext scope(ContextAt(node));
+        status = nccl_->ncclCommInitRank(&cards_[node].communicator, static_cast<int>(node_count()),
+                                         id, node);
       }
-      status = std::max(status, nccl_->end_group());
-      if (HoldsEverywhere(status == 0)) return "";
+      status = std::max(status, nccl_->ncclGroupEnd());
+      if (HoldsEverywhere(status == ncclSuccess)) return "";
     }
-    // It has freed whatever it failed to make.
-    for (Card& card : cards_) card.communicator = status == 0 ? card.communicator : nullptr;
-    return fmt::format("NCCL does not start ({})",
-                       status != 0 ? nccl_->describe(status) : "on another rank");
+    if (status == ncclSuccess) return "NCCL does not start (on another rank)";
+    for (Card& card : cards_) card.communicator = nullptr;  // it has freed what it failed to make
+    return fmt::format("NCCL does not start ({})", nccl_->ncclGetErrorString(status));
   }
 
   void Leave() {
     for (Card& card : cards_) {
-      if (card.communicator != nullptr) nccl_->leave(std::exchange(card.communicator, nullptr));
+      if (card.communicator == nullptr) continue;
+      const ScopedContext scope(card.device->context());
+      nccl_->ncclCommDestroy(std::exchange(card.communicator, nullptr));
     }
   }
 
   void MoveByNccl(std::span<const Transfer> transfers) const {
-    NcclApi::Status status = nccl_->start_group();
+    const ScopedContext home(ContextAt(processes_.rank()));
+    ncclResult_t status = nccl_->ncclGroupStart();
     const auto post = [&](auto function, auto* address, int64_t bytes, int64_t own, int64_t peer) {
-      if (cards_[own].device == nullptr || status != 0) return;
-      const CudaContext::Turn turn(ContextAt(own));
-      status = function(address, bytes, NcclApi::kBytes, static_cast<int>(peer),
-                        cards_[own].communicator, ContextAt(own).stream());
+      if (cards_[own].device == nullptr || status != ncclSuccess) return;
+      const ScopedContext scope(ContextAt(own));
+      status = function(address, bytes, ncclUint8, static_cast<int>(peer), cards_[own].communicator,
+                        ContextAt(own).stream());
     };
     for (const auto& [from, to, source, target, bytes] : transfers) {
-      post(nccl_->send, source, bytes, from, to);
-      post(nccl_->receive, target, bytes, to, from);
+      post(nccl_->ncclSend, source, bytes, from, to);
+      post(nccl_->ncclRecv, target, bytes, to, from);
     }
-    status = std::max(status, nccl_->end_group());
-    if (status != 0)
-      MachineFailure("NCCL cannot move arrays between cards: {}", nccl_->describe(status));
+    status = std::max(status, nccl_->ncclGroupEnd());
+    if (status != ncclSuccess)
+      MachineFailure("NCCL cannot move arrays between cards: {}",
+                     nccl_->ncclGetErrorString(status));
   }
 
   void MoveThroughHost(std::span<const Transfer> transfers) const {
-    const CudaContext& context = ContextAt(ranks_->own());
+    const CudaContext& context = ContextAt(processes_.rank());
     std::list<std::vector<std::byte>> staged;
-    std::vector<Ranks::Message> messages;
+    std::vector<ProcessGroup::Message> messages;
     for (const auto& [from, to, source, target, bytes] : transfers) {
-      const bool is_outgoing = from == ranks_->own();
+      const bool is_outgoing = from == processes_.rank();
       messages.push_back({is_outgoing ? to : from, is_outgoing, staged.emplace_back(bytes)});
       if (is_outgoing) context.Download(AsAddress(source), messages.back().bytes);
     }
-    ranks_->Exchange(messages);
+    processes_.Exchange(messages);
     for (size_t i = 0; i < messages.size(); ++i) {
       if (!messages[i].is_outgoing)
         context.Upload(messages[i].bytes, AsAddress(transfers[i].target));
     }
   }
 
-  Ranks* ranks_;
+  ProcessGroup& processes_;
+  const bool spans_processes_;
   std::optional<NcclApi> nccl_;
   std::list<GpuDevice> others_;
-  std::vector<Card> cards_;  // by place
+  std::vector<Card> cards_;  // by node
 };
 
 }  // namespace
 
-std::shared_ptr<Network> GpuDevice::Connect(int64_t devices, Ranks* ranks) {
-  std::weak_ptr<Network>& kept = networks_[{devices, ranks}];
+std::shared_ptr<Network> GpuDevice::Connect(int64_t devices) {
+  std::weak_ptr<Network>& kept = networks_[devices];
   std::shared_ptr<Network> network = kept.lock();
-  if (!network) kept = network = std::make_shared<GpuNetwork>(*this, devices, ranks, notes_);
+  if (!network) kept = network = std::make_shared<GpuNetwork>(*this, devices, notes_);
   return network;
 }
 

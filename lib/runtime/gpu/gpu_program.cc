@@ -7,7 +7,6 @@
 
 #include "runtime/footprint.h"
 #include "runtime/gpu/gpu_device.h"
-#include "runtime/gpu/simulator/simulator.h"
 #include "runtime/plan_run.h"
 
 namespace hlorun {
@@ -20,7 +19,7 @@ class GpuRun : public PlanRun {
       : PlanRun(program, device, resident->constants),
         code_(code),
         context_(device.context()),
-        is_simulated_(device.platform().is_simulated()),
+        platform_(device.platform()),
         resident_(std::move(resident)) {
     int64_t workspace_bytes = 0;
     for (const auto& [call, choice] : code.library_calls) {
@@ -45,33 +44,23 @@ class GpuRun : public PlanRun {
   }
 
   ~GpuRun() override {
-    const CudaContext::Turn turn(context_);
+    const ScopedContext scope(context_);
     Unbind();
     operations_.clear();
   }
 
-  DeviceBuffers Execute(HostState& host) override {
-    const CudaContext::Turn turn(context_);
-    return PlanRun::Execute(host);
-  }
-
-  // The simulator checks the calls, and has no times to give.
-  std::vector<KernelRun> Profile(HostState& host, DeviceBuffers* results) override {
-    const CudaContext::Turn turn(context_);
-    std::vector<KernelRun> kernels = PlanRun::Profile(host, results);
-    if (is_simulated_) kernels.clear();
-    return kernels;
+  DeviceBuffers Enqueue(DeviceBuffers& arguments, HostState& host) override {
+    const ScopedContext scope(context_);
+    DeviceBuffers results = PlanRun::Enqueue(arguments, host);
+    if (host.profile && !platform_.has_clock) host.profile->kernels.clear();
+    return results;
   }
 
   std::vector<std::string_view> Schedules() const override {
     return Join(code_.schedules, replayed_, SchedulesOfDevices());
   }
 
- protected:
-  std::set<std::string_view> replayed_;  // the kinds of graph
-
  private:
-  void WaitForDevice() override { context_.Synchronize(); }
   double MillisecondsOf(const Work& work) override { return context_.MillisecondsOf(work); }
 
   std::optional<Action> BindNative(const Step& step) override {
@@ -81,14 +70,13 @@ class GpuRun : public PlanRun {
         kernels.push_back(BindKernel(kernel, launch->buffers, launch->fusion->name));
       return InTurn(std::move(kernels));
     }
-    if (const auto* copy = std::get_if<Copy>(&step.form)) return BindCopy(*copy);
     if (const auto whole = code_.controls.find(&step); whole != code_.controls.end())
       return BindKernel(whole->second.kernel, whole->second.buffers, "a loop or conditional");
     if (operations_.contains(InstructionOf(step)))
-      return BindLibraryCall(std::get<External>(step.form));
+      return BindLibraryCall(std::get<CallStep>(step.form));
     const CustomCall* definition = DefinitionOf(*InstructionOf(step));
     if (definition != nullptr && definition->call_on_device)
-      return BindUsersCall(std::get<External>(step.form));
+      return BindUsersCall(std::get<CallStep>(step.form));
     return std::nullopt;
   }
 
@@ -118,13 +106,7 @@ class GpuRun : public PlanRun {
             1};
   }
 
-  Action BindCopy(const Copy& copy) {
-    return {[this, ends = AddressesOf({copy.from, copy.to}),
-             bytes = plan().buffers[copy.to].bytes()] { context_.Copy(ends[0], ends[1], bytes); },
-            1};
-  }
-
-  Action BindLibraryCall(const External& call) {
+  Action BindLibraryCall(const CallStep& call) {
     return {[this, &call, operation = operations_.at(call.instruction).get(),
              operands = AddressesOf(call.inputs), results = AddressesOf(call.outputs)] {
               operation->Enqueue(operands, results, *workspace_, call.instruction->name);
@@ -133,7 +115,7 @@ class GpuRun : public PlanRun {
   }
 
   // A user's code shows which machine it was written for when it is first called.
-  Action BindUsersCall(const External& call) {
+  Action BindUsersCall(const CallStep& call) {
     return {[this, &call, needs_device = false]() mutable {
       try {
         if (!needs_device) return CallHost(call);
@@ -143,7 +125,7 @@ class GpuRun : public PlanRun {
       std::vector<void*> arrays;
       for (const BufferId buffer : Join(call.inputs, call.outputs))
         arrays.push_back(addresses()[buffer]);
-      if (is_simulated_) simulator::OpenMemory();
+      platform_.lend_stream();
       const Instruction& x = *call.instruction;
       std::vector<std::shared_ptr<std::byte>> scratch;
       DefinitionOf(x)->call_on_device(
@@ -177,86 +159,52 @@ class GpuRun : public PlanRun {
         graph = context_.Capture(work);
         stopwatch.Lap(graph ? "recording a graph" : "failing to record a graph");
       }
-      if (graph) replayed_.insert("graph");
-      graph ? context_.Launch(graph) : work();
+      if (!graph) return work();
+      replayed_.insert("graph");
+      context_.Launch(graph);
     };
   }
 
-  // A while node saves 10 microseconds a trip, but the driver must first compile the kernel that
-  // decides. The simulator need not wait for that to pay off.
   Work BindTrips(const Actions& actions, BufferId predicate) override {
     const Action trip = InTurn(actions);
     if (!trip.launches) return BindRepeated(actions);
     return [this, trip, once = Replayed(trip), address = AsAddress(addresses()[predicate]),
-            trips_left = is_simulated_ ? 3LL : 1000LL, loop = CudaContext::Graph()]() mutable {
+            trips_left = platform_.trips_before_while_node, loop = CudaContext::Graph()]() mutable {
       if (--trips_left == 0) loop = context_.CaptureLoop(trip.work, address);
-      if (loop) replayed_.insert("while-node");
-      loop ? context_.Launch(loop) : once();
+      if (!loop) return once();
+      replayed_.insert("while-node");
+      context_.Launch(loop);
     };
   }
 
   const GpuCode& code_;
   const CudaContext& context_;
-  const bool is_simulated_;
+  const Platform& platform_;
   std::shared_ptr<const GpuDevice::Resident> resident_;
   absl::flat_hash_map<const Instruction*, std::shared_ptr<Operation>> operations_;
   absl::flat_hash_map<const GpuCode::Kernel*, std::shared_ptr<Operation>> sorts_;
   CudaContext::Memory workspace_;
-};
-
-// A race shows only in some orders of the simulator's threads, so this executes in both.
-class RaceCheckedRun : public GpuRun {
- public:
-  using GpuRun::GpuRun;
-
-  DeviceBuffers Execute(HostState& host) override {
-    if (host.moment.device) return GpuRun::Execute(host);  // the run around it goes twice
-    const CudaContext::Turn turn(static_cast<GpuDevice&>(device()).context());
-    HostState again = host;
-    simulator::SetThreadOrder(simulator::ThreadOrder::kDescending);
-    const Literal first = Download(GpuRun::Execute(host));
-    simulator::SetThreadOrder(simulator::ThreadOrder::kAscending);
-    const auto replayed = replayed_;  // as it would have on a GPU
-    DeviceBuffers results = GpuRun::Execute(again);
-    replayed_ = replayed;
-    if (first != Download(results) || host.outfeed != again.outfeed)
-      Bug("the result depends on the order of the GPU's threads");
-    return results;
-  }
-};
-
-class GpuProgram : public Program {
- public:
-  GpuProgram(LoweredModule lowered, Plan plan, GpuCode code)
-      : Program(std::move(lowered)), plan_(std::move(plan)), code_(std::move(code)) {}
-
-  const Plan* plan() const override { return &plan_; }
-
-  std::unique_ptr<Run> NewRun(Device& device) const override try {
-    auto& gpu = dynamic_cast<GpuDevice&>(device);
-    const CudaContext::Turn turn(gpu.context());
-    const auto resident = gpu.ResidentOf(this, [&] {
-      return GpuDevice::Resident{
-          code_.images.empty() ? nullptr : gpu.context().LoadModule(code_.images),
-          gpu.Upload(plan_.Constants(), {})};
-    });
-    if ((code_.may_race || !device_programs().empty()) && gpu.platform().is_simulated())
-      return std::make_unique<RaceCheckedRun>(*this, code_, gpu, resident);
-    return std::make_unique<GpuRun>(*this, code_, gpu, resident);
-  } catch (const OutOfDeviceMemory& error) {
-    MachineFailure("the module does not fit on the GPU. {}\n{}",
-                   Footprint::Of(plan_).LargestBuffers(), error.what());
-  }
-
- private:
-  Plan plan_;
-  GpuCode code_;
+  std::set<std::string_view> replayed_;  // the kinds of graph
 };
 
 }  // namespace
 
-std::unique_ptr<const Program> MakeGpuProgram(LoweredModule lowered, Plan plan, GpuCode code) {
-  return std::make_unique<GpuProgram>(std::move(lowered), std::move(plan), std::move(code));
+RunFactory RunsOf(GpuCode code) {
+  return [code = std::move(code)](const Program& program, Device& device) {
+    auto& gpu = dynamic_cast<GpuDevice&>(device);
+    const ScopedContext scope(gpu.context());
+    try {
+      const auto resident = gpu.ResidentOf(&program, [&] {
+        return GpuDevice::Resident{
+            code.images.empty() ? nullptr : gpu.context().LoadModule(code.images),
+            gpu.Upload(program.plan()->Constants(), {})};
+      });
+      return std::make_unique<GpuRun>(program, code, gpu, resident);
+    } catch (const OutOfDeviceMemory& error) {
+      MachineFailure("the module does not fit on the GPU. {}\n{}",
+                     Footprint::Of(*program.plan()).LargestBuffers(), error.what());
+    }
+  };
 }
 
 }  // namespace hlorun

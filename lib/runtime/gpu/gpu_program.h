@@ -1,4 +1,4 @@
-// A program for the gpu and gpu-sim backends.
+// A program for a GPU.
 #pragma once
 
 #include "runtime/gpu/libraries/cub_interface.h"
@@ -27,15 +27,16 @@ struct GpuCode {
     BufferIds buffers;  // by slot
   };
 
-  std::vector<std::shared_ptr<const void>> images;    // see CudaContext::LoadModule
+  using Images = std::vector<std::shared_ptr<const void>>;  // see CudaContext::LoadModule
+
+  Images images;
   IdVector<RoutineId, std::vector<Kernel>> routines;  // empty for one that is always inlined
   absl::flat_hash_map<const Step*, Control> controls;
   absl::flat_hash_map<const Instruction*, EngineChoice> library_calls;
   std::vector<std::string_view> schedules;
-  bool may_race = false;  // whether any threads work together
 };
 
 // Its runs take a GpuDevice.
-std::unique_ptr<const Program> MakeGpuProgram(LoweredModule lowered, Plan plan, GpuCode code);
+RunFactory RunsOf(GpuCode code);
 
 }  // namespace hlorun

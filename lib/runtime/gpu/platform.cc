@@ -29,7 +29,7 @@ const char* const kLoopConditionPtx = R"(.version 8.1
 
 Platform Platform::Installed(const std::string& cuda_dir, int card) {
 #define HLORUN_OPENER(Api, FUNCTIONS, ...)                                       \
-  [cuda_dir]() -> std::optional<Api> {                                           \
+  [cuda_dir](auto&...) -> std::optional<Api> {                                   \
     const SharedLibrary library = OpenCudaLibrary({__VA_ARGS__}, cuda_dir);      \
     return library ? std::optional(Api{FUNCTIONS(HLORUN_FOUND)}) : std::nullopt; \
   }
@@ -46,7 +46,7 @@ Platform Platform::Installed(const std::string& cuda_dir, int card) {
           HLORUN_OPENER(CufftApi, HLORUN_CUFFT, "libcufft.so.12", "libcufft.so.11"),
           OpenCub,
           std::bind_front(OpenCusolver, cuda_dir),
-          [cuda_dir](Ranks*) { return OpenNccl(cuda_dir); },
+          HLORUN_OPENER(NcclApi, HLORUN_NCCL, "libnccl.so.2"),
           std::bind_front(Installed, cuda_dir),
           cuda_dir,
           card};

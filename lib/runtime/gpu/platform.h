@@ -5,15 +5,14 @@
 #include <cuda.h>
 #include <cudnn.h>
 #include <cufft.h>
+#include <nccl.h>
 
 #include <functional>
 #include <memory>
 #include <optional>
 
 #include "runtime/gpu/libraries/cub_interface.h"
-#include "runtime/gpu/libraries/nccl.h"
 #include "runtime/gpu/toolkit.h"
-#include "runtime/simulated_fault.h"
 
 namespace hlorun {
 
@@ -55,6 +54,11 @@ namespace hlorun {
   F(cufftSetWorkArea) F(cufftDestroy) F(cufftSetStream) F(cufftExecC2C) F(cufftExecZ2Z)   \
   F(cufftExecR2C) F(cufftExecD2Z)
 
+// Only the part that moves bytes between two cards, which has not changed since 2.7.
+#define HLORUN_NCCL(F)                                                                           \
+  F(ncclGetVersion) F(ncclGetErrorString) F(ncclGetUniqueId) F(ncclCommInitRank)                 \
+  F(ncclCommDestroy) F(ncclGroupStart) F(ncclGroupEnd) F(ncclSend) F(ncclRecv)
+
 #define HLORUN_CUB(F) F(HlorunCubStart) F(HlorunCubWorkspace) F(HlorunCubSort)
 
 struct DriverApi {
@@ -66,6 +70,7 @@ struct DriverApi {
 struct CudnnApi { HLORUN_CUDNN(HLORUN_FIELD) };
 struct CublasApi { HLORUN_CUBLAS(HLORUN_FIELD) };
 struct CufftApi { HLORUN_CUFFT(HLORUN_FIELD) };
+struct NcclApi { HLORUN_NCCL(HLORUN_FIELD) };
 struct CubApi { HLORUN_CUB(HLORUN_FIELD) };
 // clang-format on
 
@@ -73,7 +78,7 @@ struct CubApi { HLORUN_CUB(HLORUN_FIELD) };
 inline constexpr const char* kLoopConditionKernel = "loop_condition";
 extern const char* const kLoopConditionPtx;
 
-class Ranks;
+class ProcessGroup;
 struct CusolverApi;  // its headers are large
 
 // Each opens its library, and gives nothing if that is not installed. One that is there but
@@ -85,21 +90,20 @@ struct Platform {
   std::function<std::optional<CufftApi>()> cufft;
   std::function<std::optional<CubApi>()> cub;
   std::function<std::shared_ptr<const CusolverApi>()> cusolver;
-  // The simulator's reaches other processes through these ranks, which may be null.
-  std::function<std::optional<NcclApi>(Ranks*)> nccl;
+  std::function<std::optional<NcclApi>(ProcessGroup&)> nccl;  // for cards that these processes have
   std::function<Platform(int card)> of_card;
   std::string cuda_dir;   // where to look first
   int device_number = 0;  // it wraps around at the count of cards
   const void* loop_condition_image = kLoopConditionPtx;
-
-  // For the simulator: its state, which stands in for the primary context; the JSON that describes
-  // its device to cuDNN's planner; and what it has been told to get wrong.
-  std::shared_ptr<CUctx_st> simulated_context;
-  std::string simulated_device;
-  SimulatedFault fault = SimulatedFault::kNone;
-  int simulated_cards = 1;
-
-  bool is_simulated() const { return simulated_context != nullptr; }
+  // In JSON, the device that cuDNN is to plan for, if it cannot ask the driver.
+  std::string device_description;
+  bool has_clock = true;       // whose times are a GPU's
+  bool probes_engines = true;  // a trial run of a convolution is cheap, and may fail to start
+  // A while node saves 10 microseconds a trip, but the driver must first compile the kernel that
+  // decides.
+  int64_t trips_before_while_node = 1000;
+  // For code that is not ours, and is about to be given the stream.
+  std::function<void()> lend_stream = [] {};
 
   static Platform Installed(const std::string& cuda_dir, int card = 0);
 };

@@ -85,7 +85,7 @@ class FftScheduler {
         length_(full_length_ / (is_halved_ ? 2 : 1)),
         lines_(fft.shape.size() / fft.dims().back()),
         rep_(ValueRep(fft.type())),
-        lanes_(target.LanesOf(rep_)),
+        lanes_(LanesOf(target, rep_)),
         complex_(ComplexType(PartType(fft.type()))),
         roots_(Storage::InSlot(pool_, 2, Shape(complex_, {full_length_}))) {
     // Two copies of the lines should fit in the cache.

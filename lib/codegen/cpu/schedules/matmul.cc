@@ -281,6 +281,7 @@ class MatmulScheduler {
 double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan,
                   const Target& target) {
   kernel.NameSchedule("matmul");
+  kernel.PromiseToWriteOnce();
   if (plan.streams_b) kernel.NameSchedule("streaming");
   if (plan.is_visible) kernel.NameSchedule("hidden-tiles");
   if (plan.trims_zeros) kernel.NameSchedule("zero-tails");

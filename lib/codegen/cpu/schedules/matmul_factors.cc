@@ -141,7 +141,7 @@ Runs MatmulFactors::RunsOfSliver(const Panel& panel, Expr row_tile) const {
           return Exprs{Select(row < plan_.tile_rows, LoadAfter(now, packed_a_, start + row), 0)};
         }};
   }
-  return {plan_.panel_steps(), target_.LanesOf(plan_.a->rep), [=, this](Expr step) {
+  return {plan_.panel_steps(), LanesOf(target_, plan_.a->rep), [=, this](Expr step) {
             Exprs rows;
             for (int64_t row = 0; row < plan_.tile_rows; ++row)
               rows.push_back(ElementOfA(now, panel, row_tile, row, step));
@@ -152,7 +152,7 @@ Runs MatmulFactors::RunsOfSliver(const Panel& panel, Expr row_tile) const {
 Runs MatmulFactors::RunsOfPackedB(Expr column_tile) const {
   const Expr now = kernel_.Now();
   const int64_t size = plan_.panel_steps() * plan_.tile_columns();
-  return {size, target_.LanesOf(plan_.a->rep),
+  return {size, LanesOf(target_, plan_.a->rep),
           [=, this](Expr place) { return Exprs{PackedB(now, column_tile * size + place)}; }};
 }
 

@@ -28,7 +28,7 @@ double TileCycles(const MatmulPlan& plan, int64_t rows, int64_t vectors) {
 double ChooseTile(const Target& target, MatmulPlan& plan) {
   constexpr int64_t kMostRows = 14, kMostVectors = 6, kNarrowestInstruction = 4;
   const int64_t registers = target.vector_registers - (IsFloat(plan.sum_rep) ? 1 : 2);
-  plan.lanes = std::min(target.LanesOf(plan.a->rep), CeilPowerOfTwo(plan.column_count()));
+  plan.lanes = std::min(LanesOf(target, plan.a->rep), CeilPowerOfTwo(plan.column_count()));
   if (plan.has_bf16_pairs()) plan.lanes = std::max(plan.lanes, kNarrowestInstruction);
   double least = INFINITY;
   for (int64_t vectors = 1; vectors <= kMostVectors; ++vectors) {
@@ -104,7 +104,7 @@ void ChooseHowToRead(const Target& target, MatmulPlan& plan) {
 
 // Cycles to pack one element.
 double PackingCycles(Expr factor, const Target& target) {
-  return (CostOf(Exprs{factor}) + 4) / Real(target.LanesOf(factor->rep));
+  return (CostOf(Exprs{factor}) + 4) / Real(LanesOf(target, factor->rep));
 }
 
 // Each block packs its own A and B, so few blocks are best. But cores are seldom equally fast, and

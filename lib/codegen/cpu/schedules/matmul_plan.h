@@ -1,7 +1,7 @@
 // The sizes of a matrix multiply's tiles, panels and blocks.
 #pragma once
 
-#include "codegen/cpu/target.h"
+#include "codegen/cpu/lanes.h"
 #include "codegen/kernel/contraction.h"
 
 namespace hlorun::codegen::cpu {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "codegen/cpu/target.h"
+#include "codegen/cpu/lanes.h"
 #include "codegen/kernel/contraction.h"
 #include "codegen/kernel/index.h"
 

@@ -44,7 +44,7 @@ bool AddRankSort(Routine& routine, const Computation& fused, const Target& targe
   const int64_t length = lines.length();
   const Expr sample = lines.Key(line, pool.Index(0));
   if (!sample) return false;
-  const int64_t lanes = std::min(target.LanesOf(sample->rep), CeilPowerOfTwo(length)),
+  const int64_t lanes = std::min(LanesOf(target, sample->rep), CeilPowerOfTwo(length)),
                 vectors = CeilDiv(length, lanes);
   if (vectors > target.most_ranked_vectors * ByteWidth(sample->rep)) return false;
 

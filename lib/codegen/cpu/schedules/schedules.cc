@@ -36,8 +36,8 @@ Kernel ScheduleRows(Pool& pool, const Computation& fused, int64_t rows, Target t
   int64_t bytes = 0;
   for (const Instruction* x : fused.instructions())
     bytes += IsRenaming(*x) || x->Is(Op::kTuple) ? 0 : x->shape.TotalBytes();
-  int64_t block_rows = std::clamp<int64_t>(kBlockBytes / CeilDiv(bytes, rows), 1,
-                                           rows / kCpuTraits.rows.fewest_rows);
+  int64_t block_rows =
+      std::clamp<int64_t>(kBlockBytes / CeilDiv(bytes, rows), 1, rows / target.rows.fewest_rows);
   while (rows % block_rows != 0) --block_rows;
 
   const int64_t blocks = rows / block_rows;

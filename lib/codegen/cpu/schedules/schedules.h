@@ -1,8 +1,8 @@
 // The CPU's ways to run a formula, one to a file.
 #pragma once
 
+#include "codegen/cpu/lanes.h"
 #include "codegen/cpu/schedules/matmul_plan.h"
-#include "codegen/cpu/target.h"
 #include "codegen/kernel/formula.h"
 
 namespace hlorun::codegen::cpu {

@@ -11,7 +11,7 @@ void AddTopK(Routine& routine, const Computation& fused, const Target& target) {
   const Expr line = kernel.Tasks(lines.count());
   const TopKAttrs& attrs = fused.root->attrs<TopKAttrs>();
   const int64_t k = attrs.k, length = lines.length(),
-                lanes = target.LanesOf(ValueRep(fused.root->operand(0)->type()));
+                lanes = LanesOf(target, ValueRep(fused.root->operand(0)->type()));
   const auto beats = [&](const Element& a, const Element& b) {
     return Compare({attrs.largest ? Direction::kGt : Direction::kLt, Ordering::kTotal}, a, b);
   };

@@ -88,7 +88,7 @@ std::optional<Transposition> FindTransposition(const Formula& formula, const Vec
   constexpr int64_t kMostNodes = 1200, kSmallestTile = 4;
   const std::vector<Expr> nodes = NodesOf(formula.Outputs());
   for (const Axis& axis : formula.axes) {
-    Transposition found{axis, {}, std::min(vectors.lanes, target.LanesOf(Rep::kF32))};
+    Transposition found{axis, {}, std::min(vectors.lanes, LanesOf(target, Rep::kF32))};
     std::ranges::copy_if(nodes, std::back_inserter(found.loads), [&](Expr x) {
       return x->Is(Code::kLoad) && StrideAlong(x->operands[1], axis.variable) == 1 &&
              std::abs(StrideAlong(x->operands[1], vectors.axis.variable).value_or(INT32_MAX)) >

@@ -2,7 +2,7 @@
 // The last vector of an axis is computed whole, and only its store is cut short.
 #pragma once
 
-#include "codegen/cpu/target.h"
+#include "codegen/cpu/lanes.h"
 #include "codegen/kernel/formula.h"
 
 namespace hlorun::codegen::cpu {

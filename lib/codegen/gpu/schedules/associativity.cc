@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "ir/patterns.h"
 
 namespace hlorun::codegen::gpu {

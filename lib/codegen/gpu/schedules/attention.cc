@@ -4,7 +4,7 @@
 // memory can keep them.
 #include "codegen/gpu/schedules/attention_formula.h"
 #include "codegen/gpu/schedules/fragments.h"
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/contraction.h"
 #include "codegen/kernel/index.h"
 #include "support/error.h"
@@ -192,7 +192,7 @@ class Emitter {
         a[i] = reductions[i / rows_.size()].Combine({a[i]}, {b[i]})[0];
       return a;
     };
-    totals = Team{kernel_, block_.thread, 4}.Combine(totals, combine);
+    totals = ThreadGroup{kernel_, block_.thread, 4}.Combine(totals, combine);
     if (tiling_.key_warps > 1) {
       kernel_.WithOwnScratch([&] {
         const StateArrays partial(kernel_, totals, block_.size / 4);

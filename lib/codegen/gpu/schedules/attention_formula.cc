@@ -1,7 +1,7 @@
 #include "codegen/gpu/schedules/attention_formula.h"
 
 #include "codegen/gpu/schedules/fragments.h"
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/evaluator.h"
 #include "codegen/kernel/index.h"
 #include "ir/patterns.h"

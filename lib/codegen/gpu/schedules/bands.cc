@@ -1,6 +1,6 @@
 #include "codegen/gpu/schedules/bands.h"
 
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/index.h"
 #include "codegen/kernel/loops.h"
 

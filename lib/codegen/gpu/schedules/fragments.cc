@@ -1,6 +1,6 @@
 #include "codegen/gpu/schedules/fragments.h"
 
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/contraction.h"
 #include "codegen/kernel/elements/narrow_float.h"
 #include "codegen/kernel/index.h"

@@ -1,5 +1,5 @@
 // Maps. Neighbouring threads take neighbouring vectors, so accesses coalesce.
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/contraction.h"
 #include "codegen/kernel/index.h"
 #include "codegen/kernel/loops.h"

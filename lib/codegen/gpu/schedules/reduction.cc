@@ -1,6 +1,6 @@
 // Reductions whose terms may be regrouped are shared among threads, in a fixed order.
 #include "codegen/gpu/schedules/bands.h"
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/contraction.h"
 #include "codegen/kernel/index.h"
 #include "codegen/kernel/loops.h"
@@ -22,7 +22,7 @@ int64_t CopiesAhead(const Formula& formula) {
   return std::min(kLoadsAhead, CopiesAllowed(formula.Inputs()));
 }
 
-// A team for each result, along its row of terms.
+// A group for each result, along its row of terms.
 void AddRowReduction(Routine& routine, const Formula& whole) {
   const Axes parallel = whole.AxesOf(Role::kParallel);
   const int64_t results = whole.PointCount(Role::kParallel),
@@ -40,13 +40,13 @@ void AddRowReduction(Routine& routine, const Formula& whole) {
 
   const auto emit = [&](KernelBuilder& kernel, const Formula& formula, const Axis& band) {
     const Reduction& reduction = formula.reduction.value();
-    const auto [team, number] = Team::Launch(kernel, results * bands, size);
+    const auto [group, number] = ThreadGroup::Launch(kernel, results * bands, size);
     const Expr own = Min(number, results * bands - 1);
     Substitution at = Placed({}, Join(parallel, Axes{band}), own);
-    const Exprs totals = team.Totals(
+    const Exprs totals = group.Totals(
         reduction, PartialTotals(kernel, formula, at, terms, bands * size,
-                                 Mod(own, bands) * size + team.member(), 1, CopiesAhead(formula)));
-    kernel.If((number < results * bands) & Equal(team.member(), 0),
+                                 Mod(own, bands) * size + group.member(), 1, CopiesAhead(formula)));
+    kernel.If((number < results * bands) & Equal(group.member(), 0),
               [&] { kernel.Store(formula.WritesAt(at.With(reduction.totals, totals)), 1); });
   };
   AddInBands(routine, whole, bands, BandLayout::kByResult, "row-reduction", emit);

@@ -1,6 +1,6 @@
 // A row kernel of any form. A block takes some rows through one stage after another, with the
 // values between the stages in shared memory if they fit.
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/contraction.h"
 #include "codegen/kernel/index.h"
 #include "codegen/kernel/loops.h"
@@ -10,28 +10,28 @@
 namespace hlorun::codegen::gpu {
 namespace {
 
-// Several teams take a result each, or else the whole block takes one after another.
-void ShareOutTerms(const Team& block, const Formula& stage) {
+// Several groups take a result each, or else the whole block takes one after another.
+void ShareOutTerms(const ThreadGroup& block, const Formula& stage) {
   KernelBuilder& kernel = block.kernel;
   const Reduction& reduction = stage.reduction.value();
   const int64_t results = stage.PointCount(Role::kParallel);
   const VectorAxes terms(stage.AxesOf(Role::kReduced), stage.Inputs());
-  const Team team{kernel, block.thread,
-                  results * kWarpSize * 2 < block.size
-                      ? block.size
-                      : std::min(kWarpSize, FloorPowerOfTwo(terms.count()))};
-  Share::Interleaved(results, block.size / team.size, FloorDiv(block.thread, team.size))
+  const ThreadGroup group{kernel, block.thread,
+                          results * kWarpSize * 2 < block.size
+                              ? block.size
+                              : std::min(kWarpSize, FloorPowerOfTwo(terms.count()))};
+  Share::Interleaved(results, block.size / group.size, FloorDiv(block.thread, group.size))
       .Fold(kernel, 1, {}, [&](Expr result, Expr is_own, const Exprs& none) {
         const Substitution at = Placed({}, stage.AxesOf(Role::kParallel), result);
-        const Exprs totals = team.Totals(
-            reduction, PartialTotals(kernel, stage, at, terms, team.size, team.member(), 1, 1));
-        kernel.If(is_own & Equal(team.member(), 0),
+        const Exprs totals = group.Totals(
+            reduction, PartialTotals(kernel, stage, at, terms, group.size, group.member(), 1, 1));
+        kernel.If(is_own & Equal(group.member(), 0),
                   [&] { kernel.Store(stage.WritesAt(at.With(reduction.totals, totals)), 1); });
         return none;
       });
 }
 
-void ShareOutResults(const Team& block, const Formula& stage) {
+void ShareOutResults(const ThreadGroup& block, const Formula& stage) {
   KernelBuilder& kernel = block.kernel;
   const VectorAxes vectors(stage.AxesOf(Role::kParallel),
                            stage.reduction ? Exprs() : stage.Outputs());
@@ -66,11 +66,11 @@ void AddRowsInMemory(Routine& routine, const Computation& fused, int64_t rows) {
   KernelBuilder kernel(*routine.pool);
   kernel.NameSchedule("rows-in-memory");
   const auto [block, thread] = kernel.Blocks(blocks, size);
-  const Team team{kernel, thread, size};
+  const ThreadGroup group{kernel, thread, size};
   double work = 0;
   const auto run = [&](const Formula& stage) {
-    stage.reduction&& IsWorthSharing(stage) ? ShareOutTerms(team, stage)
-                                            : ShareOutResults(team, stage);
+    stage.reduction&& IsWorthSharing(stage) ? ShareOutTerms(group, stage)
+                                            : ShareOutResults(group, stage);
     kernel.Barrier();
     work += WorkOf(stage);
   };

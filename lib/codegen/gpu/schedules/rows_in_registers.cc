@@ -5,7 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/contraction.h"
 #include "codegen/kernel/index.h"
 #include "codegen/kernel/loops.h"
@@ -160,19 +160,19 @@ bool AddRowsInRegisters(Routine& routine, const Computation& fused, int64_t rows
 
   AddKernel(
       routine, is_kept ? "rows-in-registers" : "rows-read-again", work, [&](KernelBuilder& kernel) {
-        const auto [team, row] = Team::Launch(kernel, rows, size);
+        const auto [group, row] = ThreadGroup::Launch(kernel, rows, size);
         Substitution at = Substitution().With(sweeps->row.variable, Min(row, rows - 1));
         for (Formula formula : sweeps->reductions) {
           Reduction& reduction = formula.reduction.value();
           reduction.initial = at(reduction.initial);
           at = at.With(reduction.totals,
-                       team.Totals(reduction, PartialTotals(kernel, formula, at, vectors, size,
-                                                            team.member(), 1, copies)));
+                       group.Totals(reduction, PartialTotals(kernel, formula, at, vectors, size,
+                                                             group.member(), 1, copies)));
         }
-        kernel.If((row < rows) & Equal(team.member(), 0),
+        kernel.If((row < rows) & Equal(group.member(), 0),
                   [&] { kernel.Store(sweeps->scalars.WritesAt(at), 1); });
         if (sweeps->elements.writes.empty()) return;
-        Share::Interleaved(vectors.count(), size, team.member())
+        Share::Interleaved(vectors.count(), size, group.member())
             .Fold(kernel, copies, {}, [&](Expr vector, Expr is_own, const Exprs& none) {
               kernel.If(is_own & (row < rows), [&] {
                 kernel.Store(sweeps->elements.WritesAt(vectors.At(at, vector)), vectors.lanes);

@@ -1,6 +1,6 @@
 // Cumulative sums and their like. Where there are too few lines to fill the GPU, each is cut into
 // pieces: the pieces are reduced, those totals are accumulated, and each piece goes on from there.
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/contraction.h"
 #include "codegen/kernel/index.h"
 #include "codegen/kernel/loops.h"
@@ -16,7 +16,7 @@ void EmitByWarps(KernelBuilder& kernel, const Formula& formula) {
   const int64_t copies =
       std::min({kLoadsAhead, CopiesAllowed(Join(formula.Inputs(), formula.Outputs())),
                 CeilDiv(length, kWarpSize)});
-  const auto [warp, line] = Team::Launch(kernel, lines, kWarpSize);
+  const auto [warp, line] = ThreadGroup::Launch(kernel, lines, kWarpSize);
   const Expr lane = warp.member();
   Substitution start = Placed({}, formula.AxesOf(Role::kParallel), Min(line, lines - 1));
   kernel.Fold(

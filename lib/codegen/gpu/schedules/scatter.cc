@@ -1,7 +1,7 @@
 // Updates that collide must give the same bits on every run. So atomics serve only for integer ops,
 // where order cannot matter. Other updates are sorted by their place, and applied run by run.
 #include "codegen/gpu/schedules/sorted_scatter.h"
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/contraction.h"
 #include "codegen/kernel/elements/element.h"
 #include "codegen/kernel/index.h"

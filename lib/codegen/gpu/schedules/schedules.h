@@ -3,6 +3,7 @@
 
 #include "codegen/kernel/formula.h"
 #include "codegen/kernel/kernel.h"
+#include "target/target.h"
 
 namespace hlorun::codegen::gpu {
 
@@ -11,14 +12,6 @@ inline constexpr int64_t kUsualBlockSize = 256, kLargestBlock = 1024;
 inline constexpr int64_t kThreadsWanted = 1 << 17;
 // That a kernel can declare.
 inline constexpr int64_t kMostSharedBytes = 48 << 10;
-
-enum class Sorter : uint8_t { kCub, kOurs };
-
-struct Target {
-  bool has_tensor_cores;
-  int64_t most_shared_bytes;  // for a block, with what its launch may add
-  Sorter sorter = Sorter::kCub;
-};
 
 // Picks among those below.
 void Schedule(Routine& routine, const Instruction& fusion, const Target& target);

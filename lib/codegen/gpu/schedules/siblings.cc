@@ -1,7 +1,7 @@
 // Sibling reductions become one, whose state is all of theirs. Loads that they have in common are
 // then one expression.
 #include "codegen/gpu/schedules/associativity.h"
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/contraction.h"
 #include "codegen/kernel/index.h"
 #include "codegen/kernel/row_stages.h"

@@ -9,7 +9,7 @@
 
 #include "codegen/gpu/schedules/associativity.h"
 #include "codegen/gpu/schedules/stable_sort.h"
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/contraction.h"
 #include "codegen/kernel/evaluator.h"
 #include "codegen/kernel/index.h"

@@ -2,7 +2,7 @@
 #include "codegen/kernel/sorting.h"
 
 #include "codegen/gpu/schedules/stable_sort.h"
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/index.h"
 #include "runtime/gpu/libraries/cub_interface.h"
 
@@ -95,7 +95,7 @@ void AddTopKByRounds(Routine& routine, const Computation& fused) {
       return better(best, {Select((position < length) & ((last[0] < 0) | beats(last[0], position)),
                                   position, none)});
     });
-    const Exprs best = Team{kernel, thread, size}.Combine(own, better);
+    const Exprs best = ThreadGroup{kernel, thread, size}.Combine(own, better);
     kernel.If(Equal(thread, 0), [&] {
       lines.StoreOutput(kernel, line, rank, {input(best[0]), {Type::kS32, best[0]}});
     });

@@ -27,10 +27,10 @@ bool IsExpression(const Computation& computation, bool may_branch) {
 
 // No op can fail, so it is harmless to compute every branch.
 Value InlineWithSelects(Builder& b, const Computation& computation, const Operands& arguments) {
-  Operands twins;
+  Operands copies;
   for (const Instruction* x : computation.instructions()) {
     Operands operands;
-    for (const Instruction* operand : x->operands) operands.push_back(twins[operand->id]);
+    for (const Instruction* operand : x->operands) operands.push_back(copies[operand->id]);
     const auto branch = [&](int64_t i) {
       return b.Leaves(InlineWithSelects(b, *x->called[i], {operands[i + 1]}));
     };
@@ -45,16 +45,16 @@ Value InlineWithSelects(Builder& b, const Computation& computation, const Operan
           return b.Select(is_taken, own, other);
         });
       }
-      twins.push_back(b.FromLeaves(x->shape, chosen));
+      copies.push_back(b.FromLeaves(x->shape, chosen));
     } else {
-      twins.push_back(x->Is(Op::kParameter)         ? arguments[x->parameter_number()]
-                      : x->Is(Op::kGetTupleElement) ? b.Element(operands[0], x->tuple_index())
-                      : x->Is(Op::kCall) || x->Is(Op::kFusion)
-                          ? InlineWithSelects(b, *x->called[0], operands)
-                          : b.Clone(*x, operands));
+      copies.push_back(x->Is(Op::kParameter)         ? arguments[x->parameter_number()]
+                       : x->Is(Op::kGetTupleElement) ? b.Element(operands[0], x->tuple_index())
+                       : x->Is(Op::kCall) || x->Is(Op::kFusion)
+                           ? InlineWithSelects(b, *x->called[0], operands)
+                           : b.Clone(*x, operands));
     }
   }
-  return twins[computation.root->id];
+  return copies[computation.root->id];
 }
 
 Operands Each(const Operands& arrays, absl::FunctionRef<Value(Value)> of) {

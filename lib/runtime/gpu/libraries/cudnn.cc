@@ -70,8 +70,8 @@ bool IsDeterministicAndExact(const CudnnApi& api, const Descriptor& engine, Type
 
 }  // namespace
 
-Cudnn::Cudnn(const CudnnApi& api, const CudaContext& context, std::string simulated_device)
-    : api_(api), context_(context), simulated_device_(std::move(simulated_device)) {
+Cudnn::Cudnn(const CudnnApi& api, const CudaContext& context, std::string device_description)
+    : api_(api), context_(context), device_description_(std::move(device_description)) {
   Require(api_, api_.cudnnCreate(&handle_), "start");
   Require(api_, api_.cudnnSetStream(handle_, context.stream()), "use our stream");
 }
@@ -131,10 +131,10 @@ std::vector<Engine> Cudnn::Engines(const Instruction& call, bool allows_tf32, si
 
   last_refusal_.clear();
   attempt([&] {
-    if (!simulated_device_.empty()) {
+    if (!device_description_.empty()) {
       description.push_back(Descriptor(api_, CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR)
                                 .Set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
-                                     std::ssize(simulated_device_), simulated_device_.data())
+                                     std::ssize(device_description_), device_description_.data())
                                 .Finalize());
     }
     const Descriptor graph =

@@ -11,8 +11,8 @@ namespace hlorun {
 
 class Cudnn {
  public:
-  // It must outlive its engines. `simulated_device` is that of Platform.
-  Cudnn(const CudnnApi& api, const CudaContext& context, std::string simulated_device);
+  // It must outlive its engines. `device_description` is that of Platform.
+  Cudnn(const CudnnApi& api, const CudaContext& context, std::string device_description);
   Cudnn(const Cudnn&) = delete;
   Cudnn& operator=(const Cudnn&) = delete;
   ~Cudnn();
@@ -28,7 +28,7 @@ class Cudnn {
   CudnnApi api_;
   const CudaContext& context_;
   cudnnHandle_t handle_ = nullptr;
-  std::string simulated_device_, last_refusal_;
+  std::string device_description_, last_refusal_;
 };
 
 }  // namespace hlorun

@@ -35,7 +35,7 @@ std::vector<Engine> Libraries::MakePlans(const Instruction& call, bool allows_tf
   if (LibraryRoutineOf(call) == LibraryRoutine::kCudnnConvolution) {
     TryToStart("cuDNN", [&] {
       if (const std::optional<CudnnApi> api = cudnn_ ? std::nullopt : platform_.cudnn())
-        cudnn_.emplace(*api, context_, platform_.simulated_device);
+        cudnn_.emplace(*api, context_, platform_.device_description);
     });
     return cudnn_ ? cudnn_->Engines(call, allows_tf32, count) : std::vector<Engine>();
   }

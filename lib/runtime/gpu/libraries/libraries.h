@@ -12,7 +12,7 @@ namespace hlorun {
 struct Cusolver;
 
 // NVIDIA's libraries on one context, each opened by the first call that needs it, and the plans
-// that they have made. Equal calls share their plans. The caller must hold a turn of the context.
+// that they have made. Equal calls share their plans. The caller must hold a ScopedContext.
 class Libraries {
  public:
   Libraries(const Platform& platform, const CudaContext& context)

@@ -9,6 +9,20 @@
 namespace hlorun::simulator {
 namespace {
 
+// A CUdevice is a place in this list. With no machine, it lists nothing new.
+std::shared_ptr<Machine> Listed(CUdevice& device, const std::shared_ptr<Machine>& added = nullptr) {
+  static std::mutex mutex;
+  static std::vector<std::weak_ptr<Machine>> machines;
+  const std::scoped_lock lock(mutex);
+  if (added) {
+    device = static_cast<CUdevice>(machines.size());
+    machines.push_back(added);
+  }
+  return machines[device].lock();
+}
+
+thread_local CUdevice visible_device = 0;
+
 Stream& TheStream() { return CurrentMachine().stream; }
 
 CUresult Copy(CUstream stream, void* to, const void* from, size_t size, bool is_to_device,
@@ -78,13 +92,12 @@ CUresult SetKernelAttribute(CUfunction function, CUfunction_attribute attribute,
   return CUDA_SUCCESS;
 }
 
-// It needs no context, so a simulated device has its architecture for its number.
 CUresult GetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   if (attribute != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR &&
       attribute != CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR) {
     return Refuse(CUDA_ERROR_NOT_SUPPORTED, "this attribute is not simulated");
   }
-  const int architecture = device;
+  const int architecture = Listed(device)->architecture;
   *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? architecture / 10
                                                                      : architecture % 10;
   return CUDA_SUCCESS;
@@ -119,22 +132,29 @@ CUresult Submit(CUstream stream, std::function<CUresult()> work) {
   return work();
 }
 
-DriverApi Driver() {
+DriverApi Driver(const std::shared_ptr<Machine>& machine) {
+  Listed(visible_device, machine);
   constexpr auto kSucceed = [](auto...) { return CUDA_SUCCESS; };
   DriverApi driver = {
       .cuInit = kSucceed,
       .cuDriverGetVersion = [](int* version) { return Give(version, CUDA_VERSION); },
       .cuGetErrorString = [](CUresult,
                              const char** text) { return Give(text, LastReason().c_str()); },
-      .cuDeviceGet = [](CUdevice* device, int number) { return Give(device, number); },
+      .cuDeviceGet = [](CUdevice* device, int) { return Give(device, visible_device); },
       .cuDeviceGetAttribute = GetAttribute,
       .cuDeviceGetName =
-          [](char* name, int size, CUdevice) {
-            return std::snprintf(name, size, "gpu-sim") > 0 ? CUDA_SUCCESS : CUDA_ERROR_UNKNOWN;
+          [](char* name, int size, CUdevice device) {  // what is tuned on one is cached under it
+            const SimulatedFault fault = Listed(device)->fault;
+            *fmt::format_to_n(name, size - 1, "gpu-sim, fault {}", SpellingOf(fault)).out = 0;
+            return CUDA_SUCCESS;
           },
       .cuDeviceTotalMem = [](size_t* bytes,
                              CUdevice) { return Give<size_t>(bytes, AvailableMemory()); },
-      .cuDevicePrimaryCtxRetain = kSucceed,
+      .cuDeviceGetCount = [](int* count) { return Give(count, Listed(visible_device)->cards); },
+      .cuDevicePrimaryCtxRetain =
+          [](CUcontext* context, CUdevice device) {
+            return Give(context, reinterpret_cast<CUcontext>(Listed(device).get()));
+          },
       .cuDevicePrimaryCtxRelease = kSucceed,
       .cuCtxPushCurrent =
           [](CUcontext context) {

@@ -50,15 +50,16 @@ struct CufftPlan {
   void* work_area = nullptr;
 };
 
-// One simulated device. A CUcontext is the address of one.
-struct Machine {
-  Machine(int architecture, SimulatedFault fault, int64_t threads)
-      : architecture(architecture), fault(fault), threads(threads) {}
+enum class ThreadOrder : uint8_t { kAscending, kDescending };
+// Of the kernels that this thread launches, on any card.
+ThreadOrder& CurrentThreadOrder();
 
-  int architecture;
-  SimulatedFault fault;
+// One simulated device. A CUcontext is the address of one.
+struct Machine : SimulatorOptions {
+  Machine(const SimulatorOptions& options, int64_t threads)
+      : SimulatorOptions(options), threads(threads) {}
+
   ThreadPool threads;
-  ThreadOrder order = ThreadOrder::kDescending;
   Stream stream;
   Memory memory;
   std::shared_ptr<CudnnState> cudnn;
@@ -113,7 +114,8 @@ inline double RoundedToTf32(double value) {
 
 CUresult RunKernel(const Kernel& kernel, int64_t blocks, void* const* parameters);
 
-DriverApi Driver();
+// Until it is called again, this thread sees only that machine's card.
+DriverApi Driver(const std::shared_ptr<Machine>& machine);
 // Fills in the functions for capture, graphs and events.
 void AddGraphFunctions(DriverApi& driver);
 // In place of kLoopConditionPtx.
@@ -122,7 +124,7 @@ CudnnApi Cudnn(const CudnnApi& installed);
 CublasApi Cublas();
 CufftApi Cufft();
 CubApi Cub();
-NcclApi Nccl(Ranks* ranks);
+NcclApi Nccl(ProcessGroup& processes);
 std::shared_ptr<const CusolverApi> Cusolver();
 
 }  // namespace hlorun::simulator

@@ -40,32 +40,36 @@ std::string& LastReason() {
   return reason;
 }
 
-Platform Start(int architecture, SimulatedFault fault, int64_t threads, const std::string& cuda_dir,
-               int cards) {
-  const auto machine = std::make_shared<Machine>(architecture, fault, threads);
+ThreadOrder& CurrentThreadOrder() {
+  static thread_local ThreadOrder order = ThreadOrder::kDescending;
+  return order;
+}
+
+SimulatedFault FaultOf(const CudaContext& context) {
+  const ScopedContext scope(context);
+  return CurrentMachine().fault;
+}
+
+Platform Start(const SimulatorOptions& options, int64_t threads, const std::string& cuda_dir) {
   const auto cudnn = [open = Platform::Installed(cuda_dir).cudnn] {
     const std::optional<CudnnApi> installed = open();
     return installed ? std::optional(Cudnn(*installed)) : std::nullopt;
   };
-  return {.driver = Driver,
+  return {.driver = std::bind_front(Driver, std::make_shared<Machine>(options, threads)),
           .cudnn = cudnn,
           .cublas = Cublas,
           .cufft = Cufft,
           .cub = Cub,
           .cusolver = Cusolver,
           .nccl = Nccl,
-          .of_card = [=](int) { return Start(architecture, fault, threads, cuda_dir, cards); },
+          .of_card = [=](int) { return Start(options, threads, cuda_dir); },
           .cuda_dir = cuda_dir,
-          .device_number = architecture,
           .loop_condition_image = &LoopConditionImage(),
-          .simulated_context = {machine, reinterpret_cast<CUcontext>(machine.get())},
-          .simulated_device = DeviceDescription(architecture),
-          .fault = fault,
-          .simulated_cards = cards};
+          .device_description = DeviceDescription(options.architecture),
+          .has_clock = false,
+          .probes_engines = false,
+          .trips_before_while_node = 3,
+          .lend_stream = std::bind_front(SetMemoryOpen, true)};
 }
-
-void OpenMemory() { SetMemoryOpen(true); }
-
-void SetThreadOrder(ThreadOrder order) { CurrentMachine().order = order; }
 
 }  // namespace hlorun::simulator

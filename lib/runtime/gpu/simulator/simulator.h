@@ -9,8 +9,9 @@
 #include <cstdint>
 #include <string>
 
-#include "runtime/gpu/platform.h"
-#include "runtime/simulated_fault.h"
+#include "runtime/gpu/context.h"
+#include "runtime/gpu/simulator/options.h"
+#include "runtime/program.h"
 
 namespace hlorun::simulator {
 
@@ -55,16 +56,13 @@ struct Kernel {
 // What the simulator's cuModuleLoadData takes in place of PTX. It must outlive the module.
 using Image = absl::node_hash_map<std::string, Kernel>;
 
-// A new simulated device, one of `cards`, whose kernels run on `threads` of the host's. cuDNN's
-// descriptors and plans are the installed library's own; without it there is no cuDNN.
-Platform Start(int architecture, SimulatedFault fault, int64_t threads, const std::string& cuda_dir,
-               int cards = 1);
+// A new simulated device, whose kernels run on `threads` of the host's. cuDNN's descriptors and
+// plans are the installed library's own; without it there is no cuDNN.
+Platform Start(const SimulatorOptions& options, int64_t threads, const std::string& cuda_dir);
 
-enum class ThreadOrder : uint8_t { kAscending, kDescending };
+SimulatedFault FaultOf(const CudaContext& context);
 
-// Both are of the device whose context is current.
-// For a user's code that stands for work on the stream.
-void OpenMemory();
-void SetThreadOrder(ThreadOrder order);
+// A race shows only in some orders of the threads, so these runs execute everything in two.
+RunFactory CheckingForRaces(RunFactory new_run);
 
 }  // namespace hlorun::simulator

@@ -135,11 +135,12 @@ class BlockRunner {
 
 CUresult RunKernel(const Kernel& kernel, int64_t blocks, void* const* parameters) {
   Machine& machine = CurrentMachine();
+  const ThreadOrder order = CurrentThreadOrder();
   std::atomic<const char*> fault = nullptr;
   std::atomic<bool> is_misaligned = false;
   machine.threads.Run(blocks, [&](int64_t first, int64_t end, int64_t) {
-    BlockRunner runner(kernel, parameters, machine.order);
-    InOrder(machine.order, std::views::iota(first, end), [&](int64_t block) { runner.Run(block); });
+    BlockRunner runner(kernel, parameters, order);
+    InOrder(order, std::views::iota(first, end), [&](int64_t block) { runner.Run(block); });
     if (runner.is_misaligned()) is_misaligned = true;
     if (runner.fault() != nullptr) fault = runner.fault();
   });

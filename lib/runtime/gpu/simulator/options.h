@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/attributes/fields.h"
+#include "target/target.h"
 
 namespace hlorun {
 
@@ -21,5 +22,13 @@ constexpr auto Spellings(SimulatedFault) {
   return Spelled("none", "wrong-engine", "overrun", "allocation", "missing-barrier", "missing-wait",
                  "false-alignment", "flipped-filter", "old-driver");
 }
+
+struct SimulatorOptions {
+  int architecture = kUsualGpuArchitecture;
+  int cards = 1;
+  SimulatedFault fault = SimulatedFault::kNone;
+
+  bool operator==(const SimulatorOptions&) const = default;
+};
 
 }  // namespace hlorun

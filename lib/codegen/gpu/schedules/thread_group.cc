@@ -1,4 +1,4 @@
-#include "codegen/gpu/schedules/team.h"
+#include "codegen/gpu/schedules/thread_group.h"
 
 #include <numeric>
 
@@ -149,16 +149,17 @@ Exprs StateArrays::Read(KernelBuilder& kernel, Expr place) const {
   return state;
 }
 
-std::pair<Team, Expr> Team::Launch(KernelBuilder& kernel, int64_t count, int64_t size) {
-  const int64_t teams =
+std::pair<ThreadGroup, Expr> ThreadGroup::Launch(KernelBuilder& kernel, int64_t count,
+                                                 int64_t size) {
+  const int64_t groups =
       size > kWarpSize ? 1 : std::min(kUsualBlockSize / size, RoundUp(count, kWarpSize / size));
-  const auto [block, thread] = kernel.Blocks(CeilDiv(count, teams), teams * size);
-  return {{kernel, thread, size}, block * teams + FloorDiv(thread, size)};
+  const auto [block, thread] = kernel.Blocks(CeilDiv(count, groups), groups * size);
+  return {{kernel, thread, size}, block * groups + FloorDiv(thread, size)};
 }
 
-Expr Team::member() const { return Mod(thread, size); }
+Expr ThreadGroup::member() const { return Mod(thread, size); }
 
-Exprs Team::Combine(Exprs state, Combiner combine, bool is_commutative) const {
+Exprs ThreadGroup::Combine(Exprs state, Combiner combine, bool is_commutative) const {
   const Expr lane = Convert(Mod(thread, kWarpSize), Rep::kU32);
   const auto within_warp = [&](int64_t lanes) {
     for (int64_t distance = 1; distance < lanes; distance *= 2) {
@@ -180,7 +181,7 @@ Exprs Team::Combine(Exprs state, Combiner combine, bool is_commutative) const {
   return state;
 }
 
-Exprs Team::Totals(const Reduction& reduction, const Exprs& state) const {
+Exprs ThreadGroup::Totals(const Reduction& reduction, const Exprs& state) const {
   const auto combine = [&](const Exprs& a, const Exprs& b) { return reduction.Combine(a, b); };
   return combine(reduction.initial,
                  Combine(reduction.AcrossLanes(state), combine, reduction.is_commutative));

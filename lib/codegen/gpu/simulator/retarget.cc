@@ -5,7 +5,7 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
 
-#include "codegen/gpu/kernels.h"
+#include "codegen/gpu/simulator/simulated_code.h"
 #include "runtime/gpu/simulator/simulator.h"
 
 namespace hlorun::codegen::gpu {

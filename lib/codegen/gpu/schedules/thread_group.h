@@ -74,12 +74,12 @@ class StateArrays {
 
 // Neighbouring threads that work on one thing: a power of two of them, and a whole block if more
 // than a warp. All threads of the block must call its methods together.
-struct Team {
+struct ThreadGroup {
   using Combiner = absl::FunctionRef<Exprs(const Exprs&, const Exprs&)>;
 
-  // Declares the kernel's blocks. Also returns the team's number, which in the last block may be
+  // Declares the kernel's blocks. Also returns the group's number, which in the last block may be
   // `count` or more.
-  static std::pair<Team, Expr> Launch(KernelBuilder& kernel, int64_t count, int64_t size);
+  static std::pair<ThreadGroup, Expr> Launch(KernelBuilder& kernel, int64_t count, int64_t size);
 
   KernelBuilder& kernel;
   Expr thread;  // in the block

@@ -1,4 +1,4 @@
-#include "harness/twins.h"
+#include "harness/regrouping.h"
 
 namespace hlorun {
 namespace {
@@ -17,9 +17,9 @@ std::vector<Leaf> LeavesOf(const std::vector<Instruction*>& values) {
 }
 
 void RequireSame(std::string_view noun, const std::vector<Leaf>& own,
-                 const std::vector<Leaf>& others, const Module& twin) {
+                 const std::vector<Leaf>& others, const Module& other) {
   if (own.size() != others.size()) {
-    BadInput(twin.entry->root->location,
+    BadInput(other.entry->root->location,
              "this module has {} {}s, and the one that it is compared with has {}", others.size(),
              noun, own.size());
   }
@@ -33,17 +33,17 @@ void RequireSame(std::string_view noun, const std::vector<Leaf>& own,
 
 }  // namespace
 
-void RequireTwins(const Module& module, const Module& twin) {
-  RequireSame("input", LeavesOf(module.entry->parameters()), LeavesOf(twin.entry->parameters()),
-              twin);
-  RequireSame("output", LeavesOf({module.entry->root}), LeavesOf({twin.entry->root}), twin);
+void RequireSameArrays(const Module& module, const Module& other) {
+  RequireSame("input", LeavesOf(module.entry->parameters()), LeavesOf(other.entry->parameters()),
+              other);
+  RequireSame("output", LeavesOf({module.entry->root}), LeavesOf({other.entry->root}), other);
 }
 
-Arguments Regrouped(const Arguments& arguments, const Module& twin) {
+Arguments Regrouped(const Arguments& arguments, const Module& other) {
   const std::vector<Literal> leaves = Literal::LeavesOf(arguments);
   std::span<const Literal> left = leaves;
   Arguments regrouped;
-  for (const Instruction* parameter : twin.entry->parameters())
+  for (const Instruction* parameter : other.entry->parameters())
     regrouped.push_back(Literal::TakeLeaves(parameter->shape, left));
   return regrouped;
 }

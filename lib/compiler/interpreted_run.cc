@@ -1,4 +1,4 @@
-#include "compiler/interpreted_program.h"
+#include "compiler/interpreted_run.h"
 
 #include "interpreter/interpreter.h"
 #include "runtime/cpu/host_device.h"
@@ -10,30 +10,21 @@ class InterpretedRun : public Run {
  public:
   using Run::Run;
 
-  DeviceBuffers Execute(HostState& host) override {
+  DeviceBuffers Enqueue(DeviceBuffers& arguments, HostState& host) override {
     const ThreadAllowance allowance(dynamic_cast<HostDevice&>(device()).threads().size());
     const Computation& entry = *program().module().entry;
     std::vector<Literal> leaves, values;
-    for (const DeviceBuffer& buffer : arguments()) leaves.push_back(device().Download(buffer));
+    for (const DeviceBuffer& buffer : arguments) leaves.push_back(device().Download(buffer));
     for (std::span<const Literal> rest = leaves; const Instruction* parameter : entry.parameters())
       values.push_back(Literal::TakeLeaves(parameter->shape, rest));
     return device().Upload(Interpret(entry, values, host).Leaves(), {});
   }
 };
 
-class InterpretedProgram : public Program {
- public:
-  using Program::Program;
-
-  std::unique_ptr<Run> NewRun(Device& device) const override {
-    return std::make_unique<InterpretedRun>(*this, device);
-  }
-};
-
 }  // namespace
 
-std::unique_ptr<const Program> MakeInterpretedProgram(LoweredModule lowered) {
-  return std::make_unique<InterpretedProgram>(std::move(lowered));
+std::unique_ptr<Run> NewInterpretedRun(const Program& program, Device& device) {
+  return std::make_unique<InterpretedRun>(program, device);
 }
 
 }  // namespace hlorun

@@ -1,4 +1,4 @@
-#include "harness/inputs/inputs.h"
+#include "harness/inputs/generated.h"
 
 #include <gtest/gtest.h>
 
