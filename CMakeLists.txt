@@ -60,9 +60,10 @@ hlorun_library(formats PUBLIC hlorun_ir PRIVATE hlorun_schema PkgConfig::libdefl
 hlorun_library(interpreter PUBLIC hlorun_ir)
 hlorun_library(passes PUBLIC hlorun_interpreter hlorun_target)
 hlorun_library(calls PUBLIC hlorun_passes hlorun_formats)
-hlorun_library(sharding PUBLIC hlorun_passes hlorun_formats)
+hlorun_library(sharding PUBLIC hlorun_passes)
 hlorun_library(runtime PUBLIC hlorun_ir hlorun_target PRIVATE Threads::Threads)
-target_include_directories(hlorun_runtime SYSTEM PRIVATE ${MPI_INCLUDE_DIR} ${LAPACK_INCLUDE_DIR})
+target_include_directories(hlorun_runtime SYSTEM PRIVATE ${MPI_INCLUDE_DIR} ${LAPACK_INCLUDE_DIR}
+                           ${BLAS_INCLUDE_DIR})
 set_property(SOURCE lib/runtime/devices/mpi.cc PROPERTY COMPILE_DEFINITIONS OMPI_SKIP_MPICXX)
 hlorun_library(codegen PUBLIC hlorun_passes hlorun_runtime PRIVATE llvm)
 hlorun_library(compiler PUBLIC hlorun_codegen hlorun_calls hlorun_sharding)

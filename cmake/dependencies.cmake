@@ -23,11 +23,13 @@ need(Boost_FOUND Boost.Context libboost-context-dev)
 find_program(PROTOC protoc)
 need(PROTOC protoc protobuf-compiler)
 
-# These two are opened at run time, so only their headers are needed.
+# These are opened at run time, so only their headers are needed.
 find_path(MPI_INCLUDE_DIR mpi.h PATH_SUFFIXES openmpi openmpi-${CMAKE_SYSTEM_PROCESSOR}
           PATHS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/openmpi/include)
 need(MPI_INCLUDE_DIR "Open MPI's mpi.h" libopenmpi-dev)
 find_path(LAPACK_INCLUDE_DIR lapack.h PATH_SUFFIXES openblas)
+find_path(BLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas)
+need(BLAS_INCLUDE_DIR "cblas.h" libblas-dev)
 need(LAPACK_INCLUDE_DIR "LAPACK's lapack.h" liblapacke-dev)
 
 # Static libraries are preferred, LLVM's above all: loading shared ones takes longer than many runs.

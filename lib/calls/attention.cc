@@ -37,21 +37,20 @@ void RequireUsualProducts(BackendConfig& config, const Dims& batch) {
   }
 }
 
-AttentionCall ReadAttention(const CustomCallAttrs& attrs, BackendConfig& config) {
+AttentionCall ReadAttention(AttentionForm form, bool has_dropout, BackendConfig& config) {
   config.Ignore({"algorithm", "is_flash_attention", "force_deterministic",
                  "intermediate_tensor_shape", "seed"});
   static constexpr auto kMasks = Spelled("NO_MASK", "PADDING", "CAUSAL", "PADDING_CAUSAL", "ALIBI");
   const std::string_view mask = kMasks[config.Choice("mask_type", kMasks)];
-  if (attrs.target.find("Dropout") != std::string::npos || config.Number("dropout_rate", 0) > 0)
+  if (has_dropout || config.Number("dropout_rate", 0) > 0)
     RefuseFeature("dropout inside attention, whose random numbers are cuDNN's own,");
   if (mask == "ALIBI") RefuseFeature("an ALiBi mask");
   if (config.IsTrue("is_causal_mask") && !mask.ends_with("CAUSAL"))
     RefuseFeature("is_causal_mask and no causal mask_type");
   if (config.IsTrue("is_paged_attention")) RefuseFeature("paged attention");
   if (config.Number("max_seg_per_batch", 1) > 1) RefuseFeature("packed sequences");
-  const Dims batch =
-      config.Integers(fmt::format("bmm1_{}dot_dimension_numbers.rhs_batch_dimensions",
-                                  attrs.target.ends_with("Backward") ? "grad_gemm1_" : ""));
+  const Dims batch = config.Integers(fmt::format(
+      "bmm1_{}dot_dimension_numbers.rhs_batch_dimensions", form.is_backward ? "grad_gemm1_" : ""));
   if (batch != Dims{0, 1} && batch != Dims{0, 2})
     RefuseFeature("this order of attention's dimensions");
   RequireUsualProducts(config, batch);
@@ -215,12 +214,14 @@ class Expansion {
 void AddAttention(CallRegistry& registry) {
   for (const AttentionForm form :
        {AttentionForm{false, false}, {false, true}, {true, false}, {true, true}}) {
-    for (const char* dropout : {"", "Dropout"}) {
+    for (const bool has_dropout : {false, true}) {
       registry.Add(
-          fmt::format("__cudnn$fmha{}Softmax{}{}", form.has_bias ? "ScaleBias" : "", dropout,
-                      form.is_backward ? "Backward" : ""),
+          fmt::format("__cudnn$fmha{}Softmax{}{}", form.has_bias ? "ScaleBias" : "",
+                      has_dropout ? "Dropout" : "", form.is_backward ? "Backward" : ""),
           MeaningItsExpansion(
-              {.read_config = Reading(ReadAttention),
+              {.read_config = Reading([=](const CustomCallAttrs&, BackendConfig& config) {
+                 return ReadAttention(form, has_dropout, config);
+               }),
                .check = [=](const Instruction& x) { CheckAttention(x, form); },
                .evaluate = [=](const Instruction& x,
                                Values operands) { return EvaluateAttention(x, operands, form); },

@@ -153,6 +153,16 @@ size_t BackendConfig::Choice(const std::string& key, std::span<const std::string
   Refuse(key);
 }
 
+// cuDNN numbers some that we lack.
+void BackendConfig::Read(const char* key, Activation& field) {
+  static constexpr auto kModes = Spelled("kNone", "kSigmoid", "kRelu", "kRelu6", "kReluX", "kTanh",
+                                         "kBandPass", "kElu", "kLeakyRelu", "kGeluExact");
+  const std::string_view mode = kModes[Choice(key, kModes)];
+  const std::optional<Activation> activation = SpelledAs<Activation>(mode);
+  if (!activation) RefuseFeature(fmt::format("{} {}", key, mode));
+  field = *activation;
+}
+
 std::vector<std::string> BackendConfig::Words(const std::string& key) {
   const auto found = entries_.find(Normalized(key));
   if (found == entries_.end()) return {};

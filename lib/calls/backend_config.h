@@ -35,7 +35,27 @@ class BackendConfig {
   size_t Choice(const std::string& key, std::span<const std::string_view> names,
                 size_t position = 0, std::string_view prefix = "");
 
+  // Of a struct with Fields(), whose defaults stand for the keys that are missing.
+  template <typename Config>
+  Config ReadFields() {
+    Config config;
+    Config::Fields(config, [&](const char* key, auto& field, bool = false) { Read(key, field); });
+    return config;
+  }
+
  private:
+  void Read(const char* key, bool& field) { field = IsTrue(key); }
+  void Read(const char* key, double& field) { field = Number(key, field); }
+  void Read(const char* key, int64_t& field) { field = Integer(key, field); }
+  void Read(const char* key, std::optional<int64_t>& field) {
+    if (Has(key)) field = Integer(key);
+  }
+  void Read(const char* key, Activation& field);
+  template <Enum E>
+  void Read(const char* key, E& field) {
+    field = static_cast<E>(Choice(key, Spellings(field)));
+  }
+
   struct Entry {
     std::string spelling;
     std::vector<std::string> words;

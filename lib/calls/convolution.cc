@@ -12,14 +12,10 @@ using interpreter::ConvolutionArray;
 
 ConvCall ReadConvCall(ConvForm form, BackendConfig& config) {
   config.Ignore({"algorithm", "tensor_ops_enabled"});
-  static constexpr auto kModes = Spelled("kNone", "kSigmoid", "kRelu", "kRelu6", "kReluX", "kTanh",
-                                         "kBandPass", "kElu", "kLeakyRelu", "kGeluExact");
-  const std::string_view mode = kModes[config.Choice("activation_mode", kModes)];
-  const std::optional<Activation> activation = SpelledAs<Activation>(mode);
-  if (!activation) RefuseFeature(fmt::format("activation_mode {}", mode));
   if (config.IsTrue("reordered_int8_nchw_vect")) RefuseFeature("a reordered int8 filter");
-  return {form, config.Number("conv_result_scale", 1), config.Number("side_input_scale", 0),
-          config.Number("leakyrelu_alpha", 0), *activation};
+  ConvCall call = config.ReadFields<ConvCall>();
+  call.form = form;
+  return call;
 }
 
 // The attributes always describe the forward convolution, whichever array is the result.

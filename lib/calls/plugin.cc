@@ -6,8 +6,8 @@
 #include <mutex>
 
 #include "calls/calls.h"
+#include "calls/ffi/api.h"
 #include "calls/ffi/attributes.h"
-#include "calls/ffi/services.h"
 #include "calls/layouts.h"
 #include "calls/users_calls.h"
 #include "formats/proto/type_numbers.h"
@@ -97,7 +97,7 @@ std::vector<std::pair<int64_t, int64_t>> AliasedLeaves(const Instruction& x,
 class BufferList {
  public:
   BufferList(const Shape& shape, std::span<void* const> memory)
-      : kinds_(memory.size(), ffi::Buffers::kBuffer) {
+      : kinds_(memory.size(), ffi::Args::kBuffer) {
     for (const Shape* leaf : shape.Leaves())
       buffers_.push_back({{},
                           proto::NumberOf(leaf->type),
@@ -107,7 +107,7 @@ class BufferList {
     for (ffi::Buffer& buffer : buffers_) addresses_.push_back(&buffer);
   }
 
-  ffi::Buffers view() const { return {{}, std::ssize(buffers_), kinds_.data(), addresses_.data()}; }
+  ffi::Args view() const { return {{}, std::ssize(buffers_), kinds_.data(), addresses_.data()}; }
 
  private:
   std::vector<int32_t> kinds_;
@@ -170,34 +170,34 @@ class LoadedHandler {
       operands[from] = call.results[to];
     }
     const BufferList given(shape, operands), results(x.shape, call.results);
-    ffi::Invocation invocation{call.stream != nullptr ? &call : nullptr, device};
-    ffi::Frame frame{.services = &ffi::OurServices(),
-                     .invocation = &invocation,
-                     .operands = given.view(),
-                     .results = results.view(),
-                     .attributes = AttributesOf(x)};
-    const std::unique_ptr<ffi::Failure> failure(Run(frame));
-    if (invocation.was_denied_a_stream)
+    ffi::ExecutionContext context{call.stream != nullptr ? &call : nullptr, device};
+    ffi::CallFrame frame{.api = &ffi::OurApi(),
+                         .context = &context,
+                         .operands = given.view(),
+                         .results = results.view(),
+                         .attributes = AttributesOf(x)};
+    const std::unique_ptr<ffi::Error> failure(Run(frame));
+    if (context.was_denied_a_stream)
       throw NeedsDevice(
           ExitStatus::kUnsupported, x.location,
           fmt::format("the handler {} asks for a stream, so only --backend=gpu can run it", name_));
     if (failure == nullptr) return;
-    throw Error(failure->code == ffi::Failure::kUnimplemented ? ExitStatus::kUnsupported
-                : failure->code == ffi::Failure::kExhausted   ? ExitStatus::kMachine
-                                                              : ExitStatus::kBadInput,
+    throw Error(failure->code == ffi::Error::kUnimplemented ? ExitStatus::kUnsupported
+                : failure->code == ffi::Error::kExhausted   ? ExitStatus::kMachine
+                                                            : ExitStatus::kBadInput,
                 x.location, fmt::format("the handler {} failed: {}", name_, failure->message));
   }
 
  private:
-  ffi::Failure* Run(ffi::Frame& frame) const {
+  ffi::Error* Run(ffi::CallFrame& frame) const {
     running_plugin = name_.c_str();
     const absl::Cleanup leave = [] { running_plugin = nullptr; };
-    ffi::Failure* failure = handler_(&frame);
+    ffi::Error* failure = handler_(&frame);
     const std::unique_ptr<ffi::Future> future(frame.future);
     return failure != nullptr || future == nullptr ? failure : future->awaited.get();
   }
 
-  const ffi::Attributes& AttributesOf(const Instruction& x) try {
+  const ffi::Attrs& AttributesOf(const Instruction& x) try {
     const std::scoped_lock lock(mutex_);
     const std::string& config = ConfigOf<OpaqueConfig>(x).bytes;
     return attributes_.try_emplace(config, config).first->second.root();

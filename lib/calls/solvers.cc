@@ -10,23 +10,13 @@
 namespace hlorun::calls {
 namespace {
 
+// JAX's names for AMD's libraries differ from those for NVIDIA's only in this.
+constexpr std::array kGpuPrefixes = {"cu", "hip"};
+
 // Our own call.
 
-SolverCall ReadTriangularSolve(const CustomCallAttrs&, BackendConfig& config) {
-  return {Solver::kTrsm, config.IsTrue("lower"), config.IsTrue("left_side"),
-          config.IsTrue("unit_diagonal"),
-          static_cast<MatrixTranspose>(config.Choice("transpose_a", Spellings(MatrixTranspose())))};
-}
-
-SolverCall ReadOwn(const CustomCallAttrs& attrs, BackendConfig& config) {
-  SolverCall call = ReadTriangularSolve(attrs, config);
-  call.routine = static_cast<Solver>(config.Choice("routine", Spellings(Solver())));
-  call.vectors = config.IsTrue("vectors");
-  call.left_vectors = config.IsTrue("left_vectors");
-  call.full_matrices = config.IsTrue("full_matrices");
-  call.low = config.Integer("low", 1);
-  if (config.Has("high")) call.high = config.Integer("high");
-  return call;
+SolverCall ReadOwn(const CustomCallAttrs&, BackendConfig& config) {
+  return config.ReadFields<SolverCall>();
 }
 
 void CheckOwn(const Instruction& x) {
@@ -48,59 +38,64 @@ void CheckOwn(const Instruction& x) {
 
 // The configurations of the others.
 
-MatrixTranspose AdjointIf(bool holds) {
-  return holds ? MatrixTranspose::kAdjoint : MatrixTranspose::kNone;
+SolverCall ReadTriangularSolve(const CustomCallAttrs&, BackendConfig& config) {
+  return {Solver::kTrsm, config.IsTrue("lower"), config.IsTrue("left_side"),
+          config.IsTrue("unit_diagonal"),
+          static_cast<MatrixTranspose>(config.Choice("transpose_a", Spellings(MatrixTranspose())))};
 }
 
-SolverCall ReadForLapack(Solver routine, BackendConfig& config) {
+// With the options that all libraries' calls spell alike.
+SolverCall ReadShared(Solver routine, BackendConfig& config) {
   SolverCall call{routine};
-  const auto is_asked = [&](const std::string& key) { return config.Letter(key, "NV") == 'V'; };
-  if (routine == Solver::kPotrf || routine == Solver::kTrsm || routine == Solver::kSyevd ||
-      routine == Solver::kSytrd)
-    call.lower = config.Letter("uplo", "LU") == 'L';
-  if (routine == Solver::kSyevd || routine == Solver::kGees) call.vectors = is_asked("mode");
-  if (routine == Solver::kTrsm) {
-    constexpr std::string_view kTransposes = "NTC";
-    call.left_side = config.Letter("side", "LR") == 'L';
-    call.unit_diagonal = config.Letter("diag", "NU") == 'U';
-    call.transpose =
-        static_cast<MatrixTranspose>(kTransposes.find(config.Letter("trans_x", kTransposes)));
-  } else if (routine == Solver::kOrmqr) {
+  if (call.Has(kAppliesQ)) {
     call.left_side = config.IsTrue("left");
-    call.transpose = AdjointIf(config.IsTrue("transpose"));
-  } else if (call.is_svd()) {
-    const char mode = config.Letter("mode", "NSAO");
-    if (mode == 'O') RefuseFeature("singular vectors in place of the matrix");
-    call.vectors = mode != 'N';
-    call.full_matrices = mode == 'A';
-  } else if (routine == Solver::kGeev) {
-    call.left_vectors = is_asked("compute_left");
-    call.vectors = is_asked("compute_right");
-  } else if (routine == Solver::kGees && config.Letter("sort", "NS") == 'S') {
-    RefuseFeature("sorted eigenvalues");
-  } else if (routine == Solver::kGehrd) {
+    if (config.IsTrue("transpose")) call.transpose = MatrixTranspose::kAdjoint;
+  }
+  if (call.Has(kTakesRange)) {
     call.low = config.Integer("low");
     call.high = config.Integer("high");
   }
   return call;
 }
 
+SolverCall ReadForLapack(Solver routine, BackendConfig& config) {
+  SolverCall call = ReadShared(routine, config);
+  const auto is_asked = [&](const std::string& key) { return config.Letter(key, "NV") == 'V'; };
+  if (call.Has(kReadsTriangle)) call.lower = config.Letter("uplo", "LU") == 'L';
+  if (call.Has(kSolvesTriangle)) {
+    constexpr std::string_view kTransposes = "NTC";
+    call.left_side = config.Letter("side", "LR") == 'L';
+    call.unit_diagonal = config.Letter("diag", "NU") == 'U';
+    call.transpose =
+        static_cast<MatrixTranspose>(kTransposes.find(config.Letter("trans_x", kTransposes)));
+  }
+  if (call.Gives(SolverArray::kU)) {
+    const char mode = config.Letter("mode", "NSAO");
+    if (mode == 'O') RefuseFeature("singular vectors in place of the matrix");
+    call.vectors = mode != 'N';
+    call.full_matrices = mode == 'A';
+  } else if (call.Gives(SolverArray::kLeftVectors)) {
+    call.left_vectors = is_asked("compute_left");
+    call.vectors = is_asked("compute_right");
+  } else if (call.Has(kGivesVectors) || call.Gives(SolverArray::kVectors)) {
+    call.vectors = is_asked("mode");
+  }
+  if (call.Has(kSorts) && config.Letter("sort", "NS") == 'S') RefuseFeature("sorted eigenvalues");
+  return call;
+}
+
 SolverCall ReadForGpu(Solver routine, BackendConfig& config) {
-  SolverCall call{routine};
-  if (routine == Solver::kPotrf || routine == Solver::kSyevd || routine == Solver::kSytrd)
-    call.lower = config.IsTrue("lower");
-  if (routine == Solver::kSyevd) {
-    config.Ignore({"algorithm"});
-    call.vectors = true;
-  } else if (routine == Solver::kOrmqr) {
-    call.left_side = config.IsTrue("left");
-    call.transpose = AdjointIf(config.IsTrue("transpose"));
-  } else if (call.is_svd()) {
+  SolverCall call = ReadShared(routine, config);
+  if (call.Has(kReadsTriangle)) call.lower = config.IsTrue("lower");
+  if (call.Gives(SolverArray::kU)) {
     call.vectors = config.IsTrue("compute_uv");
     call.full_matrices = config.IsTrue("full_matrices");
-  } else if (routine == Solver::kGeev) {
+  } else if (call.Gives(SolverArray::kLeftVectors)) {
     call.left_vectors = config.IsTrue("left");
     call.vectors = config.IsTrue("right");
+  } else if (call.Has(kGivesVectors)) {
+    config.Ignore({"algorithm"});
+    call.vectors = true;
   }
   return call;
 }
@@ -160,13 +155,11 @@ Operands WithCountOfSorted(Builder& b, const Instruction& x, Operands results) {
 Value ExpandSolver(Builder& b, const Instruction& x, Arrangement arrange) {
   const SolverCall& call = ConfigOf<SolverCall>(x);
   Operands operands = x.operands;
-  if (call.routine == Solver::kTrsm || call.routine == Solver::kOrmqr)
-    std::rotate(operands.begin(), operands.end() - 1, operands.end());
+  if (call.Has(kMatrixComesLast)) std::rotate(operands.begin(), operands.end() - 1, operands.end());
   Operands results = CallSolver(b, x, BuiltInCalls(), call, operands);
-  if (call.routine == Solver::kGeev && !call.left_vectors) results[2] = nullptr;
-  if (call.routine == Solver::kGeev && !call.vectors) results[3] = nullptr;
-  if (call.routine == Solver::kGees && !call.vectors) results[1] = nullptr;
-  if (call.is_svd() && !call.vectors) results[2] = results[3] = nullptr;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (call.Omits(Info(call.routine).results[i])) results[i] = nullptr;
+  }
   if (call.is_transposed) std::swap(results[2], results[3]);
   return WithZeros(b, x, arrange(b, x, results));
 }
@@ -224,23 +217,21 @@ Value PivotsToPermutation(Builder& outer, const Instruction& x) {
       })[1];
 }
 
-void AddLapack(CallRegistry& registry) {
-  for (const char type : {'s', 'd', 'c', 'z'}) {
-    for (size_t i = 0; i < Spellings(Solver()).size(); ++i) {
-      const auto routine = static_cast<Solver>(i);
-      Add(registry, fmt::format("lapack_{}_ffi", LapackName(routine, type)), routine, ReadForLapack,
-          routine == Solver::kGeev   ? WithComplexVectors
-          : routine == Solver::kGees ? WithCountOfSorted
-                                     : AsTheyAre);
-    }
-  }
+void AddRoutine(CallRegistry& registry, Solver routine) {
+  const SolverCall call{routine};
+  const Arrangement arrange = call.Has(kSorts)                        ? WithCountOfSorted
+                              : call.Gives(SolverArray::kLeftVectors) ? WithComplexVectors
+                                                                      : AsTheyAre;
+  for (const char type : {'s', 'd', 'c', 'z'})
+    Add(registry, fmt::format("lapack_{}_ffi", LapackName(routine, type)), routine, ReadForLapack,
+        arrange);
+  if (!call.Has(kOnGpus)) return;
+  for (const char* prefix : kGpuPrefixes)
+    Add(registry, fmt::format("{}solver_{}_ffi", prefix, SpellingOf(routine)), routine, ReadForGpu);
 }
 
-// JAX's names for AMD's libraries differ only in the prefix.
-void AddGpuSolvers(CallRegistry& registry, const std::string& prefix) {
-  for (const Solver routine : {Solver::kPotrf, Solver::kGetrf, Solver::kGeqrf, Solver::kOrgqr,
-                               Solver::kOrmqr, Solver::kSyevd, Solver::kGeev, Solver::kSytrd})
-    Add(registry, fmt::format("{}solver_{}_ffi", prefix, SpellingOf(routine)), routine, ReadForGpu);
+// Those whose names are not a routine's.
+void AddGpuVariants(CallRegistry& registry, const std::string& prefix) {
   for (const char* name : {"solver_gesvd_ffi", "solver_gesdd_ffi"})
     Add(registry, prefix + name, Solver::kGesdd, ReadTransposable);
   for (const char* name : {"solver_gesvdj_ffi", "solver_gesvdp_ffi"})
@@ -262,9 +253,9 @@ void AddSolvers(CallRegistry& registry) {
                                .check = CheckOwn,
                                .evaluate = interpreter::CallSolver,
                                .library = LibraryRoutine::kSolver});
-  AddLapack(registry);
-  AddGpuSolvers(registry, "cu");
-  AddGpuSolvers(registry, "hip");
+  for (size_t i = 0; i < Spellings(Solver()).size(); ++i)
+    AddRoutine(registry, static_cast<Solver>(i));
+  for (const char* prefix : kGpuPrefixes) AddGpuVariants(registry, prefix);
   registry.Add(
       "__cublas$triangularSolve",
       MeaningItsExpansion({.read_config = Reading(ReadTriangularSolve),

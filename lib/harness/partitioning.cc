@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "formats/reading/shardings.h"
 #include "harness/regrouping.h"
 #include "ir/patterns.h"
 #include "ir/values/magnitude.h"
@@ -36,9 +37,9 @@ class Search {
       : module_(module), whole_(whole), piece_(piece), count_(count) {}
 
   std::optional<Sharding> At(const Instruction& x, size_t leaf) const {
-    for (const std::vector<Sharding>& stated :
-         {EntersRegion(x) || LeavesRegion(x) ? ShardingsAtMarker(module_, x) : ShardingsOf(x),
-          ShardyShardingsOf(module_, x, "xla.sdy.sharding")}) {
+    std::array<std::vector<Sharding>, 2> hints = ShardingHintsOf(module_, x);
+    if (EntersRegion(x) || LeavesRegion(x)) hints[0] = ShardingsAtMarker(x);
+    for (const std::vector<Sharding>& stated : hints) {
       if (leaf < stated.size() && Fits(stated[leaf])) return stated[leaf];
     }
     return std::nullopt;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "harness/experiment.h"
-#include "sharding/sharding.h"
 
 namespace hlorun {
 

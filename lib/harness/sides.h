@@ -17,6 +17,7 @@ struct Outcome {
   double run_ms = 0;
 };
 
+// What gives a result for each iteration.
 class Side {
  public:
   explicit Side(std::string name) : name_(std::move(name)) {}
@@ -31,6 +32,7 @@ class Side {
   std::string name_;
 };
 
+// The iteration's golden.
 class StoredSide : public Side {
  public:
   using Side::Side;
@@ -39,6 +41,7 @@ class StoredSide : public Side {
   }
 };
 
+// A module on a backend.
 class CompiledSide : public Side {
  public:
   // It takes and gives the arrays of `whole`. So `subject` must have the same, or be partitioned

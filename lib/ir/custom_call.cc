@@ -58,6 +58,7 @@ const CustomCall* DefinitionOf(const Instruction& x) {
 }
 
 LibraryRoutine LibraryRoutineOf(const Instruction& x) {
+  if (x.Is(Op::kFft)) return LibraryRoutine::kFft;
   const CustomCall* definition = DefinitionOf(x);
   return definition != nullptr ? definition->library : LibraryRoutine::kNone;
 }

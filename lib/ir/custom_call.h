@@ -15,7 +15,7 @@ namespace hlorun {
 class Builder;
 
 // What libraries can be asked for. Only the last has one on a CPU too.
-enum class LibraryRoutine : uint8_t { kNone, kCudnnConvolution, kCublasMatmul, kSolver };
+enum class LibraryRoutine : uint8_t { kNone, kCudnnConvolution, kCublasMatmul, kFft, kSolver };
 
 // The one call that every factorization and solve becomes, with a SolverCall for its configuration.
 // Its arrays have one batch dimension, and then matrices transposed: column by column.

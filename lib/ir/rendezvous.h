@@ -23,6 +23,7 @@ struct MatchedCollective {
   int64_t message = 0;
 };
 
+// Matches up the collectives at which the devices of one program wait.
 class Rendezvous {
  public:
   static constexpr int64_t kFinished = -1;

@@ -11,6 +11,7 @@ namespace hlorun {
 class Team;
 class ThreadPool;
 
+// A run of a program that has a plan. It owns the arena.
 class PlanRun : public Run {
  public:
   DeviceBuffers Enqueue(DeviceBuffers& arguments, HostState& host) override;

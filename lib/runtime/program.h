@@ -34,6 +34,7 @@ struct LoweredModule {
 // A backend's machine code, as the way to make a run of it.
 using RunFactory = std::function<std::unique_ptr<Run>(const Program&, Device&)>;
 
+// A module as one backend has compiled it.
 class Program {
  public:
   Program(LoweredModule lowered, std::optional<Plan> plan, RunFactory new_run)

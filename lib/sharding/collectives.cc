@@ -2,11 +2,8 @@
 
 #include <map>
 
-#include "formats/hlo_text/replica_groups_parser.h"
-#include "formats/reading/replica_groups.h"
 #include "ir/rewrite.h"
 #include "ir/shape_rules/shape_rules.h"
-#include "sharding/sharding.h"
 
 namespace hlorun {
 namespace {
@@ -31,22 +28,6 @@ GroupMode ModeOf(const Instruction& x) {
              : GroupMode::kPartition;
 }
 
-// A send or recv may keep them in a frontend attribute.
-std::vector<Dims> PairsOf(const Instruction& x) {
-  const Source source{"", FrontendAttribute(x.annotation("frontend_attributes"),
-                                            "_xla_send_recv_source_target_pairs")};
-  if (source.text.empty()) return x.attrs<CollectiveAttrs>().source_target_pairs;
-  std::vector<Dims> pairs;
-  try {
-    Scanner scanner(source);
-    pairs = ParseIntegerLists(scanner);
-  } catch (const Error& error) {
-    BadInput(x.location, "in these sources and targets: {}", error.cause());
-  }
-  RequireValidPairs(pairs, x.location);
-  return pairs;
-}
-
 class Resolver {
  public:
   Resolver(const std::vector<Computation*>& computations, const ModuleConfig& config)
@@ -68,14 +49,14 @@ class Resolver {
       Unsupported(x.location, "{} of shape {} is not supported on several devices", Name(x.op),
                   ToString(x.shape));
     if (!x.Has(kCollective)) return nullptr;
-    if (x.annotation("is_host_transfer") == "true")
+    const CollectiveAttrs& attrs = x.attrs<CollectiveAttrs>();
+    if (attrs.is_host_transfer)
       Unsupported(x.location, "{} is supported only between devices", Name(x.op));
-    if (x.attrs<CollectiveAttrs>().has_dynamic_root || !x.annotation("slice_sizes").empty())
+    if (attrs.has_dynamic_root || attrs.is_in_place)
       Unsupported(x.location,
                   "{} with a dynamic root, or in place, is not supported on several devices",
                   Name(x.op));
-    const bool was_resolved =
-        x.attrs<CollectiveAttrs>().mode == GroupMode::kFlattened;  // and printed
+    const bool was_resolved = attrs.mode == GroupMode::kFlattened;  // and printed
     switch (x.op) {
       case Op::kReplicaId:
       case Op::kPartitionId: {
@@ -176,7 +157,7 @@ class Resolver {
   CollectiveAttrs Flattened(const Instruction& x) const {
     const CollectiveAttrs& attrs = x.attrs<CollectiveAttrs>();
     CollectiveAttrs flat{.channel = attrs.channel,
-                         .source_target_pairs = Flattened(x, PairsOf(x)),
+                         .source_target_pairs = Flattened(x, attrs.pairs()),
                          .dimensions = attrs.dimensions,
                          .mode = GroupMode::kFlattened,
                          .form = CollectiveForm::kResolved};
@@ -217,7 +198,8 @@ bool SpansPartitionsOfNamedReplicas(const Instruction& x) {
 
 int64_t DevicesNamedBy(const Instruction& x) {
   int64_t count = 0;
-  const std::vector<Dims> lists = Join(x.attrs<CollectiveAttrs>().groups->Listed(), PairsOf(x));
+  const CollectiveAttrs& attrs = x.attrs<CollectiveAttrs>();
+  const std::vector<Dims> lists = Join(attrs.groups->Listed(), attrs.pairs());
   for (const int64_t id : lists | std::views::join)
     count = std::max(count, std::min(id, INT64_MAX - 1) + 1);
   return count;

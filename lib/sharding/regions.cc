@@ -14,10 +14,9 @@ namespace {
 
 using Value = Builder::Value;
 
-bool HasTarget(const Instruction& x, std::string_view one, std::string_view other) {
-  if (!x.Is(Op::kCustomCall)) return false;
-  const std::string& target = x.attrs<CustomCallAttrs>().target;
-  return target == one || target == other;
+const RegionCall* RegionCallOf(const Instruction& x) {
+  return x.Is(Op::kCustomCall) ? std::get_if<RegionCall>(&*x.attrs<CustomCallAttrs>().config)
+                               : nullptr;
 }
 
 bool OnlyRegroups(const Instruction& x) {
@@ -60,8 +59,8 @@ struct Cut {
   }
 };
 
-std::vector<Cut> CutsOf(const Module& module, const Instruction& marker,
-                        std::vector<Sharding> shardings) {
+std::vector<Cut> CutsOf(const Module& module, const Instruction& marker) {
+  std::vector<Sharding> shardings = ShardingsAtMarker(marker);
   std::vector<const Shape*> wholes, pieces = marker.shape.Leaves();
   for (const Instruction* operand : marker.operands)
     wholes = Join(std::move(wholes), operand->shape.Leaves());
@@ -149,7 +148,7 @@ class Outliner {
 
   Value Marker(Builder& b, const Instruction& x, const Operands& operands) const {
     Operands arrays = b.Leaves(b.Tuple(operands));
-    for (size_t i = 0; const Cut& cut : CutsOf(module_, x, ShardingsAtMarker(module_, x))) {
+    for (size_t i = 0; const Cut& cut : CutsOf(module_, x)) {
       Value& array = arrays[i++];
       const bool is_cut = !cut.sharding.is_replicated();
       if (EntersRegion(x)) {
@@ -190,23 +189,14 @@ class Outliner {
 }  // namespace
 
 bool EntersRegion(const Instruction& x) {
-  return HasTarget(x, "xla.sdy.GlobalToLocalShape", "SPMDFullToShardShape");
+  return RegionCallOf(x) != nullptr && RegionCallOf(x)->enters;
 }
-bool LeavesRegion(const Instruction& x) {
-  return HasTarget(x, "xla.sdy.LocalToGlobalShape", "SPMDShardToFullShape");
-}
+bool LeavesRegion(const Instruction& x) { return RegionCallOf(x) != nullptr && !EntersRegion(x); }
 
-std::vector<Sharding> ShardingsAtMarker(const Module& module, const Instruction& marker) {
-  std::vector<Sharding> shardings = ShardyShardingsOf(
-      module, marker, EntersRegion(marker) ? "xla.sdy.in_shardings" : "xla.sdy.out_shardings");
-  if (!shardings.empty()) return shardings;
-  if (LeavesRegion(marker)) return ShardingsOf(marker);
-  for (const Instruction* operand : marker.operands) {
-    std::vector<Sharding> own = ShardingsOf(*operand);
-    own.resize(operand->shape.LeafCount());
-    shardings = Join(std::move(shardings), own);
-  }
-  return shardings;
+const std::vector<Sharding>& ShardingsAtMarker(const Instruction& marker) {
+  const RegionCall& region = ConfigOf<RegionCall>(marker);
+  if (region.refusal) throw Error(region.refusal->status, marker.location, region.refusal->cause);
+  return region.shardings;
 }
 
 void OutlineRegions(Module& module) {
@@ -214,9 +204,9 @@ void OutlineRegions(Module& module) {
   module.RemoveUncalledComputations();
 }
 
-Value InnerMarker(Builder& b, const Instruction& x, const std::vector<Sharding>& shardings) {
+Value InnerMarker(Builder& b, const Instruction& x) {
   Operands arrays = b.Leaves(b.Tuple(x.operands));
-  for (size_t i = 0; const Cut& cut : CutsOf(b.module(), x, shardings)) {
+  for (size_t i = 0; const Cut& cut : CutsOf(b.module(), x)) {
     Value& array = arrays[i++];
     if (cut.sharding.is_replicated()) continue;
     if (EntersRegion(x)) {

@@ -3,21 +3,20 @@
 #pragma once
 
 #include "ir/builder.h"
-#include "sharding/sharding.h"
 
 namespace hlorun {
 
 bool EntersRegion(const Instruction& x);
 bool LeavesRegion(const Instruction& x);
-// As such a marker has them, for each leaf. They may have more tiles than the region does.
-std::vector<Sharding> ShardingsAtMarker(const Module& module, const Instruction& marker);
+// Fails if they could not be read.
+const std::vector<Sharding>& ShardingsAtMarker(const Instruction& marker);
 
 // Makes a call on devices of the work in each outermost region. The rest is done once, on whole
 // arrays.
 void OutlineRegions(Module& module);
 
 // For a marker that every device runs: it takes its own piece, or gathers the others'.
-Instruction* InnerMarker(Builder& b, const Instruction& x, const std::vector<Sharding>& shardings);
+Instruction* InnerMarker(Builder& b, const Instruction& x);
 
 Instruction* CallOnDevices(Builder& b, Computation* program, const Operands& operands,
                            int64_t count);

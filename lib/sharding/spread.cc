@@ -78,8 +78,7 @@ void SettleDeviceCount(Module& module, std::optional<int64_t> stated) {
   int64_t replicas = 0, devices = 0;
   bool has_partitions = false;
   AnyInstruction(module, [&](const Instruction& x) {
-    for (const Sharding& sharding :
-         IsMarker(x) ? ShardingsAtMarker(module, x) : std::vector<Sharding>())
+    for (const Sharding& sharding : IsMarker(x) ? ShardingsAtMarker(x) : std::vector<Sharding>())
       devices = std::max(devices, sharding.device_count());
     const bool counts_partitions = IsMarker(x) || (x.Has(kCollective) && CountsPartitions(x));
     has_partitions = has_partitions || counts_partitions ||
@@ -100,17 +99,15 @@ void SettleDeviceCount(Module& module, std::optional<int64_t> stated) {
 void SpreadOverDevices(Module& module, const CallRegistry& calls, bool is_partitioned) {
   if (module.config.is_spread || !(is_partitioned || UsesSeveralDevices(module))) return;
   module.config.is_spread = true;
-  if (CallsOnDevices(module).empty()) HasRegions(module) ? OutlineRegions(module) : Stack(module);
+  if (CallsOnDevices(module).empty() && HasRegions(module)) {
+    OutlineRegions(module);
+  } else if (CallsOnDevices(module).empty()) {
+    Stack(module);
+  }
   const std::vector<Computation*> computations = ComputationsOnDevices(module);
-  // A marker's sharding may be on its operand, which must not have been replaced.
   for (Computation* computation : computations) {
-    absl::flat_hash_map<const Instruction*, std::vector<Sharding>> stated;
-    for (const Instruction* x : computation->instructions()) {
-      if (IsMarker(*x)) stated[x] = ShardingsAtMarker(module, *x);
-    }
-    Rewrite(*computation, [&](Builder& b, Instruction& x) {
-      return IsMarker(x) ? InnerMarker(b, x, stated.at(&x)) : nullptr;
-    });
+    Rewrite(*computation,
+            [&](Builder& b, Instruction& x) { return IsMarker(x) ? InnerMarker(b, x) : nullptr; });
   }
   ResolveCollectives(computations, module.config);
   // Their callers now have side effects too.

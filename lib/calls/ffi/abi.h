@@ -1,5 +1,6 @@
 // The memory that an XLA FFI handler expects, as of version 0.6 of that interface. Later versions
-// append to these records, and each record starts with its size so that a handler can tell.
+// append to these records, and each record starts with its size so that a handler can tell. The
+// names are those of xla/ffi/api/c_api.h, less their XLA_FFI_.
 #pragma once
 
 #include <cstddef>
@@ -13,9 +14,9 @@ struct Header {
   void* extension = nullptr;
 };
 
-struct Failure;  // these three are ours, and opaque to the handler
+struct Error;  // these three are ours, and opaque to the handler
 struct Future;
-struct Invocation;
+struct ExecutionContext;
 
 struct Buffer {
   Header<Buffer> header;
@@ -25,40 +26,40 @@ struct Buffer {
   const int64_t* dims;
 };
 
-struct Buffers {
+struct Args {
   static constexpr int32_t kBuffer = 1;  // the only kind
 
-  Header<Buffers> header;
+  Header<Args> header;
   int64_t count;
   const int32_t* kinds;
   Buffer* const* buffers;
 };
 
-struct Bytes {
+struct ByteSpan {
   const char* data;
   size_t size;
 };
 
-struct Number {
+struct ScalarAttr {
   int32_t type;
   const void* value;
 };
 
-struct Numbers {
+struct Array {
   int32_t type;
   size_t count;
   const void* values;
 };
 
 // Sorted by name.
-struct Attributes {
+struct Attrs {
   // NOLINTNEXTLINE(performance-enum-size)
-  enum Kind : int32_t { kNumbers = 1, kAttributes, kNumber, kBytes };
+  enum Kind : int32_t { kArray = 1, kDictionary, kScalar, kString };
 
-  Header<Attributes> header;
+  Header<Attrs> header;
   int64_t count;
   const Kind* kinds;
-  const Bytes* const* names;
+  const ByteSpan* const* names;
   const void* const* values;
 };
 
@@ -70,19 +71,19 @@ struct Request {
 };
 template <typename Value>
 struct Query {
-  Invocation* invocation;
+  ExecutionContext* context;
   Value value;
 };
 template <typename Fields>
-using Service = Failure* (*)(Request<Fields>*);
+using Function = Error* (*)(Request<Fields>*);
 
-struct Complaint {
+struct ErrorCreateArgs {
   const char* message;
   int32_t code;
 };
-struct Details {
-  Failure* failure;
-  Complaint complaint;
+struct ErrorGetMessageArgs {
+  Error* error;
+  ErrorCreateArgs details;
 };
 struct Allocation {
   size_t size, alignment;
@@ -92,55 +93,55 @@ struct Task {
   void (*run)(void*);
   void* data;
 };
-struct Outcome {
+struct FutureSetErrorArgs {
   Future* future;
-  Failure* failure;
+  Error* error;
 };
-struct Place {
+struct LogicalDeviceInfo {
   int32_t replica, partition, replicas, partitions;
 };
 
-struct Services {
+struct Api {
   struct Version {
     Header<Version> header;
     int32_t major = 0, minor = 6;
   };
 
-  Header<Services> header;
+  Header<Api> header;
   Version version;
   const void* internal = nullptr;
-  Service<Complaint> create_failure;
-  void (*describe_failure)(Request<Details>*);
-  void (*destroy_failure)(Request<Failure*>*);
-  Service<Bytes> register_handler;
-  Service<Query<void*>> get_stream;
-  Service<Bytes> register_type;
-  Service<Invocation*> get_user_data, set_state, get_state;
-  Service<Query<Allocation>> allocate;
-  Service<Invocation*> free;
-  Service<Query<Task>> schedule;
-  Service<Query<int64_t*>> count_threads;
-  Service<Future*> create_future, fulfil;
-  Service<Outcome> fail;
-  Service<Query<int64_t>> get_run_id;
-  Service<Query<int32_t>> get_device_ordinal;
-  Service<Invocation*> find_extension;
-  Service<Query<const Attributes*>> get_options;
-  Service<Query<Place>> get_place;
+  Function<ErrorCreateArgs> error_create;
+  void (*error_get_message)(Request<ErrorGetMessageArgs>*);
+  void (*error_destroy)(Request<Error*>*);
+  Function<ByteSpan> handler_register;
+  Function<Query<void*>> stream_get;
+  Function<ByteSpan> type_register;
+  Function<ExecutionContext*> execution_context_get, state_set, state_get;
+  Function<Query<Allocation>> device_memory_allocate;
+  Function<ExecutionContext*> device_memory_free;
+  Function<Query<Task>> thread_pool_schedule;
+  Function<Query<int64_t*>> thread_pool_num_threads;
+  Function<Future*> future_create, future_set_available;
+  Function<FutureSetErrorArgs> future_set_error;
+  Function<Query<int64_t>> run_id_get;
+  Function<Query<int32_t>> device_ordinal_get;
+  Function<ExecutionContext*> invoke_context_find_extension;
+  Function<Query<const Attrs*>> custom_options_get;
+  Function<Query<LogicalDeviceInfo>> logical_device_info_get;
 };
 
-struct Frame {
+struct CallFrame {
   static constexpr int32_t kExecute = 3;
 
-  Header<Frame> header{offsetof(Frame, future)};  // handlers insist on just this size
-  const Services* services;
-  Invocation* invocation;
+  Header<CallFrame> header{offsetof(CallFrame, future)};  // handlers insist on just this size
+  const Api* api;
+  ExecutionContext* context;
   int32_t stage = kExecute;
-  Buffers operands, results;
-  Attributes attributes;
+  Args operands, results;
+  Attrs attributes;
   Future* future = nullptr;  // set by a handler that has not finished when it returns
 };
 
-using Handler = Failure*(Frame*);
+using Handler = Error*(CallFrame*);
 
 }  // namespace hlorun::calls::ffi

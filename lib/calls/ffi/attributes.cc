@@ -41,12 +41,12 @@ const T& ParsedAttributes::Keep(T value) {
   return *static_cast<const T*>(kept_.emplace_back(std::make_shared<T>(std::move(value))).get());
 }
 
-const Bytes* ParsedAttributes::KeepBytes(std::string bytes) {
+const ByteSpan* ParsedAttributes::KeepBytes(std::string bytes) {
   const std::string& kept = Keep(std::move(bytes));
-  return &Keep(Bytes{kept.data(), kept.size()});
+  return &Keep(ByteSpan{kept.data(), kept.size()});
 }
 
-const Attributes* ParsedAttributes::ParseDictionary(Scanner& scanner) {
+const Attrs* ParsedAttributes::ParseDictionary(Scanner& scanner) {
   const Scanner::Nested nested(scanner);
   std::map<std::string, Entry> sorted;
   scanner.Expect('{');
@@ -56,29 +56,29 @@ const Attributes* ParsedAttributes::ParseDictionary(Scanner& scanner) {
     scanner.Expect('=');
     sorted[name] = ParseValue(scanner);
   });
-  std::vector<Attributes::Kind> kinds;
-  std::vector<const Bytes*> names;
+  std::vector<Attrs::Kind> kinds;
+  std::vector<const ByteSpan*> names;
   std::vector<const void*> values;
   for (const auto& [name, entry] : sorted) {
     kinds.push_back(entry.first);
     names.push_back(KeepBytes(name));
     values.push_back(entry.second);
   }
-  return &Keep(Attributes{
-      {}, std::ssize(sorted), Keep(kinds).data(), Keep(names).data(), Keep(values).data()});
+  return &Keep(
+      Attrs{{}, std::ssize(sorted), Keep(kinds).data(), Keep(names).data(), Keep(values).data()});
 }
 
 ParsedAttributes::Entry ParsedAttributes::ParseValue(Scanner& scanner) {
   const char first = scanner.Peek();
-  if (first == '{') return {Attributes::kAttributes, ParseDictionary(scanner)};
-  if (first == '"') return {Attributes::kBytes, KeepBytes(ParseString(scanner))};
+  if (first == '{') return {Attrs::kDictionary, ParseDictionary(scanner)};
+  if (first == '"') return {Attrs::kString, KeepBytes(ParseString(scanner))};
   if (first == 'a' || first == 'd') {
     const Literal& array = Keep(ParseArray(scanner));
-    return {Attributes::kNumbers, &Keep(Numbers{proto::NumberOf(array.type()),
-                                                static_cast<size_t>(array.size()), array.data()})};
+    return {Attrs::kArray, &Keep(Array{proto::NumberOf(array.type()),
+                                       static_cast<size_t>(array.size()), array.data()})};
   }
   const Literal& number = Keep(ParseNumber(scanner));
-  return {Attributes::kNumber, &Keep(Number{proto::NumberOf(number.type()), number.data()})};
+  return {Attrs::kScalar, &Keep(ScalarAttr{proto::NumberOf(number.type()), number.data()})};
 }
 
 // `array<i32: 1, 2>` or `dense<[1, 2]> : tensor<2xi32>`

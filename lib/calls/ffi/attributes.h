@@ -12,20 +12,20 @@ class ParsedAttributes {
   // Fails with status 2.
   explicit ParsedAttributes(const std::string& config);
 
-  const Attributes& root() const { return *root_; }
+  const Attrs& root() const { return *root_; }
 
  private:
-  using Entry = std::pair<Attributes::Kind, const void*>;
+  using Entry = std::pair<Attrs::Kind, const void*>;
 
   template <typename T>
   const T& Keep(T value);
-  const Attributes* ParseDictionary(Scanner& scanner);
-  const Bytes* KeepBytes(std::string bytes);
+  const Attrs* ParseDictionary(Scanner& scanner);
+  const ByteSpan* KeepBytes(std::string bytes);
   Entry ParseValue(Scanner& scanner);
   Literal ParseArray(Scanner& scanner);
 
   std::vector<std::shared_ptr<const void>> kept_;
-  const Attributes* root_;
+  const Attrs* root_;
 };
 
 }  // namespace hlorun::calls::ffi

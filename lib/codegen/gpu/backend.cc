@@ -25,12 +25,6 @@ std::shared_ptr<const void> ImageOf(std::string bytes) {
   return {owner, owner->c_str()};
 }
 
-std::string_view LibraryNameOf(const Instruction& call) {
-  if (call.Is(Op::kFft)) return "cufft";
-  if (LibraryRoutineOf(call) == LibraryRoutine::kSolver) return "cusolver";
-  return LibraryRoutineOf(call) == LibraryRoutine::kCudnnConvolution ? "cudnn" : "cublaslt";
-}
-
 // All but the images.
 GpuCode CodeOf(const ScheduledPlan& plan, const std::vector<Entry>& entries,
                EngineChooser& engines) {
@@ -56,7 +50,7 @@ GpuCode CodeOf(const ScheduledPlan& plan, const std::vector<Entry>& entries,
     const std::optional<EngineChoice> choice = engines.ChoiceFor(*call->instruction);
     if (!choice) return;  // it is the host's
     code.library_calls[call->instruction] = *choice;
-    code.schedules.push_back(LibraryNameOf(*call->instruction));
+    code.schedules.push_back(LibraryOf(*call->instruction).schedule);
   });
   return code;
 }

@@ -6,6 +6,7 @@
 
 namespace hlorun::codegen::gpu {
 
+// Makes one PTX module of a program, and chooses the engines of its library calls.
 class GpuGenerator : public Generator {
  public:
   // `device` may be null. All must outlive the generator.

@@ -6,8 +6,6 @@
 #include "codegen/gpu/ptxas.h"
 #include "runtime/devices/process_group.h"
 #include "runtime/gpu/context.h"
-#include "runtime/gpu/libraries/cufft.h"
-#include "runtime/gpu/libraries/cusolver.h"
 #include "runtime/gpu/libraries/libraries.h"
 
 namespace hlorun::codegen::gpu {
@@ -21,12 +19,6 @@ std::string Diagnosis(const std::string& cuda_dir) {
     } catch (const Error& error) {
       text += fmt::format("{:10}{}\n", part, error.what());
     }
-  };
-  const auto missing = [](std::string_view package) {
-    return fmt::format(
-        "missing, so slower kernels of ours stand in. Install {}, or name its folder with "
-        "--cuda-dir",
-        package);
   };
   line("driver", [&]() -> std::string {
     const std::optional<DriverApi> api = platform.driver();
@@ -60,33 +52,13 @@ std::string Diagnosis(const std::string& cuda_dir) {
   const auto located = [](auto version, auto* function) {
     return fmt::format("{}, {}", version, LibraryPathOf(reinterpret_cast<const void*>(function)));
   };
-  line("cuDNN", [&] {
-    const std::optional<CudnnApi> api = platform.cudnn();
-    if (!api) return missing("cuDNN 9");
-    return started(located(api->cudnnGetVersion(), api->cudnnGetVersion),
-                   [&] { std::ignore = Cudnn(*api, *context, ""); });
-  });
-  line("cuBLASLt", [&] {
-    const std::optional<CublasApi> api = platform.cublas();
-    if (!api) return missing("the CUDA Toolkit");
-    return started(located(api->cublasLtGetVersion(), api->cublasLtGetVersion),
-                   [&] { std::ignore = Cublas(*api, *context); });
-  });
-  line("cuFFT", [&] {
-    const std::optional<CufftApi> api = platform.cufft();
-    int version = 0;
-    if (!api || api->cufftGetVersion(&version) != CUFFT_SUCCESS) return missing("the CUDA Toolkit");
-    return started(located(version, api->cufftGetVersion),
-                   [&] { api->cufftDestroy(NewFftPlan(*api)); });
-  });
-  line("cuSOLVER", [&]() -> std::string {
-    const std::shared_ptr<const CusolverApi> api = platform.cusolver();
-    int version = 0;
-    if (!api || api->cusolverGetProperty(MAJOR_VERSION, &version) != CUSOLVER_STATUS_SUCCESS)
-      return "missing, so LAPACK stands in, on the host. It is part of the CUDA Toolkit";
-    return started(located(version, api->cusolverGetProperty),
-                   [&] { std::ignore = Cusolver(*api, *context); });
-  });
+  for (const LibraryRow& row : AllLibraries()) {
+    line(row.name, [&] {
+      const std::optional<OpenedLibrary> opened = row.open(platform);
+      if (!opened) return fmt::format("missing, so {}", row.if_missing);
+      return started(located(opened->version, opened->function), [&] { opened->start(*context); });
+    });
+  }
   line("NCCL", [&]() -> std::string {
     ProcessGroup alone;
     const std::optional<NcclApi> api = platform.nccl(alone);

@@ -42,9 +42,10 @@ std::optional<EngineChoice> EngineChooser::Choose(const Instruction& call) {
                                                              : may_not_start ? kSpares
                                                                              : 1);
   if (engines.empty()) {
-    const Cudnn* cudnn = is_convolution ? libraries().cudnn() : nullptr;
-    if (cudnn != nullptr && !cudnn->last_refusal().empty())
-      options_.Note(fmt::format("note: of {}, cuDNN says {}", call.name, cudnn->last_refusal()));
+    const Library* library = libraries().For(call).library.get();
+    if (library != nullptr && !library->last_refusal().empty())
+      options_.Note(fmt::format("note: of {}, {} says {}", call.name, LibraryOf(call).name,
+                                library->last_refusal()));
     return std::nullopt;
   }
   const size_t rank = tunes           ? Autotune(call, engines, allows_tf32)
@@ -70,7 +71,7 @@ size_t EngineChooser::Autotune(const Instruction& call, const std::vector<Engine
   const std::string problem = ProblemOf(call);
   const std::string key =
       fmt::format("engine {} {} {} {} {}", context.Name(), context.Architecture(),
-                  libraries().cudnn()->version(), allows_tf32, problem);
+                  libraries().For(call).version, allows_tf32, problem);
   size_t best =
       std::ranges::find(engines, cache.Find(key).value_or(""), &Engine::name) - engines.begin();
   if (best == engines.size() || options_.reports_autotuning) {

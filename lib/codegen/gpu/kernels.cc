@@ -88,10 +88,12 @@ class EntryEmitter {
   // There are `threads` of them, of which the last may have no task.
   void EmitTask(const Kernel& kernel, const KernelArguments& arguments, int64_t threads) {
     llvm::BasicBlock *work = NewBlock("work"), *done = NewBlock("done");
-    threads == kernel.task_count
-        ? b_.CreateBr(work)
-        : b_.CreateCondBr(b_.CreateICmpULT(arguments.first_task, b_.getInt64(kernel.task_count)),
-                          work, done);
+    if (threads == kernel.task_count) {
+      b_.CreateBr(work);
+    } else {
+      b_.CreateCondBr(b_.CreateICmpULT(arguments.first_task, b_.getInt64(kernel.task_count)), work,
+                      done);
+    }
     b_.SetInsertPoint(
         EmitKernel(kernel, {.is_gpu = true, .library_symbol = LibdeviceSymbol}, arguments, work));
     b_.CreateBr(done);

@@ -62,10 +62,12 @@ class LaunchTable {
       const int64_t bytes = BytesOf(Pick(launch.buffers, entry.slots));
       const std::string what =
           fmt::format("{}  // {}", fmt::join(entry.kernel->schedules, " "), launch.fusion->name);
-      !entry.has_code()
-          ? Row("-", "-", "-", bytes, what)
-          : Row(entry.blocks, entry.block_size,
-                fmt::format("{:.0f}", std::max(1.0, LoopSteps(entry.kernel->body))), bytes, what);
+      if (!entry.has_code()) {
+        Row("-", "-", "-", bytes, what);
+      } else {
+        Row(entry.blocks, entry.block_size,
+            fmt::format("{:.0f}", std::max(1.0, LoopSteps(entry.kernel->body))), bytes, what);
+      }
     }
   }
 

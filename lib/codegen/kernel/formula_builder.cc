@@ -48,7 +48,11 @@ class FormulaBuilder {
   Formula Whole(const KernelShape& shape) && {
     const Instruction& leader = shape.hero != nullptr ? *shape.hero : *shape.results[0];
     if (formula_.kind == KernelKind::kScatter || formula_.kind == KernelKind::kSliceUpdate) {
-      formula_.kind == KernelKind::kScatter ? Scatter(leader) : DynamicUpdateSlice(leader);
+      if (formula_.kind == KernelKind::kScatter) {
+        Scatter(leader);
+      } else {
+        DynamicUpdateSlice(leader);
+      }
       return std::move(formula_);
     }
     const Dims& dims = leader.shape.Leaves()[0]->dims;

@@ -58,7 +58,11 @@ Dims SlotsOf(const Kernel& kernel) {
 }
 
 void KernelBuilder::ForTasks(int64_t count, absl::FunctionRef<void(Expr)> body) {
-  has_tasks_ ? For(count, body) : body(Tasks(count));
+  if (has_tasks_) {
+    For(count, body);
+  } else {
+    body(Tasks(count));
+  }
 }
 
 std::pair<Expr, Expr> KernelBuilder::Blocks(int64_t count, int64_t block_size) {

@@ -216,7 +216,11 @@ class Emitter {
     const std::vector<Value*> initial = EvaluateAs(loop.initial, loop.state);
     Value* condition = loop.runs_at_least_once ? nullptr : Evaluate(enters).value;
     BasicBlock *before = scopes_.back().block, *body = NewBlock("loop"), *after = NewBlock("after");
-    condition == nullptr ? Here().CreateBr(body) : Here().CreateCondBr(condition, body, after);
+    if (condition == nullptr) {
+      Here().CreateBr(body);
+    } else {
+      Here().CreateCondBr(condition, body, after);
+    }
 
     Enter(body);
     std::vector<llvm::PHINode*> state;

@@ -10,9 +10,11 @@
 #include "formats/hlo_text/attribute_parser.h"
 #include "formats/hlo_text/shape_parser.h"
 #include "formats/reading/checks.h"
+#include "formats/reading/frontend_attributes.h"
 #include "formats/reading/growth_guard.h"
 #include "formats/reading/late_operands.h"
 #include "formats/reading/scanner.h"
+#include "formats/reading/shardings.h"
 #include "formats/reading/unknown_names.h"
 #include "ir/verifier.h"
 
@@ -320,6 +322,9 @@ class Parser {
       ApplyKind(kind, convolution->window);
     if (auto* call = std::get_if<CustomCallAttrs>(&instruction.attributes))
       call->config = ParseCallConfig(instruction.annotation("backend_config"));
+    if (auto* collective = std::get_if<CollectiveAttrs>(&instruction.attributes))
+      collective->is_in_place = !instruction.annotation("slice_sizes").empty();
+    ReadPeersOfTransfer(instruction);
     std::string_view missing = MissingAttribute(instruction.attributes, given);
     for (size_t i = 0; i < instruction.called.size(); ++i) {
       if (instruction.called[i] == nullptr) missing = callees[i];
@@ -337,7 +342,11 @@ class Parser {
     const bool is_custom_call = instruction.Is(Op::kCustomCall);
     if (std::ranges::find(AnnotationNames(), name) != AnnotationNames().end()) {
       const Location value = scanner_.location();
-      name == "literal" ? void(ParseLiteral(scanner_)) : void(scanner_.RawValue());
+      if (name == "literal") {
+        ParseLiteral(scanner_);
+      } else {
+        scanner_.RawValue();
+      }
       instruction.annotations.push_back({name, scanner_.TextSince(value)});
     } else if (callee < std::min(callees.size(), instruction.called.size())) {
       instruction.called[callee] = ParseCallee();
@@ -436,6 +445,7 @@ std::unique_ptr<Module> ParseModule(std::shared_ptr<const Source> source) {
   BindLateOperands(*module);
   RequireTokensDeclared(*module);
   Verify(*module);
+  ReadRegionMarkers(*module);
   return module;
 }
 

@@ -8,8 +8,10 @@
 #include "formats/proto/shapes.h"
 #include "formats/proto/wire.h"
 #include "formats/reading/checks.h"
+#include "formats/reading/frontend_attributes.h"
 #include "formats/reading/growth_guard.h"
 #include "formats/reading/late_operands.h"
+#include "formats/reading/shardings.h"
 #include "formats/reading/text_forms.h"
 #include "formats/reading/unknown_names.h"
 #include "ir/limits.h"
@@ -135,6 +137,7 @@ class ModuleReader {
       x->attributes =
           ConstantAttrs{LiteralReader{file_, where, /*may_borrow=*/false}.Read(literals.back())};
     ReadAnnotations(instruction_, header_.stack_frame_index(), module_, *x);
+    ReadPeersOfTransfer(*x);
     SetBackendConfig(module_, *x, BackendConfig(where));
     return x;
   }
@@ -178,6 +181,7 @@ std::unique_ptr<Module> ReadModule(std::string_view message, const InputFile& fi
   ModuleReader(*module, file).Read(message);
   BindLateOperands(*module);
   Verify(*module);
+  ReadRegionMarkers(*module);
   return module;
 }
 

@@ -75,7 +75,11 @@ std::vector<std::string_view> ParseAllBut(int number, std::string_view message,
   std::vector<std::string_view> values;
   std::string others;
   ForEachField(message, where, [&](const Field& field) {
-    field.number == number ? values.push_back(field.value) : void(others += field.whole);
+    if (field.number == number) {
+      values.push_back(field.value);
+    } else {
+      others += field.whole;
+    }
   });
   Parse(others, into, where);
   return values;

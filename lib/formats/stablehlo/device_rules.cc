@@ -12,7 +12,7 @@ ReplicaGroups GroupsAlongAxes(const Site& s, const Attribute& groups) {
   std::vector<MeshAxisPart> axes;
   for (const Attribute& axis : fields.Need({"axes"}).Items()) {
     axes.emplace_back(named.AxisNamed(axis.Fields().Need({"name"}).String(), axis.location()));
-    if (axis.Text().find("sub_axis_info") != std::string_view::npos)
+    if (axis.Fields().Find({"sub_axis_info"}))
       Unsupported(axis.location(),
                   "replica groups along a part of an axis are not supported in StableHLO");
   }

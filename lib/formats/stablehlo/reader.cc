@@ -1,5 +1,6 @@
 #include "formats/stablehlo/reader.h"
 
+#include "formats/reading/shardings.h"
 #include "formats/stablehlo/tokens.h"
 #include "formats/stablehlo/translator.h"
 #include "ir/verifier.h"
@@ -24,6 +25,7 @@ std::unique_ptr<Module> ReadModule(std::shared_ptr<const Source> source) {
   const File file = ParseFile(*module->source);
   Translator(*module, file).TranslateModule();
   Verify(*module);
+  ReadRegionMarkers(*module);
   return module;
 }
 

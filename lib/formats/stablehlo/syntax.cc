@@ -145,8 +145,11 @@ class Parser {
       Operation inner = ParseOperation();
       region.returns = inner.name == "return";
       region.end = inner.location;
-      region.returns ? void(region.results = std::move(inner.operands))
-                     : region.operations.push_back(std::move(inner));
+      if (region.returns) {
+        region.results = std::move(inner.operands);
+      } else {
+        region.operations.push_back(std::move(inner));
+      }
     }
     if (!region.returns) region.end = scanner_.location();
     scanner_.Expect('}');
@@ -160,7 +163,11 @@ class Parser {
     op.attributes = Dictionary(op.location);
     const bool is_generic = scanner_.Peek() == '"';
     SetName(op, is_generic ? scanner_.Quoted() : Identifier(scanner_));
-    is_generic ? ParseGeneric(op) : ParsePretty(op);
+    if (is_generic) {
+      ParseGeneric(op);
+    } else {
+      ParsePretty(op);
+    }
     op.origin = ParseOrigin();
     if (op.name != "func" && op.name != "return") DefineResults(op, names);
     return op;
@@ -270,7 +277,11 @@ class Parser {
 
   void SkipValueBeforeOperands() {
     if (scanner_.Try('@') && scanner_.Peek() != '"') return void(Identifier(scanner_));
-    scanner_.Peek() == '"' ? void(scanner_.Quoted()) : SkipValue(scanner_);
+    if (scanner_.Peek() == '"') {
+      scanner_.Quoted();
+    } else {
+      SkipValue(scanner_);
+    }
   }
 
   bool AtArguments() const {
@@ -327,7 +338,11 @@ class Parser {
     std::vector<Argument> arguments;
     if (op.name == "func") {
       if (scanner_.Peek() != '(') scanner_.Expected("'('");
-      AtArguments() ? void(arguments = ParseArguments()) : SkipNested(scanner_);
+      if (AtArguments()) {
+        arguments = ParseArguments();
+      } else {
+        SkipNested(scanner_);
+      }
       if (scanner_.Try("->")) ParseTypes(op);
     }
     ParseKeywordAttributes(op);

@@ -212,17 +212,15 @@ class Copier {
   // Those of an elimination are relative to each element, and others to its whole matrix.
   Value CopySolver(Builder& b, const Instruction& x, Operands arrays) const {
     const RoundingErrors errors = ErrorsOf(b, x);
-    const Solver routine = ConfigOf<SolverCall>(x).routine;
-    const bool eliminates =
-        routine == Solver::kPotrf || routine == Solver::kTrsm || routine == Solver::kGetrf;
+    const SolverCall& call = ConfigOf<SolverCall>(x);
     double steps = 2 + std::log2(std::max(x.operand(0)->dims()[1], x.operand(0)->dims()[2]));
     // LAPACK's SVD stops iterating at a tolerance of twice this.
-    if (ConfigOf<SolverCall>(x).is_svd())
+    if (call.Gives(SolverArray::kU))
       steps += PartType(x.operand(0)->type()) == Type::kF64 ? 24 : 2.5;
     const auto perturb = [&](Value& array) {
       if (!IsInexact(array->type()) || array->shape.size() == 0) return;
       Value size = errors.SizeOf(array);
-      if (!eliminates) {
+      if (!call.Has(kEliminates)) {
         const int64_t each = array->shape.size() / array->dims()[0];
         Value squares = b.Sum(errors.SquareOf(array), Sequence(array->rank() - 1, 1));
         Value typical =
@@ -235,7 +233,9 @@ class Copier {
     arrays = b.Elements(b.Clone(x, arrays));
     // The packing of a real matrix's eigenvectors rests on which of its values are exactly real.
     for (size_t i = 0; i < arrays.size(); ++i) {
-      if (routine != Solver::kGeev || i != 1) perturb(arrays[i]);
+      if (!call.Gives(SolverArray::kLeftVectors) ||
+          Info(call.routine).results[i] != SolverArray::kComplexValues)
+        perturb(arrays[i]);
     }
     return b.Tuple(arrays);
   }

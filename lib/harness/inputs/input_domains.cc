@@ -3,8 +3,8 @@
 
 #include <absl/container/node_hash_map.h>
 
+#include "harness/inputs/use_sweep.h"
 #include "ir/patterns.h"
-#include "ir/values/leaf_index.h"
 
 namespace hlorun {
 namespace {
@@ -25,47 +25,30 @@ int64_t LargestStart(const Instruction& array, const Dims& slice, const Dims& di
   return largest;
 }
 
-class Sweep {
+class Sweep : public UseSweep<Domain> {
  public:
-  Sweep(const Computation& computation, const ParameterDomains& callees) : callees_(callees) {
-    for (const Instruction* x : computation.instructions())
-      domains_.emplace_back(x->shape.LeafCount());
-    for (const Instruction* x : computation.instructions() | std::views::reverse) {
-      PassThrough(*x);
-      Demand(*x);
-    }
+  Sweep(const Computation& computation, const ParameterDomains& callees)
+      : UseSweep(computation), callees_(callees) {
+    Run([&](const Instruction& x) {
+      PassThrough(x);
+      Demand(x);
+    });
   }
-
-  const Domains& Of(const Instruction& x) const { return domains_[x.id]; }
 
  private:
-  void Narrow(const Instruction& x, std::span<const Domain> domains, int64_t first = 0) {
-    Domains& own = domains_[x.id];
-    for (size_t i = 0; i < domains.size() && first + i < own.size(); ++i)
-      own[first + i].Narrow(domains[i]);
-  }
-  void Narrow(const Instruction& x, const Domain& domain) { Narrow(x, {&domain, 1}); }
-
   void PassThrough(const Instruction& x) {
     const Domains& own = Of(x);
-    if (x.Is(Op::kGetTupleElement))
-      return Narrow(*x.operand(0), own, index_.FirstLeafOf(x.operand(0)->shape, x.tuple_index()));
-    if (x.Is(Op::kTuple)) {
-      for (std::span<const Domain> rest = own; const Instruction* element : x.operands) {
-        Narrow(*element, rest);
-        rest = rest.subspan(Of(*element).size());
-      }
-    } else if (x.Has(kView) || (x.Has(kAliases) && !x.Is(Op::kAfterAll)) || x.Is(Op::kBitcast) ||
-               x.Is(Op::kDynamicSlice) || x.Is(Op::kWhile)) {
-      Narrow(*x.operand(0), own);
+    if (x.Has(kView) || (x.Has(kAliases) && !x.Is(Op::kAfterAll)) || x.Is(Op::kBitcast) ||
+        x.Is(Op::kDynamicSlice) || x.Is(Op::kWhile)) {
+      Add(*x.operand(0), own);
     } else if (x.Is(Op::kConvert) || x.Is(Op::kConcatenate) || x.Is(Op::kSelect)) {
       for (const Instruction* operand : x.operands) {
         if (operand->type() != Type::kPred)
-          Narrow(*operand, {{}, own[0].largest_index, own[0].is_positive, own[0].fan_in});
+          Add(*operand, {{}, own[0].largest_index, own[0].is_positive, own[0].fan_in});
       }
     } else if (x.Is(Op::kAdd) || (x.Is(Op::kMultiply) && x.operand(0) != x.operand(1))) {
       for (const Instruction* operand : x.operands)
-        Narrow(*operand, {.is_positive = own[0].is_positive});
+        Add(*operand, {.is_positive = own[0].is_positive});
     }
   }
 
@@ -73,7 +56,7 @@ class Sweep {
     for (int64_t i = first; i < x.operand_count(); ++i) {
       const Dims dimensions =
           x.operand(i)->rank() == 0 ? Dims{i - first} : Sequence(std::ssize(slice));
-      Narrow(*x.operand(i), {.largest_index = LargestStart(*x.operand(0), slice, dimensions)});
+      Add(*x.operand(i), {.largest_index = LargestStart(*x.operand(0), slice, dimensions)});
     }
   }
 
@@ -81,7 +64,7 @@ class Sweep {
     for (int64_t i = 0; i < std::ssize(x.called); ++i) {
       for (int64_t operand = x.Is(Op::kConditional) ? i + 1 : 0;
            const Domains& parameter : callees_.at(x.called[i])) {
-        Narrow(*x.operand(operand++), parameter);
+        Add(*x.operand(operand++), parameter);
       }
     }
   }
@@ -91,47 +74,46 @@ class Sweep {
       case Op::kLog:
       case Op::kSqrt:
       case Op::kRsqrt:
-      case Op::kPower: return Narrow(*x.operand(0), {.is_positive = true});
+      case Op::kPower: return Add(*x.operand(0), {.is_positive = true});
       case Op::kDivide:
-      case Op::kRemainder: return Narrow(*x.operand(1), {.is_positive = true});
-      case Op::kBatchNormInference: return Narrow(*x.operand(4), {.is_positive = true});
-      case Op::kBatchNormGrad: return Narrow(*x.operand(3), {.is_positive = true});
+      case Op::kRemainder: return Add(*x.operand(1), {.is_positive = true});
+      case Op::kBatchNormInference: return Add(*x.operand(4), {.is_positive = true});
+      case Op::kBatchNormGrad: return Add(*x.operand(3), {.is_positive = true});
       case Op::kDot:
-        return Narrow(
+        return Add(
             *x.operand(1),
             {.fan_in = Product(Pick(x.operand(1)->dims(), x.attrs<DotAttrs>().rhs_contracting))});
       case Op::kConvolution: {
         const Dims filter = Pick(x.operand(1)->dims(), x.attrs<ConvolutionAttrs>().labels.filter);
-        return Narrow(*x.operand(1), {.fan_in = Product({filter.begin() + 1, filter.end()})});
+        return Add(*x.operand(1), {.fan_in = Product({filter.begin() + 1, filter.end()})});
       }
       case Op::kReduce:
       case Op::kReduceWindow:
       case Op::kSelectAndScatter:
         for (int64_t i = x.Is(Op::kSelectAndScatter) ? 2 : x.operand_count() / 2;
              i < x.operand_count(); ++i) {
-          Narrow(*x.operand(i), {.only_value = NeutralValue(x, x.operand(i)->type())});
+          Add(*x.operand(i), {.only_value = NeutralValue(x, x.operand(i)->type())});
         }
         return;
       case Op::kDynamicSlice: return DemandOfStarts(x, 1, x.dims());
       case Op::kDynamicUpdateSlice: return DemandOfStarts(x, 2, x.operand(1)->dims());
       case Op::kGather: {
         const GatherAttrs& attrs = x.attrs<GatherAttrs>();
-        return Narrow(*x.operand(1),
-                      {.largest_index = LargestStart(*x.operand(0), attrs.slice_sizes,
-                                                     attrs.dims.start_index_map)});
+        return Add(*x.operand(1), {.largest_index = LargestStart(*x.operand(0), attrs.slice_sizes,
+                                                                 attrs.dims.start_index_map)});
       }
       case Op::kScatter: {
         const IndexedDims& dims = x.attrs<ScatterAttrs>().dims;
         Dims slice(x.operand(0)->rank(), 1);
         Place(slice, dims.OperandWindowDims(std::ssize(slice)),
               Pick(x.operands.back()->dims(), dims.window_dims));
-        return Narrow(*x.operand(x.operand_count() / 2),
-                      {.largest_index = LargestStart(*x.operand(0), slice, dims.start_index_map)});
+        return Add(*x.operand(x.operand_count() / 2),
+                   {.largest_index = LargestStart(*x.operand(0), slice, dims.start_index_map)});
       }
       case Op::kSetDimensionSize:
-        return Narrow(*x.operand(1), {.largest_index = x.dims()[x.dimensions()[0]]});
+        return Add(*x.operand(1), {.largest_index = x.dims()[x.dimensions()[0]]});
       case Op::kConditional:
-        Narrow(*x.operand(0), {.largest_index = std::ssize(x.called) - 1});
+        Add(*x.operand(0), {.largest_index = std::ssize(x.called) - 1});
         [[fallthrough]];
       case Op::kCall:
       case Op::kFusion:
@@ -141,13 +123,11 @@ class Sweep {
   }
 
   const ParameterDomains& callees_;
-  LeafIndex index_;
-  std::vector<Domains> domains_;  // by instruction
 };
 
 }  // namespace
 
-void Domain::Narrow(const Domain& other) {
+void Domain::Merge(const Domain& other) {
   if (!only_value) only_value = other.only_value;
   if (other.largest_index)
     largest_index = std::min(*other.largest_index, largest_index.value_or(INT64_MAX));

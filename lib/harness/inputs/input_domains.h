@@ -14,7 +14,7 @@ struct Domain {
   bool is_positive = false;              // for log, sqrt, a divisor and the like
   int64_t fan_in = 1;                    // weights are scaled so that deep models stay finite
 
-  void Narrow(const Domain& other);
+  void Merge(const Domain& other);
 };
 
 // For each parameter, a domain for each leaf.

@@ -3,9 +3,9 @@
 
 #include <cmath>
 
+#include "harness/inputs/use_sweep.h"
 #include "ir/patterns.h"
 #include "ir/rewrite.h"
-#include "ir/values/leaf_index.h"
 
 namespace hlorun {
 namespace {
@@ -23,7 +23,6 @@ struct Demand : ModelRole {
       std::tie(fan_in, attenuation) = std::pair(earlier.fan_in, earlier.attenuation);
   }
 };
-using Demands = std::vector<Demand>;  // by leaf
 
 // Whether its elements are just some of those of its first operand.
 bool Carries(const Instruction& x) {
@@ -58,26 +57,15 @@ int64_t AttenuationOf(const Instruction& x) {
   return kOfSmooth;
 }
 
-class Sweep {
+class Sweep : public UseSweep<Demand> {
  public:
   Sweep(const Computation& computation, const Demands& of_root, bool is_loop_body)
-      : computation_(computation), is_loop_body_(is_loop_body) {
-    for (const Instruction* x : computation.instructions())
-      demands_.emplace_back(x->shape.LeafCount());
+      : UseSweep(computation), is_loop_body_(is_loop_body) {
     Add(*computation.root, of_root);
-    for (const Instruction* x : computation.instructions() | std::views::reverse) Visit(*x);
+    Run([&](const Instruction& x) { Visit(x); });
   }
-
-  const Demands& Of(const Instruction& x) const { return demands_[x.id]; }
 
  private:
-  void Add(const Instruction& x, std::span<const Demand> demands, int64_t first = 0) {
-    Demands& own = demands_[x.id];
-    for (size_t i = 0; i < demands.size() && first + i < own.size(); ++i)
-      own[first + i].Merge(demands[i]);
-  }
-  void Add(const Instruction& x, const Demand& demand) { Add(x, std::span(&demand, 1)); }
-
   // Whether it is a parameter's own elements, and not state that a loop changes.
   bool IsGiven(const Instruction& x) const {
     const Instruction& source = SourceOf(x);
@@ -133,14 +121,6 @@ class Sweep {
   void Visit(const Instruction& x) {
     Demands own = Of(x);
     switch (x.op) {
-      case Op::kGetTupleElement:
-        return Add(*x.operand(0), own, index_.FirstLeafOf(x.operand(0)->shape, x.tuple_index()));
-      case Op::kTuple:
-        for (std::span<const Demand> rest = own; const Instruction* element : x.operands) {
-          Add(*element, rest);
-          rest = rest.subspan(Of(*element).size());
-        }
-        return;
       case Op::kWhile:
         Add(*x.operand(0), own);
         return Add(
@@ -194,10 +174,7 @@ class Sweep {
     return exponent && ToDouble(x.type(), *exponent) == std::floor(ToDouble(x.type(), *exponent));
   }
 
-  const Computation& computation_;
   const bool is_loop_body_;
-  LeafIndex index_;
-  std::vector<Demands> demands_;  // by instruction
 };
 
 }  // namespace

@@ -14,8 +14,7 @@ using Complex = std::complex<double>;
 bool HasFreeFactors(const Instruction& x) {
   if (LibraryRoutineOf(x) != LibraryRoutine::kSolver) return false;
   const SolverCall& call = ConfigOf<SolverCall>(x);
-  return call.is_spectral() &&
-         (call.vectors || call.routine == Solver::kGeev || call.routine == Solver::kGees);
+  return call.Has(kSpectral) && (call.vectors || call.Gives(SolverArray::kComplexValues));
 }
 
 // `of` gives a factor for each element, and may change the index that the element is taken from.
@@ -35,20 +34,21 @@ Literal OtherFactors(const Instruction& x, std::span<const Literal> operands, bo
   const Literal result = interpreter::CallSolver(x, operands);
   if (!HasFreeFactors(x)) return result;
   std::vector<Literal> arrays = result.Leaves();
-  const Solver routine = ConfigOf<SolverCall>(x).routine;
+  const SolverCall& call = ConfigOf<SolverCall>(x);
+  const bool is_unordered = call.Gives(SolverArray::kLeftVectors);
   const bool is_real = !IsComplex(operands[0].type());
   const auto phase = [&](int64_t j) {
     const bool turns =
-        turns_all || (routine != Solver::kGeev && std::popcount(static_cast<uint64_t>(j)) % 2 == 1);
+        turns_all || (!is_unordered && std::popcount(static_cast<uint64_t>(j)) % 2 == 1);
     return !turns ? Complex(1) : is_real ? Complex(-1) : Complex(0, 1);
   };
   const auto by_column = [&](Dims& index) { return phase(index[1]); };
-  if (routine == Solver::kSyevd) {
+  if (call.Has(kGivesVectors)) {
     Change(arrays[0], by_column);
-  } else if (routine == Solver::kGees) {
+  } else if (call.Has(kSorts)) {
     Change(arrays[0], [&](Dims& index) { return phase(index[1]) * std::conj(phase(index[2])); });
     Change(arrays[1], by_column);
-  } else if (routine == Solver::kGeev) {
+  } else if (is_unordered) {
     const Literal values = arrays[1].Clone();
     const int64_t n = values.dims()[1];
     for (const int64_t i : {1, 2, 3}) {
@@ -59,7 +59,7 @@ Literal OtherFactors(const Instruction& x, std::span<const Literal> operands, bo
         return i == 1 ? 1 : phase(0);
       });
     }
-  } else {
+  } else if (call.Gives(SolverArray::kU)) {
     Change(arrays[2], by_column);
     Change(arrays[3], [&](Dims& index) { return std::conj(phase(index[2])); });
   }
@@ -84,7 +84,7 @@ bool HasOtherAnswers(const Instruction& x, const Literal& value) {
   if (LibraryRoutineOf(x) != LibraryRoutine::kSolver) return false;
   const SolverCall& call = ConfigOf<SolverCall>(x);
   const Literal& info = value.elements().back();
-  return call.is_spectral() ||
+  return call.Has(kSpectral) ||
          (call.routine == Solver::kPotrf && info != Literal::Filled(info.shape(), {}));
 }
 

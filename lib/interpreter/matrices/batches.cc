@@ -51,8 +51,11 @@ Matrices Compute(const SolverCall& call, bool is_real, Matrices given) {
     case Solver::kGees: return Gees(std::move(a), is_real);
     case Solver::kGehrd: return Gehrd(a, call.low - 1, call.high.value_or(a.rows));
     case Solver::kSytrd: return Sytrd(a, call.lower);
-    default: return Gesvd(std::move(a), call.full_matrices);
+    case Solver::kGesdd:
+    case Solver::kGesvd: return Gesvd(std::move(a), call.full_matrices);
+    case Solver::kTrsm: break;
   }
+  Bug("a triangular solve is evaluated as the op is");
 }
 
 }  // namespace

@@ -90,7 +90,11 @@ Matrix TimesQ(Matrix c, const Matrix& reflectors, const Matrix& tau, bool left_s
     const int64_t j = left_side == is_adjoint ? step : tau.rows - 1 - step;
     const Reflector reflector =
         Reflector::Stored(reflectors, j, j + offset, is_adjoint ? std::conj(tau(j)) : tau(j));
-    left_side ? reflector.ApplyFromLeft(c) : reflector.ApplyFromRight(c, c.rows);
+    if (left_side) {
+      reflector.ApplyFromLeft(c);
+    } else {
+      reflector.ApplyFromRight(c, c.rows);
+    }
   }
   return c;
 }

@@ -61,7 +61,7 @@ struct Reflector {
   int64_t first;
 };
 
-// Each gives the results that ir/attributes/solver.h lists.
+// Each gives the results that ir/solvers.def lists.
 
 // factorizations.cc
 Matrices Potrf(Matrix a, bool lower);

@@ -60,8 +60,15 @@ struct CollectiveAttrs {
   GroupMode mode = GroupMode::kImplied;
   bool uses_global_ids = false;
   bool has_dynamic_root = false;
-  CollectiveForm form = CollectiveForm::kAsWritten;  // not a field
+  bool is_host_transfer = false;
+  // These are not fields. The first two are printed as the annotations that they were read from.
+  std::vector<Dims> annotated_pairs;
+  bool is_in_place = false;  // a permute that has `slice_sizes`
+  CollectiveForm form = CollectiveForm::kAsWritten;
 
+  const std::vector<Dims>& pairs() const {
+    return annotated_pairs.empty() ? source_target_pairs : annotated_pairs;
+  }
   bool CrossesPartitions() const {
     return mode == GroupMode::kImplied ? channel || uses_global_ids : mode != GroupMode::kReplica;
   }
@@ -73,6 +80,7 @@ struct CollectiveAttrs {
     visit("use_global_device_ids", self.uses_global_ids);
     visit("dimensions", self.dimensions);
     visit("has_dynamic_root", self.has_dynamic_root);
+    visit("is_host_transfer", self.is_host_transfer);
   }
   bool operator==(const CollectiveAttrs&) const = default;
 };

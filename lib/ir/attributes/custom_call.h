@@ -7,6 +7,7 @@
 
 #include "ir/attributes/aliasing.h"
 #include "ir/attributes/products.h"
+#include "ir/attributes/sharding.h"
 #include "ir/attributes/solver.h"
 #include "ir/values/shape.h"
 #include "support/error.h"
@@ -40,6 +41,13 @@ struct ConvCall {
   double leaky_slope = 0;
   Activation activation = Activation::kNone;
 
+  // The keys of the backend_config.
+  static void Fields(auto& self, auto&& visit) {
+    visit("conv_result_scale", self.result_scale, kRequired);
+    visit("activation_mode", self.activation, kRequired);
+    visit("side_input_scale", self.side_input_scale, kRequired);
+    visit("leakyrelu_alpha", self.leaky_slope, kRequired);
+  }
   bool operator==(const ConvCall&) const = default;
 };
 
@@ -91,8 +99,16 @@ struct RefusedConfig {
   bool operator==(const RefusedConfig&) const = default;
 };
 
+// A marker where shard_map cuts whole arrays into each device's pieces, or joins those.
+struct RegionCall {
+  bool enters = false;
+  std::vector<Sharding> shardings;  // by leaf. They may have more tiles than the region does
+  std::optional<RefusedConfig> refusal;
+  bool operator==(const RegionCall&) const = default;
+};
+
 using CallConfig = std::variant<OpaqueConfig, RefusedConfig, ConvCall, GemmCall, SolverCall,
-                                AttentionCall, SortCall>;
+                                AttentionCall, SortCall, RegionCall>;
 
 enum class CallApi : uint8_t { kUnspecified, kOriginal, kStatusReturning, kUnified, kTypedFfi };
 constexpr auto Spellings(CallApi) {

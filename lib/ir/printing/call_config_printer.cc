@@ -15,12 +15,27 @@ std::string Integers(const Dims& list) {
   return list.empty() ? "[]" : fmt::format(R"(["{}"])", fmt::join(list, R"(",")"));
 }
 
+std::string Json(const auto& number) { return fmt::to_string(number); }
+std::string Json(const Enum auto& value) { return fmt::format(R"("{}")", SpellingOf(value)); }
+std::string Json(const std::optional<int64_t>& number) { return number ? Json(*number) : ""; }
+
+// Those that are required, or do not have their defaults.
+template <typename Config>
+std::string JsonOfFields(const Config& config) {
+  const Config defaults;
+  std::vector<std::string> usual, entries;
+  Config::Fields(defaults, [&](auto, auto& field, bool = false) { usual.push_back(Json(field)); });
+  auto next = usual.begin();
+  Config::Fields(config, [&](const char* key, auto& field, bool is_required = false) {
+    if (Json(field) != *next++ || is_required)
+      entries.push_back(fmt::format(R"("{}":{})", key, Json(field)));
+  });
+  return fmt::format("{{{}}}", fmt::join(entries, ","));
+}
+
 std::string JsonOf(const ConvCall& call) {
   if (call == ConvCall{call.form}) return "";
-  return fmt::format(
-      R"({{"cudnn_conv_backend_config":{{"conv_result_scale":{},"activation_mode":"{}",)"
-      R"("side_input_scale":{},"leakyrelu_alpha":{}}}}})",
-      call.result_scale, SpellingOf(call.activation), call.side_input_scale, call.leaky_slope);
+  return fmt::format(R"({{"cudnn_conv_backend_config":{}}})", JsonOfFields(call));
 }
 
 // The words of its name are these, in this order.
@@ -54,27 +69,11 @@ std::string JsonOf(const GemmCall& call) {
   return fmt::format(R"({{"gemm_backend_config":{{{}}}}})", fields);
 }
 
-std::string JsonOf(const SolverCall& call) {
-  std::string fields = fmt::format(R"("routine":"{}")", SpellingOf(call.routine));
-  if (call.transpose != MatrixTranspose::kNone)
-    fields += fmt::format(R"(,"transpose_a":"{}")", SpellingOf(call.transpose));
-  for (const auto& [name, is_set] : {std::pair("lower", call.lower),
-                                     {"left_side", call.left_side},
-                                     {"unit_diagonal", call.unit_diagonal},
-                                     {"vectors", call.vectors},
-                                     {"left_vectors", call.left_vectors},
-                                     {"full_matrices", call.full_matrices}}) {
-    if (is_set) fields += fmt::format(R"(,"{}":true)", name);
-  }
-  if (call.high) fields += fmt::format(R"(,"low":{},"high":{})", call.low, *call.high);
-  return "{" + fields + "}";
-}
-
 }  // namespace
 
 std::string ToString(const CallConfig& config) {
   if (const auto* convolution = std::get_if<ConvCall>(&config)) return JsonOf(*convolution);
-  if (const auto* solver = std::get_if<SolverCall>(&config)) return JsonOf(*solver);
+  if (const auto* solver = std::get_if<SolverCall>(&config)) return JsonOfFields(*solver);
   const auto* product = std::get_if<GemmCall>(&config);
   return product != nullptr ? JsonOf(*product) : "";
 }

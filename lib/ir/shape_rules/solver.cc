@@ -27,73 +27,49 @@ std::vector<Shape> SolverResults(const Instruction& x, const SolverCall& call,
   if (a.size() > 0 &&
       (m * n > INT32_MAX || (divides_and_conquers && GesddWorkspace(a.type, m, n) > INT32_MAX)))
     Unsupported(x.location, "{} of {} is not supported: LAPACK counts in 32 bits", name, a);
-  const Type real = PartType(a.type), complex = ComplexType(real);
-  const auto each = [&](Type type, const Dims& dims) { return Shape(type, Join(batch, dims)); };
-  const auto vectors = [&](bool is_wanted, int64_t rows, int64_t columns) {
-    return each(a.type, is_wanted ? Dims{rows, columns} : Dims{0, 0});
-  };
-  const Shape same = each(a.type, {m, n}), info = each(Type::kS32, {});
+  Require(!call.Has(kSquare) || m == n, x, "for {} needs square matrices, but has {}", name, a);
+  Require(!call.Has(kGivesQ) || m >= n, x, "for {} cannot give more columns than rows, as in {}",
+          name, a);
+  const int64_t high = call.high.value_or(n);
+  Require(!call.Has(kTakesRange) || (call.low >= 1 && call.low <= std::max<int64_t>(high, 1) &&
+                                     high >= std::min(call.low, n) && high <= n),
+          x, "for {} cannot reduce rows {} to {} of {}", name, call.low, high, a);
+  const SolverInfo& info = Info(call.routine);
+  Require(operands.size() == info.operands.size(), x, "for {} needs {} operands, but has {}", name,
+          info.operands.size(), operands.size());
+
+  const Type real = PartType(a.type);
   const int64_t order = call.left_side ? m : n, inner = std::max<int64_t>(n - 1, 0);
-  const auto last_size = [&](size_t i, int64_t most) {
-    return i < operands.size() && operands[i].rank() > 0 ? std::min(operands[i].dims.back(), most)
-                                                         : most;
-  };
-
-  std::vector<Shape> others, results;
-  bool is_square = false;
-  switch (call.routine) {
-    case Solver::kTrsm: others = {each(a.type, {order, order})}; break;
-    case Solver::kGetrf: results = {each(Type::kS32, {k}), info}; break;
-    case Solver::kGeqrf: results = {each(a.type, {k})}; break;
-    case Solver::kGeqp3:
-      others = {each(Type::kS32, {n})};
-      results = {others[0], each(a.type, {k})};
-      break;
-    case Solver::kOrgqr:
-      Require(m >= n, x, "for {} cannot give more columns than rows, as in {}", name, a);
-      others = {each(a.type, {last_size(1, n)})};
-      break;
-    case Solver::kOrmqr:
-      others = {each(a.type, {order, last_size(1, INT32_MAX)})};
-      others.push_back(each(a.type, {last_size(2, std::min(order, others[0].dims.back()))}));
-      break;
-    case Solver::kGesdd:
-    case Solver::kGesvd:
-      results = {each(real, {k}), vectors(call.vectors, m, call.full_matrices ? m : k),
-                 vectors(call.vectors, call.full_matrices ? n : k, n), info};
-      break;
-    default: is_square = true;
-  }
-  Require(!is_square || m == n, x, "for {} needs square matrices, but has {}", name, a);
-  switch (call.routine) {
-    case Solver::kPotrf: results = {info}; break;
-    case Solver::kSyevd: results = {each(real, {n}), info}; break;
-    case Solver::kGeev:
-      results = {each(complex, {n}), vectors(call.left_vectors, n, n), vectors(call.vectors, n, n),
-                 info};
-      break;
-    case Solver::kGees: results = {vectors(call.vectors, n, n), each(complex, {n}), info}; break;
-    case Solver::kGehrd: {
-      const int64_t high = call.high.value_or(n);
-      Require(call.low >= 1 && call.low <= std::max<int64_t>(high, 1) &&
-                  high >= std::min(call.low, n) && high <= n,
-              x, "for {} cannot reduce rows {} to {} of {}", name, call.low, high, a);
-      results = {each(a.type, {inner})};
-      break;
+  const auto width = [](const Shape& array) { return array.rank() > 0 ? array.dims.back() : 0; };
+  const int64_t columns = call.Has(kAppliesQ) ? width(operands[1]) : n;  // that hold reflectors
+  const auto each = [&](Type type, const Dims& dims) { return Shape(type, Join(batch, dims)); };
+  const auto shape_of = [&](SolverArray array) {
+    using enum SolverArray;
+    if (call.Omits(array)) return each(a.type, {0, 0});
+    switch (array) {
+      case kInfo: return each(Type::kS32, {});
+      case kPivots: return each(Type::kS32, {k});
+      case kColumnOrder: return each(Type::kS32, {n});
+      case kTriangle: return each(a.type, {order, order});
+      case kReflectors: return each(a.type, {order, columns});
+      case kTau: return each(a.type, {k});
+      case kGivenTau: return each(a.type, {std::min({width(operands.back()), order, columns})});
+      case kInnerTau: return each(a.type, {inner});
+      case kRealValues: return each(real, {k});
+      case kOffDiagonal: return each(real, {inner});
+      case kComplexValues: return each(ComplexType(real), {n});
+      case kU: return each(a.type, {m, call.full_matrices ? m : k});
+      case kVt: return each(a.type, {call.full_matrices ? n : k, n});
+      default: return each(a.type, {m, n});
     }
-    case Solver::kSytrd:
-      results = {each(real, {n}), each(real, {inner}), each(a.type, {inner})};
-      break;
-    default: break;
+  };
+  for (size_t i = 1; i < operands.size(); ++i) {
+    Require(Compatible(operands[i], shape_of(info.operands[i])), x,
+            "for {} of {} needs {}, but has {}", name, a, shape_of(info.operands[i]), operands[i]);
   }
-
-  Require(operands.size() == others.size() + 1, x, "for {} needs {} operands, but has {}", name,
-          others.size() + 1, operands.size());
-  for (size_t i = 0; i < others.size(); ++i) {
-    Require(Compatible(operands[i + 1], others[i]), x, "for {} of {} needs {}, but has {}", name, a,
-            others[i], operands[i + 1]);
-  }
-  return Join(std::vector{same}, results);
+  std::vector<Shape> results;
+  std::ranges::transform(info.results, std::back_inserter(results), shape_of);
+  return results;
 }
 
 }  // namespace hlorun

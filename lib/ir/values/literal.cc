@@ -155,7 +155,11 @@ Literal CopyStrided(const Literal& source, const Dims& dims, const Dims& strides
       for (int64_t i = 0; i < row; ++i) *to++ = WordAt<Word>(from, first + i * step);
     } while (NextIndex(index, rows));
   };
-  source.type() == Type::kC128 ? copy(Scalar{}) : WithWord(ByteWidth(source.type()), copy);
+  if (source.type() == Type::kC128) {
+    copy(Scalar{});
+  } else {
+    WithWord(ByteWidth(source.type()), copy);
+  }
   return result;
 }
 

@@ -24,7 +24,7 @@ Dims PackedLabels(int64_t rank, bool has_features_last) {
 }
 
 bool IsLibraryCall(const Instruction& x) {
-  if (!x.Is(Op::kFft) && LibraryRoutineOf(x) == LibraryRoutine::kNone) return false;
+  if (LibraryRoutineOf(x) == LibraryRoutine::kNone) return false;
   RequireRunnable(x);
   if (LibraryRoutineOf(x) == LibraryRoutine::kSolver) return true;
   const auto has_usable_size = [](const Shape& shape) {

@@ -57,10 +57,13 @@ Operands TrivialResults(Builder& b, const SolverCall& call, const Operands& oper
   const auto identity = [&](Value like) {
     return b.Convert(WhereRowIs(b, Direction::kEq, like), like->type());
   };
-  results[0] = call.routine == Solver::kOrgqr ? identity(results[0]) : operands[0];
-  if (call.is_svd()) Place(results, {2, 3}, {identity(results[2]), identity(results[3])});
-  if (call.routine == Solver::kGeqp3)
-    results[1] = b.Add(IndexAlong(b, results[1], 1), b.Like(results[1], 1));
+  results[0] = call.Has(kGivesQ) ? identity(results[0]) : operands[0];
+  for (size_t i = 0; const SolverArray array : Info(call.routine).results) {
+    Value& result = results[i++];
+    if (array == SolverArray::kU || array == SolverArray::kVt) result = identity(result);
+    if (array == SolverArray::kColumnOrder)
+      result = b.Add(IndexAlong(b, result, 1), b.Like(result, 1));
+  }
   return results;
 }
 
@@ -106,9 +109,9 @@ Operands CallSolver(Builder& b, const Instruction& x, const CallRegistry& calls,
 
   // An iteration on a NaN may never end, so the library gets zeros in place of such a matrix.
   Value a = operands[0], is_finite = nullptr;
-  if (call.routine == Solver::kSyevd)
+  if (call.Has(kSpectral) && call.Has(kReadsTriangle))
     operands[0] = b.Select(InTriangle(b, a, call.lower), a, b.Like(a, 0));
-  if (call.is_spectral()) {
+  if (call.Has(kSpectral)) {
     is_finite = IsFinite(b, operands[0]);
     operands[0] = SelectMatrices(b, is_finite, operands[0], 0);
   }
@@ -120,11 +123,9 @@ Operands CallSolver(Builder& b, const Instruction& x, const CallRegistry& calls,
   }
 
   if (call.routine == Solver::kPotrf) results[1] = InfoWithNanPivots(b, results[0], results[1]);
-  if (call.routine == Solver::kPotrf || call.routine == Solver::kSytrd)
+  if (call.Has(kKeepsOtherTriangle))
     results[0] = b.Select(InTriangle(b, a, call.lower), results[0], a);
-  if (call.is_svd() || call.routine == Solver::kGeev ||
-      (call.routine == Solver::kSyevd && !call.vectors))
-    results[0] = a;
+  if (call.Has(kDestroysMatrix) || (call.Has(kGivesVectors) && !call.vectors)) results[0] = a;
   return results;
 }
 

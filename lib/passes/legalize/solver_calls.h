@@ -6,7 +6,7 @@
 
 namespace hlorun {
 
-// The results that ir/attributes/solver.h lists, of matrices as HLO has them, by way of a call to
+// The results that ir/solvers.def lists, of matrices as HLO has them, by way of a call to
 // kSolverTarget. What libraries would disagree on is settled around that call: empty matrices,
 // those that are not finite, and whatever they leave in places that they use as scratch.
 Operands CallSolver(Builder& b, const Instruction& x, const CallRegistry& calls,

@@ -15,6 +15,7 @@
 
 namespace hlorun {
 
+// The runs of one device program, one for each device.
 class Team {
  public:
   // Of the `number`th of the module's device programs.

@@ -39,8 +39,11 @@ void ShareOutResults(const ThreadGroup& block, const Formula& stage) {
       .Fold(kernel, 1, {}, [&](Expr vector, Expr is_own, const Exprs& none) {
         const Substitution at = vectors.At({}, vector);
         kernel.If(is_own, [&] {
-          stage.reduction ? RunPoint(kernel, stage, at)
-                          : kernel.Store(stage.WritesAt(at), vectors.lanes);
+          if (stage.reduction) {
+            RunPoint(kernel, stage, at);
+          } else {
+            kernel.Store(stage.WritesAt(at), vectors.lanes);
+          }
         });
         return none;
       });
@@ -69,8 +72,11 @@ void AddRowsInMemory(Routine& routine, const Computation& fused, int64_t rows) {
   const ThreadGroup group{kernel, thread, size};
   double work = 0;
   const auto run = [&](const Formula& stage) {
-    stage.reduction&& IsWorthSharing(stage) ? ShareOutTerms(group, stage)
-                                            : ShareOutResults(group, stage);
+    if (stage.reduction && IsWorthSharing(stage)) {
+      ShareOutTerms(group, stage);
+    } else {
+      ShareOutResults(group, stage);
+    }
     kernel.Barrier();
     work += WorkOf(stage);
   };

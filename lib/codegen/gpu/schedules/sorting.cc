@@ -128,9 +128,11 @@ void AddTopK(Routine& routine, const Computation& fused, Sorter sorter) {
   SortedLines lines(*routine.pool, fused);
   const bool is_little =
       fused.root->attrs<TopKAttrs>().k <= kMostRounds && lines.length() <= kLongestForRounds;
-  is_little || !lines.Key(routine.pool->Index(0), routine.pool->Index(0))
-      ? AddTopKByRounds(routine, fused)
-      : AddTopKBySorting(routine, fused, sorter);
+  if (is_little || !lines.Key(routine.pool->Index(0), routine.pool->Index(0))) {
+    AddTopKByRounds(routine, fused);
+  } else {
+    AddTopKBySorting(routine, fused, sorter);
+  }
 }
 
 }  // namespace hlorun::codegen::gpu

@@ -150,12 +150,12 @@ Cublas::Cublas(const CublasApi& api, const CudaContext& context)
 
 Cublas::~Cublas() { api_.cublasLtDestroy(handle_); }
 
-std::shared_ptr<Operation> Cublas::Plan(const Instruction& call, bool allows_tf32) const {
+std::vector<Engine> Cublas::Engines(const Instruction& call, bool allows_tf32, size_t) {
   constexpr int64_t kLargestBatch = 65535;  // a dimension of its kernels' grids
   if (const Shape& result = MainResult(call); result.rank() == 3 && result.dims[0] > kLargestBatch)
-    return nullptr;
+    return {};
   auto matmul = std::make_shared<Matmul>(api_, handle_, stream_, call, allows_tf32);
-  return matmul->ChooseAlgorithm() ? matmul : nullptr;
+  return OnlyEngine(matmul->ChooseAlgorithm() ? matmul : nullptr);
 }
 
 }  // namespace hlorun

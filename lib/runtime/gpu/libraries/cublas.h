@@ -9,16 +9,14 @@
 
 namespace hlorun {
 
-class Cublas {
+class Cublas : public Library {
  public:
-  // It must outlive its operations.
   Cublas(const CublasApi& api, const CudaContext& context);
   Cublas(const Cublas&) = delete;
   Cublas& operator=(const Cublas&) = delete;
-  ~Cublas();
+  ~Cublas() override;
 
-  // For a call of which IsLibraryCall holds. Null if cuBLASLt has no algorithm for it.
-  std::shared_ptr<Operation> Plan(const Instruction& call, bool allows_tf32) const;
+  std::vector<Engine> Engines(const Instruction& call, bool allows_tf32, size_t count) override;
 
  private:
   CublasApi api_;

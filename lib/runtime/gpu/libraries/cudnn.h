@@ -9,20 +9,18 @@
 
 namespace hlorun {
 
-class Cudnn {
+class Cudnn : public Library {
  public:
-  // It must outlive its engines. `device_description` is that of Platform.
+  // `device_description` is that of Platform.
   Cudnn(const CudnnApi& api, const CudaContext& context, std::string device_description);
   Cudnn(const Cudnn&) = delete;
   Cudnn& operator=(const Cudnn&) = delete;
-  ~Cudnn();
+  ~Cudnn() override;
 
-  size_t version() const { return api_.cudnnGetVersion(); }
-  // Up to `count` engines for a call of which IsLibraryCall holds, in the order of cuDNN's
-  // heuristics. All are deterministic, sum in full precision, and have a workspace within the cap.
-  std::vector<Engine> Engines(const Instruction& call, bool allows_tf32, size_t count);
-  // What cuDNN last objected to in that search, if anything.
-  const std::string& last_refusal() const { return last_refusal_; }
+  // In the order of cuDNN's heuristics. All are deterministic, sum in full precision, and have a
+  // workspace within the cap.
+  std::vector<Engine> Engines(const Instruction& call, bool allows_tf32, size_t count) override;
+  std::string last_refusal() const override { return last_refusal_; }
 
  private:
   CudnnApi api_;

@@ -74,8 +74,11 @@ class GraphBuilder {
   Descriptor Intermediate() { return Tensor(next_id_++, Shape(compute_, result_.dims), true); }
 
   void SetScale(Descriptor& descriptor, cudnnBackendAttributeName_t name, double value) const {
-    compute_ == Type::kF64 ? descriptor.Set(name, CUDNN_TYPE_DOUBLE, value)
-                           : descriptor.Set(name, CUDNN_TYPE_FLOAT, static_cast<float>(value));
+    if (compute_ == Type::kF64) {
+      descriptor.Set(name, CUDNN_TYPE_DOUBLE, value);
+    } else {
+      descriptor.Set(name, CUDNN_TYPE_FLOAT, static_cast<float>(value));
+    }
   }
 
   void Convolve(const ConvolutionFields& fields, const Descriptor& x, const Descriptor& w,

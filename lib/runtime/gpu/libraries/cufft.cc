@@ -56,24 +56,29 @@ class Transform : public Operation {
 
 }  // namespace
 
-cufftHandle NewFftPlan(const CufftApi& api) {
+// It has no handle, so a first plan shows whether it starts.
+Cufft::Cufft(const CufftApi& api, const CudaContext& context)
+    : api_(api), stream_(context.stream()) {
+  api_.cufftDestroy(NewPlan());
+}
+
+cufftHandle Cufft::NewPlan() const {
   cufftHandle plan = 0;
-  Require(api.cufftCreate(&plan), "start", "");
+  Require(api_.cufftCreate(&plan), "start", "");
   return plan;
 }
 
-std::shared_ptr<Operation> PlanFft(const CufftApi& api, const CudaContext& context,
-                                   const Instruction& fft) {
-  const cufftHandle plan = NewFftPlan(api);
+std::vector<Engine> Cufft::Engines(const Instruction& fft, bool, size_t) {
+  const cufftHandle plan = NewPlan();
   const Type type = fft.operand(0)->type();
-  auto transform = std::make_shared<Transform>(api, plan,
+  auto transform = std::make_shared<Transform>(api_, plan,
                                                type == Type::kF32   ? CUFFT_R2C
                                                : type == Type::kF64 ? CUFFT_D2Z
                                                : type == Type::kC64 ? CUFFT_C2C
                                                                     : CUFFT_Z2Z);
-  if (!transform->Plan(fft)) return nullptr;
-  Require(api.cufftSetStream(plan, context.stream()), "use our stream for ", fft.name);
-  return transform;
+  if (!transform->Plan(fft)) return {};
+  Require(api_.cufftSetStream(plan, stream_), "use our stream for ", fft.name);
+  return OnlyEngine(transform);
 }
 
 }  // namespace hlorun

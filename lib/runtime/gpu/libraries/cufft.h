@@ -8,11 +8,18 @@
 
 namespace hlorun {
 
-// For a forward transform of complex numbers. Null if cuFFT cannot plan it.
-std::shared_ptr<Operation> PlanFft(const CufftApi& api, const CudaContext& context,
-                                   const Instruction& fft);
+// For forward transforms.
+class Cufft : public Library {
+ public:
+  Cufft(const CufftApi& api, const CudaContext& context);
 
-// An empty one. Fails with status 4 if cuFFT cannot start.
-cufftHandle NewFftPlan(const CufftApi& api);
+  std::vector<Engine> Engines(const Instruction& fft, bool allows_tf32, size_t count) override;
+
+ private:
+  cufftHandle NewPlan() const;
+
+  CufftApi api_;
+  CUstream stream_;
+};
 
 }  // namespace hlorun

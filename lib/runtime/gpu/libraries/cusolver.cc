@@ -58,13 +58,15 @@ class Solving : public Operation {
     for (const Instruction* operand : x.operands)
       operand_strides_.push_back(operand->shape.bytes() / count_);
     for (const Shape& result : x.shape.elements) result_strides_.push_back(result.bytes() / count_);
-    const int64_t vectors =
-        call_.is_svd() ? UBytes() + int64_t{n_} * (call_.full_matrices ? n_ : std::min(m_, n_)) *
-                                        ByteWidth(type_)
-                       : 0;
-    if (!IsBatched()) Require(AskForWork(), "plan ", x.name);
+  }
+
+  // False if the library lacks the routine, or refuses these sizes.
+  bool Plan() {
+    const std::vector<Pointer> none(operand_strides_.size() + result_strides_.size());
+    if (!IsBatched() && Solve(none, none) != CUSOLVER_STATUS_SUCCESS) return false;
     work_bytes_ = RoundUp(std::max(work_bytes_, work_count_ * ByteWidth(type_)) + 1, kAlignment);
-    spare_bytes_ = std::max(vectors, 2 * int64_t{count_} * 8);
+    spare_bytes_ = std::max(spare_bytes_, 2 * int64_t{count_} * 8);
+    return is_planned_ = true;
   }
 
   int64_t workspace_bytes() const override { return work_bytes_ + spare_bytes_; }
@@ -81,11 +83,13 @@ class Solving : public Operation {
         parts.push_back({arrays[parts.size()] + number * stride});
       return parts;
     };
-    const Pointer spare{workspace + work_bytes_};
-    if (IsBatched()) return RunBatch(operands, results, spare, purpose);
+    work_ = {workspace};
+    spare_ = {workspace + work_bytes_};
+    if (IsBatched()) return RunBatch(operands, results, spare_, purpose);
     for (int64_t number = 0; number < count_; ++number) {
-      Run(of_matrix(operands, operand_strides_, number),
-          of_matrix(results, result_strides_, number), {workspace}, spare, purpose);
+      Require(Solve(of_matrix(operands, operand_strides_, number),
+                    of_matrix(results, result_strides_, number)),
+              "run ", purpose);
     }
   }
 
@@ -101,10 +105,6 @@ class Solving : public Operation {
             (call_.routine == Solver::kGetrf && m_ == n_));
   }
   int order() const { return call_.left_side ? m_ : n_; }
-  int64_t UBytes() const {
-    return RoundUp(int64_t{m_} * (call_.full_matrices ? m_ : std::min(m_, n_)) * ByteWidth(type_),
-                   kAlignment);
-  }
   cublasFillMode_t fill() const {
     return call_.lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
   }
@@ -115,94 +115,92 @@ class Solving : public Operation {
   cusolverEigMode_t job() const {
     return call_.vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
   }
-  int is_economical() const { return call_.full_matrices ? 0 : 1; }
   cublasOperation_t adjoint() const { return IsComplex(type_) ? CUBLAS_OP_C : CUBLAS_OP_T; }
   cublasOperation_t transpose() const {
     if (call_.transpose == MatrixTranspose::kNone) return CUBLAS_OP_N;
-    return call_.transpose == MatrixTranspose::kAdjoint || call_.routine == Solver::kOrmqr
-               ? adjoint()
-               : CUBLAS_OP_T;
+    return call_.transpose == MatrixTranspose::kAdjoint || call_.Has(kAppliesQ) ? adjoint()
+                                                                                : CUBLAS_OP_T;
   }
 
-  cusolverStatus_t Geev(auto function, Pointer a, Pointer values, Pointer vectors,
-                        auto... rest) const {
-    const cudaDataType type = DataType(type_);
-    return function(solver_, library_.parameters.get(), CUSOLVER_EIG_MODE_NOVECTOR, job(), n_, type,
-                    a, n_, DataType(ComplexType(PartType(type_))), values, type, nullptr, n_, type,
-                    vectors, n_, type, rest...);
-  }
-
-  cusolverStatus_t AskForWork() {
-    const Pointer none;
-    int* count = &work_count_;
-    switch (call_.routine) {
-      case Solver::kTrsm: return CUSOLVER_STATUS_SUCCESS;
-      case Solver::kPotrf: return routines_.potrf_size(solver_, fill(), n_, none, m_, count);
-      case Solver::kGetrf: return routines_.getrf_size(solver_, m_, n_, none, m_, count);
-      case Solver::kGeqrf: return routines_.geqrf_size(solver_, m_, n_, none, m_, count);
-      case Solver::kOrgqr:
-        return routines_.orgqr_size(solver_, m_, n_, reflectors_, none, m_, none, count);
-      case Solver::kOrmqr:
-        return routines_.ormqr_size(solver_, side(), transpose(), m_, n_, reflectors_, none,
-                                    order(), none, none, m_, count);
-      case Solver::kSyevd:
-        return routines_.syevd_size(solver_, job(), fill(), n_, none, m_, none, count);
-      case Solver::kSytrd:
-        return routines_.sytrd_size(solver_, fill(), n_, none, m_, none, none, none, count);
-      case Solver::kGeev: {
-        size_t on_device = 0, on_host = 0;
-        const cusolverStatus_t status =
-            Geev(library_.api.cusolverDnXgeev_bufferSize, none, none, none, &on_device, &on_host);
-        work_bytes_ = static_cast<int64_t>(on_device);
-        host_work_.resize(on_host);
-        return status;
-      }
-      default:
-        return routines_.gesvdj_size(solver_, job(), is_economical(), m_, n_, none, m_, none, none,
-                                     m_, none, n_, count, library_.jacobi.get());
-    }
-  }
-
-  void Run(const std::vector<Pointer>& in, const std::vector<Pointer>& out, Pointer work,
-           Pointer spare, std::string_view purpose) {
-    const auto run = [&](auto status) { Require(status, "run ", purpose); };
+  // Runs the routine on one matrix. While planning, it only learns how much workspace that needs.
+  cusolverStatus_t Solve(const std::vector<Pointer>& in, const std::vector<Pointer>& out) {
+    const Routines& r = routines_;
     const Pointer a = out[0];
     switch (call_.routine) {
+      case Solver::kPotrf: return Sized(r.potrf_size, r.potrf, out[1], fill(), n_, a, m_);
       case Solver::kTrsm:
-        return run(routines_.trsm(blas_, side(), fill(), transpose(), diagonal(), m_, n_, &kOne,
-                                  in[1], order(), a, m_));
-      case Solver::kPotrf:
-        return run(routines_.potrf(solver_, fill(), n_, a, m_, work, work_count_, out[1]));
+        if (is_planned_)
+          Require(r.trsm(blas_, side(), fill(), transpose(), diagonal(), m_, n_, &kOne, in[1],
+                         order(), a, m_),
+                  "solve");
+        return CUSOLVER_STATUS_SUCCESS;
       case Solver::kGetrf:
-        return run(routines_.getrf(solver_, m_, n_, a, m_, work, out[1], out[2]));
+        if (!is_planned_) return r.getrf_size(solver_, m_, n_, a, m_, &work_count_);
+        return r.getrf(solver_, m_, n_, a, m_, work_, out[1], out[2]);
       case Solver::kGeqrf:
-        return run(routines_.geqrf(solver_, m_, n_, a, m_, out[1], work, work_count_, spare));
+        if (!is_planned_) return r.geqrf_size(solver_, m_, n_, a, m_, &work_count_);
+        return r.geqrf(solver_, m_, n_, a, m_, out[1], work_, work_count_, spare_);
       case Solver::kOrgqr:
-        return run(
-            routines_.orgqr(solver_, m_, n_, reflectors_, a, m_, in[1], work, work_count_, spare));
+        return Sized(r.orgqr_size, r.orgqr, spare_, m_, n_, reflectors_, a, m_, in[1]);
       case Solver::kOrmqr:
-        return run(routines_.ormqr(solver_, side(), transpose(), m_, n_, reflectors_, in[1],
-                                   order(), in[2], a, m_, work, work_count_, spare));
+        return Sized(r.ormqr_size, r.ormqr, spare_, side(), transpose(), m_, n_, reflectors_, in[1],
+                     order(), in[2], a, m_);
       case Solver::kSyevd:
-        return run(
-            routines_.syevd(solver_, job(), fill(), n_, a, m_, out[1], work, work_count_, out[2]));
+        return Sized(r.syevd_size, r.syevd, out[2], job(), fill(), n_, a, m_, out[1]);
+      case Solver::kGesdd:
+      case Solver::kGesvd: return Gesvdj(out);
+      case Solver::kGeev: return Geev(out);
       case Solver::kSytrd:
-        return run(routines_.sytrd(solver_, fill(), n_, a, m_, out[1], out[2], out[3], work,
-                                   work_count_, spare));
-      case Solver::kGeev:
-        return run(Geev(library_.api.cusolverDnXgeev, a, out[1], out[3], work, work_bytes_,
-                        host_work_.data(), host_work_.size(), out[4]));
-      default: break;
+        return Sized(r.sytrd_size, r.sytrd, spare_, fill(), n_, a, m_, out[1], out[2], out[3]);
+      default: return CUSOLVER_STATUS_NOT_SUPPORTED;
     }
-    // Jacobi's method takes any shape. It gives V, not V', and needs room for both factors always.
-    const Pointer v{spare.address + UBytes()};
-    run(routines_.gesvdj(solver_, job(), is_economical(), m_, n_, a, m_, out[1],
-                         call_.vectors ? out[2] : spare, m_, v, n_, work, work_count_, out[4],
-                         library_.jacobi.get()));
-    const int rows = call_.full_matrices ? n_ : std::min(m_, n_);
-    if (call_.vectors)
-      run(routines_.geam(blas_, adjoint(), adjoint(), rows, n_, &kOne, v, n_, &kZero, v, n_, out[3],
-                         rows));
+  }
+
+  // For the usual pair of functions, which take the same `arguments`.
+  cusolverStatus_t Sized(auto size, auto run, Pointer info, auto... arguments) {
+    if (run == nullptr) return CUSOLVER_STATUS_NOT_SUPPORTED;
+    if (!is_planned_) return size(solver_, arguments..., &work_count_);
+    return run(solver_, arguments..., work_, work_count_, info);
+  }
+
+  // Jacobi's method takes any shape. It gives V, not V', and needs room for both factors always.
+  cusolverStatus_t Gesvdj(const std::vector<Pointer>& out) {
+    const int k = std::min(m_, n_), rows = call_.full_matrices ? n_ : k;
+    const int64_t u_bytes =
+        RoundUp(int64_t{m_} * (call_.full_matrices ? m_ : k) * ByteWidth(type_), kAlignment);
+    const Pointer u = call_.vectors ? out[2] : spare_, v{spare_.address + u_bytes};
+    const auto call = [&](auto function, auto... rest) {
+      return function(solver_, job(), call_.full_matrices ? 0 : 1, m_, n_, out[0], m_, out[1], u,
+                      m_, v, n_, rest..., library_.jacobi.get());
+    };
+    if (!is_planned_) {
+      spare_bytes_ = u_bytes + int64_t{n_} * rows * ByteWidth(type_);
+      return call(routines_.gesvdj_size, &work_count_);
+    }
+    const cusolverStatus_t status = call(routines_.gesvdj, work_, work_count_, out[4]);
+    if (status == CUSOLVER_STATUS_SUCCESS && call_.vectors)
+      Require(routines_.geam(blas_, adjoint(), adjoint(), rows, n_, &kOne, v, n_, &kZero, v, n_,
+                             out[3], rows),
+              "transpose");
+    return status;
+  }
+
+  cusolverStatus_t Geev(const std::vector<Pointer>& out) {
+    const CusolverApi& api = library_.api;
+    if (call_.left_vectors || api.cusolverDnXgeev == nullptr) return CUSOLVER_STATUS_NOT_SUPPORTED;
+    const auto call = [&, type = DataType(type_)](auto function, auto... rest) {
+      return function(solver_, library_.parameters.get(), CUSOLVER_EIG_MODE_NOVECTOR, job(), n_,
+                      type, out[0], n_, DataType(ComplexType(PartType(type_))), out[1], type,
+                      nullptr, n_, type, out[3], n_, type, rest...);
+    };
+    if (is_planned_)
+      return call(api.cusolverDnXgeev, work_, work_bytes_, host_work_.data(), host_work_.size(),
+                  out[4]);
+    size_t on_device = 0, on_host = 0;
+    const cusolverStatus_t status = call(api.cusolverDnXgeev_bufferSize, &on_device, &on_host);
+    work_bytes_ = static_cast<int64_t>(on_device);
+    host_work_.resize(on_host);
+    return status;
   }
 
   void RunBatch(std::span<const CUdeviceptr> operands, std::span<const CUdeviceptr> results,
@@ -232,6 +230,8 @@ class Solving : public Operation {
   const Type type_;
   const int count_, m_, n_, reflectors_;
   Dims operand_strides_, result_strides_;  // from one matrix's part to the next
+  bool is_planned_ = false;
+  Pointer work_, spare_;
   int work_count_ = 0;
   int64_t work_bytes_ = 0, spare_bytes_ = 0;
   std::vector<std::byte> host_work_;
@@ -266,15 +266,11 @@ Cusolver::Cusolver(const CusolverApi& functions, const CudaContext& context)
   Require(api.cublasSetStream(blas.get(), context.stream()), "use our stream");
 }
 
-std::shared_ptr<Operation> Cusolver::Plan(const Instruction& call) const {
-  const SolverCall& config = ConfigOf<SolverCall>(call);
-  const Solver routine = config.routine;
-  if (routine == Solver::kGeqp3 || routine == Solver::kGees || routine == Solver::kGehrd ||
-      (routine == Solver::kGeev && (config.left_vectors || api.cusolverDnXgeev == nullptr)) ||
-      call.operand(0)->dims()[0] > INT32_MAX)
-    return nullptr;
-  const auto plan = [&]<typename Routines>(const Routines& routines) -> std::shared_ptr<Operation> {
-    return std::make_shared<Solving<Routines>>(*this, routines, call);
+std::vector<Engine> Cusolver::Engines(const Instruction& call, bool, size_t) {
+  if (call.operand(0)->dims()[0] > INT32_MAX) return {};
+  const auto plan = [&]<typename Routines>(const Routines& routines) {
+    const auto solving = std::make_shared<Solving<Routines>>(*this, routines, call);
+    return OnlyEngine(solving->Plan() ? solving : nullptr);
   };
   const Type type = call.operand(0)->type();
   return type == Type::kF32   ? plan(api.f32)

@@ -11,11 +11,10 @@ namespace hlorun {
 std::shared_ptr<const CusolverApi> OpenCusolver(const std::string& cuda_dir);
 
 // With cuBLAS, which has the triangular solves. It must outlive its plans.
-struct Cusolver {
+struct Cusolver : Library {
   Cusolver(const CusolverApi& functions, const CudaContext& context);
 
-  // Of a call to kSolverTarget. Null for a routine that these libraries lack.
-  std::shared_ptr<Operation> Plan(const Instruction& call) const;
+  std::vector<Engine> Engines(const Instruction& call, bool allows_tf32, size_t count) override;
 
   CusolverApi api;
   const CudaContext& context;

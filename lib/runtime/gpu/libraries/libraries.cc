@@ -2,14 +2,14 @@
 
 #include "ir/printing/attribute_printer.h"
 #include "ir/printing/call_config_printer.h"
-#include "runtime/gpu/libraries/cufft.h"
-#include "runtime/gpu/libraries/cusolver.h"
 
 namespace hlorun {
 
 std::vector<Engine> Libraries::EnginesFor(const Instruction& call, bool allows_tf32, size_t count) {
   Plans& plans = plans_[{ProblemOf(call), allows_tf32}];
-  if (plans.count_asked < count) plans = {count, MakePlans(call, allows_tf32, count)};
+  Library* library = For(call).library.get();
+  if (library != nullptr && plans.count_asked < count)
+    plans = {count, library->Engines(call, allows_tf32, count)};
   return {plans.engines.begin(), plans.engines.begin() + std::min(count, plans.engines.size())};
 }
 
@@ -31,34 +31,14 @@ const Cub* Libraries::OpenedCub() {
   return cub_ ? &*cub_ : nullptr;
 }
 
-std::vector<Engine> Libraries::MakePlans(const Instruction& call, bool allows_tf32, size_t count) {
-  if (LibraryRoutineOf(call) == LibraryRoutine::kCudnnConvolution) {
-    TryToStart("cuDNN", [&] {
-      if (const std::optional<CudnnApi> api = cudnn_ ? std::nullopt : platform_.cudnn())
-        cudnn_.emplace(*api, context_, platform_.device_description);
-    });
-    return cudnn_ ? cudnn_->Engines(call, allows_tf32, count) : std::vector<Engine>();
-  }
-  Engine only;
-  if (call.Is(Op::kFft)) {
-    TryToStart("cuFFT", [&] {
-      if (const std::optional<CufftApi> api = platform_.cufft())
-        only = {"cufft", PlanFft(*api, context_, call)};
-    });
-  } else if (LibraryRoutineOf(call) == LibraryRoutine::kSolver) {
-    TryToStart("cuSOLVER", [&] {
-      if (const auto api = cusolver_ ? nullptr : platform_.cusolver())
-        cusolver_ = std::make_shared<const Cusolver>(*api, context_);
-    });
-    if (cusolver_) only = {"cusolver", cusolver_->Plan(call)};
-  } else {
-    TryToStart("cuBLASLt", [&] {
-      if (const std::optional<CublasApi> api = cublas_ ? std::nullopt : platform_.cublas())
-        cublas_.emplace(*api, context_);
-    });
-    if (cublas_) only = {"cublaslt", cublas_->Plan(call, allows_tf32)};
-  }
-  return only.plan ? std::vector{only} : std::vector<Engine>();
+const Libraries::Started& Libraries::For(const Instruction& call) {
+  const LibraryRow& row = LibraryOf(call);
+  Started& started = started_[row.routine];
+  TryToStart(row.name, [&] {
+    if (const auto opened = started.library ? std::nullopt : row.open(platform_))
+      started = {opened->start(context_), opened->version};
+  });
+  return started;
 }
 
 std::string ProblemOf(const Instruction& call) {

@@ -4,12 +4,9 @@
 #include <set>
 
 #include "runtime/gpu/libraries/cub.h"
-#include "runtime/gpu/libraries/cublas.h"
-#include "runtime/gpu/libraries/cudnn.h"
+#include "runtime/gpu/libraries/library_table.h"
 
 namespace hlorun {
-
-struct Cusolver;
 
 // NVIDIA's libraries on one context, each opened by the first call that needs it, and the plans
 // that they have made. Equal calls share their plans. The caller must hold a ScopedContext.
@@ -22,8 +19,11 @@ class Libraries {
   // as many. Empty if its library refuses it or is not installed or does not start.
   std::vector<Engine> EnginesFor(const Instruction& call, bool allows_tf32, size_t count);
 
-  // Null until a convolution has been asked for, or if it is not installed.
-  const Cudnn* cudnn() const { return cudnn_ ? &*cudnn_ : nullptr; }
+  struct Started {
+    std::unique_ptr<Library> library;  // null if it is not installed, or does not start
+    int64_t version = 0;
+  };
+  const Started& For(const Instruction& call);
 
   // Null if this build lacks it, or it does not start.
   const Cub* OpenedCub();
@@ -36,17 +36,13 @@ class Libraries {
     std::vector<Engine> engines;
   };
 
-  std::vector<Engine> MakePlans(const Instruction& call, bool allows_tf32, size_t count);
-
   // Calls `start` unless it has failed before.
   void TryToStart(std::string_view library, const std::function<void()>& start);
 
   const Platform& platform_;
   const CudaContext& context_;
-  std::optional<Cudnn> cudnn_;
-  std::optional<Cublas> cublas_;
+  std::map<LibraryRoutine, Started> started_;
   std::optional<Cub> cub_;
-  std::shared_ptr<const Cusolver> cusolver_;
   std::set<std::string_view> failed_;
   std::vector<std::string> failures_;
   std::map<std::pair<std::string, bool>, Plans> plans_;  // by problem, and whether TF32 is allowed

@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "ir/module.h"
+
 namespace hlorun {
 
 // No plan may ask for more.
@@ -30,6 +32,22 @@ class Operation {
 struct Engine {
   std::string name;
   std::shared_ptr<Operation> plan;
+};
+
+// Of a library that has one way to do a thing, or none if `plan` is null.
+inline std::vector<Engine> OnlyEngine(std::shared_ptr<Operation> plan) {
+  return plan ? std::vector{Engine{"", std::move(plan)}} : std::vector<Engine>();
+}
+
+// One of NVIDIA's, started on a context. It must outlive its engines.
+class Library {
+ public:
+  virtual ~Library() = default;
+
+  // Up to `count` of them, best first, for a call of which IsLibraryCall holds.
+  virtual std::vector<Engine> Engines(const Instruction& call, bool allows_tf32, size_t count) = 0;
+  // What it last objected to in that search, if it says.
+  virtual std::string last_refusal() const { return ""; }
 };
 
 inline CUdeviceptr AsAddress(const void* pointer) { return std::bit_cast<CUdeviceptr>(pointer); }

@@ -162,8 +162,11 @@ cublasStatus_t Matmul(cublasLtHandle_t, cublasLtMatmulDesc_t description, const 
   };
   const CUresult result = Submit(stream, [=] {
     const bool is_tf32 = product.compute == CUBLAS_COMPUTE_32F_FAST_TF32;
-    IsComplex(scale) ? Multiply<std::complex<double>>(a, b, is_tf32, store)
-                     : Multiply<double>(a, b, is_tf32, store);
+    if (IsComplex(scale)) {
+      Multiply<std::complex<double>>(a, b, is_tf32, store);
+    } else {
+      Multiply<double>(a, b, is_tf32, store);
+    }
     return CUDA_SUCCESS;
   });
   return result == CUDA_SUCCESS ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;

@@ -316,7 +316,8 @@ Status Geev(cusolverDnHandle_t handle, cusolverDnParams_t, cusolverEigMode_t lef
 
 std::shared_ptr<const CusolverApi> Cusolver() {
   return std::make_shared<const CusolverApi>(
-      CusolverApi{.cusolverDnCreate = Create,
+      CusolverApi{.cusolverGetProperty = [](auto, int*) { return CUSOLVER_STATUS_SUCCESS; },
+                  .cusolverDnCreate = Create,
                   .cusolverDnDestroy = Destroy,
                   .cusolverDnSetStream = SetStream,
                   .cusolverDnCreateParams = Create,

@@ -20,9 +20,11 @@ constexpr int64_t kStackBytes = 128 << 10;
 
 template <typename Items>
 void InOrder(ThreadOrder order, Items&& items, const auto& visit) {
-  order == ThreadOrder::kAscending
-      ? void(std::ranges::for_each(items, visit))
-      : void(std::ranges::for_each(items | std::views::reverse, visit));
+  if (order == ThreadOrder::kAscending) {
+    std::ranges::for_each(items, visit);
+  } else {
+    std::ranges::for_each(items | std::views::reverse, visit);
+  }
 }
 
 class BlockRunner {

@@ -1,4 +1,8 @@
-#include "sharding/sharding.h"
+#include "ir/attributes/sharding.h"
+
+#include <algorithm>
+
+#include "support/arithmetic.h"
 
 namespace hlorun {
 

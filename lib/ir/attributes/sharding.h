@@ -1,7 +1,10 @@
-// How an array is cut among devices, from any of the ways in which XLA and Shardy write that.
+// How an array is cut among devices.
 #pragma once
 
-#include "ir/module.h"
+#include <optional>
+#include <vector>
+
+#include "ir/values/dims.h"
 
 namespace hlorun {
 
@@ -23,15 +26,5 @@ struct Sharding {
 
   bool operator==(const Sharding&) const = default;
 };
-
-// Both give one for each leaf, or none if `x` does not say. What is not valid fails with status 2.
-// From `sharding=`.
-std::vector<Sharding> ShardingsOf(const Instruction& x);
-// From this frontend attribute of Shardy's, over the meshes that `module` names.
-std::vector<Sharding> ShardyShardingsOf(const Module& module, const Instruction& x,
-                                        std::string_view key);
-
-// Without any quotes and escapes. Empty if there is none.
-std::string FrontendAttribute(std::string_view attributes, std::string_view key);
 
 }  // namespace hlorun

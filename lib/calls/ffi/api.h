@@ -8,7 +8,7 @@
 
 namespace hlorun::calls::ffi {
 
-struct Failure {
+struct Error {
   // As gRPC and Abseil number them.
   static constexpr int32_t kExhausted = 8, kUnimplemented = 12;
 
@@ -17,17 +17,17 @@ struct Failure {
 };
 
 struct Future {
-  std::promise<Failure*> outcome;
-  std::future<Failure*> awaited = outcome.get_future();
+  std::promise<Error*> outcome;
+  std::future<Error*> awaited = outcome.get_future();
 };
 
-struct Invocation {
+struct ExecutionContext {
   const DeviceCall* device;  // null on the host
   LogicalDevice logical_device;
   bool was_denied_a_stream = false;
   std::vector<std::shared_ptr<std::byte>> scratch;
 };
 
-const Services& OurServices();
+const Api& OurApi();
 
 }  // namespace hlorun::calls::ffi

@@ -1,8 +1,8 @@
-#include <absl/strings/escaping.h>
+#include "formats/reading/shardings.h"
 
+#include "formats/reading/frontend_attributes.h"
 #include "formats/reading/mesh.h"
 #include "formats/stablehlo/tokens.h"
-#include "sharding/sharding.h"
 
 namespace hlorun {
 namespace {
@@ -14,7 +14,13 @@ void RequireEachDeviceOnce(const Sharding& sharding, Location where) {
   if (!IsIdentity(ids)) BadInput(where, "a sharding must name each device from 0 on once");
 }
 
-// `[{'x', 'y'}, {?}]`
+void RefuseIfUnreduced(Scanner& scanner) {
+  const Location where = scanner.location();
+  if (scanner.TryWord("unreduced"))
+    Unsupported(where, "a sharding with unreduced axes is not supported");
+}
+
+// `[{'x', 'y'}, {?}], replicated={'z'}`
 Sharding ParseDimensions(Scanner& scanner, const NamedMesh& named) {
   const Location where = scanner.location();
   Sharding sharding;
@@ -31,6 +37,11 @@ Sharding ParseDimensions(Scanner& scanner, const NamedMesh& named) {
     sharding.tiles.push_back(
         std::ssize(MeshGroups(named.mesh, std::span(axes).subspan(first), where).Listed()[0]));
   });
+  while (scanner.Try(',')) {
+    RefuseIfUnreduced(scanner);
+    scanner.Word();
+    if (scanner.Try('=')) scanner.SkipBrackets();
+  }
   if (!named.names.empty()) sharding.copies = MeshGroups(named.mesh, axes, where).Listed();
   RequireEachDeviceOnce(sharding, where);
   return sharding;
@@ -52,7 +63,11 @@ Sharding ParseTiles(Scanner& scanner) {
   }
   size_t extra = scanner.TryWord("last_tile_dim_replicate") ? 1 : 0;
   if (scanner.Try("last_tile_dims={"))
-    scanner.List('}', [&] { extra += scanner.Name("a kind").empty() ? 0 : 1; });
+    scanner.List('}', [&] {
+      RefuseIfUnreduced(scanner);
+      scanner.Name("a kind");
+      ++extra;
+    });
   if (std::ssize(ids) != count || extra > sharding.tiles.size())
     BadInput(where, "{} tiles have {} devices", count, ids.size());
   sharding.tiles.resize(sharding.tiles.size() - extra);
@@ -66,9 +81,8 @@ Sharding ParseTiles(Scanner& scanner) {
 // Past what is left of a sharding that began at `start`.
 void Finish(Scanner& scanner, Location start) {
   scanner.Rewind(start);
-  scanner.Peek() == '<' ? stablehlo::SkipNested(scanner) : scanner.SkipBrackets();
-  if (scanner.TextSince(start).find("unreduced") != std::string_view::npos)
-    Unsupported(start, "a sharding with unreduced axes is not supported");
+  if (scanner.Peek() == '<') return stablehlo::SkipNested(scanner);
+  scanner.SkipBrackets();
 }
 
 void ParseXla(Scanner& scanner, std::vector<Sharding>& shardings) {
@@ -78,11 +92,13 @@ void ParseXla(Scanner& scanner, std::vector<Sharding>& shardings) {
   if (scanner.Peek() == '{' || scanner.Peek() == '}')
     return scanner.List('}', [&] { ParseXla(scanner, shardings); });
   Sharding& sharding = shardings.emplace_back();
+  RefuseIfUnreduced(scanner);
   if (scanner.Try("devices=")) {
     sharding = ParseTiles(scanner);
   } else if (scanner.TryWord("mesh")) {
     const NamedMesh named(scanner);
     if (scanner.Try(',') && scanner.Peek() == '[') sharding = ParseDimensions(scanner, named);
+    RefuseIfUnreduced(scanner);
   }
   Finish(scanner, start);
 }
@@ -138,8 +154,6 @@ std::vector<Sharding> Parse(const Instruction& x, std::string text,
   return shardings;
 }
 
-}  // namespace
-
 std::vector<Sharding> ShardingsOf(const Instruction& x) {
   return Parse(x, std::string(x.annotation("sharding")), ParseXla);
 }
@@ -154,20 +168,43 @@ std::vector<Sharding> ShardyShardingsOf(const Module& module, const Instruction&
                });
 }
 
-std::string FrontendAttribute(std::string_view attributes, std::string_view key) {
-  const Source source{"frontend_attributes", std::string(attributes)};
-  std::string value;
-  for (Scanner scanner(source); value.empty() && (scanner.Try('{') || scanner.Try(','));) {
-    const bool is_wanted = scanner.Word() == key;
-    if (!scanner.Try('=')) break;
-    const bool is_quoted = scanner.Peek() == '"';
-    const Location start = scanner.location();
-    const std::string_view text =
-        is_quoted ? scanner.Quoted() : (scanner.SkipBrackets(), scanner.TextSince(start));
-    if (is_wanted && (!is_quoted || !absl::CUnescape({text.data(), text.size()}, &value)))
-      value = text;
+std::vector<Sharding> ShardingsAtMarker(const Module& module, const Instruction& x, bool enters) {
+  std::vector<Sharding> shardings =
+      ShardyShardingsOf(module, x, enters ? "xla.sdy.in_shardings" : "xla.sdy.out_shardings");
+  if (!shardings.empty()) return shardings;
+  if (!enters) return ShardingsOf(x);
+  for (const Instruction* operand : x.operands) {
+    std::vector<Sharding> own = ShardingsOf(*operand);
+    own.resize(operand->shape.LeafCount());
+    shardings = Join(std::move(shardings), own);
   }
-  return value;
+  return shardings;
+}
+
+}  // namespace
+
+void ReadRegionMarkers(Module& module) {
+  for (const Computation* computation : module.Computations()) {
+    for (Instruction* x : computation->instructions()) {
+      auto* call = std::get_if<CustomCallAttrs>(&x->attributes);
+      if (call == nullptr) continue;
+      const std::string& target = call->target;
+      RegionCall region{target == "xla.sdy.GlobalToLocalShape" || target == "SPMDFullToShardShape"};
+      if (!region.enters && target != "xla.sdy.LocalToGlobalShape" &&
+          target != "SPMDShardToFullShape")
+        continue;
+      try {
+        region.shardings = ShardingsAtMarker(module, *x, region.enters);
+      } catch (const Error& error) {
+        region.refusal = {error.status(), error.cause()};
+      }
+      call->config = CallConfig(std::move(region));
+    }
+  }
+}
+
+std::array<std::vector<Sharding>, 2> ShardingHintsOf(const Module& module, const Instruction& x) {
+  return {ShardingsOf(x), ShardyShardingsOf(module, x, "xla.sdy.sharding")};
 }
 
 }  // namespace hlorun
