@@ -86,8 +86,6 @@ add_executable(hlorun ${command_sources} ${PROJECT_BINARY_DIR}/version.cc)
 add_dependencies(hlorun version)
 target_include_directories(hlorun PRIVATE cmd/hlorun)
 target_link_libraries(hlorun PRIVATE hlorun_harness CLI11::CLI11)
-target_link_options(hlorun PRIVATE # for cmd/hlorun/lazy_protobuf.cc
-                    -Wl,--wrap=_ZN6google8protobuf8internal20AddDescriptorsRunnerC1EPKNS1_15DescriptorTableE)
 target_link_options(hlorun PRIVATE -Wl,--export-dynamic-symbol=XLA_FFI_GetApi) # for plug-ins
 
 hlorun_library(fuzz PUBLIC hlorun_harness)

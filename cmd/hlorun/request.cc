@@ -19,7 +19,7 @@ Experiment ExperimentOf(const Request& request) {
     if (kept == nullptr || kept->options() != device) kept = experiment.devices;
     experiment.devices = kept;
   }
-  if (request.may_join_ranks && MpiWorld::LocalRank() > 0) experiment.options.dump = {};
+  if (request.may_join_ranks && MpiWorld::GlobalRank() > 0) experiment.options.dump = {};
   Pipeline& passes = experiment.options.passes;
   passes = request.passes ? PassesNamed(*request.passes) : DefaultPasses(request.backend);
   Disable(passes, request.disabled_passes);

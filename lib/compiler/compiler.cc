@@ -81,15 +81,14 @@ class Compilation {
       Footprint::OfInterpreting(module).RequireWithin(options_.code.most_bytes);
       return std::make_unique<Program>(std::move(lowered), std::nullopt, NewInterpretedRun);
     }
-    const bool takes_pieces = OnlyCallsDevices(module) && device_->processes().size() == 1;
+    const bool takes_pieces = TakesPieces(module);
     // Each is compiled once, however many devices run it.
     absl::flat_hash_map<const Computation*, std::shared_ptr<const Program>> compiled;
     for (const Instruction* call : CallsOnDevices(module)) {
       std::shared_ptr<const Program>& program = compiled[call->called[0]];
       if (!program) {
-        LoweredModule own{DeviceProgramOf(*call), {call->called[0]->ParameterShapes()}};
-        if (takes_pieces) own.module->config = {module.config.aliases, module.config.donors};
-        program = Generate(std::move(own), device_->ShareOf(DeviceCountOf(*call)));
+        program = Generate({DeviceModuleOf(*call), {call->called[0]->ParameterShapes()}},
+                           device_->ShareOf(DeviceCountOf(*call)));
       }
       lowered.device_programs.push_back({call, program});
     }
@@ -98,7 +97,19 @@ class Compilation {
                                      generator_->LoadDriver(NewStackedRun));
   }
 
+  // Where a run takes each device's own pieces, the device is given the module's donations.
+  std::unique_ptr<Module> DeviceModuleOf(const Instruction& call) const {
+    std::unique_ptr<Module> own = DeviceProgramOf(call);
+    if (const Module& whole = call.called[0]->module(); TakesPieces(whole))
+      own->config = {whole.config.aliases, whole.config.donors};
+    return own;
+  }
+
  private:
+  bool TakesPieces(const Module& module) const {
+    return OnlyCallsDevices(module) && (device_ == nullptr || device_->processes().size() == 1);
+  }
+
   void Observe(std::string_view stage, Module& module, bool has_changed) {
     if (options_.observer) options_.observer(stage, module, has_changed);
     dump_.value().Add(stage, module);
@@ -180,7 +191,7 @@ std::string Emit(Module& module, Backend backend, Stage stage, const CompileOpti
   std::vector<std::string> parts;
   if (!module.config.is_stacked) parts.push_back(compilation.Translate(module, stage));
   for (const Instruction* call : CallsOnDevices(module))
-    parts.push_back(compilation.Translate(*DeviceProgramOf(*call), stage));
+    parts.push_back(compilation.Translate(*compilation.DeviceModuleOf(*call), stage));
   return fmt::to_string(fmt::join(parts, "// -----\n"));
 }
 

@@ -137,7 +137,7 @@ TEST(SeveralCards, EachPieceGoesStraightToItsOwn) {
   const auto module = ParseModule({"ids", R"(HloModule m, replica_count=4
     ENTRY main { ROOT r = add(u32[] parameter(0), u32[] replica-id()) })"});
   const auto program = Compile(module->Clone(), home, {});
-  const auto run = program->NewRun(home);
+  auto run = program->NewRun(home);
   const Arguments arguments = {Literal::Filled(Shape(Type::kU32, {4}), {7})};
   const DeviceBuffers pieces = run->Upload(arguments);
   ASSERT_EQ(pieces.size(), 4U);
@@ -145,6 +145,7 @@ TEST(SeveralCards, EachPieceGoesStraightToItsOwn) {
   EXPECT_THROW(home.Download(pieces[3]), Error);  // the simulator knows whose memory it is
   HostState host;
   EXPECT_EQ(run->Download(run->Execute(pieces, host)).Get(3).bits, 10U);
+  run.reset();  // the pieces outlive it
 }
 #endif
 

@@ -21,12 +21,16 @@ CompiledSide::CompiledSide(std::string name, Experiment experiment, const Subjec
   }
 }
 
-Run& CompiledSide::Loaded() {
-  if (run_) return *run_;
+const Program& CompiledSide::Compiled() {
+  if (program_) return *program_;
   std::unique_ptr<Module> module = (partitioning_ ? partitioning_->stacked() : module_).Clone();
   if (hides_constants_) constants_ = TurnConstantsIntoParameters(*module);
-  program_ = Compile(std::move(module), experiment_.device(), experiment_.options);
-  return *(run_ = program_->NewRun(experiment_.device()));
+  return *(program_ = Compile(std::move(module), device(), experiment_.options));
+}
+
+Run& CompiledSide::Loaded() {
+  if (!run_) run_ = Compiled().NewRun(device());
+  return *run_;
 }
 
 DeviceBuffers CompiledSide::Upload(const Arguments& arguments) {
@@ -38,6 +42,7 @@ DeviceBuffers CompiledSide::Upload(const Arguments& arguments) {
 Outcome CompiledSide::Run(const Iteration& iteration) {
   const Progress::Task task("running {}", name());
   DeviceBuffers arguments = Upload(iteration.arguments);
+  run_->CopyDonated(arguments);
   HostState host = iteration.experiment.host;
   Stopwatch stopwatch;
   const DeviceBuffers results = run_->Execute(std::move(arguments), host);

@@ -53,7 +53,9 @@ class CompiledSide : public Side {
   Outcome Run(const Iteration& iteration) override;
 
   bool is_partitioned() const { return partitioning_.has_value(); }
-  // It is compiled on the first call.
+  Device& device() const { return experiment_.device(); }
+  // Each is made on first use.
+  const Program& Compiled();
   hlorun::Run& Loaded();
   DeviceBuffers Upload(const Arguments& arguments);
 

@@ -21,8 +21,10 @@ Footprint Footprint::Of(const Plan& plan, int64_t scratch_bytes) {
   footprint.bytes_ = static_cast<double>(plan.arena_bytes + scratch_bytes);
   for (const Buffer& buffer : plan.buffers) {
     footprint.arrays_.push_back({&buffer.shape, buffer.origin});
-    if (buffer.kind != Buffer::Kind::kArena)
-      footprint.bytes_ += static_cast<double>(buffer.bytes());
+    if (buffer.kind == Buffer::Kind::kArena) continue;
+    // What is donated is a copy, since the caller's own array is needed again.
+    const double copies = buffer.kind == Buffer::Kind::kDonated ? 2 : 1;
+    footprint.bytes_ += copies * static_cast<double>(buffer.bytes());
   }
   return footprint;
 }

@@ -57,21 +57,28 @@ class Bisector {
  private:
   bool Changes(const DumpedStage& stage) {
     std::shared_ptr<const Subject> subject;
-    Comparison comparison;
+    std::optional<CompiledSide> side;
+    std::optional<Outcome> outcome;
     bool is_partitioned = false;
     try {
       subject = std::make_shared<Subject>(job_, stage.path, request_.inputs);
       is_partitioned =
           last_whole_ && IsPartitionedFrom(subject->as_written(), last_whole_->as_written());
       if (!is_partitioned && ChangesSignature(stage, subject->as_written())) return true;
-      if (!last_ || !SameComputation(*subject->as_written().entry, *last_->as_written().entry))
-        comparison = CompareWithFirst(subject, is_partitioned);
+      if (!is_partitioned) RequireSameArrays(given_.module(), subject->module());
+      if (!last_ || !SameComputation(*subject->as_written().entry, *last_->as_written().entry)) {
+        // Past the partitioner, the last whole stage says how the arrays are cut.
+        side.emplace("a stage", iteration_.experiment, *subject,
+                     is_partitioned ? *last_whole_ : given_);
+        outcome = side->Run(iteration_);
+      }
     } catch (const Error& error) {
       if (error.status() == ExitStatus::kBug) throw;
       skipped_ += fmt::format("  {}: {}\n", NameOf(stage), error.cause());
       if (!stage.pass.empty()) unseen_passes_.push_back(stage.pass);
       return false;
     }
+    const Comparison comparison = outcome ? CompareWithFirst(subject, *outcome) : Comparison();
     if (!comparison.mismatch.empty()) {
       Name(stage, comparison.mismatch);
       if (!is_partitioned) {
@@ -92,12 +99,7 @@ class Bisector {
     return false;
   }
 
-  // Past the partitioner, the last whole stage says how the arrays are cut.
-  Comparison CompareWithFirst(const std::shared_ptr<const Subject>& subject, bool is_partitioned) {
-    if (!is_partitioned) RequireSameArrays(given_.module(), subject->module());
-    CompiledSide side("a stage", iteration_.experiment, *subject,
-                      is_partitioned ? *last_whole_ : given_);
-    Outcome outcome = side.Run(iteration_);
+  Comparison CompareWithFirst(const std::shared_ptr<const Subject>& subject, Outcome& outcome) {
     if (!judge_) {
       first_ = subject;
       first_arguments_ = Regrouped(iteration_.arguments, first_->module());

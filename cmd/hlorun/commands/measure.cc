@@ -53,7 +53,7 @@ void WriteProfileAndPage(Job& job, CompiledSide& side, const Iteration& iteratio
   side.Loaded().Execute(std::move(arguments), host);
   if (!options.html.empty())
     WriteFile(options.html,
-              PageOf({result.file, result.messages, &side.Loaded().program(), kernels, mismatch}));
+              PageOf({result.file, result.messages, &side.Compiled(), kernels, mismatch}));
   if (wants_profile && kernels.empty())
     return job.Warn("nothing was profiled; only kernels on the cpu and gpu backends can be");
   if (options.profiles) result.output += ProfileTable(kernels);

@@ -63,7 +63,7 @@ class Runner {
   void RunOnce(const Iteration& iteration) {
     Outcome own = sides_.own().Run(iteration);
     RecordTime(job_, own.run_ms, 1);
-    result_.messages += sides_.own().Loaded().device().TakeNotes();
+    result_.messages += sides_.own().device().TakeNotes();
     job_.RequireFilesUnchanged();
 
     Stopwatch stopwatch;

@@ -25,8 +25,7 @@ std::shared_ptr<Devices> SharedRun::DevicesFor(const std::shared_ptr<Devices>& o
 }
 
 void SharedRun::Follow(CompiledSide& side) {
-  const Run& run = side.Loaded();
-  leaders_status_ = Team::Follow(&run.program(), &run.device(), *world_);
+  leaders_status_ = Team::Follow(&side.Compiled(), &side.device(), *world_);
 }
 
 void SharedRun::Finish(JobResult& result) {

@@ -48,6 +48,7 @@ int NumberIn(const char* variable) {
 }  // namespace
 
 bool MpiWorld::IsLaunched() { return NumberIn("OMPI_COMM_WORLD_SIZE") > 1; }
+int MpiWorld::GlobalRank() { return NumberIn("OMPI_COMM_WORLD_RANK"); }
 int MpiWorld::LocalRank() { return NumberIn("OMPI_COMM_WORLD_LOCAL_RANK"); }
 
 MpiWorld::MpiWorld() {

@@ -10,7 +10,8 @@ namespace hlorun {
 class MpiWorld : public ProcessGroup {
  public:
   static bool IsLaunched();
-  // Among those on this machine. 0 without mpirun.
+  // Both are known before joining, and are 0 without mpirun. The local one counts on this machine.
+  static int GlobalRank();
   static int LocalRank();
 
   // Once in a process. Fails with status 4 if Open MPI is missing.

@@ -28,6 +28,14 @@ std::shared_ptr<const GpuDevice::Resident> GpuDevice::ResidentOf(
   return resident;
 }
 
+GpuDevice& GpuDevice::OtherCard(int distance) {
+  std::unique_ptr<GpuDevice>& card = other_cards_[distance];
+  if (!card)
+    card = std::make_unique<GpuDevice>(backend(),
+                                       platform_.of_card(platform_.device_number + distance));
+  return *card;
+}
+
 std::shared_ptr<std::byte> GpuDevice::Allocate(int64_t bytes) {
   const CudaContext::Memory memory = context_.Allocate(bytes);
   return {memory, static_cast<std::byte*>(AsPointer(*memory))};

@@ -44,6 +44,8 @@ class GpuDevice : public Device {
     return processes().size() == 1 && context_.card_count() >= devices ? 1
                                                                        : Device::ShareOf(devices);
   }
+  // The card that comes this many after this one. It stays open for as long as this one does.
+  GpuDevice& OtherCard(int distance);
   std::string TakeNotes() override { return std::exchange(notes_, {}); }
 
  private:
@@ -52,6 +54,7 @@ class GpuDevice : public Device {
   Platform platform_;
   CudaContext context_;
   std::optional<Libraries> libraries_;
+  std::map<int, std::unique_ptr<GpuDevice>> other_cards_;
   std::map<const void*, std::weak_ptr<const Resident>> residents_;
   std::map<int64_t, std::weak_ptr<Network>> networks_;  // by the count of devices
   std::shared_ptr<std::byte> slab_;                     // that small results are cut from

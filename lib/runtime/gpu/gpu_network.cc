@@ -18,10 +18,8 @@ class GpuNetwork : public Network {
     nccl_ = home.platform().nccl(processes_);
     bool are_alike = true;
     for (int card = 1; card < devices && !spans_processes_ && nccl_; ++card) {
-      cards_[card].device = &others_.emplace_back(
-          home.backend(), home.platform().of_card(home.platform().device_number + card));
-      are_alike =
-          are_alike && others_.back().context().Architecture() == home.context().Architecture();
+      cards_[card].device = &home.OtherCard(card);
+      are_alike = are_alike && ContextAt(card).Architecture() == home.context().Architecture();
     }
     const std::string obstacle = !HoldsEverywhere(nccl_.has_value()) ? "NCCL is missing"
                                  : !are_alike                        ? "the cards are not alike"
@@ -152,13 +150,13 @@ class GpuNetwork : public Network {
   ProcessGroup& processes_;
   const bool spans_processes_;
   std::optional<NcclApi> nccl_;
-  std::list<GpuDevice> others_;
   std::vector<Card> cards_;  // by node
 };
 
 }  // namespace
 
 std::shared_ptr<Network> GpuDevice::Connect(int64_t devices) {
+  const ScopedContext scope(context_);
   std::weak_ptr<Network>& kept = networks_[devices];
   std::shared_ptr<Network> network = kept.lock();
   if (!network) kept = network = std::make_shared<GpuNetwork>(*this, devices, notes_);

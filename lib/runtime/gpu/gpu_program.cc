@@ -12,6 +12,11 @@
 namespace hlorun {
 namespace {
 
+[[noreturn]] void RefuseSize(const Program& program, const OutOfDeviceMemory& error) {
+  MachineFailure("the module does not fit on the GPU. {}\n{}",
+                 Footprint::Of(*program.plan()).LargestBuffers(), error.what());
+}
+
 class GpuRun : public PlanRun {
  public:
   GpuRun(const Program& program, const GpuCode& code, GpuDevice& device,
@@ -49,11 +54,19 @@ class GpuRun : public PlanRun {
     operations_.clear();
   }
 
-  DeviceBuffers Enqueue(DeviceBuffers& arguments, HostState& host) override {
+  DeviceBuffers Enqueue(DeviceBuffers& arguments, HostState& host) override try {
     const ScopedContext scope(context_);
     DeviceBuffers results = PlanRun::Enqueue(arguments, host);
     if (host.profile && !platform_.has_clock) host.profile->kernels.clear();
     return results;
+  } catch (const OutOfDeviceMemory& error) {
+    RefuseSize(program(), error);
+  }
+
+  void CopyDonated(std::span<DeviceBuffer> arguments) override try {
+    PlanRun::CopyDonated(arguments);
+  } catch (const OutOfDeviceMemory& error) {
+    RefuseSize(program(), error);
   }
 
   std::vector<std::string_view> Schedules() const override {
@@ -201,8 +214,7 @@ RunFactory RunsOf(GpuCode code) {
       });
       return std::make_unique<GpuRun>(program, code, gpu, resident);
     } catch (const OutOfDeviceMemory& error) {
-      MachineFailure("the module does not fit on the GPU. {}\n{}",
-                     Footprint::Of(*program.plan()).LargestBuffers(), error.what());
+      RefuseSize(program, error);
     }
   };
 }
