@@ -175,7 +175,8 @@ class Translation {
     const bool has_bounds = Value("--abs_error_bound") || Value("--rel_error_bound");
     const bool has_default_bounds =
         compares && (Value("--platform") || Value("--reference_platform"));
-    if (Has("--exact") || !(has_bounds || (has_default_bounds && !Has("--tolerance")))) return;
+    const bool is_bounded = has_bounds || (has_default_bounds && !Has("--tolerance"));
+    if (Has("--exact") || !is_bounded) return;
     AddUnlessGiven("--abs-error", Value("--abs_error_bound").value_or("1e-3"));
     AddUnlessGiven("--rel-error", Value("--rel_error_bound").value_or("1e-3"));
   }

@@ -110,7 +110,7 @@ class Attention {
       return static_cast<int64_t>(operands_[form_.lengths() + which].Get(batch).bits);
     };
     if (call_.has_lengths && (query >= length(0) || key >= length(1))) return false;
-    return !(call_.is_causal && key > query) && (call_.window == 0 || key > query - call_.window);
+    return (!call_.is_causal || key <= query) && (call_.window == 0 || key > query - call_.window);
   }
 
   std::vector<double> ScoresOf(int64_t b, int64_t h, int64_t t) {

@@ -51,8 +51,8 @@ double RoundedUp(double bound) {
 
 std::string BoundsThatPass(Bounds bounds, Bounds largest) {
   if (std::isinf(largest.absolute)) return "no bound would pass: a NaN or an infinity differs";
-  const std::string text = fmt::format("would pass with --abs-error={:.2g} --rel-error={:.2g}",
-                                       RoundedUp(largest.absolute), RoundedUp(bounds.relative));
+  std::string text = fmt::format("would pass with --abs-error={:.2g} --rel-error={:.2g}",
+                                 RoundedUp(largest.absolute), RoundedUp(bounds.relative));
   if (std::isinf(largest.relative)) return text;
   return text + fmt::format(", or with --abs-error={:.2g} --rel-error={:.2g}",
                             RoundedUp(bounds.absolute), RoundedUp(largest.relative));

@@ -87,7 +87,8 @@ Dims OfOpenSign(const Samples& samples) {
     for (size_t i = 0; const double value : PartsOf(run)) {
       const double ratio = std::abs(value / first[i]);
       if (value / first[i] < 0) flips[i] = true;
-      if (!(ratio > kSameSize && ratio < 1 / kSameSize)) varies[i] = true;
+      const bool keeps_size = ratio > kSameSize && ratio < 1 / kSameSize;
+      if (!keeps_size) varies[i] = true;
       ++i;
     }
   }

@@ -120,7 +120,7 @@ Paths Expanded(const std::vector<std::string>& paths, Paths (*modules_in)(const 
     std::error_code unreadable;
     // Only a pattern such as dump/* names a function's folder or a kernel's MLIR by accident.
     const bool may_be_meant = path.ends_with(".mlir") || fs::is_directory(path, unreadable);
-    if (IsDumpedReport(path) && !(may_be_meant && paths.size() == 1)) {
+    if (IsDumpedReport(path) && (!may_be_meant || paths.size() != 1)) {
       reports.push_back(path);
     } else if (path != "-" && fs::is_directory(path, unreadable)) {
       modules = Join(std::move(modules), modules_in(path));

@@ -9,7 +9,7 @@ namespace hlorun {
 namespace {
 
 template <typename Started>
-OpenedLibrary Opened(int64_t version, auto* function, const auto& api, auto... more) {
+OpenedLibrary Opened(int64_t version, auto* function, const auto& api, const auto&... more) {
   return {version, reinterpret_cast<const void*>(function), [=](const CudaContext& context) {
             return std::make_unique<Started>(api, context, more...);
           }};
