@@ -105,30 +105,41 @@ RunFactory GpuGenerator::Load(const Module&, const ScheduledPlan& plan, bool) {
   const std::vector<Entry> entries = EntriesOf(plan);
   GpuCode code = CodeOf(plan, entries, engines_.value());
   engines_.value().ReleaseDevice();
-  if (!entries.empty()) code.images = Assemble(plan, entries);
+  if (entries.empty()) return RunsOf(std::move(code));
+  Stopwatch stopwatch;
+  const std::string ptx = CachedPtx(plan);
+  stopwatch.Lap("PTX");
+  code.images = Assemble(ptx, entries);
+  stopwatch.Lap("machine code");
   return RunsOf(std::move(code));
 }
 
-// A driver may be too old for what ptxas makes, and still take the PTX.
-GpuCode::Images GpuGenerator::Assemble(const ScheduledPlan& plan, const std::vector<Entry>&) {
-  Stopwatch stopwatch;
-  const std::string architecture = fmt::format("sm_{}", device_->context().Architecture());
-  const std::string& cuda_dir = device_->platform().cuda_dir;
+std::string GpuGenerator::CachedPtx(const ScheduledPlan& plan) {
   const DiskCache cache(options_.uses_cache);
-  const std::string source = cache.is_enabled() ? Translate(plan, Stage::kLlvm) : "";
-  const std::string ptx_key = fmt::format("PTX {} {}", target_.architecture, source),
-                    binary_key = fmt::format("{} {} {}", architecture,
-                                             FindPtxas(cuda_dir).value_or(""), ptx_key);
-  std::optional<std::string> ptx = cache.Find(ptx_key), binary = cache.Find(binary_key);
-  if (!ptx) cache.Keep(ptx_key, ptx.emplace(Translate(plan, Stage::kPtx)));
-  stopwatch.Lap("PTX");
+  const std::string key = fmt::format("PTX {} {}", target_.architecture,
+                                      cache.is_enabled() ? Translate(plan, Stage::kLlvm) : "");
+  std::optional<std::string> ptx = cache.Find(key);
+  if (!ptx) cache.Keep(key, ptx.emplace(Translate(plan, Stage::kPtx)));
+  return *ptx;
+}
+
+// A driver may be too old for what ptxas makes, and still take the PTX.
+GpuCode::Images GpuGenerator::Assemble(const std::string& ptx, const std::vector<Entry>&) {
+  const std::string architecture = fmt::format("sm_{}", device_->context().Architecture());
+  const std::optional<Ptxas> ptxas = Ptxas::Find(device_->platform().cuda_dir);
+  if (!ptxas) return {ImageOf(ptx)};
+  const DiskCache cache(options_.uses_cache);
+  const std::string key = fmt::format("{} {} {}", architecture, ptxas->path, ptx);
+  std::optional<std::string> binary = cache.Find(key);
   if (!binary) {
-    binary = gpu::Assemble(*ptx, architecture, cuda_dir);
-    if (binary) cache.Keep(binary_key, *binary);
+    if (const std::string why = WhyDistrusted(ptxas->Version()); !why.empty()) {
+      options_.Note(fmt::format("note: {} {}", ptxas->path, why));
+    } else if ((binary = ptxas->Assemble(ptx, architecture))) {
+      cache.Keep(key, *binary);
+    }
   }
-  stopwatch.Lap("machine code");
-  if (!binary) return {ImageOf(*ptx)};
-  return {ImageOf(*binary), ImageOf(*ptx)};
+  if (!binary) return {ImageOf(ptx)};
+  return {ImageOf(*binary), ImageOf(ptx)};
 }
 
 }  // namespace hlorun::codegen::gpu

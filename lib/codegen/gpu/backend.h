@@ -21,9 +21,11 @@ class GpuGenerator : public Generator {
 
  protected:
   // The forms of the kernels that the driver is offered, the best first.
-  virtual GpuCode::Images Assemble(const ScheduledPlan& plan, const std::vector<Entry>& entries);
+  virtual GpuCode::Images Assemble(const std::string& ptx, const std::vector<Entry>& entries);
 
  private:
+  std::string CachedPtx(const ScheduledPlan& plan);
+
   const Target& target_;
   GpuDevice* device_;
   const CodeOptions& options_;

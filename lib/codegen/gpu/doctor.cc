@@ -72,9 +72,14 @@ std::string Diagnosis(const std::string& cuda_dir) {
     if (!api) return "left out, so slower sorts of ours stand in. Building it needs nvcc";
     return started("built in", [&] { std::ignore = Cub(*api, *context); });
   });
-  line("ptxas", [&] {
-    return FindPtxas(cuda_dir).value_or(
-        "missing, so the driver assembles the kernels. It is part of the CUDA Toolkit");
+  line("ptxas", [&]() -> std::string {
+    const std::optional<Ptxas> ptxas = Ptxas::Find(cuda_dir);
+    if (!ptxas)
+      return "missing, so the driver assembles the kernels. It is part of the CUDA Toolkit";
+    const PtxasVersion version = ptxas->Version();
+    const std::string why = WhyDistrusted(version);
+    return fmt::format("{}, {}{}{}", fmt::join(version, "."), ptxas->path,
+                       why.empty() ? "" : "; it ", why);
   });
   if (const std::string why = WhyUseless(cuda_dir); !why.empty())
     text += fmt::format("warning: {}\n", why);

@@ -71,8 +71,7 @@ class EntryEmitter {
       b_.CreateIntrinsic(llvm::Intrinsic::nvvm_barrier_cta_sync_aligned_all, {b_.getInt32(0)});
   }
 
-  // An external array of no size is the dynamic shared memory. The cast is an instruction, not a
-  // constant, for RetargetToHost to replace.
+  // An external array of no size is the dynamic shared memory.
   Value* SharedMemory() {
     const int64_t bytes = entry_.kernel->scratch_bytes - entry_.dynamic_shared_bytes();
     llvm::Type* type = llvm::ArrayType::get(b_.getInt8Ty(), bytes);

@@ -1,8 +1,9 @@
-// Two instructions of PTX cannot be trusted:
+// Three instructions of PTX cannot be trusted:
 //
 //  - For sm_90 and later, ptxas 12.6 to 13.0 fuses two integer maxima or minima into one VIMNMX3,
 //    and drops the negation of an operand on the way. It leaves `not` and `add 1` alone. A driver
 //    may assemble PTX of any target for such a card, so all targets are repaired.
+//  - ptxas 12.9 loses the constant of the second of two `add.s16x2` that share one (triton#11581).
 //  - `neg` and `abs` of a float may give any NaN, where HLO changes only the sign bit.
 //
 // This works on the text, because LLVM's instruction selection turns every other spelling of a
@@ -64,6 +65,13 @@ bool IgnoresBitsOfNans(const Line& line) {
   return line.is_on_floats() && names.contains(line.name());
 }
 
+std::string InHalves(const Line& sum) {
+  return fmt::format(
+      "\t{{ .reg .b16 a, b, c, d; mov.b32 {{a, b}}, {1}; mov.b32 {{c, d}}, {2};\n"
+      "\t  add.s16 a, a, c; add.s16 b, b, d; mov.b32 {0}, {{a, b}}; }}\n",
+      sum.operands[0], sum.operands[1], sum.operands[2]);
+}
+
 // Of one kernel or function, since each numbers its registers anew.
 class FunctionRepair {
  public:
@@ -76,7 +84,9 @@ class FunctionRepair {
 
   void AppendTo(std::string& ptx) const {
     for (const Line& line : lines_) {
-      const std::string repaired = line.is_on_floats() ? OnSignBit(line) : WithoutNegation(line);
+      const std::string repaired = line.is_on_floats()          ? OnSignBit(line)
+                                   : line.opcode == "add.s16x2" ? InHalves(line)
+                                                                : WithoutNegation(line);
       ptx += repaired.empty() ? line.text : repaired;
     }
   }

@@ -8,9 +8,10 @@ namespace hlorun::codegen::gpu {
 namespace {
 
 TEST(Ptxas, TakesTheKernelOfWhileNodes) {
-  if (!FindPtxas("")) GTEST_SKIP() << "needs ptxas";
+  const std::optional<Ptxas> ptxas = Ptxas::Find("");
+  if (!ptxas) GTEST_SKIP() << "needs ptxas";
   for (const char* architecture : {"sm_75", "sm_90"})
-    EXPECT_TRUE(Assemble(kLoopConditionPtx, architecture, "").has_value()) << architecture;
+    EXPECT_TRUE(ptxas->Assemble(kLoopConditionPtx, architecture).has_value()) << architecture;
 }
 
 }  // namespace

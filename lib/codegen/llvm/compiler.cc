@@ -28,10 +28,11 @@ void InitializeTarget(const llvm::Triple& triple) {
    LLVMInitialize##name##TargetMC(), LLVMInitialize##name##AsmPrinter())
   static std::once_flag options, x86, arm, nvptx;
   // Strength reduction takes a fifth of the time, and finds little in addresses that we have
-  // hoisted. The other two take a tenth, to reorder what the processor reorders anyway.
+  // hoisted. The next two take a tenth, to reorder what the processor reorders anyway.
+  // With Blackwell's pairs of f32, ptxas has made wrong code of right PTX (llvm#126337).
   std::call_once(options, [] {
     const std::array words = {"hlorun", "-disable-lsr", "-disable-post-ra",
-                              "-x86-machine-combiner=false"};
+                              "-x86-machine-combiner=false", "-nvptx-no-f32x2"};
     llvm::cl::ParseCommandLineOptions(words.size(), words.data());
   });
   if (triple.isX86()) std::call_once(x86, [] { HLORUN_INITIALIZE(X86); });

@@ -1,17 +1,10 @@
 #include "codegen/gpu/simulator/simulated_code.h"
 
-#include "codegen/llvm/compiler.h"
-#include "codegen/llvm/jit.h"
+#include "codegen/gpu/simulator/ptx_translator.h"
 #include "ir/on_devices.h"
 
 namespace hlorun::codegen::gpu {
 namespace {
-
-struct HostImage {
-  explicit HostImage(const std::string& object) : code({object}) {}
-  LoadedCode code;
-  simulator::Image kernels;
-};
 
 Effort EffortToSimulate(const std::vector<Entry>& entries) {
   constexpr double kWorkWorthOptimizing = 1e6;  // for each kernel
@@ -31,22 +24,10 @@ RunFactory SimulatorGenerator::Load(const Module& module, const ScheduledPlan& p
   return may_race ? simulator::CheckingForRaces(std::move(new_run)) : std::move(new_run);
 }
 
-GpuCode::Images SimulatorGenerator::Assemble(const ScheduledPlan& plan,
+GpuCode::Images SimulatorGenerator::Assemble(const std::string& ptx,
                                              const std::vector<Entry>& entries) {
-  LlvmCompiler compiler(HostMachine(), EffortToSimulate(entries));
-  EmitEntries(compiler.module(), plan, entries);
-  RetargetToHost(compiler.module(), simulator::FaultOf(device_->context()));
-  const auto image = std::make_shared<HostImage>(compiler.Object());
-  for (const Entry& entry : entries) {
-    if (!entry.has_code()) continue;
-    image->kernels[entry.name] = {image->code.Find<simulator::Kernel::Thread>(entry.name),
-                                  entry.block_size,
-                                  std::ssize(entry.slots),
-                                  entry.kernel != nullptr ? entry.kernel->scratch_bytes : 0,
-                                  entry.dynamic_shared_bytes() > 0,
-                                  entry.synchronizes()};
-  }
-  return {std::shared_ptr<const void>(image, &image->kernels)};
+  return {ptx::TranslateForHost(ptx, EffortToSimulate(entries),
+                                simulator::FaultOf(device_->context()))};
 }
 
 }  // namespace hlorun::codegen::gpu

@@ -1,4 +1,4 @@
-// The GPU's own kernels, as code for the host that the simulator runs.
+// The GPU's generator, whose PTX the simulator is given as code for the host.
 #pragma once
 
 #include "codegen/gpu/backend.h"
@@ -17,12 +17,9 @@ class SimulatorGenerator : public GpuGenerator {
   }
 
  private:
-  GpuCode::Images Assemble(const ScheduledPlan& plan, const std::vector<Entry>& entries) override;
+  GpuCode::Images Assemble(const std::string& ptx, const std::vector<Entry>& entries) override;
 
   GpuDevice* device_;
 };
-
-// Makes each entry a simulator::Kernel::Thread, and the math functions the host's.
-void RetargetToHost(llvm::Module& module, SimulatedFault fault);
 
 }  // namespace hlorun::codegen::gpu

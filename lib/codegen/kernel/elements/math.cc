@@ -113,6 +113,13 @@ Expr Log2(Expr x) {
   return l.Where(MultiplyAdd(MultiplyAdd(l.f * l.f, l.series, l.f), std::numbers::log2e, l.n));
 }
 
+// libdevice's is a place short at some powers of two, such as 8.
+Expr LibraryLog2(Expr x) {
+  const Expr log = Call("log2", {x}), bits = Bitcast(x, Rep::kU64);
+  const Expr is_power = Equal(bits << 12, 0) | Equal(bits & (bits - 1), 0);
+  return x->pool->is_for_gpu ? Select(is_power, Make(Code::kRoundEven, {log}), log) : log;
+}
+
 Expr LogOnePlus(Expr x) {
   const Expr sum = x + 1;
   return Select(Equal(sum, 1), x, LogPlus(sum, (x - (sum - 1)) / sum));
@@ -138,7 +145,7 @@ Expr RealFunction(Op op, Expr x, Expr y) {
     case Op::kExponentialMinusOne: return is_f32 ? ExpMinusOne(x) : Call("expm1", {x});
     case Op::kLog: return is_f32 ? LogPlus(x, Like(x, 0)) : Call("log", {x});
     case Op::kLogPlusOne: return is_f32 ? LogOnePlus(x) : Call("log1p", {x});
-    case Op::kLog2: return is_f32 ? Log2(x) : Call("log2", {x});
+    case Op::kLog2: return is_f32 ? Log2(x) : LibraryLog2(x);
     case Op::kTanh: return is_f32 ? Tanh(x) : Call("tanh", {x});
     case Op::kSine: return Call("sin", {x});
     case Op::kCosine: return Call("cos", {x});

@@ -62,17 +62,16 @@ CUresult Launch(CUfunction function, unsigned blocks, unsigned grid_y, unsigned 
     return Refuse(CUDA_ERROR_NOT_SUPPORTED, "only x is simulated");
   if (blocks == 0 || blocks > INT32_MAX || threads != kernel.block_size || threads > kMostThreads ||
       kernel.parameter_count > kMostParameters ||
-      (kernel.has_dynamic_shared ? dynamic_shared_bytes > kernel.most_dynamic_shared_bytes
-                                 : kernel.shared_bytes > kMostSharedBytes)) {
+      dynamic_shared_bytes > kernel.most_dynamic_shared_bytes ||
+      kernel.shared_bytes > kMostSharedBytes) {
     return Refuse(CUDA_ERROR_INVALID_VALUE, "the launch is past the hardware's limits");
   }
-  if (kernel.has_dynamic_shared && dynamic_shared_bytes < kernel.shared_bytes)
-    return Refuse(CUDA_ERROR_INVALID_VALUE, "the launch gives too little shared memory");
   std::vector<void*> values(kernel.parameter_count);
   std::transform(parameters, parameters + values.size(), values.begin(),
                  [](void* place) { return AsPointer(*static_cast<CUdeviceptr*>(place)); });
-  return Submit(stream,
-                [&kernel, blocks, values] { return RunKernel(kernel, blocks, values.data()); });
+  return Submit(stream, [=, &kernel] {
+    return RunKernel(kernel, blocks, kernel.shared_bytes + dynamic_shared_bytes, values.data());
+  });
 }
 
 CUresult FindKernel(CUfunction* function, CUmodule module, const char* name) {

@@ -112,7 +112,8 @@ inline double RoundedToTf32(double value) {
                               : value;
 }
 
-CUresult RunKernel(const Kernel& kernel, int64_t blocks, void* const* parameters);
+CUresult RunKernel(const Kernel& kernel, int64_t blocks, int64_t shared_bytes,
+                   void* const* parameters);
 
 // Until it is called again, this thread sees only that machine's card.
 DriverApi Driver(const std::shared_ptr<Machine>& machine);

@@ -32,13 +32,15 @@ enum class Primitive : uint8_t {
 struct ThreadContext {
   void* const* parameters;
   std::byte* shared_memory;
+  int64_t shared_bytes;
   int32_t block;
   int32_t thread;
   void (*perform)(ThreadContext*, int32_t instruction, int32_t site);
   void* runner;  // for `perform`, whose arguments follow
   std::array<std::byte*, 2> addresses;
   std::array<uint32_t, 10> registers;
-  int64_t misalignment;  // the low address bits that accesses claimed were zero, or-ed together
+  // Each is not zero once an access has had that fault.
+  int64_t misalignment, leaves_shared_memory;
 };
 
 struct Kernel {
@@ -47,8 +49,7 @@ struct Kernel {
   Thread* run;
   int64_t block_size;  // that it was compiled for
   int64_t parameter_count;
-  int64_t shared_bytes;
-  bool has_dynamic_shared;                       // so the launch must provide those bytes
+  int64_t shared_bytes;                          // that it declares, and that a launch may add to
   bool synchronizes;                             // has barriers or exchanges
   int64_t most_dynamic_shared_bytes = 48 << 10;  // until cuFuncSetAttribute says more
 };

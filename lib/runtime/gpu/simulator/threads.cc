@@ -29,21 +29,28 @@ void InOrder(ThreadOrder order, Items&& items, const auto& visit) {
 
 class BlockRunner {
  public:
-  BlockRunner(const Kernel& kernel, void* const* parameters, ThreadOrder order)
+  BlockRunner(const Kernel& kernel, int64_t shared_bytes, void* const* parameters,
+              ThreadOrder order, int architecture)
       : kernel_(kernel),
         order_(order),
-        shared_(kernel.shared_bytes, kernel.block_size),
+        architecture_(architecture),
+        shared_(shared_bytes, kernel.block_size),
         fibers_(kernel.block_size) {
     for (int32_t i = 0; i < kernel.block_size; ++i) {
       threads_.push_back({.parameters = parameters,
                           .shared_memory = shared_.data(),
+                          .shared_bytes = shared_bytes,
                           .thread = i,
                           .perform = Perform,
                           .runner = this});
     }
   }
 
-  const char* fault() const { return fault_; }
+  const char* fault() const {
+    return std::ranges::any_of(threads_, &ThreadContext::leaves_shared_memory)
+               ? "an access is outside the block's shared memory"
+               : fault_;
+  }
   bool is_misaligned() const { return std::ranges::any_of(threads_, &ThreadContext::misalignment); }
 
   void Run(int64_t block) {
@@ -117,7 +124,8 @@ class BlockRunner {
       if (!StopTogether(warp) || std::ssize(warp) < kWarpSize)
         Fail("the threads of a warp do not all reach the same shuffle or matrix instruction");
       if (fault_ == nullptr)
-        PerformInWarp(warp[0].instruction, std::span(threads_).subspan(first).first<kWarpSize>());
+        PerformInWarp(warp[0].instruction, architecture_,
+                      std::span(threads_).subspan(first).first<kWarpSize>());
     }
   }
 
@@ -127,6 +135,7 @@ class BlockRunner {
 
   const Kernel& kernel_;
   ThreadOrder order_;
+  int architecture_;
   SharedMemory shared_;
   std::vector<ThreadContext> threads_;
   std::vector<Fiber> fibers_;
@@ -135,20 +144,21 @@ class BlockRunner {
 
 }  // namespace
 
-CUresult RunKernel(const Kernel& kernel, int64_t blocks, void* const* parameters) {
+CUresult RunKernel(const Kernel& kernel, int64_t blocks, int64_t shared_bytes,
+                   void* const* parameters) {
   Machine& machine = CurrentMachine();
   const ThreadOrder order = CurrentThreadOrder();
   std::atomic<const char*> fault = nullptr;
   std::atomic<bool> is_misaligned = false;
   machine.threads.Run(blocks, [&](int64_t first, int64_t end, int64_t) {
-    BlockRunner runner(kernel, parameters, order);
+    BlockRunner runner(kernel, shared_bytes, parameters, order, machine.architecture);
     InOrder(order, std::views::iota(first, end), [&](int64_t block) { runner.Run(block); });
     if (runner.is_misaligned()) is_misaligned = true;
     if (runner.fault() != nullptr) fault = runner.fault();
   });
   if (fault != nullptr) return Refuse(CUDA_ERROR_LAUNCH_FAILED, fault.load());
   if (is_misaligned)
-    return Refuse(CUDA_ERROR_MISALIGNED_ADDRESS, "an access is less aligned than it claims");
+    return Refuse(CUDA_ERROR_MISALIGNED_ADDRESS, "an access is not aligned to its size");
   return CUDA_SUCCESS;
 }
 

@@ -10,6 +10,7 @@ namespace hlorun::simulator {
 inline constexpr int64_t kWarpSize = 32;
 
 // Each thread has put its arguments in its context, and finds its results there.
-void PerformInWarp(Primitive instruction, std::span<ThreadContext, kWarpSize> warp);
+void PerformInWarp(Primitive instruction, int architecture,
+                   std::span<ThreadContext, kWarpSize> warp);
 
 }  // namespace hlorun::simulator
