@@ -81,8 +81,13 @@ set_property(SOURCE lib/compiler/devices.cc PROPERTY COMPILE_DEFINITIONS HLORUN_
 add_custom_target(version BYPRODUCTS version.cc
                   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
                           -DLLVM=${llvm_version} -P ${PROJECT_SOURCE_DIR}/cmake/version.cmake)
+file(GLOB cases CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     testdata/gpu/*.hlo testdata/ops/*.hlo testdata/schedules/*.hlo)
+add_custom_command(OUTPUT self_test_files.cc DEPENDS cmake/self_test.cmake ${cases} VERBATIM
+                   COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} "-DFILES=${cases}"
+                           -P ${PROJECT_SOURCE_DIR}/cmake/self_test.cmake)
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS cmd/hlorun/*.cc)
-add_executable(hlorun ${command_sources} ${PROJECT_BINARY_DIR}/version.cc)
+add_executable(hlorun ${command_sources} ${PROJECT_BINARY_DIR}/version.cc self_test_files.cc)
 add_dependencies(hlorun version)
 target_include_directories(hlorun PRIVATE cmd/hlorun)
 target_link_libraries(hlorun PRIVATE hlorun_harness CLI11::CLI11)

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Prints the worst error of each math function on the cpu backend, in units in the last place.
+"""Prints the worst error of each math function in units in the last place.
 
-A function of one f32 is tried on every input, against the C library's f64 function. The others are
-sampled, against NumPy's extended precision. Needs NumPy and SciPy, and takes a few minutes.
-Arguments name the functions to measure, in place of all.
+On the cpu backend, a function of one f32 is tried on every input, against the C library's f64
+function. The others, and all on gpu-sim, are sampled, against NumPy's extended precision. Needs
+NumPy and SciPy, and takes a few minutes. Arguments name the functions to measure, in place of all.
 """
 
 import subprocess
@@ -84,7 +84,7 @@ def on_every_f32(op: str) -> float:
     return max(0.5, float(run(module).split()[1]) * 2**23)
 
 
-def on_samples(op: str, dtype: Any) -> float:
+def on_samples(op: str, dtype: Any, backend: str = "cpu") -> float:
     random = np.random.default_rng(0)
     count = 2 if op in BINARY else 1
     inputs = [
@@ -98,6 +98,7 @@ def on_samples(op: str, dtype: Any) -> float:
         run(
             f"e {{ ROOT r = {shape} {op}({operands}) }}",
             f"--input=@{folder}/in.npz",
+            f"--backend={backend}",
             f"--output={folder}/out.npy",
         )
         actual = np.load(f"{folder}/out.npy")
@@ -110,10 +111,12 @@ def on_samples(op: str, dtype: Any) -> float:
 
 
 def main() -> None:
-    print("| Function | f32 | f64 |\n|---|---|---|")
+    print("| Function | f32 | f64 | f32, simulated GPU | f64, simulated GPU |\n" + "|---" * 5 + "|")
     for op in sys.argv[1:] or FUNCTIONS:
         single = on_samples(op, np.float32) if op in BINARY else on_every_f32(op)
-        print(f"| `{op}` | {single:.2f} | {on_samples(op, np.float64):.2f} |", flush=True)
+        simulated = [on_samples(op, dtype, "gpu-sim") for dtype in (np.float32, np.float64)]
+        errors = [single, on_samples(op, np.float64), *simulated]
+        print(f"| `{op}` | {' | '.join(f'{error:.2f}' for error in errors)} |", flush=True)
 
 
 if __name__ == "__main__":

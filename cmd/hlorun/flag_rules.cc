@@ -3,15 +3,16 @@
 namespace hlorun {
 namespace {
 
-// A command line is one of the first five, and may be one of the suite's two as well.
+// A command line is one of the first six, and may be one of the suite's two as well.
 enum Command : uint8_t {
   kRun = 1 << 0,
   kEmit = 1 << 1,
   kReduce = 1 << 2,
   kBisect = 1 << 3,
   kAnswer = 1 << 4,
-  kCheck = 1 << 5,
-  kUpdate = 1 << 6,
+  kSelfTest = 1 << 5,
+  kCheck = 1 << 6,
+  kUpdate = 1 << 7,
 };
 constexpr int kSuites = kCheck | kUpdate;
 constexpr int kModules = kRun | kEmit | kReduce | kBisect | kSuites;
@@ -38,6 +39,9 @@ constexpr auto kRules = std::to_array<Rule>({
     {"--iterations", kRun | kBisect | kCheck},
     {"--constants-as-parameters", kRun | kEmit | kSuites},
 
+    {"--input", kModules | kAnswer},
+    {"--set", kModules | kAnswer},
+
     {"--expected", kRun | kBisect | kCheck},
     {"--reference", kRun | kReduce | kSuites},
     {"--reference-module", kRun | kSuites},
@@ -60,8 +64,9 @@ constexpr auto kRules = std::to_array<Rule>({
     {"--trace", kRun},
     {"--html", kRun},
     {"--dump-to", kRun | kEmit | kSuites},
-    {"--report", kModules},
-    {"--junit", kModules},
+    {"--self-test", kSelfTest},
+    {"--report", kModules | kSelfTest},
+    {"--junit", kModules | kSelfTest},
 
     {"--jobs", kModules, Need::kSuite},
     {"--shard", kModules, Need::kSuite},
@@ -80,6 +85,7 @@ std::string_view NameOf(Command command) {
     case kReduce: return "--reduce, which runs parts of the module against a reference";
     case kBisect: return "--bisect, which compares XLA's stages with each other";
     case kAnswer: return "--version, --doctor or a list, which read no module";
+    case kSelfTest: return "--self-test, which has modules of its own";
     case kCheck: return "--check, which is for many cases";
     case kUpdate: return "--update-goldens";
     default: return "a run";
@@ -112,6 +118,7 @@ void RequireComparison(const Request& own, const Request& whole) {
 void RequireFlagsFit(const Flags& flags) {
   const Request& request = flags.request;
   if (!flags.answer.empty()) return RequireAllowed(request, kAnswer);
+  if (flags.tests_itself) return RequireAllowed(request, kSelfTest);
   RequireAllowed(request, CommandOf(request));
   if (flags.checks) return RequireAllowed(request, flags.updates_goldens ? kUpdate : kCheck);
   RequireNeed(request, Need::kSuite, "--check or --update-goldens");

@@ -339,6 +339,9 @@ Flags ParseFlags(std::vector<std::string> words) {
       app.add_flag("--list-stages")->description("List what --emit and --stage take");
   CLI::Option* doctor =
       app.add_flag("--doctor")->description("Say what a GPU run would find, and what it lacks");
+  app.add_flag("--self-test", flags.tests_itself,
+               "Check and time a module for each schedule and library, on the backend")
+      ->excludes("FILE");
   app.add_flag("-v,--verbose", flags.is_verbose,
                "Log each phase with its time, and report every failing output");
   app.add_option("--report", flags.report, "Write statuses and times here, as JSON")
@@ -377,7 +380,8 @@ Flags ParseFlags(std::vector<std::string> words) {
   RequireFlagsFit(flags);
   if (flags.files.empty() && !flags.request.bisected.empty())
     flags.files = FunctionsToBisect(flags.request.bisected, flags.request.inputs);
-  if (flags.answer.empty() && flags.files.empty()) BadInput({}, "no module was given; see --help");
+  if (flags.answer.empty() && !flags.tests_itself && flags.files.empty())
+    BadInput({}, "no module was given; see --help");
   return flags;
 }
 

@@ -14,7 +14,7 @@ struct Flags {
   std::string report, junit;
   int64_t threads = ThreadCount();
   bool is_verbose = false;
-  bool checks = false, updates_goldens = false, splits_files = false;
+  bool checks = false, updates_goldens = false, tests_itself = false, splits_files = false;
   bool ignores_schedules = false;  // that cases expect
   std::string answer;  // to --help, --version and the lists: print this and do nothing else
 };

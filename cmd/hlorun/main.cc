@@ -2,6 +2,7 @@
 
 #include "commands/check.h"
 #include "commands/each_module.h"
+#include "commands/self_test.h"
 #include "commands/update_goldens.h"
 #include "flags.h"
 #include "harness/reports/report.h"
@@ -15,6 +16,7 @@ namespace hlorun {
 namespace {
 
 std::vector<JobResult> RunCommand(const Flags& flags) {
+  if (flags.tests_itself) return SelfTest(flags);
   if (flags.updates_goldens) return UpdateGoldens(flags);
   if (flags.checks) return CheckSuite(flags);
   return ServeEachModule(flags);  // request.cc picks among emit, inspect, reduce and run

@@ -1,10 +1,7 @@
-// cuDNN's fused attention and its gradients, as the HLO that they mean. Sums are in f32, and the
-// weights are rounded to the operands' type before they are multiplied, as on the tensor cores.
-#include <cmath>
+// cuDNN's fused attention and its gradients: their targets, configurations and operands.
+#include "calls/attention.h"
 
-#include "calls/attention_reference.h"
 #include "calls/backend_config.h"
-#include "calls/epilogues.h"
 
 namespace hlorun::calls {
 namespace {
@@ -94,121 +91,6 @@ void CheckAttention(const Instruction& x, AttentionForm form) {
   for (const int64_t i : {int64_t{4}, form.output()}) require(i, {q[0], q[1], q[2], v[3]});
 }
 
-// Its arrays are [batch, head of keys, query of any head in that group, key or feature].
-class Expansion {
- public:
-  Expansion(Builder& b, const Instruction& x, AttentionForm form)
-      : b_(b),
-        x_(x),
-        form_(form),
-        call_(ConfigOf<AttentionCall>(x)),
-        type_(x.operand(0)->type()),
-        wide_(WorkingType(type_)),
-        k_(ByHead(1)),
-        v_(ByHead(2)),
-        q_(Grouped(ByHead(0))),
-        score_dims_(Join(Pick(ByHead(0)->dims(), {0, 1, 2}), Dims{k_->dims()[2]})) {}
-
-  Value Forward() {
-    Value scores = Scores(), lowest = b_.Splat(Shape(wide_), -INFINITY);
-    Value top = b_.Reduce(scores, lowest, {3}, b_.Combiner(Op::kMaximum, wide_));
-    Value weights = Weights(scores, top), total = b_.Sum(weights, {3});
-    // Only a row with no keys has a total below 1. It gives zeros.
-    Value sums = Times(weights, 3, v_, 2);
-    Value output =
-        b_.Divide(sums, AlongRows(b_.Binary(Op::kMaximum, total, b_.Like(total, 1)), sums));
-    Operands results = {b_.Convert(Ungrouped(output), type_)};
-    if (x_.shape.elements.size() > 2) {
-      results.push_back(b_.Reshape(b_.Convert(b_.Add(top, b_.Unary(Op::kLog, total)), Type::kF32),
-                                   Pick(score_dims_, {0, 1, 2})));
-    }
-    return WithZeros(b_, x_, results);
-  }
-
-  Value Backward() {
-    Value scores = Scores(), of_output = Grouped(ByHead(4));
-    Value weights =
-        Weights(scores, b_.Reshape(b_.Convert(x_.operand(3), wide_), Pick(q_->dims(), {0, 1, 2})));
-    Value mean = b_.Sum(b_.Multiply(b_.Convert(of_output, wide_),
-                                    b_.Convert(Grouped(ByHead(form_.output())), wide_)),
-                        {3});
-    Value of_scores =
-        b_.Multiply(weights, b_.Subtract(Times(of_output, 3, v_, 3), AlongRows(mean, weights)));
-    Value of_products = Scaled(b_, of_scores, call_.scale);
-    Operands results = {Ungrouped(Times(of_products, 3, k_, 2)), Times(of_products, 2, q_, 2),
-                        Times(weights, 2, of_output, 2)};
-    for (Value& result : results) result = b_.Convert(result, type_);
-    if (form_.has_bias && x_.shape.elements.size() > 4) {
-      Value bias = x_.operand(form_.bias());
-      Value sums = b_.Sum(Ungrouped(of_scores), OtherDims(4, OwnDimsOf(bias)));
-      results.push_back(b_.Convert(b_.Reshape(sums, bias->dims()), bias->type()));
-    }
-    return WithZeros(b_, x_, results);
-  }
-
- private:
-  Value ByHead(int64_t operand) const {
-    return b_.Transpose(x_.operand(operand), HeadsFirst(call_));
-  }
-  Value Grouped(Value x) const {
-    const Dims& dims = x->dims();
-    return b_.Reshape(x, {dims[0], k_->dims()[1], dims[1] / k_->dims()[1] * dims[2], dims[3]});
-  }
-  Value Ungrouped(Value x) const {
-    return b_.Reshape(x, Join(Pick(score_dims_, {0, 1, 2}), Dims{x->dims()[3]}));
-  }
-  Value AlongRows(Value x, Value like) const { return b_.Broadcast(x, like->dims(), {0, 1, 2}); }
-
-  Value Times(Value lhs, int64_t lhs_dim, Value rhs, int64_t rhs_dim) const {
-    return b_.Dot(b_.Convert(lhs, type_), rhs, {{0, 1}, {lhs_dim}, {0, 1}, {rhs_dim}}, wide_);
-  }
-
-  Dims OwnDimsOf(Value bias) const {
-    Dims own;
-    for (int64_t d = 0; d < 4; ++d) {
-      if (bias->dims()[d] == score_dims_[d]) own.push_back(d);
-    }
-    return own;
-  }
-
-  Value Scores() const {
-    Value scores = Ungrouped(Scaled(b_, Times(q_, 3, k_, 3), call_.scale));
-    if (form_.has_bias) {
-      Value bias = b_.Convert(x_.operand(form_.bias()), wide_);
-      const Dims own = OwnDimsOf(bias);
-      scores =
-          b_.Add(scores, b_.Broadcast(b_.Reshape(bias, Pick(score_dims_, own)), score_dims_, own));
-    }
-    const auto keep = [&](Direction direction, Value place, Value bound) {
-      scores = b_.Select(b_.Compare(direction, place, bound), scores, b_.Like(scores, -INFINITY));
-    };
-    Value query = b_.Iota(Shape(Type::kS32, score_dims_), 2), key = b_.Iota(query->shape, 3);
-    if (call_.is_causal) keep(Direction::kLe, key, query);
-    if (call_.window > 0)
-      keep(Direction::kLt, b_.Subtract(query, key),
-           b_.Like(key, static_cast<double>(call_.window)));
-    if (call_.has_lengths) {
-      keep(Direction::kLt, query, b_.Broadcast(x_.operand(form_.lengths()), score_dims_, {0}));
-      keep(Direction::kLt, key, b_.Broadcast(x_.operand(form_.lengths() + 1), score_dims_, {0}));
-    }
-    return Grouped(scores);
-  }
-
-  Value Weights(Value scores, Value offset) const {
-    Value is_masked = b_.Compare(Direction::kEq, scores, b_.Like(scores, -INFINITY));
-    return b_.Select(is_masked, b_.Like(scores, 0),
-                     b_.Unary(Op::kExponential, b_.Subtract(scores, AlongRows(offset, scores))));
-  }
-
-  Builder& b_;
-  const Instruction& x_;
-  const AttentionForm form_;
-  const AttentionCall& call_;
-  const Type type_, wide_;
-  Value k_, v_, q_;
-  const Dims score_dims_;  // [batch, head, query, key]
-};
-
 }  // namespace
 
 void AddAttention(CallRegistry& registry) {
@@ -225,11 +107,8 @@ void AddAttention(CallRegistry& registry) {
                .check = [=](const Instruction& x) { CheckAttention(x, form); },
                .evaluate = [=](const Instruction& x,
                                Values operands) { return EvaluateAttention(x, operands, form); },
-               .expand =
-                   [=](Builder& b, const Instruction& x) {
-                     Expansion expansion(b, x, form);
-                     return form.is_backward ? expansion.Backward() : expansion.Forward();
-                   }}));
+               .expand = [=](Builder& b,
+                             const Instruction& x) { return ExpandAttention(b, x, form); }}));
     }
   }
 }

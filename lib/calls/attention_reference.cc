@@ -1,7 +1,6 @@
-#include "calls/attention_reference.h"
-
 #include <cmath>
 
+#include "calls/attention.h"
 #include "calls/epilogues.h"
 #include "interpreter/arrays.h"
 

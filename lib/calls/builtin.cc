@@ -15,6 +15,7 @@ const CallRegistry& BuiltInCalls() {
     calls::AddMatmuls(registry);
     calls::AddSolvers(registry);
     calls::AddSorts(registry);
+    calls::AddTransforms(registry);
     calls::AddTridiagonalSolves(registry);
     return registry;
   }();

@@ -16,6 +16,7 @@ void AddMarkers(CallRegistry& registry);
 void AddMatmuls(CallRegistry& registry);
 void AddSolvers(CallRegistry& registry);
 void AddSorts(CallRegistry& registry);
+void AddTransforms(CallRegistry& registry);
 void AddTridiagonalSolves(CallRegistry& registry);
 
 using Values = std::span<const Literal>;

@@ -12,8 +12,7 @@ void RecordTime(Job& job, double milliseconds, int64_t runs) {
   if (job.experiment().backend != Backend::kGpuSim) job.result().run_ms = milliseconds;
 }
 
-void Benchmark(Job& job, CompiledSide& side, const Inputs& inputs) {
-  constexpr double kMilliseconds = 1000;
+void Benchmark(Job& job, CompiledSide& side, const Inputs& inputs, const MeasureOptions& options) {
   constexpr size_t kFewestRuns = 3;
   const Experiment& experiment = inputs.current().experiment;
   if (experiment.backend == Backend::kGpuSim)
@@ -25,7 +24,8 @@ void Benchmark(Job& job, CompiledSide& side, const Inputs& inputs) {
   const DeviceBuffers uploaded = side.Upload(arguments);
   Run& run = side.Loaded();
   std::vector<double> times;
-  for (const Stopwatch total; times.size() < kFewestRuns || total.milliseconds() < kMilliseconds;) {
+  for (const Stopwatch total;
+       times.size() < kFewestRuns || total.milliseconds() < options.least_milliseconds;) {
     HostState host = experiment.host;
     DeviceBuffers given = uploaded;
     run.CopyDonated(given);

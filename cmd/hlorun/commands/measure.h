@@ -7,14 +7,15 @@ namespace hlorun {
 
 struct MeasureOptions {
   bool benchmarks = false, profiles = false;
-  std::string trace, html;  // files
+  double least_milliseconds = 1000;  // of all a benchmark's runs
+  std::string trace, html;           // files
 };
 
 // For the report. The simulator's time says nothing of a GPU's, and is left out.
 void RecordTime(Job& job, double milliseconds, int64_t runs);
 
 // These take a side that has executed already, which was its warm-up.
-void Benchmark(Job& job, CompiledSide& side, const Inputs& inputs);
+void Benchmark(Job& job, CompiledSide& side, const Inputs& inputs, const MeasureOptions& options);
 void WriteProfileAndPage(Job& job, CompiledSide& side, const Iteration& iteration,
                          const MeasureOptions& options,
                          const std::optional<std::pair<Literal, Literal>>& mismatch);

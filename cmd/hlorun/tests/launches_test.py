@@ -6,7 +6,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from command import ADD, HAS_GPU_BACKEND, CommandTest
+from command import ADD, GIB, HAS_GPU_BACKEND, CommandTest, cases
 
 COMBINERS = """
 add { ROOT r = f32[] add(f32[] parameter(0), f32[] parameter(1)) }
@@ -135,6 +135,16 @@ class Launches(CommandTest):
         for b, q, k, d in ATTENTION_SIZES:
             plan = self.emit("buffers", COMBINERS + ATTENTION.format(b=b, q=q, k=k, d=d))
             self.assertLess(int(re.match(r"arena: (\d+)", plan)[1]), 2 * b * q * d + 256)
+
+    def test_fused_attention_of_a_long_sequence_fits(self):
+        text = next(case for case in cases("gpu") if "8,192 tokens" in case)
+        for backend in "cpu", "gpu":
+            plan = self.hlorun("-", f"--backend={backend}", "--emit=buffers", text=text).stdout
+            self.assertLess(int(re.match(r"arena: (\d+)", plan)[1]), 2 * GIB)
+
+    def test_complex_numbers_move_whole(self):
+        text = "e { x = c64[1000] parameter(0)  r = c64[1000] multiply(x, x) }"
+        self.assertNotRegex(self.emit("ptx", text), r"(ld|st)\.global\.b32")
 
     def test_quantized_weights_are_not_stored_widened(self):
         for m, k, n in QUANTIZED_SIZES:

@@ -89,6 +89,11 @@ class Ptx(CommandTest):
         text = "e { x = f32[8] parameter(0)  r = f32[8] add(f32[8] abs(x), x) }"
         self.assertIn("abs.f32", self.ptx(text))
 
+    def test_no_packed_instruction_that_ptxas_has_miscompiled(self):
+        for kind in "s16", "f32":
+            text = f"e {{ x = {kind}[64] parameter(0)  r = add(x, {kind}[64] parameter(1)) }}"
+            self.assertNotRegex(self.ptx(text, "sm_100"), r"(s16|f32)x2")
+
     def test_no_maximum_or_minimum_reads_a_negation(self):
         spellings = [
             "{t} negate(y)",

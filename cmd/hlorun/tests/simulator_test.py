@@ -78,6 +78,16 @@ class FindingLibraries(CommandTest):
         run = self.hlorun(ADD, "--backend=gpu-sim", "--cuda-dir=nowhere")
         self.assertIn("warning: --cuda-dir=nowhere", run.stderr)
 
+    def test_an_old_ptxas_is_passed_over(self):
+        ptxas = self.folder / "bin/ptxas"
+        ptxas.parent.mkdir()
+        for version, is_trusted in ("12.6.77", False), ("12.6.85", True), ("13.0.88", True):
+            ptxas.write_text(f"#!/bin/sh\necho 'Cuda compilation tools, release 1, V{version}'\n")
+            ptxas.chmod(0o755)
+            line = re.search(r"(?m)^ptxas .*", self.doctor(self.folder))[0]
+            self.assertIn(f"{version}, {ptxas}", line)
+            self.assertEqual("passed over" not in line, is_trusted)
+
     def test_pip_wheels(self):
         installed = re.search(r"cuFFT +\d+, (/[^\s,;]+)", self.hlorun("--doctor").stdout)
         if not installed:

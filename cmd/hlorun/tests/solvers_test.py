@@ -101,6 +101,20 @@ class Libraries(CommandTest):
         results = {self.hlorun("-", f"--threads={n}", text=text).stdout for n in (1, 2, 5)}
         self.assertEqual(len(results), 1)
 
+    def test_a_gpu_takes_a_workspace_that_32_bits_cannot_count(self):
+        if "gpu-sim" not in BACKENDS:
+            self.skipTest("needs the GPU backend")
+
+        def planning(routine, *rest):
+            a = "f32[1,30000,30000]"
+            text = f"""e {{ r = ({a}, f32[1,30000], {", ".join(rest)}) custom-call({a} parameter(0)),
+                custom_call_target="__hlorun$solver", backend_config={{"routine":"{routine}"}} }}"""
+            words = "-", "--backend=gpu-sim", "--max-memory=1MB", "-v"
+            return self.hlorun(*words, text=text, status=4).stderr
+
+        self.assertIn("ms  a library's plan", planning("syevd", "s32[1]"))
+        self.assertIn("no library's plan", planning("sytrd", *["f32[1,29999]"] * 2))
+
     def test_a_gpu_says_what_it_leaves_to_the_host(self):
         if "gpu-sim" not in BACKENDS:
             self.skipTest("needs the GPU backend")

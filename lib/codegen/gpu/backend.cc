@@ -36,6 +36,8 @@ GpuCode CodeOf(const ScheduledPlan& plan, const std::vector<Entry>& entries,
     if (!entry.has_code()) {
       const auto& [arrays, lines, length, key_bits] = entry.kernel->sort.value();
       kernel.sort = {lines, length, static_cast<int>(ByteWidth(arrays[0]->rep)), key_bits};
+      std::ranges::transform(arrays, kernel.slots.begin(),
+                             [](Expr array) { return array->slot(); });
     }
     if (entry.control == nullptr) {
       code.routines[entry.routine].push_back(kernel);
@@ -51,6 +53,7 @@ GpuCode CodeOf(const ScheduledPlan& plan, const std::vector<Entry>& entries,
     if (!choice) return;  // it is the host's
     code.library_calls[call->instruction] = *choice;
     code.schedules.push_back(LibraryOf(*call->instruction).schedule);
+    if (!choice->schedule.empty()) code.schedules.push_back(choice->schedule);
   });
   return code;
 }

@@ -32,8 +32,8 @@ std::optional<EngineChoice> EngineChooser::ChoiceFor(const Instruction& call) {
 
 std::optional<EngineChoice> EngineChooser::Choose(const Instruction& call) {
   constexpr size_t kMostCandidates = 24, kSpares = 3;
-  const bool allows_tf32 =
-      options_.allows_tf32 && !call.Is(Op::kFft) && PrecisionOf(call).AllowsTf32();
+  const bool allows_tf32 = options_.allows_tf32 && LibraryRoutineOf(call) != LibraryRoutine::kFft &&
+                           PrecisionOf(call).AllowsTf32();
   const bool is_convolution = LibraryRoutineOf(call) == LibraryRoutine::kCudnnConvolution;
   const bool tunes = is_convolution && (options_.autotunes || options_.reports_autotuning);
   const bool may_not_start = is_convolution && device_.platform().probes_engines;
@@ -53,7 +53,7 @@ std::optional<EngineChoice> EngineChooser::Choose(const Instruction& call) {
                                       : 0;
   if (rank == engines.size()) return std::nullopt;
   workspace_bytes_ = std::max(workspace_bytes_, engines[rank].plan->workspace_bytes());
-  return EngineChoice{allows_tf32, rank};
+  return EngineChoice{allows_tf32, rank, engines[rank].plan->schedule()};
 }
 
 size_t EngineChooser::FirstThatStarts(const Instruction& call,

@@ -28,6 +28,8 @@ class EntryEmitter {
     function_->setCallingConv(llvm::CallingConv::PTX_Kernel);
     function_->addFnAttr(llvm::Attribute::NoUnwind);
     function_->addFnAttr("nvvm.reqntid", fmt::format("{},1,1", entry.block_size));
+    if (entry.kernel != nullptr && entry.kernel->needs_all_registers)
+      function_->addFnAttr("nvvm.minctasm", "1");  // or ptxas may spill a few to fit one more block
     b_.SetInsertPoint(NewBlock("entry"));
     thread_ = Register(llvm::Intrinsic::nvvm_read_ptx_sreg_tid_x);
     for (size_t i = 0; i < entry.slots.size(); ++i)

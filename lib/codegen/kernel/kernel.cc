@@ -153,6 +153,12 @@ void KernelBuilder::If(Expr condition, Body if_true, Body if_false) {
   kernel_.body.push_back({std::move(branch)});
 }
 
+Exprs KernelBuilder::Where(Expr condition, const Exprs& otherwise,
+                           absl::FunctionRef<Exprs()> values) {
+  return Fold(pool_.Index(0), Select(condition, pool_.Index(1), 0), otherwise,
+              [&](Expr, const Exprs&) { return values(); });
+}
+
 Exprs KernelBuilder::Fold(Expr begin, Expr end, const Exprs& initial, Step step) {
   const Range trips = (end - begin)->range;
   if (trips.max <= 0) return initial;

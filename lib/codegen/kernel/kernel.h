@@ -96,7 +96,7 @@ struct Statement {
 
 // On a GPU: a stable sort of each line of unsigned keys, by CUB.
 struct LibrarySort {
-  Exprs arrays;  // keys, values, sorted keys and sorted values, in ascending slots
+  Exprs arrays;  // keys, values, sorted keys and sorted values
   int64_t lines, length;
   int key_bits;
 };
@@ -105,10 +105,11 @@ struct Kernel {
   Expr task;
   int64_t task_count = 1;
   Block body;
-  std::optional<LibrarySort> sort;  // in place of a body
-  int64_t block_size = 0;           // on a GPU, if a block's threads work together
-  int64_t scratch_bytes = 0;        // for each CPU thread, or each GPU block
-  double work = 0;                  // roughly, in processor cycles
+  std::optional<LibrarySort> sort;   // in place of a body
+  int64_t block_size = 0;            // on a GPU, if a block's threads work together
+  int64_t scratch_bytes = 0;         // for each CPU thread, or each GPU block
+  bool needs_all_registers = false;  // on a GPU, even if fewer blocks then run at once
+  double work = 0;                   // roughly, in processor cycles
   // The name of the schedule that made it, followed in a row kernel by that of each stage.
   std::vector<std::string_view> schedules;
   // Then an operand of its epilogue may lie where the result goes.
@@ -173,6 +174,8 @@ class KernelBuilder {
   Exprs Issue(TensorOp::Kind kind, std::vector<TensorOp::Place> places = {}, Exprs operands = {});
 
   void If(Expr condition, Body if_true, Body if_false = [] {});
+  // What `values` gives if the condition holds. Unlike a Select, it computes nothing otherwise.
+  Exprs Where(Expr condition, const Exprs& otherwise, absl::FunctionRef<Exprs()> values);
   // The counter runs over [begin, end). Returns the final state.
   Exprs Fold(Expr begin, Expr end, const Exprs& initial, Step step);
   Exprs Fold(int64_t count, const Exprs& initial, Step step) {

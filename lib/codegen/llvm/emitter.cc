@@ -362,7 +362,9 @@ class Emitter {
 
   llvm::Align AlignmentOf(Expr array, Expr first, int64_t count) const {
     constexpr int64_t kWidestAccess = 16;
-    const int64_t multiple = target_.is_gpu ? KnownAlignment(first, count) : 1;
+    // Told of a pair's alignment, LLVM makes one access of the two parts of a complex number.
+    const int64_t multiple =
+        target_.is_gpu ? KnownAlignment(first, std::max<int64_t>(count, 2)) : 1;
     return llvm::Align(std::gcd(ByteWidth(array->rep) * multiple, kWidestAccess));
   }
 

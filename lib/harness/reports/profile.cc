@@ -20,35 +20,6 @@ struct Contents {
   const Instruction* chief = nullptr;
 };
 
-double OperationsOf(const Instruction& x) {
-  const auto size = static_cast<double>(x.shape.size());
-  if (x.Is(Op::kDot))
-    return 2 * size *
-           static_cast<double>(
-               Product(Pick(x.operand(0)->dims(), x.attrs<DotAttrs>().lhs_contracting)));
-  if (LibraryRoutineOf(x) == LibraryRoutine::kCublasMatmul) {
-    const Dims depth = Pick(x.operand(0)->dims(), ConfigOf<GemmCall>(x).dot.lhs_contracting);
-    return 2 * static_cast<double>(MainResult(x).size()) * static_cast<double>(Product(depth));
-  }
-  if (LibraryRoutineOf(x) == LibraryRoutine::kCudnnConvolution) {
-    const ConvForm form = ConfigOf<ConvCall>(x).form;
-    const Shape &filter = form == ConvForm::kBackwardFilter ? MainResult(x) : x.operand(1)->shape,
-                &output = form == ConvForm::kBackwardInput    ? x.operand(0)->shape
-                          : form == ConvForm::kBackwardFilter ? x.operand(1)->shape
-                                                              : MainResult(x);
-    const int64_t terms =
-        filter.size() / filter.dims[x.attrs<CustomCallAttrs>().convolution.labels.filter[0]];
-    return 2 * static_cast<double>(output.size()) * static_cast<double>(terms);
-  }
-  if (x.Is(Op::kConvolution)) {
-    const Dims filter = Pick(x.operand(1)->dims(), x.attrs<ConvolutionAttrs>().labels.filter);
-    return 2 * size * static_cast<double>(Product({filter.begin() + 1, filter.end()}));
-  }
-  return x.Is(Op::kReduce)     ? static_cast<double>(x.operand(0)->shape.size())
-         : x.Has(kElementwise) ? size
-                               : 0;
-}
-
 class Describer {
  public:
   Contents Of(const Instruction& x) {
@@ -92,6 +63,38 @@ std::string Abridged(const List& list) {
 }
 
 }  // namespace
+
+double OperationsOf(const Instruction& x) {
+  const auto size = static_cast<double>(x.shape.size());
+  if (x.Is(Op::kDot))
+    return 2 * size *
+           static_cast<double>(
+               Product(Pick(x.operand(0)->dims(), x.attrs<DotAttrs>().lhs_contracting)));
+  if (LibraryRoutineOf(x) == LibraryRoutine::kCublasMatmul) {
+    const Dims depth = Pick(x.operand(0)->dims(), ConfigOf<GemmCall>(x).dot.lhs_contracting);
+    return 2 * static_cast<double>(MainResult(x).size()) * static_cast<double>(Product(depth));
+  }
+  if (LibraryRoutineOf(x) == LibraryRoutine::kCudnnConvolution) {
+    const ConvForm form = ConfigOf<ConvCall>(x).form;
+    const Shape &filter = form == ConvForm::kBackwardFilter ? MainResult(x) : x.operand(1)->shape,
+                &output = form == ConvForm::kBackwardInput    ? x.operand(0)->shape
+                          : form == ConvForm::kBackwardFilter ? x.operand(1)->shape
+                                                              : MainResult(x);
+    const int64_t terms =
+        filter.size() / filter.dims[x.attrs<CustomCallAttrs>().convolution.labels.filter[0]];
+    return 2 * static_cast<double>(output.size()) * static_cast<double>(terms);
+  }
+  if (x.Is(Op::kConvolution)) {
+    const Dims filter = Pick(x.operand(1)->dims(), x.attrs<ConvolutionAttrs>().labels.filter);
+    double terms = static_cast<double>(Product({filter.begin() + 1, filter.end()}));
+    for (const WindowDim& dimension : x.attrs<ConvolutionAttrs>().window)
+      terms /= static_cast<double>(dimension.base_dilation);  // the rest are holes
+    return 2 * size * terms;
+  }
+  return x.Is(Op::kReduce)     ? static_cast<double>(x.operand(0)->shape.size())
+         : x.Has(kElementwise) ? size
+                               : 0;
+}
 
 std::string ProfileTable(std::span<const KernelRun> runs) {
   struct Row {

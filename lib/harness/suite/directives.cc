@@ -47,6 +47,7 @@ void ReadDirective(const std::string& line, int64_t number, Case& test) {
   if (name == "expect-error") test.errors.push_back(value);
   if (name == "expect-text") test.printed.push_back(value);
   if (name == "expect-no-text") test.not_printed.push_back(value);
+  if (name == "self-test") test.self_test = value;
   if (name == "expect-status") test.statuses.push_back(value);
   if (name == "expect-schedule") test.schedules.push_back(value);
   if (const std::optional<std::string> intended = IntendedDirective(name)) {

@@ -18,6 +18,7 @@ struct Case {
   std::string flags;
   std::vector<std::string> inputs, expected, errors, printed, not_printed;
   std::vector<std::string> statuses, schedules;
+  std::string self_test;  // for a case that is part of hlorun --self-test
   // The line and the text of a warning, for each comment that looks like a misspelt directive.
   std::vector<std::pair<int64_t, std::string>> warnings;
 

@@ -18,8 +18,16 @@ using Value = Instruction*;
 struct Factor : DotSide {
   Factor(const Instruction& dot, int64_t operand, Type type) : DotSide(dot, operand), type(type) {}
 
-  // Which of its two forms below is nearer to how it is. Bytes are fast in just one.
-  bool contracts_last() const { return ByteWidth(type) == 1 || contracted.back() > free.back(); }
+  // Which of its two forms below is nearer to how it lies in memory, before any transposes. Bytes
+  // are fast in just one.
+  bool contracts_last() const {
+    Dims ends = {contracted.back(), free.back()};
+    for (const Instruction* x = array; x->Is(Op::kTranspose) || x->Is(Op::kConvert);
+         x = x->operand(0)) {
+      if (x->Is(Op::kTranspose)) ends = Pick(x->dimensions(), ends);
+    }
+    return ByteWidth(type) == 1 || ends[0] > ends[1];
+  }
 
   // As [batch, free, contracted] or [batch, contracted, free], padded with zeros to these sizes.
   Value AsMatrices(Builder& b, int64_t free_size, int64_t depth) const {
@@ -56,12 +64,16 @@ std::optional<std::array<Type, 3>> LibraryTypes(const Instruction& dot, const Ta
   return {{Type::kBF16, Type::kBF16, sum}};
 }
 
-Value ToLibraryCall(Builder& b, const PassContext& context, const Instruction& x) {
+// `kept` is the type that the only user rounds the result to, or else its own.
+Value ToLibraryCall(Builder& b, const PassContext& context, const Instruction& x, Type kept) {
   constexpr int64_t kLeastSide = 8, kLeastProducts = 1 << 16, kLeastProductsToPad = 1 << 24;
-  if (!x.Is(Op::kDot) || !IsHeroOp(x)) return nullptr;
+  if (!IsHeroOp(x)) return nullptr;
   const auto types = LibraryTypes(x, context.target);
   if (!types) return nullptr;
-  const auto [type, rhs_type, result_type] = *types;
+  const auto [type, rhs_type, sum_type] = *types;
+  const bool rounds = sum_type == Type::kF32 && x.type() == Type::kF32 &&
+                      (IsMatmulType(type, kept) || IsFp8MatmulType(type, rhs_type, kept));
+  const Type result_type = rounds ? kept : sum_type;
   const Factor lhs(x, 0, type), rhs(x, 1, rhs_type);
   const int64_t rows = lhs.SizeOf(lhs.free), columns = rhs.SizeOf(rhs.free),
                 depth = lhs.SizeOf(lhs.contracted);
@@ -109,6 +121,18 @@ absl::flat_hash_set<const Instruction*> ThinProductsOfExpressions(const Computat
   return products;
 }
 
+// The dots that only a convert reads, with its type. The library can round as it stores.
+absl::flat_hash_map<const Instruction*, Type> RoundedProducts(const Computation& computation) {
+  const std::vector<Operands> users = computation.Users();
+  absl::flat_hash_map<const Instruction*, Type> types;
+  for (const Instruction* x : computation.instructions()) {
+    if (x->Is(Op::kDot) && x != computation.root && users[x->id].size() == 1 &&
+        users[x->id][0]->Is(Op::kConvert))
+      types[x] = users[x->id][0]->type();
+  }
+  return types;
+}
+
 }  // namespace
 
 bool RewriteDots(Module& module, const PassContext& context) {
@@ -116,8 +140,10 @@ bool RewriteDots(Module& module, const PassContext& context) {
   for (Computation* computation : SequentialComputations(module)) {
     const auto ours = context.target.has_tensor_cores ? ThinProductsOfExpressions(*computation)
                                                       : absl::flat_hash_set<const Instruction*>();
-    changed |= Rewrite(*computation, [&](Builder& b, Instruction& x) {
-      return ours.contains(&x) ? nullptr : ToLibraryCall(b, context, x);
+    const auto rounded = RoundedProducts(*computation);
+    changed |= Rewrite(*computation, [&](Builder& b, Instruction& x) -> Value {
+      if (!x.Is(Op::kDot) || ours.contains(&x)) return nullptr;
+      return ToLibraryCall(b, context, x, rounded.contains(&x) ? rounded.at(&x) : x.type());
     });
   }
   return changed;

@@ -27,8 +27,11 @@ bool IsLibraryCall(const Instruction& x) {
   if (LibraryRoutineOf(x) == LibraryRoutine::kNone) return false;
   RequireRunnable(x);
   if (LibraryRoutineOf(x) == LibraryRoutine::kSolver) return true;
-  const auto has_usable_size = [](const Shape& shape) {
-    return shape.is_array() && shape.size() > 0 && shape.size() <= INT32_MAX;
+  // cuBLASLt counts elements in 64 bits, but each side in 32.
+  const bool is_product = LibraryRoutineOf(x) == LibraryRoutine::kCublasMatmul;
+  const auto has_usable_size = [&](const Shape& shape) {
+    if (!shape.is_array() || shape.size() == 0) return false;
+    return shape.size() <= INT32_MAX || (is_product && std::ranges::max(shape.dims) <= INT32_MAX);
   };
   if (!has_usable_size(MainResult(x)) ||
       !std::ranges::all_of(x.operands, has_usable_size, &Instruction::shape))

@@ -6,6 +6,10 @@
 
 namespace hlorun {
 
+// Our own call for cuFFT's inverse transform, which is not scaled, along all dimensions of a
+// complex array but the first. A real result has the parts of each element side by side.
+inline constexpr std::string_view kInverseFftTarget = "__hlorun$inverse_fft";
+
 bool IsLibraryCall(const Instruction& x);
 
 // Whether cuDNN convolves arrays of this type.

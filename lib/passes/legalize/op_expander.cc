@@ -73,19 +73,32 @@ bool IsWorthFolding(const Instruction& fft, const Target& target) {
          expanders::RowsOfFoldedLine(lengths[0]) > 1;
 }
 
-// Towards what the target has: a kernel for one dimension, or cuFFT's forward transforms.
-Instruction* ExpandFft(Builder& b, const Instruction& x, const Target& target) {
+// Towards what the target has: a kernel for one dimension, or cuFFT's transforms.
+Instruction* ExpandFft(Builder& b, const Instruction& x, const PassContext& context) {
+  const Target& target = context.target;
   if (target.has_fft_kernel && IsWorthFolding(x, target)) return expanders::FftAsMatrix(b, x);
   if (target.has_fft_kernel && IsKernelFft(x)) return nullptr;
   const FftAttrs& fft = x.attrs<FftAttrs>();
-  if (!target.has_fft_kernel && fft.kind != FftKind::kFft) return expanders::FftByRealLines(b, x);
+  if (!target.has_fft_kernel && fft.kind != FftKind::kFft)
+    return expanders::FftByLibraryForms(b, x, context.calls);
   return target.has_fft_kernel && fft.lengths.size() > 1 ? expanders::FftByDimensions(b, x)
                                                          : ExpandComputation(b, x, target);
 }
 
+// cuSOLVER has no orgqr for a batch, and a step for each reflector is fewer launches than its
+// calls.
+bool MakesManySmallQs(const Instruction& call) {
+  constexpr int64_t kMostRows = 128;
+  if (LibraryRoutineOf(call) != LibraryRoutine::kSolver || !ConfigOf<SolverCall>(call).Has(kGivesQ))
+    return false;
+  const Dims& dims = call.operand(0)->dims();
+  return dims[0] > dims[1] && dims[2] <= kMostRows;
+}
+
 Instruction* Expand(Builder& b, Instruction& x, const PassContext& context) {
   const Target& target = context.target;
-  if (target.has_libraries && IsLibraryCall(x)) return nullptr;
+  if (target.has_libraries && IsLibraryCall(x))
+    return MakesManySmallQs(x) ? expanders::HouseholderProduct(b, x) : nullptr;
   switch (x.op) {
     // One device does one thing at a time, so an asynchronous op is done when it starts.
     case Op::kAsyncStart: {
@@ -104,7 +117,7 @@ Instruction* Expand(Builder& b, Instruction& x, const PassContext& context) {
       return FormOfKernel(*x.called[0], target).kind != KernelKind::kNone
                  ? nullptr
                  : b.Inline(*x.called[0], x.operands);
-    case Op::kFft: return ExpandFft(b, x, target);
+    case Op::kFft: return ExpandFft(b, x, context);
     case Op::kCholesky:
     case Op::kTriangularSolve:
       if (Instruction* call = AsSolverCall(b, x, context.calls, target.smallest_solver_order))

@@ -10,6 +10,7 @@ namespace hlorun {
 struct EngineChoice {
   bool allows_tf32 = false;
   size_t rank = 0;
+  std::string_view schedule;  // see Operation::schedule
 };
 
 // The machine code of a plan, which names no device.

@@ -1,8 +1,10 @@
 // A block takes some queries past all the keys, once for each sweep: a softmax has one for the
 // maximum, one for the total and one for the weights. So every op rounds as the module says, which
 // a running maximum would not allow. The scores are computed anew in each sweep, unless shared
-// memory can keep them.
-#include "codegen/gpu/schedules/attention_formula.h"
+// memory can keep them. In tiles that a mask hides from the whole block they are not computed at
+// all, and the terms are the same for every key. The values still count there, since 0 times a NaN
+// is one.
+#include "codegen/gpu/schedules/attention_mask.h"
 #include "codegen/gpu/schedules/fragments.h"
 #include "codegen/gpu/schedules/thread_group.h"
 #include "codegen/kernel/contraction.h"
@@ -72,6 +74,7 @@ class Emitter {
     for (int64_t i = 0; i < (queries_ > 8 ? 2 : 1); ++i)
       rows_.push_back(Placed(batch_, formula.queries, Min(QueryOf(i), queries_ - 1)));
     if (tiling.keeps_scores) kept_ = kernel.Scratch(Rep::kF32, KeptRows() * tiles_ * tiling.keys());
+    SplitKeysByMask();
   }
 
   void Run() {
@@ -95,6 +98,37 @@ class Emitter {
   Expr own_keys() const { return key_warp_ * tiling_.keys_of_warp; }
   int64_t KeptRows() const { return std::min(queries_, kFragmentSide); }
 
+  // Tiles from the end of the stretch before, or from the first.
+  struct Stretch {
+    Expr end;
+    std::optional<Substitution> hide;
+  };
+
+  // The first tile after all that some query of the block sees, or else the first of those.
+  Expr TileAt(const MaskEdge& edge, bool is_after) {
+    const Expr key = kernel_.Fold(
+        std::min(queries_, tiling_.queries()),
+        {pool_.Index(is_after ? -1 : CountOf(formula_.keys))},
+        [&](Expr row, const Exprs& farthest) {
+          const Expr own = Placed(batch_, formula_.queries,
+                                  Min(first_query_ + row, queries_ - 1))(edge.last_visible);
+          return Exprs{is_after ? Max(farthest[0], own) : Min(farthest[0], own)};
+        })[0];
+    return Clamp(FloorDiv(key, tiling_.keys()) + (is_after ? 1 : 0), 0, tiles_);
+  }
+
+  void SplitKeysByMask() {
+    constexpr int64_t kFewestTiles = 3;
+    const bool may_split = !kept_ && tiles_ >= kFewestTiles;
+    Expr first_visible = pool_.Index(0);
+    if (const auto before = may_split ? MaskEdgeOf(formula_, -1) : std::nullopt)
+      stretches_.push_back({first_visible = TileAt(*before, false), before->hide});
+    const auto after = may_split ? MaskEdgeOf(formula_, 1) : std::nullopt;
+    if (after) stretches_.push_back({Max(TileAt(*after, true), first_visible)});
+    stretches_.push_back({pool_.Index(tiles_), after ? std::optional(after->hide) : std::nullopt});
+    if (stretches_.size() > 1) kernel_.NameSchedule("hidden-tiles");
+  }
+
   // Returns this thread's part of each total for each of its rows, and then its sums of values.
   Exprs Stream(const AttentionFormula::Sweep& sweep, bool computes_scores) {
     const Slab::Side keys{formula_.keys, pool_.Index(0), tiling_.keys(), true};
@@ -115,35 +149,52 @@ class Emitter {
           Join(std::move(initial), Sums::Zeros(pool_, PaddedCountOf(formula_.width)).registers);
     }
 
-    return Slab::Stream(block_, slabs, tiles_, initial, [&](Expr tile, Exprs state) {
-      const Expr key =
-          tile * tiling_.keys() + own_keys() + Sums::Columns(block_, tiling_.keys_of_warp);
-      const Expr is_key = key < CountOf(formula_.keys);
-      std::vector<Substitution> points;
-      for (const Expr scores : computes_scores ? Scores(slabs.front(), tile) : KeptScores(tile))
-        points.push_back(
-            Placed(rows_[points.size()], formula_.keys, key).With(formula_.score, scores));
-      Expr* next = state.data();
-      for (const Reduction& reduction : sweep.reductions) {
-        for (Substitution& at : points) {
-          const Expr terms =
-              Spread(Select(is_key, at(reduction.terms[0]), reduction.identity[0]), key->lanes);
-          *next = reduction.Combine({*next}, reduction.AcrossLanes({terms}))[0];
-          ++next;
-        }
+    Expr begin = pool_.Index(0);
+    for (const Stretch& stretch : stretches_) {
+      const auto needed = std::span(slabs).subspan(stretch.hide ? 1 : 0);
+      initial = Slab::Stream(block_, needed, std::exchange(begin, stretch.end), stretch.end,
+                             initial, [&](Expr tile, const Exprs& state) {
+                               const Exprs scores = stretch.hide      ? Exprs()
+                                                    : computes_scores ? Scores(slabs.front(), tile)
+                                                                      : KeptScores(tile);
+                               return Accumulate(sweep, slabs, tile, scores,
+                                                 stretch.hide.value_or(Substitution()), state);
+                             });
+    }
+    return initial;
+  }
+
+  // The state after one more tile. A hidden one has no scores.
+  Exprs Accumulate(const AttentionFormula::Sweep& sweep, std::span<const Slab> slabs, Expr tile,
+                   const Exprs& scores, Substitution hide, Exprs state) {
+    const Expr key =
+        tile * tiling_.keys() + own_keys() + Sums::Columns(block_, tiling_.keys_of_warp);
+    const Expr is_key = key < CountOf(formula_.keys);
+    std::vector<Substitution> points;
+    for (size_t i = 0; i < rows_.size(); ++i) {
+      const Substitution at = Placed(rows_[i], formula_.keys, key);
+      points.push_back(scores.empty() ? at : at.With(formula_.score, scores[i]));
+    }
+    Expr* next = state.data();
+    for (const Reduction& reduction : sweep.reductions) {
+      for (Substitution& at : points) {
+        const Expr terms =
+            Spread(Select(is_key, at(hide(reduction.terms[0])), reduction.identity[0]), key->lanes);
+        *next = reduction.Combine({*next}, reduction.AcrossLanes({terms}))[0];
+        ++next;
       }
-      if (!sweep.sums_values) return state;
-      std::array<Expr, 2> weights = {Expr(), Like(formula_.weight.bits, 0)};
-      for (size_t i = 0; i < points.size(); ++i)
-        weights[i] = Select(is_key, points[i](formula_.weight.bits), 0);
-      Sums sums{Exprs(next, state.end())};
-      for (int64_t step = 0; step < tiling_.keys_of_warp; step += kFragmentSide) {
-        slabs.back().Multiply(std::array{LeftFragment(weights, step / 4)}, tile, pool_.Index(0),
-                              own_keys() + step, {&sums, 1});
-      }
-      std::ranges::copy(sums.registers, next);
-      return state;
-    });
+    }
+    if (!sweep.sums_values) return state;
+    std::array<Expr, 2> weights = {Expr(), Like(formula_.weight.bits, 0)};
+    for (size_t i = 0; i < points.size(); ++i)
+      weights[i] = Select(is_key, points[i](hide(formula_.weight.bits)), 0);
+    Sums sums{Exprs(next, state.end())};
+    for (int64_t step = 0; step < tiling_.keys_of_warp; step += kFragmentSide) {
+      slabs.back().Multiply(std::array{LeftFragment(weights, step / 4)}, tile, pool_.Index(0),
+                            own_keys() + step, {&sums, 1});
+    }
+    std::ranges::copy(sums.registers, next);
+    return state;
   }
 
   // A vector for each of this thread's rows. The queries do not depend on the tile, so they are
@@ -249,6 +300,7 @@ class Emitter {
   Expr key_warp_;
   std::vector<Substitution> rows_;  // this thread's queries, with their totals so far
   Expr kept_;
+  std::vector<Stretch> stretches_;
 };
 
 }  // namespace
@@ -261,6 +313,7 @@ void AddAttention(Routine& routine, const Computation& fused, const Target& targ
   for (Tiling tiling(formula);; tiling.SaveSharedMemory()) {
     AddKernel(routine, tiling.keeps_scores ? "attention-kept-scores" : "attention", work,
               [&](KernelBuilder& kernel) { Emitter(kernel, formula, tiling).Run(); });
+    routine.kernels.back().needs_all_registers = true;
     if (routine.kernels.back().scratch_bytes <= target.most_shared_bytes) return;
     routine.kernels.pop_back();
   }

@@ -125,19 +125,20 @@ std::vector<std::pair<Expr, Write>> Slab::StartFetching(Expr tile, Expr is_wante
 
 // One barrier a tile is enough: whoever has passed it has finished with the tile before, whose room
 // the next one takes.
-Exprs Slab::Stream(const ThreadBlock& block, std::span<const Slab> slabs, int64_t tiles,
+Exprs Slab::Stream(const ThreadBlock& block, std::span<const Slab> slabs, Expr begin, Expr end,
                    const Exprs& initial, KernelBuilder::Step step) {
   KernelBuilder& kernel = block.kernel;
   const auto fetch = [&](Expr tile, KernelBuilder::Body meanwhile) {
     std::vector<std::pair<Expr, Write>> stores;
     for (const Slab& slab : slabs)
-      stores = Join(std::move(stores), slab.StartFetching(Min(tile, tiles - 1), tile < tiles));
+      stores =
+          Join(std::move(stores), slab.StartFetching(Min(tile, end->range.max - 1), tile < end));
     meanwhile();
     for (const auto& store : stores)
       kernel.If(store.first, [&] { kernel.Store({store.second}, store.second.index->lanes); });
   };
-  fetch(kernel.pool().Index(0), [] {});
-  return kernel.Fold(tiles, initial, [&](Expr tile, const Exprs& state) {
+  fetch(begin, [] {});
+  return kernel.Fold(begin, end, initial, [&](Expr tile, const Exprs& state) {
     if (!slabs.empty()) {
       kernel.Issue(kAwaitCopies);
       kernel.Barrier();

@@ -60,8 +60,9 @@ class Slab {
 
   Slab(const ThreadBlock& block, Type type, Expr bits, const Side& across, const Side& depth);
 
-  // Runs `step` on each tile in turn, once it is there in all of `slabs`.
-  static Exprs Stream(const ThreadBlock& block, std::span<const Slab> slabs, int64_t tiles,
+  // Runs `step` on each tile of [begin, end) in turn, once it is there in all of `slabs`. Another
+  // stream may go on from `end` at once.
+  static Exprs Stream(const ThreadBlock& block, std::span<const Slab> slabs, Expr begin, Expr end,
                       const Exprs& initial, KernelBuilder::Step step);
 
   // These two take 16 steps of the sum, from a place within the tile.

@@ -76,6 +76,13 @@ class SortedScatter {
                   Nowhere());
   }
 
+  // Where no run is long, the upper levels have no keys. Their threads learn that from loads that
+  // are all in flight at once, and stop.
+  Expr HasAnyKey(const Level& level, Expr chunk) const {
+    const Expr entries = chunk * kChunk + pool_.Lane(kChunk);
+    return AnyLane((entries < level.count) & (Load(level.keys, entries) < Nowhere()));
+  }
+
   // On values as memory holds them.
   Exprs Combine(const Exprs& a, const Exprs& b) const {
     Elements arguments;
@@ -125,7 +132,7 @@ class SortedScatter {
     };
 
     // The state is the entry, whether it is within reach, and the total of its run so far.
-    Exprs initial = {first, pool_.Bool(true)};
+    Exprs initial = {first, level.totals ? HasAnyKey(level, chunk) : pool_.Bool(true)};
     for (const Expr update : formula_.updates)
       initial.push_back(Spread(Like(update, 0), vectors.lanes));
     kernel.While(
@@ -143,9 +150,13 @@ class SortedScatter {
           const Expr is_own = ~is_inherited & (key < Nowhere()),
                      starts = Equal(entry, first) | ~Equal(key, key_at(entry - 1));
           Exprs before(state.begin() + 2, state.end());
-          const Expr now = kernel.Now();
-          for (size_t i = 0; i < writes.size(); ++i)
-            before[i] = Select(starts, Load(writes[i].array, writes[i].index, now), before[i]);
+          before = kernel.Where(starts & is_own, before, [&] {
+            const Expr now = kernel.Now();
+            Exprs stored;
+            for (const Write& write : writes)
+              stored.push_back(Spread(Load(write.array, write.index, now), vectors.lanes));
+            return stored;
+          });
           Exprs total = Selected(starts & is_inherited, update, Combine(before, update));
           for (size_t i = 0; i < writes.size(); ++i)
             writes[i].value = total[i] = kernel.Compute(total[i]);

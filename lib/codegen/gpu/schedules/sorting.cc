@@ -10,7 +10,7 @@ namespace hlorun::codegen::gpu {
 namespace {
 
 Expr OriginAt(const SortedKeys& sorted, Expr place) {
-  return Convert(Load(sorted.origins, place), Rep::kIndex);
+  return Convert(Load(sorted.values, place), Rep::kIndex);
 }
 
 // Calls `emit` for each of the first `count` ranks of each line.
@@ -105,6 +105,21 @@ void AddTopKByRounds(Routine& routine, const Computation& fused) {
       std::move(kernel).Finish(static_cast<double>(lines.count() * length * attrs.k)));
 }
 
+// A lone array of 32-bit elements goes along with its keys, straight to the result, and needs no
+// gather. The keys alone would not do: they may be equal for -0 and +0, and for all NaNs.
+std::optional<Cargo> CargoOf(Pool& pool, const Computation& fused, SortedLines& lines) {
+  const Instruction &sort = *fused.root, &x = *sort.operand(0);
+  if (sort.operand_count() > 1 || ByteWidth(x.type()) != 4 ||
+      sort.attrs<SortAttrs>().dimensions[0] != x.rank() - 1)
+    return std::nullopt;
+  const int64_t parameters = std::ssize(fused.parameters());
+  const auto in_slot = [&](int64_t slot) { return pool.Array(Rep::kU32, slot, x.shape.size()); };
+  return Cargo{[&](Expr line, Expr position) {
+                 return Bitcast(lines.Input(line, position)[0].value, Rep::kU32);
+               },
+               x.Is(Op::kParameter) && parameters == 1 ? in_slot(0) : Expr(), in_slot(parameters)};
+}
+
 }  // namespace
 
 bool AddParallelSort(Routine& routine, const Computation& fused, Sorter sorter) {
@@ -112,9 +127,13 @@ bool AddParallelSort(Routine& routine, const Computation& fused, Sorter sorter) 
   const int64_t length = lines.length();
   const Expr sample = lines.Key(routine.pool->Index(0), routine.pool->Index(0));
   if (!sample || length > INT32_MAX) return false;
-  const SortedKeys sorted =
-      AddStableSort(routine, sorter, {lines.count(), length, BitWidth(sample->rep)},
-                    [&](Expr line, Expr position) { return lines.Key(line, position); });
+  const SortSize size = {lines.count(), length, BitWidth(sample->rep)};
+  const std::optional<Cargo> cargo =
+      IsForCub(sorter, size) ? CargoOf(*routine.pool, fused, lines) : std::nullopt;
+  const SortedKeys sorted = AddStableSort(
+      routine, sorter, size, [&](Expr line, Expr position) { return lines.Key(line, position); },
+      cargo);
+  if (cargo) return true;
   AddPermutation(routine, lines.count(), length, [&](KernelBuilder& kernel, Expr line, Expr rank) {
     lines.StoreOutput(kernel, line, rank,
                       lines.Input(line, OriginAt(sorted, line * length + rank)));

@@ -28,17 +28,25 @@ Expr CountBefore(KernelBuilder& kernel, Expr keys, Expr first, Expr length, int6
 
 }  // namespace
 
-SortedKeys AddStableSort(Routine& routine, Sorter sorter, const SortSize& sort_size,
-                         absl::FunctionRef<Expr(Expr line, Expr position)> key) {
+bool IsForCub(Sorter sorter, const SortSize& size) {
   // Two passes of ours are less work than the padding of CUB's smallest block.
   constexpr int64_t kShortestForCub = kRunsMerged * kRunsMerged + 1;
+  return sorter == Sorter::kCub && size.length >= kShortestForCub &&
+         size.lines * size.length <= INT32_MAX;
+}
+
+SortedKeys AddStableSort(Routine& routine, Sorter sorter, const SortSize& sort_size,
+                         absl::FunctionRef<Expr(Expr line, Expr position)> key,
+                         const std::optional<Cargo>& cargo) {
   const auto [lines, length, key_bits] = sort_size;
   const int64_t size = lines * length;
   const Rep rep = key_bits > 32 ? Rep::kU64 : Rep::kU32;
-  const auto workspaces = [&] {
-    return SortedKeys{routine.AddWorkspace(rep, size), routine.AddWorkspace(Rep::kU32, size)};
+  const auto workspaces = [&](Expr values) {
+    return SortedKeys{routine.AddWorkspace(rep, size),
+                      values ? values : routine.AddWorkspace(Rep::kU32, size)};
   };
-  SortedKeys from = workspaces(), to = workspaces();
+  SortedKeys from = workspaces(cargo ? cargo->from : Expr()),
+             to = workspaces(cargo ? cargo->to : Expr());
   const auto add_kernel = [&](std::string_view schedule, const auto& body) {
     AddKernel(routine, schedule, 50.0 * static_cast<double>(size), [&](KernelBuilder& kernel) {
       const Expr task = kernel.Tasks(size);
@@ -47,11 +55,13 @@ SortedKeys AddStableSort(Routine& routine, Sorter sorter, const SortSize& sort_s
   };
   add_kernel("sort-keys", [&](KernelBuilder& kernel, Expr task, Expr line, Expr position) {
     kernel.Store(from.keys, task, Convert(key(line, position), rep));
-    kernel.Store(from.origins, task, Convert(position, Rep::kU32));
+    if (cargo && cargo->from) return;
+    kernel.Store(from.values, task,
+                 cargo ? cargo->value(line, position) : Convert(position, Rep::kU32));
   });
-  if (sorter == Sorter::kCub && length >= kShortestForCub && size <= INT32_MAX) {
+  if (IsForCub(sorter, sort_size)) {
     routine.kernels.push_back(
-        {.sort = {{{from.keys, from.origins, to.keys, to.origins}, lines, length, key_bits}},
+        {.sort = {{{from.keys, from.values, to.keys, to.values}, lines, length, key_bits}},
          .schedules = {"cub"}});
     return to;
   }
@@ -68,7 +78,7 @@ SortedKeys AddStableSort(Routine& routine, Sorter sorter, const SortSize& sort_s
                                                  run < own)};
           })[0];
       kernel.Store(to.keys, line * length + merged + rank, own_key);
-      kernel.Store(to.origins, line * length + merged + rank, Load(from.origins, task));
+      kernel.Store(to.values, line * length + merged + rank, Load(from.values, task));
     });
     std::swap(from, to);
   }

@@ -5,10 +5,16 @@
 
 namespace hlorun::codegen::gpu {
 
-// Two arrays of `lines` by `length`: the keys in order, and the position in its line that each came
-// from.
+// Two arrays of `lines` by `length`: the keys in order, and the u32 that went along with each.
 struct SortedKeys {
-  Expr keys, origins;
+  Expr keys, values;
+};
+
+// What goes along with the keys in place of their positions, as u32.
+struct Cargo {
+  std::function<Expr(Expr line, Expr position)> value;
+  Expr from;  // an array that holds those already, if there is one
+  Expr to;
 };
 
 struct SortSize {
@@ -16,8 +22,12 @@ struct SortSize {
   int key_bits;
 };
 
-// Keys are unsigned integers.
+bool IsForCub(Sorter sorter, const SortSize& size);
+
+// Keys are unsigned integers. Only CUB takes a cargo. Without one, each takes along its position in
+// its line.
 SortedKeys AddStableSort(Routine& routine, Sorter sorter, const SortSize& size,
-                         absl::FunctionRef<Expr(Expr line, Expr position)> key);
+                         absl::FunctionRef<Expr(Expr line, Expr position)> key,
+                         const std::optional<Cargo>& cargo = {});
 
 }  // namespace hlorun::codegen::gpu

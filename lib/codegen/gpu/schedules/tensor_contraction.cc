@@ -54,18 +54,20 @@ void EmitTiles(KernelBuilder& kernel, const Formula& formula, const Contraction&
   kernel.WithOwnScratch([&] {
     const std::array slabs = {Slab(block, type, batch(HalfBits(type, c.a)), rows, depth),
                               Slab(block, type, batch(HalfBits(type, c.b)), columns, depth)};
-    totals = Slab::Stream(block, slabs, steps, totals, [&](Expr tile, const Exprs& state) {
-      std::vector<Sums> sums = AsSums(state);
-      for (int64_t step = 0; step < tiling.depth; step += kFragmentSide) {
-        std::vector<Exprs> left;
-        for (int64_t row = 0; row < tiling.rows; row += kFragmentSide)
-          left.push_back(slabs[0].AsLeft(tile, pool.Index(row), pool.Index(step)));
-        slabs[1].Multiply(left, tile, own_column, pool.Index(step), sums);
-      }
-      Exprs next;
-      for (const Sums& part : sums) next = Join(std::move(next), part.registers);
-      return next;
-    });
+    totals =
+        Slab::Stream(block, slabs, kernel.pool().Index(0), kernel.pool().Index(steps), totals,
+                     [&](Expr tile, const Exprs& state) {
+                       std::vector<Sums> sums = AsSums(state);
+                       for (int64_t step = 0; step < tiling.depth; step += kFragmentSide) {
+                         std::vector<Exprs> left;
+                         for (int64_t row = 0; row < tiling.rows; row += kFragmentSide)
+                           left.push_back(slabs[0].AsLeft(tile, pool.Index(row), pool.Index(step)));
+                         slabs[1].Multiply(left, tile, own_column, pool.Index(step), sums);
+                       }
+                       Exprs next;
+                       for (const Sums& part : sums) next = Join(std::move(next), part.registers);
+                       return next;
+                     });
   });
 
   const SumTile tile(block, tiling.rows, tiling.columns());

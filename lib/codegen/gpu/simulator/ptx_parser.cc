@@ -194,6 +194,7 @@ class Parser {
       do function.block_size *= static_cast<int64_t>(Number());
       while (Accept(","));
     }
+    if (Accept(".minnctapersm")) Number();
     if (Accept(";")) return function;
     Expect("{");
     Block(function.body);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ir/builder.h"
+#include "ir/custom_call.h"
 
 namespace hlorun::expanders {
 
@@ -35,6 +36,8 @@ Value SelectAndGather(Builder& b, const Instruction& x);
 // linear_algebra.cc
 Value Cholesky(Builder& b, const Instruction& x);
 Value TriangularSolve(Builder& b, const Instruction& x);
+// Of a call to the solver orgqr.
+Value HouseholderProduct(Builder& b, const Instruction& x);
 Value ScaledDot(Builder& b, const Instruction& x);
 
 // ragged_dot.cc
@@ -44,8 +47,10 @@ Value RaggedDot(Builder& b, const Instruction& x);
 Value Fft(Builder& b, const Instruction& x);
 // By one-dimensional transforms of any kind, along the last dimension.
 Value FftByDimensions(Builder& b, const Instruction& x);
-// The same by forward ones alone.
-Value FftByRealLines(Builder& b, const Instruction& x);
+// By what cuFFT does in one call, and without touching its input: see kInverseFftTarget.
+Value FftByLibraryForms(Builder& b, const Instruction& x, const CallRegistry& calls);
+// Of a call to that target.
+Value InverseFftCall(Builder& b, const Instruction& x);
 // Of one dimension, by many short transforms: each line is folded into a matrix that is near
 // square.
 Value FftAsMatrix(Builder& b, const Instruction& x);

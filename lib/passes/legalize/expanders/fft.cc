@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "passes/legalize/expanders/expanders.h"
+#include "passes/legalize/library_calls.h"
 
 namespace hlorun::expanders {
 namespace {
@@ -173,9 +174,9 @@ Value MirrorSpectrum(Builder& b, Value half, int64_t n) {
   return b.Concatenate({half, b.Conjugate(mirrored)}, last);
 }
 
-// The unscaled inverse of a real signal's half spectrum, as a complex signal of half the length:
-// its real parts are the even samples, and its imaginary parts the odd ones.
-Value InvertAsPairs(Builder& b, Value spectrum) {
+// From a real signal's half spectrum, the spectrum of a complex signal of half the length, whose
+// real parts are the even samples, and whose imaginary parts the odd ones.
+Value SpectrumOfPairs(Builder& b, Value spectrum) {
   const int64_t last = spectrum->rank() - 1, half = spectrum->dims()[last] - 1;
   Value low = b.Slice(spectrum, last, 0, half),
         high = b.Reverse(b.Slice(spectrum, last, 1, half + 1), {last});
@@ -190,7 +191,30 @@ Value InvertAsPairs(Builder& b, Value spectrum) {
   };
   Value turns = b.Binary(Op::kComplex, b.Unary(Op::kNegate, root(Op::kSine)), root(Op::kCosine));
   Value odd = b.Multiply(b.Subtract(low, high), b.Broadcast(turns, low->dims(), {last}));
-  return TransformLines(b, b.Add(b.Add(low, high), odd), last, 1);
+  return b.Add(b.Add(low, high), odd);
+}
+
+Value Divided(Builder& b, Value z, int64_t count) {
+  const auto part = [&](Op op) {
+    Value x = b.Unary(op, z);
+    return b.Divide(x, b.Like(x, static_cast<double>(count)));
+  };
+  return b.Binary(Op::kComplex, part(Op::kReal), part(Op::kImag));
+}
+
+// Unscaled, along the last `rank` dimensions. With a real `type`, the result's parts alternate.
+Value CallInverse(Builder& b, const CallRegistry& calls, Value z, int64_t rank, Type type) {
+  const Dims lengths(z->dims().end() - rank, z->dims().end());
+  Value lines = b.Reshape(z, Join(Dims{z->shape.size() / Product(lengths)}, lengths));
+  const auto of_type = [&](Dims dims) {
+    if (!IsComplex(type)) dims.back() *= 2;
+    return dims;
+  };
+  Value call = b.Make(Op::kCustomCall, {lines},
+                      CustomCallAttrs{.target = std::string(kInverseFftTarget),
+                                      .definition = calls.Find(kInverseFftTarget)},
+                      Shape(type, of_type(lines->dims())));
+  return b.Reshape(call, of_type(z->dims()));
 }
 
 Value Transform(Builder& b, const Instruction& x, Value (*along)(Builder&, Value, int64_t, int)) {
@@ -204,12 +228,8 @@ Value Transform(Builder& b, const Instruction& x, Value (*along)(Builder&, Value
     z = along(b, z, d, sign);
   }
   if (sign < 0) return b.Slice(z, last, 0, x.dims()[last]);
-  const auto scaled = [&, count = static_cast<double>(Product(lengths))](Op part) {
-    Value sums = b.Unary(part, z);
-    return b.Divide(sums, b.Like(sums, count));
-  };
-  return kind == FftKind::kIrfft ? scaled(Op::kReal)
-                                 : b.Binary(Op::kComplex, scaled(Op::kReal), scaled(Op::kImag));
+  z = Divided(b, z, Product(lengths));
+  return kind == FftKind::kIrfft ? b.Unary(Op::kReal, z) : z;
 }
 
 }  // namespace
@@ -235,21 +255,30 @@ Value FftByDimensions(Builder& b, const Instruction& x) {
   return is_forward ? z : FftAlong(b, z, last, kind, lengths.back());
 }
 
-Value FftByRealLines(Builder& b, const Instruction& x) {
+// An inverse is scaled beforehand, where that can fuse with whatever made the spectrum.
+Value FftByLibraryForms(Builder& b, const Instruction& x, const CallRegistry& calls) {
   const auto& [kind, lengths] = x.attrs<FftAttrs>();
   const bool is_forward = kind == FftKind::kRfft && lengths.size() > 1;
-  if (x.shape.size() == 0 || (!is_forward && (kind != FftKind::kIrfft || lengths.back() % 2 != 0)))
+  const bool is_paired = kind == FftKind::kIrfft && lengths.back() % 2 == 0;
+  if (x.shape.size() == 0 || (!is_forward && !is_paired && kind != FftKind::kIfft))
     return Transform(b, x, TransformLines);
   Value z = x.operand(0);
+  if (kind == FftKind::kIfft)
+    return CallInverse(b, calls, Divided(b, z, Product(lengths)), std::ssize(lengths), x.type());
   if (is_forward) z = b.Make(Op::kFft, {z}, FftAttrs{kind, {lengths.back()}});
   for (const int64_t d : Sequence(std::ssize(lengths) - 1, x.rank() - std::ssize(lengths)))
     z = TransformLines(b, z, d, is_forward ? -1 : 1);
   if (is_forward) return z;
-  Value pairs = InvertAsPairs(b, z);
-  pairs = b.Reshape(pairs, Join(pairs->dims(), Dims{1}));
-  Value sums = b.Reshape(
-      b.Concatenate({b.Unary(Op::kReal, pairs), b.Unary(Op::kImag, pairs)}, x.rank()), x.dims());
-  return b.Divide(sums, b.Like(sums, static_cast<double>(Product(lengths))));
+  return CallInverse(b, calls, Divided(b, SpectrumOfPairs(b, z), Product(lengths)), 1, x.type());
+}
+
+Value InverseFftCall(Builder& b, const Instruction& x) {
+  Value z = x.operand(0);
+  for (const int64_t d : Sequence(z->rank() - 1, 1)) z = TransformAlong(b, z, d, 1);
+  if (IsComplex(x.type())) return z;
+  z = b.Reshape(z, Join(z->dims(), Dims{1}));
+  return b.Reshape(b.Concatenate({b.Unary(Op::kReal, z), b.Unary(Op::kImag, z)}, x.rank()),
+                   x.dims());
 }
 
 }  // namespace hlorun::expanders

@@ -86,6 +86,29 @@ Value TriangularSolve(Builder& outer, const Instruction& x) {
   return FromBatch(outer, outer.Reverse(final[2], flipped_rows), !attrs.left_side, x.shape);
 }
 
+// The reflectors are applied to the identity, from the last to the first. Arrays are [batch,
+// column, row].
+Value HouseholderProduct(Builder& outer, const Instruction& x) {
+  Value reflectors = x.operand(0), taus = x.operand(1);
+  const int64_t count = taus->dims()[1];
+  Value identity = outer.Convert(outer.Compare(Direction::kEq, IndexAlong(outer, reflectors, 1),
+                                               IndexAlong(outer, reflectors, 2)),
+                                 reflectors->type());
+  const Operands final = outer.CountedLoop(
+      count, {reflectors, taus, identity}, [&](Builder& b, Value done, const Operands& state) {
+        Value j = b.Subtract(b.Like(done, static_cast<double>(count - 1)), done), q = state[2];
+        Value stored = b.DynamicSlice(state[0], 1, j, 1), row = IndexAlong(b, stored, 2);
+        Value v = b.Select(b.Compare(Direction::kGt, row, j), stored,
+                           b.Convert(b.Compare(Direction::kEq, row, j), q->type()));
+        v = b.Broadcast(b.Reshape(v, Pick(q->dims(), {0, 2})), q->dims(), {0, 2});
+        Value along = b.Sum(b.Multiply(b.Conjugate(v), q), {2});
+        along = b.Multiply(along, PerMatrix(b, b.DynamicSlice(state[1], 1, j, 1), along));
+        return Operands{state[0], state[1],
+                        b.Subtract(q, b.Multiply(v, b.Broadcast(along, q->dims(), {0, 1})))};
+      });
+  return outer.Tuple({final[2]});
+}
+
 Value ScaledDot(Builder& b, const Instruction& x) {
   const auto scaled = [&](Value array, Value scales) {
     array = b.Convert(array, x.type() == Type::kF64 ? Type::kF64 : Type::kF32);

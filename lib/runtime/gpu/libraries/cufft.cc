@@ -17,7 +17,11 @@ class Transform : public Operation {
   ~Transform() override { api_.cufftDestroy(plan_); }
 
   bool Plan(const Instruction& fft) {
-    const Dims& lengths = fft.attrs<FftAttrs>().lengths;
+    // A custom call is the inverse.
+    const Dims& dims = fft.operand(0)->dims();
+    const Dims lengths =
+        fft.Is(Op::kFft) ? fft.attrs<FftAttrs>().lengths : Dims(dims.begin() + 1, dims.end());
+    direction_ = fft.Is(Op::kFft) ? CUFFT_FORWARD : CUFFT_INVERSE;
     std::vector<int> sizes(lengths.begin(), lengths.end());
     // With no layouts given the lines are packed, and the distances are not read.
     const auto each = static_cast<int>(Product(lengths));
@@ -38,7 +42,7 @@ class Transform : public Operation {
     const auto run = [&]<typename From, typename To, typename... Direction>(
                          cufftResult (*execute)(cufftHandle, From*, To*, Direction...)) {
       return execute(plan_, static_cast<From*>(AsPointer(operands[0])),
-                     static_cast<To*>(AsPointer(results[0])), Direction{CUFFT_FORWARD}...);
+                     static_cast<To*>(AsPointer(results[0])), Direction{direction_}...);
     };
     Require(type_ == CUFFT_R2C   ? run(api_.cufftExecR2C)
             : type_ == CUFFT_D2Z ? run(api_.cufftExecD2Z)
@@ -51,6 +55,7 @@ class Transform : public Operation {
   CufftApi api_;
   cufftHandle plan_;
   cufftType type_;
+  int direction_ = CUFFT_FORWARD;
   size_t workspace_bytes_ = 0;
 };
 

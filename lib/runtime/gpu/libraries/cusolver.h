@@ -21,7 +21,8 @@ struct Cusolver : Library {
   std::shared_ptr<cusolverDnContext> solver;
   std::shared_ptr<cublasContext> blas;
   std::shared_ptr<cusolverDnParams> parameters;
-  std::shared_ptr<gesvdjInfo> jacobi;
+  std::shared_ptr<gesvdjInfo> svd_options;
+  std::shared_ptr<syevjInfo> eigen_options;
 };
 
 }  // namespace hlorun

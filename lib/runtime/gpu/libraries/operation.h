@@ -23,6 +23,8 @@ class Operation {
 
   virtual int64_t workspace_bytes() const = 0;
   virtual bool can_be_recorded() const { return true; }  // in a graph
+  // A name for test cases to expect beside the library's, if it has several ways to work.
+  virtual std::string_view schedule() const { return ""; }
   // The buffers are the leaves of the instruction's operands and result. `purpose` is for a
   // message.
   virtual void Enqueue(std::span<const CUdeviceptr> operands, std::span<const CUdeviceptr> results,

@@ -1,4 +1,4 @@
-// What cuDNN's fused attention computes, a query at a time and in f64.
+// What cuDNN's fused attention computes.
 #pragma once
 
 #include "calls/calls.h"
@@ -20,6 +20,8 @@ inline Dims HeadsFirst(const AttentionCall& call) {
   return call.has_heads_first ? Sequence(4) : Dims{0, 2, 1, 3};
 }
 
+// A query at a time, and in f64.
 Literal EvaluateAttention(const Instruction& x, Values operands, AttentionForm form);
+Value ExpandAttention(Builder& b, const Instruction& x, AttentionForm form);
 
 }  // namespace hlorun::calls
