@@ -7,6 +7,7 @@
 
 #include <map>
 
+#include "fuzz/campaign.h"
 #include "fuzz/trial.h"
 #include "harness/job_result.h"
 #include "passes/pipeline.h"
@@ -85,11 +86,32 @@ int main(int argc, char** argv) try {
                "Count the seeds that reached each schedule, and that each pass changed");
   app.add_flag("--verdicts", options.tries_verdicts,
                "Use real values, and fail where --tolerance=measured raises a false alarm");
-  app.add_option("--save", options.folder, "Write the modules, inputs and results here instead")
+  app.add_option("--save", options.folder,
+                 "Write the modules, inputs and results here instead; with --backend, the findings")
       ->check(CLI::ExistingDirectory);
+  hlorun::fuzz::Campaign campaign;
+  std::string backend;
+  CLI::Option* other =
+      app.add_option(
+             "--backend", backend,
+             "Fuzz just this one, such as pjrt:LIBRARY.so, and reduce and group what is found")
+          ->excludes("--devices", "--large", "--coverage", "--verdicts");
+  app.add_option("--pjrt-option", campaign.plugin_options, "KEY=VALUE, for the plug-in's client")
+      ->needs(other);
+  app.add_option("--seconds", campaign.seconds, "Try seeds for this long")->needs(other);
   CLI11_PARSE(app, argc, argv);
 
   const hlorun::ThreadAllowance allowance(options.threads);
+
+  if (other->count() > 0) {
+    const std::optional<hlorun::Backend> named = hlorun::Backend::Named(backend);
+    if (!named) throw std::runtime_error(fmt::format("error: no backend is named '{}'\n", backend));
+    campaign.backend = *named;
+    campaign.first = options.first;
+    campaign.count = campaign.seconds > 0 && app.count("--count") == 0 ? UINT32_MAX : options.count;
+    campaign.folder = options.folder;
+    return hlorun::fuzz::RunCampaign(campaign) ? 0 : 1;
+  }
 
   constexpr uint64_t kSeedsPerChild = 50;
   const uint64_t end = options.first + options.count;

@@ -3,19 +3,20 @@
 namespace hlorun {
 namespace {
 
-// A command line is one of the first six, and may be one of the suite's two as well.
-enum Command : uint8_t {
+// A command line is one of the first seven, and may be one of the suite's two as well.
+enum Command : uint16_t {
   kRun = 1 << 0,
   kEmit = 1 << 1,
   kReduce = 1 << 2,
   kBisect = 1 << 3,
   kAnswer = 1 << 4,
   kSelfTest = 1 << 5,
-  kCheck = 1 << 6,
-  kUpdate = 1 << 7,
+  kIsolate = 1 << 6,
+  kCheck = 1 << 7,
+  kUpdate = 1 << 8,
 };
 constexpr int kSuites = kCheck | kUpdate;
-constexpr int kModules = kRun | kEmit | kReduce | kBisect | kSuites;
+constexpr int kModules = kRun | kEmit | kReduce | kBisect | kIsolate | kSuites;
 
 // What else a run must have been given, for the flag to act on.
 enum class Need : uint8_t { kNothing, kComparison, kReference, kSuite };
@@ -33,6 +34,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"--reduce", kReduce | kBisect},
     {"--interesting", kReduce},
     {"--bisect", kBisect},
+    {"--isolate", kIsolate},
     {"--check", kModules},
     {"--update-goldens", kModules},
     {"--split-input-file", kRun | kEmit | kSuites},
@@ -43,13 +45,13 @@ constexpr auto kRules = std::to_array<Rule>({
     {"--set", kModules | kAnswer},
 
     {"--expected", kRun | kBisect | kCheck},
-    {"--reference", kRun | kReduce | kSuites},
+    {"--reference", kRun | kReduce | kIsolate | kSuites},
     {"--reference-module", kRun | kSuites},
     {"--optimize-reference", kRun | kSuites, Need::kReference},
-    {"--abs-error", kRun | kReduce | kBisect | kSuites, Need::kComparison},
-    {"--rel-error", kRun | kReduce | kBisect | kSuites, Need::kComparison},
-    {"--exact", kRun | kReduce | kBisect | kSuites, Need::kComparison},
-    {"--tolerance", kRun | kReduce | kBisect | kSuites, Need::kComparison},
+    {"--abs-error", kRun | kReduce | kBisect | kIsolate | kSuites, Need::kComparison},
+    {"--rel-error", kRun | kReduce | kBisect | kIsolate | kSuites, Need::kComparison},
+    {"--exact", kRun | kReduce | kBisect | kIsolate | kSuites, Need::kComparison},
+    {"--tolerance", kRun | kReduce | kBisect | kIsolate | kSuites, Need::kComparison},
     {"--ignore-outputs", kRun | kBisect | kSuites, Need::kComparison},
     {"--explain", kRun | kCheck},
     {"--find-nan", kRun | kReduce | kCheck},
@@ -58,7 +60,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {"--print-literals", kRun | kCheck},
     {"--benchmark", kRun | kCheck},
     {"--profile", kRun | kCheck},
-    {"--output", kRun | kEmit},
+    {"--output", kRun | kEmit | kIsolate},
     {"--outfeed", kRun},
     {"--record", kRun},
     {"--trace", kRun},
@@ -75,6 +77,7 @@ constexpr auto kRules = std::to_array<Rule>({
 
 Command CommandOf(const Request& request) {
   if (request.emit) return kEmit;
+  if (request.isolates) return kIsolate;
   if (!request.bisected.empty()) return kBisect;
   return request.reduce.is_asked() ? kReduce : kRun;
 }
@@ -86,6 +89,7 @@ std::string_view NameOf(Command command) {
     case kBisect: return "--bisect, which compares XLA's stages with each other";
     case kAnswer: return "--version, --doctor or a list, which read no module";
     case kSelfTest: return "--self-test, which has modules of its own";
+    case kIsolate: return "--isolate, which compares each instruction with the reference";
     case kCheck: return "--check, which is for many cases";
     case kUpdate: return "--update-goldens";
     default: return "a run";
@@ -126,7 +130,8 @@ void RequireFlagsFit(const Flags& flags) {
 }
 
 void RequireFlagsFit(const Request& own, const Request& whole, bool may_compare_nothing) {
-  if (own.reduce.is_asked()) BadInput({}, "--reduce does not go with {}", NameOf(kCheck));
+  if (own.forks())
+    BadInput({}, "{} does not go with {}", own.isolates ? "--isolate" : "--reduce", NameOf(kCheck));
   RequireAllowed(own, CommandOf(whole));
   if (!may_compare_nothing) RequireComparison(own, whole);
 }

@@ -6,11 +6,13 @@
 #include <fmt/format.h>
 
 #include "commands/bisect.h"
+#include "commands/doctor.h"
 #include "commands/lists.h"
 #include "flag_rules.h"
 #include "harness/reports/op_support.h"
 #include "harness/triage/planted_fault.h"
 #include "ir/limits.h"
+#include "runtime/plugin_path.h"
 #include "support/nearest.h"
 #include "support/threads.h"
 #include "xla_flags.h"
@@ -30,6 +32,18 @@ CLI::Option* AddChoice(CLI::App& app, const std::string& flag, auto& target,
   return app.add_option_function<std::string>(flag, store, help)
       ->check(CLI::IsMember(words))
       ->type_name("");
+}
+
+void AddBackend(CLI::App& app, const std::string& flag, auto& target, const std::string& help) {
+  const auto store = [&target, flag](const std::string& name) {
+    const std::optional<Backend> backend = Backend::Named(name);
+    if (!backend)
+      throw CLI::ValidationError(flag, fmt::format("{} not in {{{}}}, nor pjrt:LIBRARY.so", name,
+                                                   fmt::join(Backend::kOwnNames, ",")));
+    target = *backend;
+  };
+  app.add_option_function<std::string>(flag, store, help + ". pjrt:LIBRARY.so is another compiler")
+      ->type_name(fmt::format(":{{{},pjrt:xla}}", fmt::join(Backend::kOwnNames, ",")));
 }
 
 // These take one value each time, so that a file may follow. They are not add_option on a vector,
@@ -55,7 +69,7 @@ std::vector<std::string> Names(const std::string& list) {
 
 void AddRunFlags(CLI::App& app, Request& request) {
   app.option_defaults()->group("Running");
-  AddChoice<Backend>(app, "--backend", request.backend, "Where to run; cpu by default");
+  AddBackend(app, "--backend", request.backend, "Where to run; cpu by default");
   AddLiterals(app, "--input", request.inputs.given.inputs,
               "The next parameters: literal text, .npy, .npz, or a proto");
   AddRepeated(app, "--set", "Give parameters by name or number; the rest are made up",
@@ -107,8 +121,8 @@ void AddComparisonFlags(CLI::App& app, Request& request) {
   app.option_defaults()->group("Comparing");
   AddLiterals(app, "--expected", request.inputs.given.expected,
               "Compare with this golden; `recorded` is the one in a snapshot");
-  AddChoice<Backend>(app, "--reference", request.compare.reference,
-                     "Compare with this backend, run without optimization");
+  AddBackend(app, "--reference", request.compare.reference,
+             "Compare with this backend, run without optimization");
   app.add_option("--reference-module", request.compare.reference_module,
                  "Compare with this other module, on the same inputs")
       ->type_name("FILE");
@@ -149,6 +163,8 @@ void AddTriageFlags(CLI::App& app, Request& request) {
   app.option_defaults()->group("Finding the cause");
   app.add_flag("--explain", request.compare.explains,
                "After a mismatch, say whether it is rounding, or which pass or kernel is wrong");
+  app.add_flag("--isolate", request.isolates,
+               "Compare each instruction by itself; --output names a folder for them as cases");
   app.add_option("--bisect", request.bisected,
                  "Name the first of XLA's passes, in a dump of them all, that changes the result")
       ->type_name("DIR");
@@ -316,6 +332,24 @@ void NoteGivenFlags(const CLI::App& app, Request& request) {
   }
 }
 
+// No file gets to load code. A plug-in that a case names stands for the one on the command line,
+// unless it is XLA's as pip has installed it.
+void KeepToTrustedPlugin(const Request& command, Backend& named) {
+  if (!named.is_plugin() || named == command.backend || named == command.compare.reference) return;
+  if (command.plugin()) {
+    named = *command.plugin();
+    return;
+  }
+  JobResult search;
+  bool is_installed_one = named.library() == kXlaPlugin;
+  CatchFailures(search, [&] {
+    is_installed_one = PluginPath(named.library()) == PluginPath(std::string(kXlaPlugin));
+  });
+  if (!is_installed_one)
+    BadInput({}, "a case may not load code by itself; give --backend={} on the command line",
+             Name(named));
+}
+
 }  // namespace
 
 Flags ParseFlags(std::vector<std::string> words) {
@@ -354,6 +388,14 @@ Flags ParseFlags(std::vector<std::string> words) {
               [&](const std::string& text) { flags.request.calls.plugins.push_back(text); })
       ->type_name("TARGET=LIBRARY.so:SYMBOL")
       ->group("Running");
+  AddRepeated(app, "--pjrt-option", "An option for the client of a PJRT plug-in",
+              [&](const std::string& text) {
+                if (text.find('=') == std::string::npos)
+                  throw CLI::ValidationError("--pjrt-option", "takes KEY=VALUE");
+                flags.request.device.plugin_options.push_back(text);
+              })
+      ->type_name("KEY=VALUE")
+      ->group("Running");
   AddRequestFlags(app, flags.request);
   AddSuiteFlags(app, flags);
   words = TranslateXlaFlags(words);
@@ -370,13 +412,18 @@ Flags ParseFlags(std::vector<std::string> words) {
   NoteGivenFlags(app, flags.request);
   flags.request.reduce.kept_flags = FlagsThatShapeARun(app);
   flags.request.compare.tolerance.reports_all = flags.is_verbose;
+  // That also gives a plug-in a process of its own to crash in.
+  constexpr double kPluginTimeout = 600;
+  if (flags.request.plugin() && flags.request.timeout_seconds == 0 &&
+      !flags.request.reduce.is_asked())
+    flags.request.timeout_seconds = kPluginTimeout;
   flags.suite.timeout_seconds = flags.request.timeout_seconds;
   flags.checks = flags.checks || flags.updates_goldens;
   if (flags.request.compare.explains && flags.request.inputs.given.expected.empty() &&
       !flags.request.compare.has_reference() && !flags.checks)
     flags.request.compare.reference = Backend::kInterpreter;
   if (stages->count() > 0) flags.answer += StageList(flags.request.backend);
-  if (doctor->count() > 0) flags.answer += GpuDiagnosis(flags.request.device);
+  if (doctor->count() > 0) flags.answer += Diagnosis(flags.request);
   RequireFlagsFit(flags);
   if (flags.files.empty() && !flags.request.bisected.empty())
     flags.files = FunctionsToBisect(flags.request.bisected, flags.request.inputs);
@@ -397,6 +444,8 @@ Request WithFlags(const Request& request, const std::string& line) {
     BadInput({}, "in the flags '{}': {}", line, error.what());
   }
   NoteGivenFlags(app, changed);
+  KeepToTrustedPlugin(request, changed.backend);
+  if (changed.compare.reference) KeepToTrustedPlugin(request, *changed.compare.reference);
   return changed;
 }
 

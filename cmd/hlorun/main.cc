@@ -34,8 +34,11 @@ ExitStatus Main(Flags flags) {
 
   const std::vector<JobResult> results = RunCommand(flags);
   if (results.size() == 1 && results[0].is_anothers) return results[0].status;
-  if (!flags.junit.empty()) WriteFile(flags.junit, JunitOf(results));
-  if (!flags.report.empty()) WriteFile(flags.report, ReportOf(results));
+  std::vector<JobResult> rows;
+  for (const JobResult& result : results)
+    rows = Join(std::move(rows), result.parts.empty() ? std::vector{result} : result.parts);
+  if (!flags.junit.empty()) WriteFile(flags.junit, JunitOf(rows));
+  if (!flags.report.empty()) WriteFile(flags.report, ReportOf(rows));
   return results.empty() ? ExitStatus::kOk
                          : std::ranges::max_element(results, {}, &JobResult::status)->status;
 }

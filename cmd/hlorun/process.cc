@@ -12,6 +12,7 @@
 
 #include "calls/users_calls.h"
 #include "support/arithmetic.h"
+#include "support/blame.h"
 #include "support/error.h"
 #include "support/file.h"
 #include "support/input_file.h"
@@ -29,6 +30,11 @@ std::string& Command() {
 void HandleFault(int signal, siginfo_t* fault, void*) {
   if (signal == SIGBUS && fault->si_code == BUS_ADRERR && ReplaceLostPage(fault->si_addr)) return;
   RemoveUnfinishedFile();
+  if (BlameNote::NamesAnyone()) {  // the parent says so
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+    return;
+  }
   const auto say = [](std::initializer_list<std::string_view> parts) {
     for (const std::string_view part : parts)
       std::ignore = write(STDERR_FILENO, part.data(), part.size());

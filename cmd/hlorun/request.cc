@@ -2,6 +2,7 @@
 
 #include "commands/bisect.h"
 #include "commands/emit.h"
+#include "commands/isolate.h"
 #include "commands/share.h"
 
 namespace hlorun {
@@ -13,8 +14,8 @@ Experiment ExperimentOf(const Request& request) {
   device.card = request.may_join_ranks ? MpiWorld::LocalRank() : 0;
   device.simulator.architecture = request.compile.code.gpu_arch.value_or(kUsualGpuArchitecture);
   Experiment experiment{request.backend, request.compile, {}, std::make_shared<Devices>(device)};
-  // The reducer forks, and an open device does not survive that.
-  if (IsGpu(request.backend) && !request.reduce.is_asked()) {
+  // An open device does not survive a fork.
+  if ((IsCostlyToOpen(request.backend) || request.plugin()) && !request.forks()) {
     std::shared_ptr<Devices>& kept = *request.kept_devices;
     if (kept == nullptr || kept->options() != device) kept = experiment.devices;
     experiment.devices = kept;
@@ -22,6 +23,7 @@ Experiment ExperimentOf(const Request& request) {
   if (request.may_join_ranks && MpiWorld::GlobalRank() > 0) experiment.options.dump = {};
   Pipeline& passes = experiment.options.passes;
   passes = request.passes ? PassesNamed(*request.passes) : DefaultPasses(request.backend);
+  if (!request.passes && request.emit && IsInterchange(*request.emit)) passes.clear();
   Disable(passes, request.disabled_passes);
   return experiment;
 }
@@ -57,6 +59,7 @@ void Dispatch(Job& job, LoadedModule loaded, Request request, SharedRun& shared)
   };
   if (shared.follows()) return shared.Follow(line_up().own());
   if (!request.bisected.empty()) return Bisect(job, subject, request);
+  if (request.isolates) return Isolate(job, subject, request);
 
   ExitStatus found = ExitStatus::kOk;
   if (request.inspect.is_asked()) {
@@ -88,7 +91,8 @@ JobResult Serve(const Request& request, InputFile file) {
   shared.Finish(result);
   // A fault on a GPU spoils its context for good.
   if (result.status >= ExitStatus::kMachine) request.kept_devices->reset();
-  if (result.status > ExitStatus::kMismatch && !request.run.prints_literals) result.output.clear();
+  if (result.status > ExitStatus::kMismatch && !request.run.prints_literals && result.parts.empty())
+    result.output.clear();
   return result;
 }
 

@@ -27,6 +27,7 @@ struct Request {
   // Of each command.
   std::optional<Stage> emit;
   std::string bisected;  // a folder with a dump of each of XLA's passes
+  bool isolates = false;
   InspectOptions inspect;
   ReduceOptions reduce;
   RunOptions run;
@@ -40,6 +41,13 @@ struct Request {
   bool may_join_ranks = false;  // a process can do that only once
 
   bool has_flag(std::string_view name) const { return given_flags.contains(name); }
+  // For which parts of the module run in processes of their own, each with the time limit.
+  bool forks() const { return reduce.is_asked() || isolates; }
+  // The backend, or else the reference, if that is a plug-in.
+  std::optional<Backend> plugin() const {
+    if (backend.is_plugin()) return backend;
+    return compare.reference && compare.reference->is_plugin() ? compare.reference : std::nullopt;
+  }
   bool compares() const { return !inputs.given.expected.empty() || compare.has_reference(); }
 };
 

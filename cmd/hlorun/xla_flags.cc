@@ -146,10 +146,11 @@ class Translation {
     const bool runs_none = Boolean("--run_test_hlo_passes") == false ||
                            Boolean("--xla_disable_all_hlo_passes") == true;
     if (runs_none && !Has("--passes")) ours_.emplace_back("--no-passes");
-    for (const char* flag : {"--flatten_control_flow", "--isolate_instructions"}) {
-      if (Boolean(flag) == true)
-        BadInput({}, "hlorun has nothing like {}; --explain finds a wrong instruction", flag);
-    }
+    if (Boolean("--isolate_instructions") == true) ours_.emplace_back("--isolate");
+    if (Boolean("--flatten_control_flow") == true)
+      BadInput(
+          {},
+          "hlorun has nothing like --flatten_control_flow; --explain finds a wrong instruction");
   }
 
   void TranslateStage() {

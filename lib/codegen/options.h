@@ -10,9 +10,25 @@
 
 namespace hlorun {
 
-enum class Stage : uint8_t { kHlo, kKernels, kBuffers, kLlvm, kAsm, kPtx, kDot, kLaunches };
+enum class Stage : uint8_t {
+  kHlo,
+  kKernels,
+  kBuffers,
+  kLlvm,
+  kAsm,
+  kPtx,
+  kDot,
+  kLaunches,
+  kProto,
+  kStablehlo
+};
 constexpr auto Spellings(Stage) {
-  return Spelled("hlo", "kernels", "buffers", "llvm", "asm", "ptx", "dot", "launches");
+  return Spelled("hlo", "kernels", "buffers", "llvm", "asm", "ptx", "dot", "launches", "proto",
+                 "stablehlo");
+}
+// For other compilers to read.
+constexpr bool IsInterchange(Stage stage) {
+  return stage == Stage::kProto || stage == Stage::kStablehlo;
 }
 
 struct CodeOptions {

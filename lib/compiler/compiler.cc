@@ -2,9 +2,13 @@
 
 #include "compiler/devices.h"
 #include "compiler/interpreted_run.h"
+#include "compiler/plugin_backend.h"
+#include "formats/proto/module_writer.h"
+#include "formats/stablehlo/writer.h"
 #include "ir/on_devices.h"
 #include "ir/patterns.h"
 #include "passes/legalize/library_fallback.h"
+#include "passes/legalize/other_compilers.h"
 #include "runtime/devices/stacked_run.h"
 #include "runtime/footprint.h"
 #include "sharding/spread.h"
@@ -50,6 +54,7 @@ class Compilation {
     Spread(module, options_);
     const Signature signature = SettleSizes(module);
     Optimize(module);
+    if (backend_.is_plugin()) return signature;
     PassContext context = context_;
     context.observer = [&](std::string_view pass, Module&, bool has_changed) {
       if (has_changed) Observe(fmt::format("lowering-{}", pass), module, true);
@@ -80,6 +85,10 @@ class Compilation {
     if (backend_ == Backend::kInterpreter) {
       Footprint::OfInterpreting(module).RequireWithin(options_.code.most_bytes);
       return std::make_unique<Program>(std::move(lowered), std::nullopt, NewInterpretedRun);
+    }
+    if (backend_.is_plugin()) {
+      RunFactory new_run = RunsInPlugin(module, dynamic_cast<PluginDevice&>(*device_), context_);
+      return std::make_unique<Program>(std::move(lowered), std::nullopt, std::move(new_run));
     }
     const bool takes_pieces = TakesPieces(module);
     // Each is compiled once, however many devices run it.
@@ -154,7 +163,7 @@ class Compilation {
 }  // namespace
 
 Pipeline DefaultPasses(Backend backend) {
-  if (backend == Backend::kInterpreter) return {};
+  if (backend == Backend::kInterpreter || backend.is_plugin()) return {};
   return OptimizingPasses(IsGpu(backend) ? Processor::kGpu : Processor::kCpu);
 }
 
@@ -165,7 +174,7 @@ PassContext PassContextFor(Backend backend, const CompileOptions& options) {
 std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& device,
                                        const CompileOptions& options) {
   options.calls->Define(*module);
-  NoteCaveats(*module, options.code);
+  if (!device.backend().is_plugin()) NoteCaveats(*module, options.code);
   Compilation compilation(device.backend(), &device, options);
   Signature signature = compilation.Lower(*module);
   return compilation.Load({std::move(module), std::move(signature)});
@@ -183,9 +192,17 @@ void Optimize(Module& module, Backend backend, const CompileOptions& options) {
   Compilation(backend, nullptr, options).Optimize(module);
 }
 
+std::string Written(Module& module, Stage stage, const CompileOptions& options) {
+  if (stage == Stage::kProto) return proto::WriteModule(module);
+  ExpandForOtherCompilers(module, PassContextFor(Backend::kInterpreter, options));
+  return stablehlo::WriteModule(module);
+}
+
 std::string Emit(Module& module, Backend backend, Stage stage, const CompileOptions& options) {
   if (backend == Backend::kInterpreter)
     BadInput({}, "the interpreter generates no code; it can only --emit=hlo");
+  if (backend.is_plugin())
+    BadInput({}, "a plug-in does not show its code; --explain looks at what its passes do");
   Compilation compilation(backend, nullptr, options);
   compilation.Lower(module);
   std::vector<std::string> parts;

@@ -42,6 +42,8 @@ std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& d
 void Spread(Module& module, const CompileOptions& options, bool is_partitioned = false);
 // After the passes. Only regions are spread, so that the module still reads as XLA's would.
 void Optimize(Module& module, Backend backend, const CompileOptions& options);
+// As a proto or as StableHLO.
+std::string Written(Module& module, Stage stage, const CompileOptions& options);
 // At a stage of code generation, whose text it returns.
 std::string Emit(Module& module, Backend backend, Stage stage, const CompileOptions& options);
 

@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/backend.h"
 #include "codegen/llvm/compiler.h"
+#include "compiler/plugin_backend.h"
 #include "support/stopwatch.h"
 
 #if HLORUN_GPU
@@ -24,6 +25,7 @@ bool IsBuiltIn(Backend backend) { return HLORUN_GPU || !IsGpu(backend); }
 
 std::unique_ptr<Device> OpenDevice(Backend backend, const DeviceOptions& options) {
   RequireBuiltIn(backend);
+  if (backend.is_plugin()) return std::make_unique<PluginDevice>(backend, options.plugin_options);
 #if HLORUN_GPU
   if (IsGpu(backend)) {
     Stopwatch stopwatch;

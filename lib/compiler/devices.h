@@ -15,6 +15,7 @@ struct DeviceOptions {
   std::string cuda_dir;
   int card = 0;  // it wraps around
   SimulatorOptions simulator;
+  std::vector<std::string> plugin_options;  // KEY=VALUE
   std::shared_ptr<ProcessGroup> processes;  // that share a module's devices; null for just this one
 
   bool operator==(const DeviceOptions&) const = default;

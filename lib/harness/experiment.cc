@@ -15,7 +15,7 @@ Literal Experiment::Run(const Module& module, const Arguments& arguments) const 
 
 Experiment Experiment::AsReference(Backend reference) const {
   Experiment plain{reference, options, host, devices};
-  plain.options.passes = PassesNamed({"despecializer"});
+  plain.options.passes = reference.is_plugin() ? Pipeline() : PassesNamed({"despecializer"});
   plain.options.code.reuses_buffers = false;
   plain.options.observer = nullptr;
   plain.options.dump = {};

@@ -19,7 +19,7 @@ struct Experiment {
   PassContext pass_context() const { return PassContextFor(backend, options); }
 
   Literal Run(const Module& module, const Arguments& arguments) const;
-  // The despecialized module, with no optimization and no buffer reuse.
+  // The despecialized module, with no optimization and no buffer reuse. A plug-in gets it as it is.
   Experiment AsReference(Backend reference) const;
   // Interprets the module, once it has been lowered for that, and shows `observe` every step.
   Literal Observe(Module& module, const Arguments& arguments,

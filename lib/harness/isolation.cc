@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -12,7 +13,9 @@
 #include <cstring>
 #include <list>
 
+#include "support/blame.h"
 #include "support/error.h"
+#include "support/file.h"
 
 namespace hlorun {
 namespace {
@@ -66,6 +69,32 @@ void SetAlarm(double seconds) {
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
+// A plug-in may also spoil memory, or fail on a thread of its own, so a later crash counts as its
+// too.
+std::optional<JobResult> PluginsFault(int status, double timeout_seconds, const BlameNote& note) {
+  const std::string_view plugin = note.plugin.data(), activity = note.activity.data();
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  if (plugin.empty() ||
+      (activity.empty() && (signal == 0 || signal == SIGALRM || signal == SIGKILL)))
+    return std::nullopt;
+  const std::string what =
+      signal == SIGALRM ? fmt::format("did not return in {} s", timeout_seconds)
+      : signal != 0     ? fmt::format("crashed ({})", strsignal(signal))
+                        : fmt::format("ended the process with status {}", WEXITSTATUS(status));
+  return JobResult{.status = ExitStatus::kMachine,
+                   .messages = fmt::format("error: the plug-in {} {} {}\n", plugin, what,
+                                           activity.empty() ? "between our calls to it"
+                                                            : fmt::format("while {}", activity))};
+}
+
+// The first line that a plug-in has logged about a failed check of its own.
+std::string LastWords(const std::string& log) {
+  const size_t found = log.find("Check failed");
+  return found == std::string::npos
+             ? ""
+             : "  " + log.substr(found, log.find('\n', found) - found) + "\n";
+}
+
 JobResult ResultOfDeath(int status, double timeout_seconds) {
   if (WIFEXITED(status) && WEXITSTATUS(status) == kCannotReport)
     return {.status = ExitStatus::kMachine, .messages = "error: cannot write the outcome\n"};
@@ -105,8 +134,9 @@ std::span<std::byte> BytesOf(size_t& number) {
 // A child process, which is sent the numbers of pieces and answers with their results.
 class Worker {
  public:
-  Worker(double timeout_seconds, const std::function<JobResult(size_t)>& work)
-      : timeout_seconds_(timeout_seconds) {
+  Worker(const Isolation& isolation, const std::function<JobResult(size_t)>& work)
+      : timeout_seconds_(isolation.timeout_seconds),
+        log_(isolation.is_quiet ? memfd_create("log", MFD_CLOEXEC) : -1) {
     std::array<int, 2> ends{};
     child_ = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0 ? fork() : -1;
     if (child_ < 0) MachineFailure("cannot start a process: {}", std::strerror(errno));
@@ -122,6 +152,7 @@ class Worker {
       waitpid(child_, nullptr, 0);
     }
     close(socket_);
+    if (log_ >= 0) close(log_);
   }
 
   int socket() const { return socket_; }
@@ -137,13 +168,19 @@ class Worker {
     }
     int status = 0;
     waitpid(std::exchange(child_, 0), &status, 0);
-    return ResultOfDeath(status, timeout_seconds_);
+    JobResult result = PluginsFault(status, timeout_seconds_, *blame_)
+                           .value_or(ResultOfDeath(status, timeout_seconds_));
+    if (log_ >= 0)
+      result.messages += LastWords(ReadFile(fmt::format("/proc/self/fd/{}", log_)).text);
+    return result;
   }
 
  private:
   [[noreturn]] void Serve(const std::function<JobResult(size_t)>& work) const {
     // Unlike SIGKILL, it leaves time to remove a half-written file, and it is never ignored.
     prctl(PR_SET_PDEATHSIG, SIGALRM);
+    BlameNote::KeepIn(*blame_);
+    if (log_ >= 0) dup2(log_, STDERR_FILENO);
     for (size_t piece = 0; Receive(socket_, BytesOf(piece));) {
       SetAlarm(timeout_seconds_);
       JobResult result;
@@ -157,6 +194,8 @@ class Worker {
   }
 
   double timeout_seconds_;
+  int log_;  // in place of its standard error, or -1
+  std::shared_ptr<BlameNote> blame_ = BlameNote::Shared();
   pid_t child_;
   int socket_;
   size_t piece_ = 0;
@@ -182,13 +221,13 @@ void RunIsolated(size_t count, const Isolation& isolation,
   std::list<Worker> busy;
   for (size_t next = 0; next < count || !busy.empty();) {
     if (next < count && std::ssize(busy) < isolation.jobs) {
-      busy.emplace_back(isolation.timeout_seconds, work).Start(next++);
+      busy.emplace_back(isolation, work).Start(next++);
       continue;
     }
     const auto worker = AwaitAny(busy);
     const size_t piece = worker->piece();
     JobResult result = worker->Finish();
-    if (isolation.keeps_processes && result.status == ExitStatus::kOk && next < count) {
+    if (isolation.keeps_processes && result.status < isolation.spoils_process && next < count) {
       worker->Start(next++);
     } else {
       busy.erase(worker);

@@ -32,6 +32,7 @@ struct JobResult {
   // These do not leave a child process.
   int64_t iteration = 0;                    // the last that ran
   std::vector<std::string_view> schedules;  // see Run::Schedules
+  std::vector<JobResult> parts;             // that reports have in its place
   bool is_anothers = false;                 // under mpirun: rank 0 reports it
 
   // Each is said once.

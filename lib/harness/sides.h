@@ -26,6 +26,8 @@ class Side {
   const std::string& name() const { return name_; }
   // The module that gives its values. Null for stored ones.
   virtual const Module* module() const { return nullptr; }
+  // How it is run. Null for stored values.
+  virtual const Experiment* experiment() const { return nullptr; }
   virtual Outcome Run(const Iteration& iteration) = 0;
 
  private:
@@ -50,6 +52,7 @@ class CompiledSide : public Side {
                const Subject& whole, bool hides_constants = false);
 
   const Module* module() const override { return &module_; }
+  const Experiment* experiment() const override { return &experiment_; }
   Outcome Run(const Iteration& iteration) override;
 
   bool is_partitioned() const { return partitioning_.has_value(); }

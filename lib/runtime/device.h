@@ -11,12 +11,29 @@
 
 namespace hlorun {
 
-enum class Backend : uint8_t { kCpu, kGpu, kGpuSim, kInterpreter };
-constexpr auto Spellings(Backend) { return Spelled("cpu", "gpu", "gpu-sim", "interpreter"); }
-inline std::string_view Name(Backend backend) { return SpellingOf(backend); }
-inline bool IsGpu(Backend backend) {
-  return backend == Backend::kGpu || backend == Backend::kGpuSim;
+// One of ours, or another compiler by way of its PJRT plug-in.
+struct Backend {
+  enum Kind : uint8_t { kCpu, kGpu, kGpuSim, kInterpreter, kPlugin };
+  static constexpr auto kOwnNames = Spelled("cpu", "gpu", "gpu-sim", "interpreter");
+  static constexpr std::string_view kPluginPrefix = "pjrt:";
+
+  Backend(Kind own) : kind(own), name(kOwnNames.at(own)) {}  // NOLINT(*-explicit-constructor)
+  // Nothing for a name that is none of ours, and no library after the prefix.
+  static std::optional<Backend> Named(std::string_view name);
+
+  bool is_plugin() const { return kind == kPlugin; }
+  std::string library() const { return name.substr(kPluginPrefix.size()); }
+  auto operator<=>(const Backend&) const = default;
+
+  Kind kind;
+  std::string name;
+};
+inline const std::string& Name(const Backend& backend) { return backend.name; }
+inline bool IsGpu(const Backend& backend) {
+  return backend.kind == Backend::kGpu || backend.kind == Backend::kGpuSim;
 }
+// Its device takes long to open, does not survive a fork, and is spoiled by a fault.
+inline bool IsCostlyToOpen(const Backend& backend) { return IsGpu(backend) || backend.is_plugin(); }
 
 // An array or a token in a device's memory, which the host may not be able to read.
 struct DeviceBuffer {

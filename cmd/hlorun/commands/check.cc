@@ -87,7 +87,7 @@ JobResult CheckDump(const Dump& dump, Request request) {
 
 std::vector<JobResult> CheckSuite(const Flags& flags) {
   SuiteOptions options = flags.suite;
-  options.keeps_processes = IsGpu(flags.request.backend);
+  options.keeps_processes = IsCostlyToOpen(flags.request.backend) || flags.request.plugin();
   std::map<size_t, JobResult> results = RunSuite(
       CollectSuite(flags).first, options, [&](const Case& test) { return CheckCase(test, flags); },
       [&](const Dump& dump) { return CheckDump(dump, flags.request); });

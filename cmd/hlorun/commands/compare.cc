@@ -24,17 +24,6 @@ void RequireOutputsExist(const CompareOptions& options, const Module& module) {
   }
 }
 
-void NoteVerdict(const Comparison& comparison, const Tolerance::Request& tolerance,
-                 JobResult& result) {
-  const Verdict verdict = !comparison.mismatch.empty() ? Verdict::kDifferent
-                          : comparison.is_identical    ? Verdict::kIdentical
-                          : tolerance.is_measured()    ? Verdict::kRounding
-                                                       : Verdict::kWithinBounds;
-  result.verdict = std::max(result.verdict, verdict);
-  result.margin = std::max(result.margin.value_or(0), comparison.margin);
-  result.sensitivity = std::max(result.sensitivity, comparison.sensitivity);
-}
-
 Comparer::Comparer(Job& job, const Inputs& inputs, CompareOptions options)
     : job_(job),
       inputs_(inputs),
@@ -49,7 +38,8 @@ void Comparer::Compare(Outcome& actual, const Side& other, const Outcome& expect
   if (!comparison.failed.empty() && options_.tolerance.is_measured()) {
     if (other_module != nullptr) {
       AllowForOthersNoise(actual.value, other, expected.value, comparison);
-    } else if (other.module() == nullptr) {
+    } else if (other.experiment() == nullptr || other.experiment()->backend.is_plugin() ||
+               iteration_.experiment.backend.is_plugin()) {
       comparison.mismatch += HintAtOtherArithmetic(options_.tolerance, iteration_.experiment,
                                                    module_, iteration_.arguments, actual.value,
                                                    expected.value, expected.digits);
@@ -58,7 +48,7 @@ void Comparer::Compare(Outcome& actual, const Side& other, const Outcome& expect
   Report(comparison, other.name());
   if (!comparison.failed.empty() && !mismatch_) {
     mismatch_.emplace(actual.value, expected.value);
-    job_.result().messages += Cause(comparison, actual.value, expected.value, other_module);
+    job_.result().messages += Cause(comparison, actual.value, expected.value, other);
   }
   if (actual.outfeed && expected.outfeed && !Join(*actual.outfeed, *expected.outfeed).empty()) {
     Report(
@@ -107,13 +97,22 @@ void Comparer::Report(const Comparison& comparison, const std::string& other) {
 }
 
 std::string Comparer::Cause(const Comparison& comparison, const Literal& actual,
-                            const Literal& expected, const Module* other_module) const {
+                            const Literal& expected, const Side& other) const {
   if (!options_.explains || !Compatible(actual.shape(), module_.entry->root->shape)) return "";
   const Experiment& experiment = iteration_.experiment;
   std::string cause;
-  if (other_module != nullptr) {
-    cause = WhereModulesPart(experiment, module_, *other_module, iteration_.arguments,
+  if (other.module() != nullptr && other.module() != &module_) {
+    cause = WhereModulesPart(experiment, module_, *other.module(), iteration_.arguments,
                              comparison.failed);
+  } else if (const Experiment* theirs = other.experiment();
+             theirs != nullptr && theirs->backend.is_plugin() && !experiment.backend.is_plugin()) {
+    // It is the likelier one, once the interpreter has taken our side.
+    const Experiment plugin = experiment.AsReference(theirs->backend);
+    if (Judge(options_.tolerance, experiment, module_, iteration_.arguments)
+            .Agree(
+                actual,
+                experiment.AsReference(Backend::kInterpreter).Run(module_, iteration_.arguments)))
+      cause = Explain(plugin, module_, iteration_.arguments, options_.tolerance, expected, actual);
   }
   if (cause.empty())
     cause =

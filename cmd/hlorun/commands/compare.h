@@ -18,10 +18,6 @@ struct CompareOptions {
 // Fails with status 2 unless the module has all the outputs that are to be ignored.
 void RequireOutputsExist(const CompareOptions& options, const Module& module);
 
-// Adds a comparison to the result's verdict, margin and sensitivity.
-void NoteVerdict(const Comparison& comparison, const Tolerance::Request& tolerance,
-                 JobResult& result);
-
 // A mismatch sets the job's status to 1, and adds its report to the messages. Only the last
 // iteration tells of a success.
 class Comparer {
@@ -42,7 +38,7 @@ class Comparer {
                            Comparison& comparison) const;
   void Report(const Comparison& comparison, const std::string& other);
   std::string Cause(const Comparison& comparison, const Literal& actual, const Literal& expected,
-                    const Module* other_module) const;
+                    const Side& other) const;
 
   Job& job_;
   const Inputs& inputs_;

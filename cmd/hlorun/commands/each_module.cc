@@ -15,10 +15,9 @@
 namespace hlorun {
 namespace {
 
-// The reducer times each of its candidates instead.
 JobResult RunInTime(const std::string& name, const Request& request,
                     const std::function<JobResult()>& run) {
-  if (request.timeout_seconds == 0 || request.reduce.is_asked()) return run();
+  if (request.timeout_seconds == 0 || request.forks()) return run();
   JobResult result = RunIsolated(request.timeout_seconds, run);
   result.file = name;
   return result;
@@ -90,8 +89,9 @@ std::vector<JobResult> ServeEachModule(const Flags& flags) {
   };
 
   announce();
-  // After a fault on a GPU, only a new process can use it again.
-  if (IsGpu(request.backend) && modules.size() > 1 && !request.emit && !flags.splits_files) {
+  // After a fault on a GPU or in a plug-in, only a new process can use it again.
+  if (IsCostlyToOpen(request.backend) && modules.size() > 1 && !request.emit && !request.forks() &&
+      !flags.splits_files) {
     RunIsolated(modules.size(),
                 {.timeout_seconds = request.timeout_seconds, .keeps_processes = true}, serve,
                 deliver);

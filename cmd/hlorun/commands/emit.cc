@@ -11,7 +11,7 @@ namespace hlorun {
 void Emit(Job& job, Module& module, const Request& request) {
   const Stage stage = request.emit.value();
   const Experiment& experiment = job.experiment();
-  const bool is_graph = stage == Stage::kHlo || stage == Stage::kDot,
+  const bool is_graph = stage == Stage::kHlo || stage == Stage::kDot || IsInterchange(stage),
              has_passes = !experiment.options.passes.empty();
   // Any module that can be read can be printed as it is.
   if (stage != Stage::kHlo || has_passes) RequireUnderstood(module);
@@ -23,7 +23,8 @@ void Emit(Job& job, Module& module, const Request& request) {
   job.RequireFilesUnchanged();
   if (request.run.hides_constants) TurnConstantsIntoParameters(module);
   if (is_graph) Optimize(module, experiment.backend, experiment.options);
-  const std::string text = stage == Stage::kHlo ? ToString(module)
+  const std::string text = stage == Stage::kHlo   ? ToString(module)
+                           : IsInterchange(stage) ? Written(module, stage, experiment.options)
                            : is_graph ? DotOf(module)
                                       : Emit(module, experiment.backend, stage, experiment.options);
   if (request.run.output.empty()) {

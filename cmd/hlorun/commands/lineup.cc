@@ -16,7 +16,7 @@ Experiment ReferenceExperiment(const Experiment& own, const CompareOptions& opti
 void WarnIfSidesAreAlike(const Job& job, const CompareOptions& options) {
   const Experiment& own = job.experiment();
   if (own.backend != options.reference || !options.reference_module.empty()) return;
-  if (!options.optimizes_reference && own.options.passes.empty())
+  if ((!options.optimizes_reference || own.backend.is_plugin()) && own.options.passes.empty())
     job.Warn("both sides are the same backend with no passes");
   if (options.optimizes_reference && own.options.passes == DefaultPasses(own.backend))
     job.Warn("both sides are the same backend with the same passes");
@@ -55,6 +55,14 @@ Lineup::Lineup(Job& job, const Subject& given, const Request& request,
           reference_module_ ? compare.reference_module : std::string(Name(plain.backend)), plain,
           *reference, *whole_));
   WarnIfSidesAreAlike(job, compare);
+}
+
+std::vector<CompiledSide*> Lineup::Compiled() {
+  std::vector<CompiledSide*> sides = {own_.get()};
+  for (const std::unique_ptr<Side>& other : others_) {
+    if (auto* compiled = dynamic_cast<CompiledSide*>(other.get())) sides.push_back(compiled);
+  }
+  return sides;
 }
 
 }  // namespace hlorun

@@ -18,6 +18,8 @@ class Lineup {
   CompiledSide& own() { return *own_; }
   // A partitioned program's pieces are joined by the first of them, which is then the reference.
   const std::vector<std::unique_ptr<Side>>& others() const { return others_; }
+  // The own side, and any reference.
+  std::vector<CompiledSide*> Compiled();
 
  private:
   std::optional<Subject> reference_module_;

@@ -10,8 +10,8 @@ std::string StageList(Backend backend) {
   std::string text;
   for (const std::string_view name : Spellings(Stage())) {
     const Stage stage = SpelledAs<Stage>(name).value();
-    const bool needs_code = stage != Stage::kHlo && stage != Stage::kDot;
-    if ((needs_code && backend == Backend::kInterpreter) ||
+    const bool needs_code = stage != Stage::kHlo && stage != Stage::kDot && !IsInterchange(stage);
+    if ((needs_code && (backend == Backend::kInterpreter || backend.is_plugin())) ||
         ((stage == Stage::kPtx || stage == Stage::kLaunches) && backend == Backend::kCpu))
       continue;
     for (const std::string& spelling : Join(std::vector{std::string(name)}, XlaNamesOfStage(name)))

@@ -6,39 +6,68 @@
 #include "support/stopwatch.h"
 
 namespace hlorun {
+namespace {
+
+struct Timed {
+  void RunOnce(HostState host) {
+    DeviceBuffers given = arguments;
+    side->Loaded().CopyDonated(given);
+    const Stopwatch stopwatch;
+    const DeviceBuffers results = side->Loaded().Execute(std::move(given), host);
+    times.push_back(stopwatch.milliseconds());
+  }
+
+  CompiledSide* side;
+  DeviceBuffers arguments;
+  std::vector<double> times;
+};
+
+double Quantile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  return values[static_cast<size_t>(share * static_cast<double>(values.size()))];
+}
+
+}  // namespace
 
 void RecordTime(Job& job, double milliseconds, int64_t runs) {
   job.result().runs = runs;
   if (job.experiment().backend != Backend::kGpuSim) job.result().run_ms = milliseconds;
 }
 
-void Benchmark(Job& job, CompiledSide& side, const Inputs& inputs, const MeasureOptions& options) {
+void Benchmark(Job& job, std::span<CompiledSide* const> sides, const Inputs& inputs,
+               const MeasureOptions& options) {
   constexpr size_t kFewestRuns = 3;
-  const Experiment& experiment = inputs.current().experiment;
-  if (experiment.backend == Backend::kGpuSim)
-    return job.Warn("nothing was timed, since gpu-sim is not a GPU");
   Arguments arguments = inputs.current().arguments;
   // Where they lie in a file they are slower to read, by less than one copy costs.
   if (!inputs.are_generated())
     std::ranges::transform(arguments, arguments.begin(), &Literal::Clone);
-  const DeviceBuffers uploaded = side.Upload(arguments);
-  Run& run = side.Loaded();
-  std::vector<double> times;
-  for (const Stopwatch total;
-       times.size() < kFewestRuns || total.milliseconds() < options.least_milliseconds;) {
-    HostState host = experiment.host;
-    DeviceBuffers given = uploaded;
-    run.CopyDonated(given);
-    const Stopwatch stopwatch;
-    const DeviceBuffers results = run.Execute(std::move(given), host);
-    times.push_back(stopwatch.milliseconds());
+  std::vector<Timed> timed;
+  for (CompiledSide* side : sides) {
+    if (side->experiment()->backend != Backend::kGpuSim)
+      timed.push_back({side, side->Upload(arguments)});
+    if (timed.empty()) return job.Warn("nothing was timed, since gpu-sim is not a GPU");
   }
-  std::ranges::sort(times);
-  const double median = times[times.size() / 2];
-  RecordTime(job, median, std::ssize(times));
-  job.result().output +=
-      fmt::format("{}: median {:.4g} ms, fastest {:.4g} ms, {} runs on {}\n", job.result().file,
-                  median, times[0], times.size(), Name(experiment.backend));
+  // In turn, so that both see the machine in the same state.
+  for (const Stopwatch total;
+       timed[0].times.size() < kFewestRuns || total.milliseconds() < options.least_milliseconds;) {
+    for (Timed& each : timed) each.RunOnce(inputs.current().experiment.host);
+  }
+  RecordTime(job, Quantile(timed[0].times, 0.5), std::ssize(timed[0].times));
+  JobResult& result = job.result();
+  for (const Timed& each : timed) {
+    const bool is_other_module = each.side->module() != sides[0]->module();
+    result.output += fmt::format("{}: median {:.4g} ms, fastest {:.4g} ms, {} runs on {}\n",
+                                 is_other_module ? each.side->name() : result.file,
+                                 Quantile(each.times, 0.5), Quantile(each.times, 0),
+                                 each.times.size(), Name(each.side->experiment()->backend));
+  }
+  if (timed.size() < 2) return;
+  std::vector<double> ratios;
+  std::ranges::transform(timed[1].times, timed[0].times, std::back_inserter(ratios),
+                         std::divides());
+  result.output += fmt::format(
+      "{}: {} takes {:.3g} times as long; 8 turns in 10 gave {:.3g} to {:.3g}\n", result.file,
+      timed[1].side->name(), Quantile(ratios, 0.5), Quantile(ratios, 0.1), Quantile(ratios, 0.9));
 }
 
 void WriteProfileAndPage(Job& job, CompiledSide& side, const Iteration& iteration,

@@ -15,7 +15,9 @@ struct MeasureOptions {
 void RecordTime(Job& job, double milliseconds, int64_t runs);
 
 // These take a side that has executed already, which was its warm-up.
-void Benchmark(Job& job, CompiledSide& side, const Inputs& inputs, const MeasureOptions& options);
+// The job's own is the first of `sides`.
+void Benchmark(Job& job, std::span<CompiledSide* const> sides, const Inputs& inputs,
+               const MeasureOptions& options);
 void WriteProfileAndPage(Job& job, CompiledSide& side, const Iteration& iteration,
                          const MeasureOptions& options,
                          const std::optional<std::pair<Literal, Literal>>& mismatch);

@@ -28,7 +28,7 @@ class Runner {
     inputs_.ForEachIteration(request_.compares() || options_.take_runs,
                              [&](const Iteration& iteration) { RunOnce(iteration); });
     result_.schedules = sides_.own().Loaded().Schedules();
-    if (request_.measure.benchmarks) Benchmark(job_, sides_.own(), inputs_, request_.measure);
+    if (request_.measure.benchmarks) Benchmark(job_, sides_.Compiled(), inputs_, request_.measure);
     WriteProfileAndPage(job_, sides_.own(), inputs_.current(), request_.measure,
                         comparer_ ? comparer_->mismatch() : std::nullopt);
     if (!options_.record.empty()) proto::WriteRecordings(options_.record, recordings_);

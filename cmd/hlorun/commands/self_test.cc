@@ -53,7 +53,8 @@ JobResult Try(const Trial& trial, const Request& command) {
   Request request = RequestOf(trial.test, command);
   JobResult as_test = Serve(request, InputFile(Source{trial.test.file, trial.test.Text()}));
   as_test.run_ms.reset();
-  const bool has_clock = request.backend == Backend::kCpu || request.backend == Backend::kGpu;
+  const bool has_clock =
+      request.backend != Backend::kGpuSim && request.backend != Backend::kInterpreter;
   if (as_test.status != ExitStatus::kOk || !has_clock) return as_test;
   request.compare.reference = Backend::kCpu;
   request.compare.optimizes_reference = true;
@@ -136,7 +137,8 @@ std::vector<JobResult> SelfTest(const Flags& flags) {
   Table table;
   std::map<size_t, JobResult> results;
   RunIsolated(
-      trials.size(), {.timeout_seconds = timeout, .keeps_processes = IsGpu(flags.request.backend)},
+      trials.size(),
+      {.timeout_seconds = timeout, .keeps_processes = IsCostlyToOpen(flags.request.backend)},
       [&](size_t i) { return Try(trials[i], flags.request); },
       [&](size_t i, JobResult result) {
         table.Add(trials[i], result);

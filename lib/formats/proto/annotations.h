@@ -11,4 +11,8 @@ void ReadAnnotations(const schema::Instruction& message, const schema::StackFram
 
 std::string TextOf(const schema::FrontendAttributes& attributes);
 
+// The way back, with the backend_config. A sharding by the names of a mesh's axes is status 3.
+void WriteAnnotations(const Instruction& x, schema::Instruction& message);
+void WriteFrontendAttributes(std::string_view text, schema::FrontendAttributes& message);
+
 }  // namespace hlorun::proto

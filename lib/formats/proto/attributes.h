@@ -9,6 +9,8 @@ namespace hlorun::proto {
 void ReadAttributes(const schema::Instruction& message, Instruction& x);
 
 // Row-major; empty for 0, 1, 2, ...
+void WriteAttributes(const Instruction& x, schema::Instruction& message);
+
 Dims DeviceIdsOf(const schema::Mesh& mesh, Location where);
 
 }  // namespace hlorun::proto

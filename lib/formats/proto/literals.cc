@@ -193,11 +193,13 @@ Literal LiteralReader::ReadFramed(std::string_view bytes) const {
   return Literal::FromLeaves(shape, leaves);
 }
 
-void WriteLiteral(const Literal& literal, schema::Literal& message) {
-  WriteShape(literal.shape(), *message.mutable_shape());
-  for (const Literal& element : literal.elements())
-    WriteLiteral(element, *message.add_tuple_literals());
-  if (!literal.shape().is_array()) return;
+void WriteLiteral(const Literal& value, schema::Literal& message, const Shape& shape) {
+  WriteShape(shape, *message.mutable_shape());
+  for (size_t i = 0; i < value.elements().size(); ++i)
+    WriteLiteral(value.elements()[i], *message.add_tuple_literals(), shape.elements[i]);
+  if (!shape.is_array()) return;
+  const Literal literal =
+      IsIdentity(shape.MajorToMinor()) ? value : Transposed(value, shape.MajorToMinor());
   switch (literal.type()) {
     case Type::kPred: return AddAll(literal, *message.mutable_preds());
     case Type::kS32: return AddAll(literal, *message.mutable_s32s());

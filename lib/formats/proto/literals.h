@@ -18,6 +18,10 @@ struct LiteralReader {
   Literal ReadFramed(std::string_view bytes) const;
 };
 
-void WriteLiteral(const Literal& literal, schema::Literal& message);
+// In the order of the layouts that `shape` has.
+void WriteLiteral(const Literal& value, schema::Literal& message, const Shape& shape);
+inline void WriteLiteral(const Literal& value, schema::Literal& message) {
+  WriteLiteral(value, message, value.shape());
+}
 
 }  // namespace hlorun::proto

@@ -78,6 +78,9 @@ Shape ReadShape(const schema::Shape& message, Location where) {
 }
 
 int32_t NumberOf(Type own) {
+  if (own == Type::kTuple) return schema::TUPLE;
+  if (own == Type::kOpaque) return schema::OPAQUE_TYPE;
+  if (own == Type::kBuffer) return schema::BUFFER;
   schema::ElementType type{};
   Check(schema::ElementType_Parse(absl::AsciiStrToUpper(std::string(Name(own))), &type),
         "a literal has a type that XLA lacks");
@@ -89,11 +92,18 @@ void WriteShape(const Shape& shape, schema::Shape& message) {
   for (const Shape& element : shape.elements) WriteShape(element, *message.add_tuple_shapes());
   if (!shape.is_array()) return;
   schema::Layout& layout = *message.mutable_layout();
-  layout.set_tail_padding_alignment_in_elements(1);
+  const LayoutDetails& details = *shape.layout_details;
+  layout.set_tail_padding_alignment_in_elements(details.tail_alignment);
+  layout.set_element_size_in_bits(details.element_bits);
+  layout.set_memory_space(details.memory_space);
+  for (const Dims& tile : details.tiles)
+    layout.add_tiles()->mutable_dimensions()->Add(tile.begin(), tile.end());
+  const Dims order = shape.MajorToMinor();
   for (int64_t d = 0; d < shape.rank(); ++d) {
-    message.add_dimensions(shape.dims[d]);
-    message.add_is_dynamic_dimension(false);
-    layout.add_minor_to_major(shape.rank() - 1 - d);
+    const bool is_unbounded = shape.dims[d] == Shape::kUnbounded;
+    message.add_dimensions(is_unbounded ? INT64_MIN : shape.dims[d]);
+    message.add_is_dynamic_dimension(is_unbounded || shape.IsBounded(d));
+    layout.add_minor_to_major(order[shape.rank() - 1 - d]);
   }
 }
 

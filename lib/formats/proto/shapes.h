@@ -12,7 +12,7 @@ Dims DimsOf(const auto& repeated_field) {
 
 // Fails with status 2 at `where` if the shape is not valid or is past a limit.
 Shape ReadShape(const schema::Shape& message, Location where);
-// Row-major.
+// Row-major, unless it has a layout.
 void WriteShape(const Shape& shape, schema::Shape& message);
 
 }  // namespace hlorun::proto

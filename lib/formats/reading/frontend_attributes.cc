@@ -1,26 +1,29 @@
 #include "formats/reading/frontend_attributes.h"
 
-#include <absl/strings/escaping.h>
-
 #include "formats/hlo_text/replica_groups_parser.h"
 #include "formats/reading/replica_groups.h"
+#include "formats/reading/text_forms.h"
 
 namespace hlorun {
 
-std::string FrontendAttribute(std::string_view attributes, std::string_view key) {
+std::map<std::string, std::string, std::less<>> KeysAndValues(std::string_view attributes) {
   const Source source{"frontend_attributes", std::string(attributes)};
-  std::string value;
-  for (Scanner scanner(source); value.empty() && (scanner.Try('{') || scanner.Try(','));) {
-    const bool is_wanted = scanner.Word() == key;
-    if (!scanner.Try('=')) break;
-    const bool is_quoted = scanner.Peek() == '"';
+  std::map<std::string, std::string, std::less<>> values;
+  Scanner scanner(source);
+  for (scanner.Try('{');; scanner.Try(',')) {
+    const std::string_view key = scanner.Word();
+    if (!scanner.Try('=')) return values;
+    const char first = scanner.Peek();
     const Location start = scanner.location();
-    const std::string_view text =
-        is_quoted ? scanner.Quoted() : (scanner.SkipBrackets(), scanner.TextSince(start));
-    if (is_wanted && (!is_quoted || !absl::CUnescape({text.data(), text.size()}, &value)))
-      value = text;
+    if (first == '{') scanner.SkipBrackets();
+    values.emplace(key, first == '"'   ? Unescape(scanner.Quoted())
+                        : first == '{' ? scanner.TextSince(start)
+                                       : scanner.Word());
   }
-  return value;
+}
+
+std::string FrontendAttribute(std::string_view attributes, std::string_view key) {
+  return KeysAndValues(attributes)[std::string(key)];
 }
 
 void ReadPeersOfTransfer(Instruction& x) {

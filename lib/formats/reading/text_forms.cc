@@ -31,6 +31,15 @@ std::string Escape(std::string_view bytes) {
   return absl::Utf8SafeCEscape({bytes.data(), bytes.size()});
 }
 
+std::string Unescape(std::string_view escaped) {
+  std::string bytes;
+  return absl::CUnescape({escaped.data(), escaped.size()}, &bytes) ? bytes : std::string(escaped);
+}
+
+std::string BytesOfAnnotation(std::string_view value) {
+  return value.starts_with('"') ? Unescape(value.substr(1, value.size() - 2)) : std::string(value);
+}
+
 void AnnotateWithOrigin(Module& module, Instruction& x, const SourceOrigin& origin) {
   std::vector<std::string> fields;
   if (!origin.op_name.empty())

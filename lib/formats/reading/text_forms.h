@@ -13,6 +13,9 @@ namespace hlorun {
 std::string AsName(std::string_view name);
 // With its escapes, and without its quotes.
 std::string Escape(std::string_view bytes);
+std::string Unescape(std::string_view escaped);
+// The bytes of a value that Annotate has kept.
+std::string BytesOfAnnotation(std::string_view value);
 
 struct SourceOrigin {
   std::string op_name, file;

@@ -139,6 +139,17 @@ Comparison CompareByBounds(const Literal& actual, const Literal& expected,
   return Conclude(actual, expected, tolerance, verdicts);
 }
 
+void NoteVerdict(const Comparison& comparison, const Tolerance::Request& tolerance,
+                 JobResult& result) {
+  const Verdict verdict = !comparison.mismatch.empty() ? Verdict::kDifferent
+                          : comparison.is_identical    ? Verdict::kIdentical
+                          : tolerance.is_measured()    ? Verdict::kRounding
+                                                       : Verdict::kWithinBounds;
+  result.verdict = std::max(result.verdict, verdict);
+  result.margin = std::max(result.margin.value_or(0), comparison.margin);
+  result.sensitivity = std::max(result.sensitivity, comparison.sensitivity);
+}
+
 std::optional<std::string> WarningOfNans(const Literal& value, const OutputNames& names) {
   // In a shorter array, they are seen.
   constexpr int64_t kFewestElements = 16, kLargeShare = 10;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "harness/compare/output_verdict.h"
+#include "harness/job_result.h"
 
 namespace hlorun {
 
@@ -31,6 +32,10 @@ Comparison Conclude(const Literal& actual, const Literal& expected, const Tolera
 // By the given or the fixed bounds.
 Comparison CompareByBounds(const Literal& actual, const Literal& expected,
                            const Tolerance& tolerance);
+
+// Adds a comparison to the result's verdict, margin and sensitivity.
+void NoteVerdict(const Comparison& comparison, const Tolerance::Request& tolerance,
+                 JobResult& result);
 
 // A warning if much of `value` is NaN, since a NaN matches any other.
 std::optional<std::string> WarningOfNans(const Literal& value, const OutputNames& names);

@@ -27,6 +27,8 @@ class Judge {
     return Compare(actual, expected).mismatch.empty();
   }
 
+  const Tolerance::Request& request() const { return tolerance_.request(); }
+
   // Once the arguments have changed. What has been compiled is kept.
   void Restart() {
     if (noise_) noise_->Forget();

@@ -30,9 +30,12 @@ bool ReducedCase::IsThereAlready() const {
 }
 
 void ReducedCase::Write(const std::vector<std::string>& flags,
-                        const std::vector<Literal>& arguments, std::string_view module) const {
-  WriteFile(path, fmt::format("{}{}{}{}", FlagsDirective(flags), MarkOf(*this),
-                              DirectivesFor("input", arguments, inputs_path()), module));
+                        const std::vector<Literal>& arguments, std::string_view module,
+                        const std::optional<Literal>& expected) const {
+  const std::string golden =
+      expected ? DirectivesFor("expect", {*expected}, FileBeside(path, "expected.npz")) : "";
+  WriteFile(path, fmt::format("{}{}{}{}{}", FlagsDirective(flags), MarkOf(*this),
+                              DirectivesFor("input", arguments, inputs_path()), golden, module));
 }
 
 }  // namespace hlorun

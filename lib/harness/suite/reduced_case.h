@@ -17,7 +17,7 @@ struct ReducedCase {
   std::string reference_path() const;  // written for a pair of modules
   bool IsThereAlready() const;
   void Write(const std::vector<std::string>& flags, const std::vector<Literal>& arguments,
-             std::string_view module) const;
+             std::string_view module, const std::optional<Literal>& expected = {}) const;
 };
 
 }  // namespace hlorun

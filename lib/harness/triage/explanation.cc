@@ -7,10 +7,9 @@
 
 #include "harness/compare/judge.h"
 #include "harness/triage/free_factors.h"
+#include "harness/triage/open_results.h"
+#include "harness/triage/plugin_stages.h"
 #include "harness/triage/widening.h"
-#include "interpreter/interpreter.h"
-#include "ir/builder.h"
-#include "ir/patterns.h"
 #include "ir/values/magnitude.h"
 #include "passes/fuse/kernel_shape.h"
 #include "support/progress.h"
@@ -46,60 +45,6 @@ std::string ErrorInUlps(const Literal& value, const Literal& exact) {
                : "has no finite float to measure";
 }
 
-// What `build` computes from the operands of `x`.
-Literal Probe(const Instruction& x, std::span<const Literal> operands,
-              const std::function<Instruction*(Builder&, Operands)>& build) {
-  const std::unique_ptr<Module> module = ModuleOf(x);
-  Builder b(*module->entry, x);
-  module->entry->root = build(b, module->entry->root->operands);
-  HostState none;
-  return Interpret(*module->entry, operands, none);
-}
-
-bool HasTiesThatMatter(const Instruction& sort, std::span<const Literal> operands,
-                       const Literal& sorted) {
-  return !sort.attrs<SortAttrs>().is_stable &&
-         sorted != Probe(sort, operands, [&](Builder& b, Operands arrays) {
-           for (Instruction*& array : arrays)
-             array = b.Reverse(array, sort.attrs<SortAttrs>().dimensions);
-           return b.Clone(sort, arrays);
-         });
-}
-
-bool OverwritesTwice(const Instruction& scatter, std::span<const Literal> operands) {
-  if (const std::optional<Op> op = CombinerOp(*scatter.called[0]); op && Has(*op, kCommutative))
-    return false;
-  const Literal counts = Probe(scatter, operands, [&](Builder& b, const Operands& p) {
-    return b.Make(Op::kScatter,
-                  {b.Zeros(Shape(Type::kS32, p[0]->dims())), p[p.size() / 2],
-                   b.Splat(Shape(Type::kS32, p.back()->dims()), 1.0)},
-                  scatter.attributes, {}, {b.Combiner(Op::kAdd, Type::kS32)});
-  });
-  return std::ranges::any_of(std::views::iota(int64_t{0}, counts.size()),
-                             [&](int64_t i) { return counts.Get(i).bits > 1; });
-}
-
-bool MeetsPaddingWithNonFinite(const Instruction& convolution, const Literal& filter) {
-  const auto pads = [](const WindowDim& dim) {
-    return dim.pad_low > 0 || dim.pad_high > 0 || dim.base_dilation > 1;
-  };
-  return std::ranges::any_of(convolution.attrs<ConvolutionAttrs>().window, pads) &&
-         std::ranges::any_of(std::views::iota(int64_t{0}, filter.size()), [&](int64_t i) {
-           return !std::isfinite(std::abs(ToComplex(filter.type(), filter.Get(i))));
-         });
-}
-
-// Empty if the semantics allow just one result, but for rounding.
-std::string_view WhatIsLeftOpen(const Instruction& x, std::span<const Literal> operands,
-                                const Literal& value) {
-  if (x.Is(Op::kSort) && HasTiesThatMatter(x, operands, value)) return "ties, and is not stable";
-  if (x.Is(Op::kScatter) && OverwritesTwice(x, operands))
-    return "duplicate indices, and overwrites";
-  if (x.Is(Op::kConvolution) && MeetsPaddingWithNonFinite(x, operands[1]))
-    return "padding, and a weight that is not finite";
-  return "";
-}
-
 class Explainer {
  public:
   Explainer(const Experiment& experiment, const Module& module, const Arguments& arguments,
@@ -126,7 +71,12 @@ class Explainer {
       has_free_factors_ = true;
     }
     NoteErrors(actual, reference);
-    const std::string culprit = FirstWrongPass().value_or("") + FirstWrongKernel(actual);
+    std::string culprit = FirstWrongPass().value_or("");
+    if (!experiment_.backend.is_plugin()) {
+      culprit += FirstWrongKernel(actual);
+    } else if (culprit.empty() && open_.empty() && !judge_.Agree(actual, plain_)) {
+      culprit = WhereInPlugin(experiment_, module_, arguments_, judge_.request());
+    }
     if (!culprit.empty()) return text_ + "verdict: a bug, " + culprit;
     if ((!open_.empty() || has_free_factors_) && !judge_.Agree(actual, reference))
       return text_ +

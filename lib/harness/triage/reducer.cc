@@ -43,7 +43,10 @@ JobResult Compared(const Reduction& reduction, const Candidate& candidate) {
 ExitStatus FailureOf(const Reduction& reduction, const Candidate& candidate,
                      double timeout_seconds) {
   if (reduction.interesting.empty())
-    return RunIsolated(timeout_seconds, [&] { return Compared(reduction, candidate); }).status;
+    return RunIsolated(
+               timeout_seconds, [&] { return Compared(reduction, candidate); },
+               reduction.experiment.backend.is_plugin() || reduction.reference.backend.is_plugin())
+        .status;
   const auto write = [&](const std::string& path) { WriteCase(reduction, candidate, path); };
   return IsInteresting(reduction.interesting, timeout_seconds, write) ? ExitStatus::kMismatch
                                                                       : ExitStatus::kOk;
@@ -208,7 +211,7 @@ class Reducer {
 
 }  // namespace
 
-std::string Reduce(const Reduction& reduction, const Module& module, const Arguments& arguments) {
+Candidate Smallest(const Reduction& reduction, const Module& module, const Arguments& arguments) {
   Candidate whole{module.Clone(), arguments};
   const Stopwatch stopwatch;
   const ExitStatus failure = FailureOf(reduction, whole, reduction.timeout_seconds);
@@ -223,7 +226,11 @@ std::string Reduce(const Reduction& reduction, const Module& module, const Argum
                  ? "the module agrees with the reference"
                  : "the command does not give status 0 for the whole module, or not in time");
   }
-  const Candidate small = Reducer(reduction, std::move(whole), failure, timeout_seconds).Run();
+  return Reducer(reduction, std::move(whole), failure, timeout_seconds).Run();
+}
+
+std::string Reduce(const Reduction& reduction, const Module& module, const Arguments& arguments) {
+  const Candidate small = Smallest(reduction, module, arguments);
   WriteCase(reduction, small, reduction.destination.path);
   return fmt::format("reduced from {} to {} instructions, in {}", SizeOf(module),
                      SizeOf(*small.module), reduction.destination.path);

@@ -2,6 +2,7 @@
 
 #include "harness/experiment.h"
 #include "harness/suite/reduced_case.h"
+#include "harness/triage/shrinking.h"
 
 namespace hlorun {
 
@@ -15,6 +16,9 @@ struct Reduction {
   std::vector<std::string> flags;  // that repeat the experiment
   double timeout_seconds = 0;
 };
+
+// The least that still fails as the module does. Fails with status 2 if that does not.
+Candidate Smallest(const Reduction& reduction, const Module& module, const Arguments& arguments);
 
 // Shrinks the module to a small test case with its inputs. Returns a line that says how far it got.
 std::string Reduce(const Reduction& reduction, const Module& module, const Arguments& arguments);

@@ -99,18 +99,8 @@ Instruction* Expand(Builder& b, Instruction& x, const PassContext& context) {
   const Target& target = context.target;
   if (target.has_libraries && IsLibraryCall(x))
     return MakesManySmallQs(x) ? expanders::HouseholderProduct(b, x) : nullptr;
+  if (Instruction* done = expanders::Synchronous(b, x)) return done;
   switch (x.op) {
-    // One device does one thing at a time, so an asynchronous op is done when it starts.
-    case Op::kAsyncStart: {
-      Instruction* result = b.Inline(*x.called[0], x.operands);
-      Operands parts = b.Elements(b.Zeros(x.shape));
-      parts[1] = result;
-      return b.Tuple(parts);
-    }
-    case Op::kAsyncDone: return b.Element(x.operand(0), 1);
-    case Op::kCopyStart: return b.Tuple({x.operand(0), x.operand(0), b.Zeros(Shape(Type::kU32))});
-    case Op::kCopyDone: return b.Element(x.operand(0), 0);
-    case Op::kAsyncUpdate: RequireRunnable(x); [[fallthrough]];
     case Op::kCopy:
     case Op::kDomain: return x.operand(0);
     case Op::kFusion:

@@ -10,6 +10,10 @@ namespace hlorun::expanders {
 
 using Value = Builder::Value;
 
+// asynchronous.cc
+// Null for an op that is no step of an asynchronous one.
+Value Synchronous(Builder& b, const Instruction& x);
+
 // bits.cc
 Value Bitcast(Builder& b, const Instruction& x);
 Value BitcastConvert(Builder& b, const Instruction& x);

@@ -1,0 +1,29 @@
+// Each instruction of a module as a module by itself, with the operands that it was given.
+#pragma once
+
+#include "harness/experiment.h"
+#include "harness/job_result.h"
+
+namespace hlorun {
+
+struct LoneInstruction {
+  // Status 1 if `experiment` gives another result than the reference does.
+  JobResult Compare(const Experiment& experiment, const Backend& reference,
+                    const Tolerance::Request& tolerance) const;
+
+  std::string description;
+  std::string op, type;  // for a table
+  std::unique_ptr<Module> module;
+  Arguments operands;
+  Literal value;  // the interpreter's
+};
+
+// In the order in which they first run, and equal ones once. Left out are those that compute
+// nothing or only call others, that have side effects, or whose result the semantics leave open.
+std::vector<LoneInstruction> LoneInstructions(const Experiment& experiment, const Module& module,
+                                              const Arguments& arguments);
+
+// That of its first operand for a comparison or a conversion, and else of its first result.
+Type TypeWorkedOn(const Instruction& x);
+
+}  // namespace hlorun
