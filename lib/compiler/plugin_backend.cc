@@ -78,7 +78,7 @@ bool PluginDevice::TakesProtos() {
   try {
     const std::unique_ptr<Module> least =
         ParseModule({"", "e { x = f32[2] parameter(0)  y = f32[2] add(x, x) }"});
-    ClientFor(1).Compile({"hlo", proto::WriteModule(*least)}, proto::WriteCompileOptions(1));
+    ClientFor(1).Compile({"hlo", proto::WriteModule(*least)}, proto::WriteCompileOptions(1, false));
     return *(takes_protos_ = true);
   } catch (const Error&) {
     return *(takes_protos_ = false);
@@ -89,7 +89,8 @@ std::shared_ptr<pjrt::Executable> PluginDevice::Compile(Module& module,
                                                         const PassContext& context) {
   FitToPjrt(module);
   pjrt::Client& client = ClientFor(module.config.replica_count);
-  const std::string options = proto::WriteCompileOptions(module.config.replica_count);
+  const std::string options =
+      proto::WriteCompileOptions(module.config.replica_count, client.IsXlaCpu());
   const auto as_proto = [&] {
     return client.Compile({"hlo", proto::WriteModule(module)}, options);
   };

@@ -23,11 +23,16 @@ constexpr uint64_t kSeedsPerRound = 20;
 using TypedOp = std::pair<Op, Type>;
 TypedOp TypedOpOf(const Instruction& x) { return {x.op, TypeWorkedOn(x)}; }
 
-// The instruction that a reduced module is about: the last of its entry that computes.
+// The instruction that a reduced module is about: the last of its entry that computes, rather than
+// moves values.
 const Instruction& CulpritOf(const Module& module) {
+  const auto rank = [](const Instruction& x) {
+    if (x.Has(kAliases) || x.Is(Op::kParameter) || x.Is(Op::kConstant)) return 0;
+    return x.Has(kView) || x.Is(Op::kIota) || x.Is(Op::kConvert) ? 1 : 2;
+  };
   const Instruction* culprit = module.entry->root;
   for (const Instruction* x : module.entry->instructions()) {
-    if (!x->Has(kAliases) && !x->Is(Op::kParameter) && !x->Is(Op::kConstant)) culprit = x;
+    if (rank(*x) >= rank(*culprit)) culprit = x;
   }
   return *culprit;
 }

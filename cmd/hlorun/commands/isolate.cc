@@ -65,8 +65,13 @@ void Isolate(Job& job, const Subject& subject, const Request& request) {
   Inputs inputs(job, subject, request.inputs);
   inputs.Load(0);
   const Iteration& iteration = inputs.current();
-  const std::vector<LoneInstruction> lones =
-      LoneInstructions(iteration.experiment, subject.module(), iteration.arguments);
+  const LoneInstructions parts =
+      TakeApart(iteration.experiment, subject.module(), iteration.arguments);
+  const std::vector<LoneInstruction>& lones = parts.distinct;
+  if (!parts.left_open.empty())
+    job.Warn(fmt::format(
+        "these were not compared, since on their operands they have more than one right result: {}",
+        fmt::join(parts.left_open, ", ")));
   if (lones.empty()) BadInput({}, "the module has no instruction to compare by itself");
   if (!request.run.output.empty()) SaveCases(lones, request.run.output, job.result().file);
 

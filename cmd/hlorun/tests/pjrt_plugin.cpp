@@ -1,5 +1,5 @@
 // A PJRT plug-in that hands its work to the one at $REAL_PLUGIN, but for the fault that $FAULT
-// names. Faults of compiling and running strike only a module that has a cosine.
+// names. Faults of compiling and running strike only a module that has $FAULTY_OP.
 
 #include <dlfcn.h>
 #include <pjrt_c_api.h>
@@ -70,14 +70,14 @@ PJRT_Error* Compile(PJRT_Client_Compile_Args* args) {
   const auto has = [&](std::string_view word) { return code.find(word) != std::string_view::npos; };
   if (fault.ends_with("mlir") && format != "mlir") return Refuse("only StableHLO");
   if (fault == "old-mlir" && has("stablehlo.tan\"")) return Refuse("an unknown op");
-  if (has("cosine")) {
+  if (has(std::getenv("FAULTY_OP"))) {
     if (fault == "refuse" || fault == "no-memory") return Refuse("no cosines today");
     if (fault == "crash") std::abort();
     if (fault == "exit") _exit(0);
   }
   PJRT_Error* error = real->PJRT_Client_Compile(args);
   doomed.erase(args->executable);
-  if (has("cosine")) doomed.insert(args->executable);
+  if (has(std::getenv("FAULTY_OP"))) doomed.insert(args->executable);
   return error;
 }
 

@@ -19,6 +19,11 @@ LOG_OF_EXP = b"""e { x = f32[2] parameter(0)  big = f32[2] exponential(x)
 LARGE = "--input=f32[2] {1, 100}"
 
 
+def environment(fault, op="cosine"):
+    real = str(WHEEL / "xla_cpu_pjrt.so")
+    return os.environ | {"FAULT": fault, "FAULTY_OP": op, "REAL_PLUGIN": real}
+
+
 @unittest.skipUnless(WHEEL.exists(), "XLA's plug-in is not installed")
 class RealPlugin(CommandTest):
     def test_by_name_by_folder_and_by_path(self):
@@ -31,7 +36,9 @@ class RealPlugin(CommandTest):
         self.assertRegex(said, r"(?s)platform  cpu.*PJRT      0\.\d+.*StableHLO 1\..*devices   3 ")
 
     def test_tuples_tokens_layouts_and_narrow_types(self):
-        text = """e { p = ((s4[3], token[]), f8e4m3fn[2,3]{0,1}) parameter(0)
+        text = """HloModule m, entry_computation_layout={(((s4[3], token[]), f8e4m3fn[2,3]{0,1}))
+                ->(f8e4m3fn[3,2]{0,1}, (s4[3], token[]))}
+            ENTRY e { p = ((s4[3], token[]), f8e4m3fn[2,3]{0,1}) parameter(0)
             inner = (s4[3], token[]) get-tuple-element(p), index=0
             m = f8e4m3fn[2,3]{0,1} get-tuple-element(p), index=1
             t = f8e4m3fn[3,2]{0,1} transpose(m), dimensions={1,0}
@@ -59,6 +66,11 @@ class RealPlugin(CommandTest):
         self.assertNotIn("add(", (self.folder / "small.hlo").read_text())
         self.hlorun("--check", "small.hlo", status=1)
 
+    def test_a_maximum_keeps_a_nan_as_it_does_under_jax(self):
+        text = "e { ROOT r = f32[2] maximum(f32[2] parameter(0), f32[2] parameter(1)) }"
+        done = self.hlorun("-", XLA, "--input=f32[2] {nan, 1}", "--input=f32[2] {1, nan}", text=text)
+        self.assertEqual(done.stdout, "f32[2] {nan, nan}\n")
+
     def test_both_sides_are_timed(self):
         done = self.hlorun(self.save("m.hlo", WAVE), "--reference=pjrt:xla", "--benchmark")
         self.assertRegex(done.stdout, r"(?s)runs on cpu.*runs on pjrt:xla.* times as long")
@@ -78,16 +90,15 @@ class FaultyPlugin(CommandTest):
         self.wave = self.save("wave.hlo", WAVE)
 
     def under(self, fault, *words, status=0, **options):
-        env = os.environ | {"FAULT": fault, "REAL_PLUGIN": str(WHEEL / "xla_cpu_pjrt.so")}
         backend = f"--backend=pjrt:{self.library}"
-        return self.hlorun(backend, *words, status=status, env=env, **options)
+        return self.hlorun(backend, *words, status=status, env=environment(fault), **options)
 
     def test_what_is_no_plugin(self):
         other = self.folder / "other.so"
         subprocess.run(["c++", "-shared", "-xc++", "-", "-o", other], input=b"", check=True)
         for path, cause in (
             (other, "no PJRT plug-in"),
-            (self.wave, "cannot be loaded"),
+            (self.wave, "does not load"),
             ("absent.so", "there is no plug-in"),
         ):
             self.assertIn(cause, self.hlorun(ADD, f"--backend=pjrt:{path}", status=4).stderr)
@@ -155,11 +166,11 @@ class FaultyPlugin(CommandTest):
         self.assertIn("may not load code", done.stdout + done.stderr)
 
     def test_the_fuzzer_groups_what_it_finds(self):
-        env = os.environ | {"FAULT": "crash", "REAL_PLUGIN": str(WHEEL / "xla_cpu_pjrt.so")}
+        env = environment("crash", "concatenate")
         command = [f"{HLORUN}-fuzz", f"--backend=pjrt:{self.library}", "--count=40"]
         done = subprocess.run(command, capture_output=True, text=True, env=env, check=False)
         self.assertEqual(done.returncode, 1)
-        self.assertEqual(done.stdout.count("  crashed cosine, in"), 1, done.stdout)
+        self.assertEqual(done.stdout.count("  crashed concatenate, in"), 1, done.stdout)
 
 
 class Isolating(CommandTest):
@@ -173,6 +184,12 @@ class Isolating(CommandTest):
         self.assertEqual((self.folder / "j.xml").read_text().count("<testcase "), 2)
         self.assertIn("2 passed, 0 failed", self.hlorun("--check", "cases").stdout)
         self.hlorun(module, "--isolate_instructions", "--output=cases")
+
+    def test_what_has_several_results_is_left_out_aloud(self):
+        text = """sum { ROOT r = f32[] add(f32[] parameter(0), f32[] parameter(1)) }
+            ENTRY e { x = f32[8] tanh(f32[8] parameter(0))
+                ROOT total = f32[] reduce(x, f32[] constant(1)), dimensions={0}, to_apply=sum }"""
+        self.assertIn("one right result: total", self.hlorun("-", "--isolate", text=text).stderr)
 
     def test_other_files_are_not_replaced(self):
         (self.folder / "cases").mkdir()

@@ -103,12 +103,17 @@ class ModuleWriter {
 
 std::string WriteModule(const Module& module) { return ModuleWriter().Write(module); }
 
-std::string WriteCompileOptions(int64_t replicas) {
+std::string WriteCompileOptions(int64_t replicas, bool is_for_xla_cpu) {
   schema::CompileOptions options;
   schema::CompileOptions::Build& build = *options.mutable_executable_build_options();
   build.set_device_ordinal(-1);  // which means any
   build.set_num_replicas(replicas);
   build.set_num_partitions(1);
+  if (is_for_xla_cpu) {  // as JAX does, or a minimum or a maximum loses a NaN
+    schema::CompileOptions::Flag& flag = *options.add_env_option_overrides();
+    flag.set_key("xla_cpu_enable_fast_min_max");
+    flag.mutable_value()->set_bool_field(false);
+  }
   return options.SerializeAsString();
 }
 

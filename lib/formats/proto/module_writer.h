@@ -8,6 +8,6 @@ namespace hlorun::proto {
 std::string WriteModule(const Module& module);
 
 // A serialized CompileOptionsProto, for this many replicas of one partition.
-std::string WriteCompileOptions(int64_t replicas);
+std::string WriteCompileOptions(int64_t replicas, bool is_for_xla_cpu);
 
 }  // namespace hlorun::proto

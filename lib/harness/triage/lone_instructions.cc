@@ -42,12 +42,12 @@ Type TypeWorkedOn(const Instruction& x) {
   return leaves.empty() ? Type::kTuple : leaves[0]->type;
 }
 
-std::vector<LoneInstruction> LoneInstructions(const Experiment& experiment, const Module& module,
-                                              const Arguments& arguments) {
+LoneInstructions TakeApart(const Experiment& experiment, const Module& module,
+                           const Arguments& arguments) {
   const std::unique_ptr<Module> observed = module.Clone();
   absl::flat_hash_set<const Instruction*> unseen;
   std::set<std::string> keys;
-  std::vector<LoneInstruction> found;
+  LoneInstructions found;
   bool has_started = false;
   const auto observe = [&](const Instruction& x, std::span<const Literal> operands,
                            const Literal& value, const auto&) {
@@ -55,9 +55,9 @@ std::vector<LoneInstruction> LoneInstructions(const Experiment& experiment, cons
       for (const Computation* computation : SequentialComputations(*observed))
         unseen.insert(computation->instructions().begin(), computation->instructions().end());
     }
-    if (unseen.erase(&x) == 0 || !Computes(x) || HasOtherAnswers(x, value) ||
-        !WhatIsLeftOpen(x, operands, value).empty())
-      return;
+    if (unseen.erase(&x) == 0 || !Computes(x)) return;
+    if (HasOtherAnswers(x, value) || !WhatIsLeftOpen(x, operands, value).empty())
+      return found.left_open.push_back(x.name);
     std::unique_ptr<Module> lone = ModuleOf(x);
     if (!keys.insert(KeyOf(*lone)).second) return;
     const std::string op =
@@ -65,8 +65,8 @@ std::vector<LoneInstruction> LoneInstructions(const Experiment& experiment, cons
     // The interpreter may go on to update them in place.
     Arguments copies;
     std::ranges::transform(operands, std::back_inserter(copies), &Literal::Clone);
-    found.push_back({Describe(x), op, std::string(Name(TypeWorkedOn(x))), std::move(lone), copies,
-                     value.Clone()});
+    found.distinct.push_back({Describe(x), op, std::string(Name(TypeWorkedOn(x))), std::move(lone),
+                              copies, value.Clone()});
   };
   experiment.AsReference(Backend::kInterpreter).Observe(*observed, arguments, observe);
   return found;

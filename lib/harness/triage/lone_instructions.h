@@ -18,10 +18,13 @@ struct LoneInstruction {
   Literal value;  // the interpreter's
 };
 
-// In the order in which they first run, and equal ones once. Left out are those that compute
-// nothing or only call others, that have side effects, or whose result the semantics leave open.
-std::vector<LoneInstruction> LoneInstructions(const Experiment& experiment, const Module& module,
-                                              const Arguments& arguments);
+// In the order in which they first run. Left out are those that compute nothing, only call others, or have side effects.
+struct LoneInstructions {
+  std::vector<LoneInstruction> distinct;
+  std::vector<std::string> left_open;  // the names of those that may have other results
+};
+LoneInstructions TakeApart(const Experiment& experiment, const Module& module,
+                           const Arguments& arguments);
 
 // That of its first operand for a comparison or a conversion, and else of its first result.
 Type TypeWorkedOn(const Instruction& x);

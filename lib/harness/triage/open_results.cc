@@ -42,6 +42,21 @@ bool OverwritesTwice(const Instruction& scatter, std::span<const Literal> operan
                              [&](int64_t i) { return counts.Get(i).bits > 1; });
 }
 
+// A compiler may combine the initial value any number of times, or not at all.
+bool StartsFromNoIdentity(const Instruction& reduction, std::span<const Literal> operands) {
+  const Literal changes = Probe(reduction, operands, [&](Builder& b, const Operands& p) {
+    const Operands combined = b.Elements(b.Make(Op::kReduce, p, DimsAttrs(), {}, reduction.called));
+    Instruction* any = b.Splat(Shape(Type::kPred, p[0]->dims()), 0.0);
+    for (size_t i = 0; i < combined.size(); ++i) {
+      Instruction* differs = b.Binary(Op::kAnd, b.Compare(Direction::kNe, combined[i], p[i]),
+                                      b.Compare(Direction::kEq, p[i], p[i]));
+      any = b.Binary(Op::kOr, any, differs);
+    }
+    return any;
+  });
+  return changes.size() > 0 && (!changes.IsSplat() || changes.Get(0).bits != 0);
+}
+
 bool MeetsPaddingWithNonFinite(const Instruction& convolution, const Literal& filter) {
   const auto pads = [](const WindowDim& dim) {
     return dim.pad_low > 0 || dim.pad_high > 0 || dim.base_dilation > 1;
@@ -59,6 +74,8 @@ std::string_view WhatIsLeftOpen(const Instruction& x, std::span<const Literal> o
   if (x.Is(Op::kSort) && HasTiesThatMatter(x, operands, value)) return "ties, and is not stable";
   if (x.Is(Op::kScatter) && OverwritesTwice(x, operands))
     return "duplicate indices, and overwrites";
+  if ((x.Is(Op::kReduce) || x.Is(Op::kReduceWindow)) && StartsFromNoIdentity(x, operands))
+    return "an initial value that is no identity";
   if (x.Is(Op::kConvolution) && MeetsPaddingWithNonFinite(x, operands[1]))
     return "padding, and a weight that is not finite";
   return "";

@@ -25,7 +25,7 @@ void Undress(Module& module) {
 
 std::string FirstWrongAlone(const Experiment& plugin, const Module& module,
                             const Arguments& arguments, const Tolerance::Request& tolerance) {
-  for (const LoneInstruction& lone : LoneInstructions(plugin, module, arguments)) {
+  for (const LoneInstruction& lone : TakeApart(plugin, module, arguments).distinct) {
     JobResult result;
     CatchFailures(result, [&] { result = lone.Compare(plugin, Backend::kInterpreter, tolerance); });
     if (result.status == ExitStatus::kMismatch)

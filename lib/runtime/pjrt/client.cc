@@ -54,6 +54,8 @@ class PluginClient : public Client {
 
   int64_t device_count() const override { return std::ssize(devices_); }
 
+  bool IsXlaCpu() const override { return Platform() == "cpu"; }
+
   std::string Platform() const {
     const auto found =
         plugin_.Call(&PJRT_Api::PJRT_Client_PlatformName, kStarting, {.client = client_});
@@ -127,7 +129,7 @@ std::unique_ptr<Client> Client::Open(const std::string& library,
   const std::string key = "cpu_device_count=";
   const bool is_told = std::ranges::any_of(
       options, [&](const std::string& option) { return option.starts_with(key); });
-  if (client->device_count() >= devices || is_told || client->Platform() != "cpu") return client;
+  if (client->device_count() >= devices || is_told || !client->IsXlaCpu()) return client;
   return std::make_unique<PluginClient>(plugin,
                                         Join(options, std::vector{key + fmt::to_string(devices)}));
 } catch (const Error& error) {

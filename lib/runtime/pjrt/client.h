@@ -36,6 +36,7 @@ class Client {
   virtual ~Client() = default;
 
   virtual int64_t device_count() const = 0;
+  virtual bool IsXlaCpu() const = 0;
   // Nothing if it does not say.
   virtual std::optional<std::array<int64_t, 3>> StablehloVersion() const = 0;
   // For --doctor.
