@@ -3,9 +3,11 @@ include(GNUInstallDirs)
 
 # The few shared libraries that a bare system lacks travel in a folder of their own.
 # The built binary has that path too: CMake would pad it with empty ones, which mean the current folder.
-set_target_properties(hlorun PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/hlorun" BUILD_WITH_INSTALL_RPATH ON)
-target_link_options(hlorun PRIVATE -Wl,--disable-new-dtags) # so that it serves their libraries too
-install(TARGETS hlorun RUNTIME_DEPENDENCY_SET libraries)
+set_target_properties(hlorun hlorun-fuzz PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/hlorun" BUILD_WITH_INSTALL_RPATH ON)
+foreach(program hlorun hlorun-fuzz)
+  target_link_options(${program} PRIVATE -Wl,--disable-new-dtags) # so that it serves their libraries too
+endforeach()
+install(TARGETS hlorun hlorun-fuzz RUNTIME_DEPENDENCY_SET libraries)
 install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/hlorun
         PRE_EXCLUDE_REGEXES "^(ld-linux.*|lib(c|m|gcc_s|stdc\\+\\+))\\.so")
 
@@ -18,6 +20,9 @@ install(FILES ${PROJECT_BINARY_DIR}/hlorun.bash RENAME hlorun
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${PROJECT_BINARY_DIR}/hlorun.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 install(FILES ${PROJECT_BINARY_DIR}/_hlorun DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
+install(PROGRAMS cmd/hlorun-conform TYPE BIN)
+install(DIRECTORY testdata/ops DESTINATION ${CMAKE_INSTALL_DATADIR}/hlorun)
+configure_file(cmd/hlorun-conform . COPYONLY)
 install(FILES CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs/ testdata/examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
 

@@ -58,9 +58,10 @@ void AddFilesOf(const Request& request, const std::string& owner, FileLedger& le
   AddReads(request, owner, ledger);
   // To update a state or a module in place is what the user asks for.
   ledger.AddWrite({request.run.output, "--output", owner},
-                  request.emit == Stage::kHlo ? std::vector{kModule}
-                  : request.emit              ? std::vector<FileLedger::Content>()
-                                              : std::vector{kInput});
+                  request.emit && (request.emit == Stage::kHlo || IsInterchange(*request.emit))
+                      ? std::vector{kModule}
+                  : request.emit ? std::vector<FileLedger::Content>()
+                                 : std::vector{kInput});
   ledger.AddWrite({request.run.outfeed, "--outfeed", owner});
   ledger.AddWrite({request.run.record, "--record", owner});
   ledger.AddWrite({request.measure.html, "--html", owner});

@@ -88,6 +88,7 @@ JobResult CheckDump(const Dump& dump, Request request) {
 std::vector<JobResult> CheckSuite(const Flags& flags) {
   SuiteOptions options = flags.suite;
   options.keeps_processes = IsCostlyToOpen(flags.request.backend) || flags.request.plugin();
+  options.is_quiet = flags.request.plugin() && !flags.is_verbose;
   std::map<size_t, JobResult> results = RunSuite(
       CollectSuite(flags).first, options, [&](const Case& test) { return CheckCase(test, flags); },
       [&](const Dump& dump) { return CheckDump(dump, flags.request); });

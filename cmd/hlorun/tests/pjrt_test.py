@@ -62,6 +62,7 @@ class RealPlugin(CommandTest):
         module = self.save("m.hlo", LOG_OF_EXP)
         done = self.hlorun(module, LARGE, XLA, "--explain", status=1)
         self.assertRegex(done.stderr, r"(?s)in the plug-in's passes.*exponential")
+        self.assertNotIn("denormals", done.stderr)
         self.hlorun(module, LARGE, XLA, COMPARED, "--reduce=small.hlo", status=None)
         self.assertNotIn("add(", (self.folder / "small.hlo").read_text())
         self.hlorun("--check", "small.hlo", status=1)
@@ -70,6 +71,13 @@ class RealPlugin(CommandTest):
         text = "e { ROOT r = f32[2] maximum(f32[2] parameter(0), f32[2] parameter(1)) }"
         done = self.hlorun("-", XLA, "--input=f32[2] {nan, 1}", "--input=f32[2] {1, nan}", text=text)
         self.assertEqual(done.stdout, "f32[2] {nan, nan}\n")
+
+    def test_flushed_denormals_are_named(self):
+        text = """e { tiny = f32[] multiply(f32[] parameter(0), f32[] parameter(1))
+            ROOT r = f32[] divide(tiny, f32[] parameter(2)) }"""
+        given = [f"--input=f32[] {x}" for x in (1e-20, 1e-20, 1e-30)]
+        done = self.hlorun("-", XLA, COMPARED, *given, text=text, status=1)
+        self.assertIn("flushing denormals", done.stderr)
 
     def test_both_sides_are_timed(self):
         done = self.hlorun(self.save("m.hlo", WAVE), "--reference=pjrt:xla", "--benchmark")

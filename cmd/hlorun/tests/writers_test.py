@@ -10,7 +10,6 @@ class Writers(CommandTest):
             if self.hlorun("m.hlo", "--backend=interpreter", status=None).returncode != 0:
                 continue
             for form in written:
-                (self.folder / "copy").unlink(missing_ok=True)
                 done = self.hlorun("m.hlo", f"--emit={form}", "--output=copy", status=None)
                 self.assertIn(done.returncode, (0, 3), done.stderr)
                 if done.returncode == 0:

@@ -65,9 +65,15 @@ std::string HintAtOtherArithmetic(const Tolerance::Request& request, const Exper
 
   if (AnyInstruction(module, [](const Instruction& x) { return x.shape.HasBoundedDims(); }))
     return "";
+  const Literal kept = cpu.Run(*plain, arguments);
   FlushDenormals(*plain->entry);
   const Literal flushed = cpu.Run(*plain, arguments);
-  if (flushed == actual || !agrees(request, flushed)) return "";
+  if (flushed == kept) return "";
+  // Of our own backends none flushes, so then it would be the other side that does.
+  if (experiment.backend.is_plugin()
+          ? !Judge(request, cpu, module, arguments).Agree(actual, flushed)
+          : !agrees(request, flushed))
+    return "";
   return "flushing denormals to zero, as XLA does and hlorun does not, would explain this\n";
 } catch (const Error& error) {
   if (error.status() == ExitStatus::kBug) throw;
