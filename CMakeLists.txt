@@ -58,9 +58,9 @@ target_precompile_headers(hlorun_support PRIVATE <absl/container/flat_hash_map.h
 hlorun_library(ir PUBLIC hlorun_support)
 hlorun_library(target PUBLIC hlorun_support)
 include(cmake/schema.cmake)
-hlorun_library(formats PUBLIC hlorun_ir PRIVATE hlorun_schema PkgConfig::libdeflate
-               nlohmann_json::nlohmann_json)
 hlorun_library(interpreter PUBLIC hlorun_ir)
+hlorun_library(formats PUBLIC hlorun_ir PRIVATE hlorun_interpreter hlorun_schema PkgConfig::libdeflate
+               nlohmann_json::nlohmann_json)
 hlorun_library(passes PUBLIC hlorun_interpreter hlorun_target)
 hlorun_library(calls PUBLIC hlorun_passes hlorun_formats)
 hlorun_library(sharding PUBLIC hlorun_passes)

@@ -22,6 +22,10 @@ find_package(Boost QUIET COMPONENTS context)
 need(Boost_FOUND Boost.Context libboost-context-dev)
 find_program(PROTOC protoc)
 need(PROTOC protoc protobuf-compiler)
+find_program(FLATC flatc)
+need(FLATC flatc flatbuffers-compiler)
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h)
+need(FLATBUFFERS_INCLUDE_DIR FlatBuffers libflatbuffers-dev)
 
 # These are opened at run time, so only their headers are needed.
 find_path(MPI_INCLUDE_DIR mpi.h PATH_SUFFIXES openmpi openmpi-${CMAKE_SYSTEM_PROCESSOR}

@@ -12,7 +12,9 @@ namespace {
 std::string WithFile(const std::string& text, char sign,
                      const std::function<std::string(const std::string&)>& change) {
   const size_t at = text.find(sign);
-  return at == std::string::npos ? text : text.substr(0, at + 1) + change(text.substr(at + 1));
+  return at == std::string::npos || text.substr(at) == fmt::format("={}", kOperandStub)
+             ? text
+             : text.substr(0, at + 1) + change(text.substr(at + 1));
 }
 
 }  // namespace
@@ -56,6 +58,10 @@ std::vector<std::string> FlagsToKeep(const Request& command, const Request& own,
   if (is_lacking("--fill-elided-constants")) words.emplace_back("--fill-elided-constants");
   if (is_lacking("--devices"))
     words.push_back(fmt::format("--devices={}", inputs.device_count.value()));
+  if (is_lacking("--function")) words.push_back("--function=" + command.reading.function);
+  for (const auto& [name, size] : command.reading.sizes) {
+    if (!own.reading.sizes.contains(name)) words.push_back(fmt::format("--dim={}={}", name, size));
+  }
   if (is_lacking("--stub")) {
     const auto from_case = [&](const std::string& path) {
       return RelativeTo(FolderOf(case_file), path);

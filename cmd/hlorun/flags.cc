@@ -77,15 +77,28 @@ void AddRunFlags(CLI::App& app, Request& request) {
       ->type_name("NAME=LITERAL|NAME=@FILE|@FILE");
   app.add_option("--seed", request.inputs.seed, "Seeds generated inputs and rng")
       ->check(CLI::NonNegativeNumber.description(""));
+  app.add_option("--function", request.reading.function, "The entry, in a file with several")
+      ->type_name("NAME")
+      ->configurable(false);
+  AddRepeated(app, "--dim", "The value of a symbolic size, for generated inputs",
+              [&](const std::string& text) {
+                const size_t sign = text.rfind('=');
+                int64_t& size = request.reading.sizes[text.substr(0, sign)];
+                if (sign == 0 || sign == std::string::npos ||
+                    !absl::SimpleAtoi(text.substr(sign + 1), &size) || size < 0)
+                  throw CLI::ValidationError("--dim", "takes NAME=N");
+              })
+      ->type_name("NAME=N")
+      ->configurable(false);
   app.add_option("--devices", request.inputs.device_count,
                  "How many, for a module whose header does not say")
       ->check(CLI::Range(int64_t{1}, kMaxDevices).description(""))
       ->type_name("N");
   app.add_flag("--fill-elided-constants", request.inputs.fills_elided_constants,
                "Make up values for constants dumped as {...}");
-  AddRepeated(app, "--stub", "A custom call gives zeros, or what this module computes",
+  AddRepeated(app, "--stub", "A custom call gives zeros, its operand, or what this module computes",
               [&](const std::string& text) { request.calls.stubs.push_back(text); })
-      ->type_name("TARGET[=FILE.hlo]");
+      ->type_name("TARGET[=operand|=FILE.hlo]");
   AddLiterals(app, "--infeed", request.inputs.given.infeed, "The next values for infeed");
   app.add_option("--outfeed", request.run.outfeed, "Write the outfeed's values here")
       ->type_name("FILE");

@@ -4,6 +4,7 @@
 #include "commands/emit.h"
 #include "commands/isolate.h"
 #include "commands/share.h"
+#include "ir/patterns.h"
 
 namespace hlorun {
 namespace {
@@ -53,6 +54,11 @@ void Dispatch(Job& job, LoadedModule loaded, Request request, SharedRun& shared)
   if (request.may_join_ranks) shared.JoinFor(*loaded.module, request.inputs);
   if (!request.inputs.calls.empty()) loaded.recording = ReadCall(job, request.inputs.calls[0]);
   if (request.checks_dump) ChooseExpectationOfDump(job, loaded.recording, request);
+  const bool has_check_ops = AnyInstruction(*loaded.module, [](const Instruction& x) {
+    return DefinitionOf(x) != nullptr && DefinitionOf(x)->is_comparison;
+  });
+  if (request.needs_check_ops && !has_check_ops)
+    BadInput({}, "this case checks nothing: its entry reaches none of its checks");
   const Subject subject(job, std::move(loaded), request.inputs);
   const auto line_up = [&] {
     return Lineup(job, subject, request, shared.DevicesFor(job.experiment().devices));
@@ -71,6 +77,8 @@ void Dispatch(Job& job, LoadedModule loaded, Request request, SharedRun& shared)
   } else if (NeedsRun(request)) {
     Lineup sides = line_up();
     CompileAndRun(job, sides, request);
+    if (has_check_ops)
+      job.result().verdict = std::max(job.result().verdict, Verdict::kWithinBounds);
   }
   job.result().status = std::max(job.result().status, found);
 }
@@ -84,9 +92,10 @@ JobResult Serve(const Request& request, InputFile file) {
     const std::shared_ptr<const CallRegistry> calls = RegistryWith(request.calls);
     Experiment experiment = ExperimentOf(request);
     experiment.options.calls = calls.get();
-    result = RunJob(std::move(file), experiment, [&](Job& job, LoadedModule loaded) {
-      Dispatch(job, std::move(loaded), request, shared);
-    });
+    result = RunJob(
+        std::move(file), experiment,
+        [&](Job& job, LoadedModule loaded) { Dispatch(job, std::move(loaded), request, shared); },
+        {request.reading, request.inputs.given});
   });
   shared.Finish(result);
   // A fault on a GPU spoils its context for good.

@@ -16,6 +16,7 @@ struct Request {
   std::optional<std::vector<std::string>> passes;  // in place of the backend's own
   std::vector<std::string> disabled_passes;
   CompileOptions compile;
+  ReadOptions reading;
   GivenCalls calls;
   DeviceOptions device;
   // Opening a GPU takes a quarter of a second, so all copies of a request share the last devices.
@@ -38,7 +39,8 @@ struct Request {
   // interpreter.
   bool checks_dump = false;
   bool checks_schedules = false;
-  bool may_join_ranks = false;  // a process can do that only once
+  bool needs_check_ops = false;  // since nothing else would judge the run
+  bool may_join_ranks = false;   // a process can do that only once
 
   bool has_flag(std::string_view name) const { return given_flags.contains(name); }
   // For which parts of the module run in processes of their own, each with the time limit.

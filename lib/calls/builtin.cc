@@ -9,6 +9,7 @@ const CallRegistry& BuiltInCalls() {
     CallRegistry registry;
     calls::AddAttention(registry);
     calls::AddCallbacks(registry);
+    calls::AddChecks(registry);
     calls::AddConvolutions(registry);
     calls::AddFunctions(registry);
     calls::AddMarkers(registry);

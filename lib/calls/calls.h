@@ -10,6 +10,7 @@ namespace hlorun::calls {
 // builtin.cc calls each of these.
 void AddAttention(CallRegistry& registry);
 void AddCallbacks(CallRegistry& registry);
+void AddChecks(CallRegistry& registry);
 void AddConvolutions(CallRegistry& registry);
 void AddFunctions(CallRegistry& registry);
 void AddMarkers(CallRegistry& registry);

@@ -196,12 +196,12 @@ void CheckPivots(const Instruction& x) {
 }
 
 // These pivots count from 0. One that is out of range swaps nothing.
-Value PivotsToPermutation(Builder& outer, const Instruction& x) {
-  const int64_t last = x.rank() - 1;
-  const Dims batch(x.operand(0)->dims().begin(), x.operand(0)->dims().end() - 1);
-  const Shape shape(Type::kS32, Join(batch, Dims{x.dims().back()}));
+Value PermutationOf(Builder& outer, Value pivots, int64_t size) {
+  const int64_t last = pivots->rank() - 1;
+  const Dims batch(pivots->dims().begin(), pivots->dims().end() - 1);
+  const Shape shape(Type::kS32, Join(batch, Dims{size}));
   return outer.CountedLoop(
-      x.operand(0)->dims().back(), {x.operand(0), outer.Iota(shape, last)},
+      pivots->dims().back(), {pivots, outer.Iota(shape, last)},
       [&](Builder& b, Value i, const Operands& state) {
         const auto spread = [&](Value each) {
           return b.Broadcast(b.Reshape(each, batch), shape.dims, Sequence(last));
@@ -215,6 +215,29 @@ Value PivotsToPermutation(Builder& outer, const Instruction& x) {
         return Operands{state[0], b.Select(b.Compare(Direction::kEq, place, i), b.Add(own, gain),
                                            b.Select(is_pivot, own, order))};
       })[1];
+}
+
+Value PivotsToPermutation(Builder& b, const Instruction& x) {
+  return PermutationOf(b, x.operand(0), x.dims().back());
+}
+
+Operands WithPermutation(Builder& b, const Instruction&, Operands results) {
+  Value pivots = b.Subtract(results[1], b.Like(results[1], 1));
+  return {results[0], pivots, PermutationOf(b, pivots, results[0]->dims().end()[-2])};
+}
+
+// What JAX exports for a TPU. These have no configuration, and see no layouts.
+void AddTpuVariant(CallRegistry& registry, std::string_view target, Solver routine,
+                   Arrangement arrange) {
+  registry.Add(
+      target,
+      MeaningItsExpansion(
+          {.check = [](const Instruction& x) { RequireOperandCount(x, 1, 2); },
+           .expand =
+               [=](Builder& b, const Instruction& x) {
+                 return WithZeros(
+                     b, x, arrange(b, x, CallSolver(b, x, BuiltInCalls(), {routine}, x.operands)));
+               }}));
 }
 
 void AddRoutine(CallRegistry& registry, Solver routine) {
@@ -256,6 +279,9 @@ void AddSolvers(CallRegistry& registry) {
   for (size_t i = 0; i < Spellings(Solver()).size(); ++i)
     AddRoutine(registry, static_cast<Solver>(i));
   for (const char* prefix : kGpuPrefixes) AddGpuVariants(registry, prefix);
+  AddTpuVariant(registry, "LuDecomposition", Solver::kGetrf, WithPermutation);
+  AddTpuVariant(registry, "Qr", Solver::kGeqrf, AsTheyAre);
+  AddTpuVariant(registry, "ProductOfElementaryHouseholderReflectors", Solver::kOrgqr, AsTheyAre);
   registry.Add(
       "__cublas$triangularSolve",
       MeaningItsExpansion({.read_config = Reading(ReadTriangularSolve),

@@ -38,6 +38,18 @@ const Module* ModuleFor(const Instruction& x, const Modules& modules) {
 
 }  // namespace
 
+CustomCall Identity() {
+  const auto give_operands = [](Builder& b, const Instruction& x) {
+    Operands leaves = b.Leaves(b.Tuple(x.operands));
+    leaves.resize(std::min<size_t>(leaves.size(), x.shape.LeafCount()));
+    Require(HaveSameLeaves(ShapeOfAll(leaves), x.shape), x,
+            "to {} cannot give its operands {} as {}", x.attrs<CustomCallAttrs>().target,
+            ShapeOfAll(x.operands), x.shape);
+    return b.FromLeaves(x.shape, leaves);
+  };
+  return calls::MeaningItsExpansion({.check = [](const Instruction&) {}, .expand = give_operands});
+}
+
 CustomCall Stub(const Modules& modules) {
   for (const std::shared_ptr<const Module>& module : modules) {
     if (module == nullptr) continue;

@@ -9,6 +9,9 @@ namespace hlorun {
 // gives zeros.
 CustomCall Stub(const std::vector<std::shared_ptr<const Module>>& modules);
 
+// A call gives its first operand, or as many operands as it has results.
+CustomCall Identity();
+
 // A call goes to the XLA FFI handler `symbol`. The library is loaded now.
 CustomCall Plugin(const std::string& library, const std::string& symbol);
 

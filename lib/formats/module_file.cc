@@ -10,15 +10,33 @@
 namespace hlorun {
 namespace {
 
-std::unique_ptr<Module> ParseText(const std::shared_ptr<const Source>& source) {
-  return stablehlo::IsMlir(*source) ? stablehlo::ReadModule(source) : ParseModule(source);
+// What the header says of the entry's parameters does not hold for another's.
+void ChooseEntry(Module& module, const std::string& name) {
+  if (name.empty() || name == module.entry->name) return;
+  const std::vector<Computation*> all = module.Computations();
+  const auto found = std::ranges::find(all, name, &Computation::name);
+  if (found == all.end())
+    BadInput({}, "--function: {} has no computation named {}", module.source->name, name);
+  module.entry = *found;
+  module.RemoveUncalledComputations();
+  module.config.DropDonations();
+  std::erase_if(module.annotations,
+                [](const Annotation& stated) { return stated.name != "frontend_attributes"; });
+}
+
+std::unique_ptr<Module> ParseText(const std::shared_ptr<const Source>& source,
+                                  const ReadOptions& options = {}) {
+  if (stablehlo::IsMlir(*source)) return stablehlo::ReadText(source, options);
+  std::unique_ptr<Module> module = ParseModule(source);
+  ChooseEntry(*module, options.function);
+  return module;
 }
 
 // Clean text is read as it is, so only what fails pays for a search for the module in it.
-std::unique_ptr<Module> ReadText(Source text) {
+std::unique_ptr<Module> ReadText(Source text, const ReadOptions& options) {
   const auto source = std::make_shared<const Source>(std::move(text));
   try {
-    return ParseText(source);
+    return ParseText(source, options);
   } catch (const Error& error) {
     if (error.status() == ExitStatus::kBug) throw;
     std::optional<std::string> module = ModuleInPastedText(*source);
@@ -26,7 +44,8 @@ std::unique_ptr<Module> ReadText(Source text) {
       BadInput({}, "{} starts as a proto does, but is cut short, damaged or no module",
                source->name);
     if (!module) throw;
-    return ParseText(std::make_shared<const Source>(Source{source->name, std::move(*module)}));
+    return ParseText(std::make_shared<const Source>(Source{source->name, std::move(*module)}),
+                     options);
   }
 }
 
@@ -38,6 +57,10 @@ bool HoldsArrays(std::string_view bytes) {
 
 bool HoldsModuleProto(const InputFile& file) { return proto::HoldsModule(file.contents()); }
 
+bool HoldsBinaryModule(const InputFile& file) {
+  return stablehlo::IsBinary(file.contents()) || HoldsModuleProto(file);
+}
+
 bool LooksLikeModule(const InputFile& file) {
   constexpr size_t kHeadBytes = 1 << 20;
   const std::string_view head = file.contents().substr(0, kHeadBytes);
@@ -45,7 +68,7 @@ bool LooksLikeModule(const InputFile& file) {
   if (HoldsArrays(head) || head.starts_with("<") || head.starts_with("{\n  \"") ||
       head.starts_with("{\""))
     return false;
-  if (HoldsModuleProto(file) || OpensModule(head)) return true;
+  if (HoldsBinaryModule(file) || OpensModule(head)) return true;
   try {
     return ParseText(std::make_shared<const Source>(Source{"", std::string(head)})) != nullptr;
   } catch (const Error&) {
@@ -54,10 +77,16 @@ bool LooksLikeModule(const InputFile& file) {
   }
 }
 
-LoadedModule ReadModule(InputFile file, FileWatch& watch) {
+LoadedModule ReadModule(InputFile file, FileWatch& watch, const ReadOptions& options) {
+  if (stablehlo::IsBinary(file.contents())) {
+    watch.Add(file);
+    return {stablehlo::ReadBinary(file, options)};
+  }
   if (HoldsModuleProto(file)) {
     watch.Add(file);
-    return proto::ReadModuleFile(file);
+    LoadedModule loaded = proto::ReadModuleFile(file);
+    ChooseEntry(*loaded.module, options.function);
+    return loaded;
   }
   if (HoldsArrays(file.contents())) {
     BadInput(
@@ -65,7 +94,7 @@ LoadedModule ReadModule(InputFile file, FileWatch& watch) {
         file.name());
   }
   RefuseOtherFormats(file);
-  return {ReadText(std::move(file).Text())};
+  return {ReadText(std::move(file).Text(), options)};
 }
 
 }  // namespace hlorun

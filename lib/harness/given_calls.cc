@@ -35,8 +35,12 @@ std::shared_ptr<const CallRegistry> RegistryWith(const GivenCalls& given) {
   for (const std::string& text : given.stubs) {
     const auto [target, path] = TargetAndRest(text);
     if (target.empty() || text.ends_with('='))
-      BadInput({}, "--stub takes TARGET or TARGET=FILE.hlo, not '{}'", text);
-    stubs[target].push_back(path.empty() ? nullptr : ReadStub(path));
+      BadInput({}, "--stub takes TARGET, TARGET=operand or TARGET=FILE.hlo, not '{}'", text);
+    if (path == kOperandStub) {
+      registry->Add(target, Identity());
+    } else {
+      stubs[target].push_back(path.empty() ? nullptr : ReadStub(path));
+    }
   }
   for (const auto& [target, modules] : stubs) registry->Add(target, Stub(modules));
   for (const std::string& text : given.plugins) {

@@ -4,6 +4,9 @@
 
 namespace hlorun {
 
+// In place of a stub's file.
+inline constexpr std::string_view kOperandStub = "operand";
+
 // The values of --stub and --plugin.
 struct GivenCalls {
   std::vector<std::string> stubs;    // TARGET or TARGET=FILE

@@ -65,6 +65,8 @@ struct CustomCall {
 
   // The result is the operand, with any dynamic sizes that it has.
   bool passes_through = false;
+  // It compares its operands, and fails with status 1 if they differ.
+  bool is_comparison = false;
 };
 
 // It must outlive the modules that it has been applied to.

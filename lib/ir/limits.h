@@ -23,4 +23,8 @@ inline constexpr int kMaxCallDepth = 1000;
 inline constexpr int64_t kMaxExpandedInstructions = int64_t{1} << 24;
 inline constexpr int64_t kMaxInferredShapeParts = int64_t{1} << 21;
 
+// Bytecode refers to what it has said before. With all that spelled out, it may be this much
+// larger.
+inline constexpr uint64_t kMaxSpelledBytes = 1 << 24, kMaxSpelledBytesPerByte = 256;
+
 }  // namespace hlorun

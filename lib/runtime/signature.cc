@@ -17,8 +17,9 @@ Literal Padded(const Literal& array, const Shape& bounds) {
 bool FitsShape(const Shape& value, const Shape& declared) {
   if (value.type != declared.type || value.rank() != declared.rank()) return false;
   for (int64_t d = 0; d < value.rank(); ++d) {
-    if (declared.IsBounded(d) ? value.dims[d] > declared.dims[d]
-                              : value.dims[d] != declared.dims[d])
+    if (declared.IsBounded(d)
+            ? value.dims[d] > declared.dims[d]
+            : value.dims[d] != declared.dims[d] && declared.dims[d] != Shape::kUnbounded)
       return false;
   }
   return std::ranges::equal(value.elements, declared.elements, FitsShape);

@@ -100,6 +100,14 @@ Source InputFile::Text() && {
 
 FileWatch::FileWatch() : lost_pages_before_(lost_pages) {}
 
+InputFile FileWatch::Open(const std::string& path) {
+  if (streams_.contains(path)) return streams_.at(path);
+  InputFile file(path);
+  Add(file);
+  if (!S_ISREG(file.status_.st_mode)) streams_.emplace(path, file);
+  return file;
+}
+
 void FileWatch::Add(const InputFile& file) {
   if (file.mapping_) files_.emplace_back(file.name(), file.status_);
 }

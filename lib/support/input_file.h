@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -52,11 +53,14 @@ class FileWatch {
   FileWatch();
 
   void Add(const InputFile& file);
+  // And adds it. A pipe can be read only once, so what it gave is kept.
+  InputFile Open(const std::string& path);
   // Fails with status 2, or with 4 if the file is the same and could not be read.
   void RequireUnchanged() const;
 
  private:
   std::vector<std::pair<std::string, struct stat>> files_;
+  std::map<std::string, InputFile> streams_;
   int64_t lost_pages_before_;
 };
 

@@ -53,13 +53,15 @@ bool JudgesValues(const Request& request) {
 
 JobResult CheckCase(const Case& test, const Flags& flags) {
   Request request = RequestOf(test, flags.request);
-  const bool checks_nothing =
+  const bool is_left_to_module =
       !JudgesValues(request) && !test.checks_outcome() && test.schedules.empty();
+  request.needs_check_ops = is_left_to_module && !request.emit && test.has_check_ops();
+  const bool checks_nothing = is_left_to_module && !request.needs_check_ops;
   request.checks_dump = !request.emit && !test.has_directives() && IsDumpedModule(test.file);
   if (checks_nothing && (request.emit || !IsDumpedModule(test.file))) {
     // The reader knows better, if the file is of another kind.
     FileWatch unused;
-    ReadModule(InputFile(Source{test.file, test.Text()}), unused);
+    ReadModule(InputFile(Source{test.file, test.Text()}), unused, request.reading);
     BadInput({}, "this case checks nothing");
   }
   request.checks_dump = request.checks_dump || checks_nothing;

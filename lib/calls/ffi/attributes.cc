@@ -6,6 +6,7 @@
 #include "formats/stablehlo/attribute.h"
 #include "formats/stablehlo/elements.h"
 #include "formats/stablehlo/tokens.h"
+#include "formats/stablehlo/types.h"
 
 namespace hlorun::calls::ffi {
 namespace {

@@ -17,21 +17,51 @@ using Json = nlohmann::json;
 // A safetensors file is the size of a JSON header, that header, and the arrays' bytes.
 constexpr size_t kSizeBytes = sizeof(uint64_t);
 
+// The elements lie bit to bit, from the lowest of each byte on.
+Literal Unpacked(const Shape& shape, std::string_view bytes) {
+  Literal array(shape);
+  const int64_t width = BitWidth(shape.type);
+  for (int64_t i = 0; i < array.size(); ++i) {
+    uint16_t two = 0;
+    bytes.copy(reinterpret_cast<char*>(&two), sizeof(two), i * width / 8);
+    array.data()[i] = static_cast<std::byte>(two >> (i * width % 8) & ((1 << width) - 1));
+  }
+  return array;
+}
+
 Literal ReadTensor(const InputFile& file, const std::string& name, const Json& entry,
                    std::string_view data) try {
   using enum Type;
-  static const std::map<std::string, Type> kTypes = {
-      {"BOOL", kPred},        {"I8", kS8},   {"I16", kS16},          {"I32", kS32},
-      {"I64", kS64},          {"U8", kU8},   {"U16", kU16},          {"U32", kU32},
-      {"U64", kU64},          {"F16", kF16}, {"BF16", kBF16},        {"F32", kF32},
-      {"F64", kF64},          {"C64", kC64}, {"F8_E4M3", kF8E4M3FN}, {"F8_E5M2", kF8E5M2},
-      {"F8_E8M0", kF8E8M0FNU}};
+  static const std::map<std::string, Type> kTypes = {{"BOOL", kPred},
+                                                     {"I8", kS8},
+                                                     {"I16", kS16},
+                                                     {"I32", kS32},
+                                                     {"I64", kS64},
+                                                     {"U8", kU8},
+                                                     {"U16", kU16},
+                                                     {"U32", kU32},
+                                                     {"U64", kU64},
+                                                     {"F16", kF16},
+                                                     {"BF16", kBF16},
+                                                     {"F32", kF32},
+                                                     {"F64", kF64},
+                                                     {"C64", kC64},
+                                                     {"F8_E4M3", kF8E4M3FN},
+                                                     {"F8_E5M2", kF8E5M2},
+                                                     {"F8_E8M0", kF8E8M0FNU},
+                                                     {"F8_E4M3FNUZ", kF8E4M3FNUZ},
+                                                     {"F8_E5M2FNUZ", kF8E5M2FNUZ},
+                                                     {"F6_E2M3", kF6E2M3FN},
+                                                     {"F6_E3M2", kF6E3M2FN},
+                                                     {"F4", kF4E2M1FN}};
   const auto type = kTypes.find(entry.at("dtype").get<std::string>());
   if (type == kTypes.end())
     BadInput({}, "{} in {} has the type {}, which hlorun does not read", name, file.name(),
              entry.at("dtype").dump());
   Shape shape(type->second);
-  auto bytes = static_cast<double>(ByteWidth(shape.type));
+  const bool is_packed = IsFloat(shape.type) && BitWidth(shape.type) < 8;
+  double bytes =
+      is_packed ? BitWidth(shape.type) / 8.0 : static_cast<double>(ByteWidth(shape.type));
   for (const uint32_t size : entry.at("shape").get<std::vector<uint32_t>>()) {
     shape.dims.push_back(size);
     bytes *= size;
@@ -40,6 +70,7 @@ Literal ReadTensor(const InputFile& file, const std::string& name, const Json& e
   if (first > end || end > data.size() || static_cast<double>(end - first) != bytes)
     BadInput({}, "{} is cut short or damaged: it lacks the bytes of {}", file.name(), name);
   data = data.substr(first, end - first);
+  if (is_packed) return Unpacked(shape, data);
   if (std::shared_ptr<std::byte> kept = HasSpareBits(shape.type) ? nullptr : file.Borrow(data))
     return {shape, std::move(kept)};
   Literal array(shape);

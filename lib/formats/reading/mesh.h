@@ -7,6 +7,7 @@
 namespace hlorun {
 
 struct NamedMesh {
+  NamedMesh() = default;
   // `['x'=2,'y'=2]`, and any `, device_ids=...` after it.
   explicit NamedMesh(Scanner& scanner);
 

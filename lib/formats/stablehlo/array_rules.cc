@@ -13,12 +13,6 @@ void RequireOnePerDimension(const Site& s, std::initializer_list<const Dims*> li
   }
 }
 
-// The shapes of the dynamic ops are all known here, so only their first operands are left.
-Site& KeepingOperands(Site& s, size_t count) {
-  s.operands.resize(std::min(count, s.operands.size()));
-  return s;
-}
-
 Operands Constant(Site& s) {
   Scanner scanner = s.attributes.Need({"value"}).Open();
   const Elements elements = ParseElements(scanner, s.translator.resources());
@@ -31,13 +25,13 @@ Operands Constant(Site& s) {
 // StableHLO drops an imaginary part whatever it converts to. HLO's convert to pred tests both
 // parts.
 Operands Convert(Site& s) {
-  if (IsComplex(s.Array(0)->type()) && s.Result().type == Type::kPred)
+  if (IsComplex(s.Array(0)->type()) && s.ResultType() == Type::kPred)
     s.operands[0] = s.b.Unary(Op::kReal, s.Array(0));
   return s.Make(Op::kConvert);
 }
 
 Operands Iota(Site& s) {
-  return KeepingOperands(s, 0).Make(
+  return s.KeepingOperands(0).Make(
       Op::kIota, IotaAttrs{s.attributes.Need({"iota_dimension", "dim"}).Integer()});
 }
 
@@ -69,7 +63,7 @@ Operands SliceOf(Site& s, const Dims& starts, const Dims& limits, const Dims& st
   SliceAttrs attrs;
   for (size_t d = 0; d < starts.size(); ++d)
     attrs.slice.push_back({starts[d], limits[d], strides[d]});
-  return KeepingOperands(s, 1).Make(Op::kSlice, attrs);
+  return s.KeepingOperands(1).Make(Op::kSlice, attrs);
 }
 
 Operands Slice(Site& s) {
@@ -95,7 +89,21 @@ Operands PadOf(Site& s, const Dims& low, const Dims& high, const Dims& interior)
   PadAttrs attrs;
   for (size_t d = 0; d < low.size(); ++d) attrs.padding.push_back({low[d], high[d], interior[d]});
   RequireWithinLimits(attrs.padding, s.op.location);
-  return KeepingOperands(s, 2).Make(Op::kPad, attrs);
+  return s.KeepingOperands(2).Make(Op::kPad, attrs);
+}
+
+// It may start where the data says, if its sizes are known all the same.
+Operands RealDynamicSlice(Site& s) {
+  Instruction *start = s.Array(1), *limit = s.Array(2);
+  const Dims strides = s.ConstantOperand(3);
+  if (s.translator.Known(*start) || std::ranges::count(strides, 1) != std::ssize(strides))
+    return SliceOf(s, s.ConstantOperand(1), s.ConstantOperand(2), strides);
+  if (limit->Is(Op::kAdd) && std::ranges::count(limit->operands, start) > 0)
+    s.operands[2] = limit->operand(limit->operand(0) == start ? 1 : 0);
+  s.Sizing(2).KeepingOperands(1);
+  for (int64_t d = 0; d < s.Array(0)->rank(); ++d)
+    s.operands.push_back(s.b.Reshape(s.b.Slice(start, 0, d, d + 1), {}));
+  return s.Make(Op::kDynamicSlice, DynamicSliceAttrs{s.Result().dims});
 }
 
 Operands Pad(Site& s) {
@@ -105,15 +113,18 @@ Operands Pad(Site& s) {
 }
 
 Operands Gather(Site& s) {
-  const Dictionary dims = s.attributes.Need({"dimension_numbers"}).Fields();
-  return s.Make(
-      Op::kGather,
-      GatherAttrs{
-          {dims.Integers({"offset_dims"}), dims.Integers({"collapsed_slice_dims"}),
-           dims.Integers({"start_index_map"}), dims.Integers({"operand_batching_dims"}),
-           dims.Integers({"start_indices_batching_dims"}), dims.Integer({"index_vector_dim"})},
-          s.attributes.Need({"slice_sizes"}).Integers(),
-          s.attributes.Bool({"indices_are_sorted"})});
+  const Dictionary dims = s.attributes.Group({"dimension_numbers"});
+  const Dims sizes =
+      s.name == "gather" ? s.attributes.Need({"slice_sizes"}).Integers() : s.ConstantOperand(2);
+  return s.KeepingOperands(s.name == "gather" ? SIZE_MAX : 2)
+      .Make(
+          Op::kGather,
+          GatherAttrs{
+              {dims.Integers({"offset_dims"}), dims.Integers({"collapsed_slice_dims"}),
+               dims.Integers({"start_index_map"}), dims.Integers({"operand_batching_dims"}),
+               dims.Integers({"start_indices_batching_dims"}), dims.Integer({"index_vector_dim"})},
+              sizes,
+              s.attributes.Bool({"indices_are_sorted"})});
 }
 
 Operands ReducePrecision(Site& s) {
@@ -165,16 +176,15 @@ E RandomChoice(const Site& s, Dictionary::Names names) {
 }
 
 Operands Rng(Site& s) {
-  return KeepingOperands(s, 2).Make(
+  return s.Sizing(2).KeepingOperands(2).Make(
       Op::kRng, RngAttrs{RandomChoice<Distribution>(s, {"rng_distribution", "distribution"})});
 }
 
-Operands RngBitGenerator(Site& s) {
-  return s.Make(Op::kRngBitGenerator, RngBitGeneratorAttrs{RandomChoice<RngAlgorithm>(
-                                          s, {"rng_algorithm", "algorithm"})});
-}
-
 }  // namespace
+
+RngBitGeneratorAttrs GeneratorOf(const Site& s) {
+  return {RandomChoice<RngAlgorithm>(s, {"rng_algorithm", "algorithm"})};
+}
 
 CompareAttrs ComparisonOf(const Site& s) {
   const auto named_or_bare = [&](std::string_view name, size_t position) {
@@ -197,7 +207,7 @@ std::span<const NamedRule> ArrayRules() {
       {"constant", Constant},
       {"convert", Convert},
       {"iota", Iota},
-      {"dynamic_iota", Iota},
+      {"dynamic_iota", [](Site& s) { return Iota(s.Sizing(0)); }},
       {"create_token", [](Site& s) { return s.Make(Op::kAfterAll); }},
       {"get_tuple_element", TupleElement},
       {"optimization_barrier", Barrier},
@@ -205,18 +215,15 @@ std::span<const NamedRule> ArrayRules() {
       {"reduce_precision", ReducePrecision},
       {"broadcast", Broadcast},
       {"broadcast_in_dim", BroadcastInDim},
-      {"dynamic_broadcast_in_dim", BroadcastInDim},
-      {"dynamic_reshape", [](Site& s) { return KeepingOperands(s, 1).Make(Op::kReshape); }},
+      {"dynamic_broadcast_in_dim", [](Site& s) { return BroadcastInDim(s.Sizing(1)); }},
+      {"dynamic_reshape",
+       [](Site& s) { return s.Sizing(1).KeepingOperands(1).Make(Op::kReshape); }},
       {"transpose", AlongDimensions<Op::kTranspose>},
       {"reverse", AlongDimensions<Op::kReverse>},
       {"concatenate", AlongDimensions<Op::kConcatenate>},
-      {"get_dimension_size", AlongDimensions<Op::kGetDimensionSize>},
       {"set_dimension_size", AlongDimensions<Op::kSetDimensionSize>},
       {"slice", Slice},
-      {"real_dynamic_slice",
-       [](Site& s) {
-         return SliceOf(s, s.ConstantOperand(1), s.ConstantOperand(2), s.ConstantOperand(3));
-       }},
+      {"real_dynamic_slice", RealDynamicSlice},
       {"dynamic_slice",
        [](Site& s) {
          return s.Make(Op::kDynamicSlice,
@@ -228,11 +235,14 @@ std::span<const NamedRule> ArrayRules() {
          return PadOf(s, s.ConstantOperand(2), s.ConstantOperand(3), s.ConstantOperand(4));
        }},
       {"gather", Gather},
+      {"dynamic_gather", Gather},
       {"batch_norm_inference", BatchNorm<Op::kBatchNormInference>},
       {"batch_norm_training", BatchNorm<Op::kBatchNormTraining>},
       {"batch_norm_grad", BatchNorm<Op::kBatchNormGrad>},
       {"rng", Rng},
-      {"rng_bit_generator", RngBitGenerator},
+      {"rng_bit_generator", [](Site& s) { return s.Make(Op::kRngBitGenerator, GeneratorOf(s)); }},
+      {"uniform_quantize", Unchanged},
+      {"uniform_dequantize", Unchanged},
   });
   return kRules;
 }

@@ -15,7 +15,11 @@ namespace {
 bool IsOpening(char c) { return c == '[' || c == '{' || c == '(' || c == '<'; }
 
 void SkipAtom(Scanner& scanner) {
-  if (IsOpening(scanner.Peek())) return SkipNested(scanner);
+  if (IsOpening(scanner.Peek())) {
+    SkipNested(scanner);
+    scanner.TakeWhile(absl::ascii_isdigit);  // a part of an axis is `(1)2`
+    return;
+  }
   if (!scanner.Try('#') && !scanner.Try('!')) scanner.Try('@');
   if (scanner.Peek() == '"') {
     scanner.Quoted();
@@ -174,6 +178,11 @@ std::vector<Attribute> Attribute::Items() const {
 ConvolutionLabels Attribute::Labels() const {
   Scanner scanner = Open();
   TryOpenDialectValue(scanner);
+  if (scanner.TryWord("raw")) {
+    Dictionary fields(where_);
+    fields.ParseUntil(scanner, '>');
+    return fields.Labels();
+  }
   ConvolutionLabels labels{ParseLabels(scanner, kActivationLetters)};
   scanner.Expect('x');
   labels.filter = ParseLabels(scanner, kFilterLetters);
@@ -214,6 +223,31 @@ void Dictionary::RequireOnly(Names names) const {
     if (std::ranges::find(names, name) == names.end())
       Unsupported(value.location(), "the key '{}' is not supported here", name);
   }
+}
+
+std::vector<Attribute> Dictionary::Items(Names names) const {
+  return Find(names) ? Need(names).Items() : std::vector<Attribute>();
+}
+
+Dictionary Dictionary::Group(Names names) const {
+  return Find(names) ? Need(names).Fields() : *this;
+}
+
+ConvolutionLabels Dictionary::Labels() const {
+  const auto of = [&](const std::string& array, const std::string& first,
+                      const std::string& second) {
+    const Dims labels = Join(
+        Dims{Integer({array + first + "_dimension"}), Integer({array + second + "_dimension"})},
+        Integers({array + "spatial_dimensions"}));
+    if (!IsPermutation(labels, std::ssize(labels)))
+      BadInput(owner_, "the {}dimensions must be all of 0 to {}", array, labels.size() - 1);
+    return labels;
+  };
+  const ConvolutionLabels labels{of("input_", "batch", "feature"),
+                                 of("kernel_", "output_feature", "input_feature"),
+                                 of("output_", "batch", "feature")};
+  RequireSpellable(labels, owner_);
+  return labels;
 }
 
 Dims Dictionary::Integers(Names names) const {

@@ -39,7 +39,7 @@ class Attribute {
   // `{a = 1}`, `<a = 1>` or `#stablehlo.dot<a = 1>`
   Dictionary Fields() const;
   std::vector<Attribute> Items() const;
-  // `[b, 0, f]x[0, i, o]->[b, 0, f]`
+  // `[b, 0, f]x[0, i, o]->[b, 0, f]`, or `raw` and the fields that Dictionary::Labels reads.
   ConvolutionLabels Labels() const;
 
  private:
@@ -56,6 +56,9 @@ class Dictionary {
   explicit Dictionary(Location owner) : owner_(owner) {}
 
   void Add(std::string_view name, Attribute value) { entries_.emplace_back(name, value); }
+  void EraseIf(bool (*holds)(const Attribute&)) {
+    std::erase_if(entries_, [&](const auto& entry) { return holds(entry.second); });
+  }
   // Reads `a = 1, b` and the bracket that ends it.
   void ParseUntil(Scanner& scanner, char close);
 
@@ -69,6 +72,11 @@ class Dictionary {
   Dims Integers(Names names) const;
   int64_t Integer(Names names) const;
   bool Bool(Names names) const;
+  std::vector<Attribute> Items(Names names) const;
+  // The fields of such an entry. VHLO has no such groups, and has their fields right here.
+  Dictionary Group(Names names) const;
+  // From `input_batch_dimension` and the like.
+  ConvolutionLabels Labels() const;
 
  private:
   Location owner_;

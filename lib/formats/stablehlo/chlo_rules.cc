@@ -66,7 +66,8 @@ Operands Square(Site& s) {
 
 Operands ConstantLike(Site& s) {
   Scanner scanner = s.attributes.Need({"value"}).Open();
-  return {s.b.Splat(s.Result(), ParseElement(scanner, s.Result().type))};
+  return {
+      s.b.Splat(Shape(s.ResultType(), s.Array(0)->dims()), ParseElement(scanner, s.ResultType()))};
 }
 
 Operands TopK(Site& s) {
@@ -77,7 +78,12 @@ Operands TopK(Site& s) {
 
 // chlo.broadcast_add and the like: the op of that name, after NumPy's broadcasting.
 Operands Broadcasting(Site& s) {
-  const Dims& sizes = s.Result().dims;
+  Dims sizes;
+  for (size_t i = 0; i < s.operands.size(); ++i)
+    sizes = BroadcastTogether(sizes, s.Array(i)->dims());
+  if (s.attributes.Find({"broadcast_dimensions"}) &&
+      !Shape::Tuple(s.result_shapes).HasUnboundedDims())
+    sizes = s.Result().dims;
   for (size_t i = 0; i < s.operands.size(); ++i) {
     Value x = s.Array(i);
     Dims targets = s.attributes.Integers({"broadcast_dimensions"}), kept;

@@ -11,10 +11,18 @@ ReplicaGroups GroupsAlongAxes(const Site& s, const Attribute& groups) {
   const NamedMesh named = MeshOf(s.translator, fields.Need({"mesh"}));
   std::vector<MeshAxisPart> axes;
   for (const Attribute& axis : fields.Need({"axes"}).Items()) {
-    axes.emplace_back(named.AxisNamed(axis.Fields().Need({"name"}).String(), axis.location()));
-    if (axis.Fields().Find({"sub_axis_info"}))
-      Unsupported(axis.location(),
-                  "replica groups along a part of an axis are not supported in StableHLO");
+    MeshAxisPart& part =
+        axes.emplace_back(named.AxisNamed(axis.Fields().Need({"name"}).String(), axis.location()));
+    const std::optional<Attribute> info = axis.Fields().Find({"sub_axis_info"});
+    if (!info) continue;
+    if (Scanner scanner = info->Open();
+        scanner.TakeWhile([](char c) { return c != '(' && c != '='; }), scanner.Try('(')) {
+      part.pre_size = scanner.Integer();
+      scanner.Expect(')');
+      part.size = scanner.Integer();
+    } else {
+      part = {part.axis, info->Fields().Integer({"pre_size"}), info->Fields().Integer({"size"})};
+    }
   }
   return MeshGroups(named.mesh, axes, groups.location());
 }
@@ -23,7 +31,8 @@ ReplicaGroups GroupsAlongAxes(const Site& s, const Attribute& groups) {
 std::vector<Dims> RowsOf(const Attribute& attribute) {
   Scanner scanner = attribute.Open();
   const Shape shape = ParseElements(scanner, {}).shape;
-  if (shape.rank() != 2) BadInput(attribute.location(), "expected a matrix of device ids");
+  if (shape.size() > 0 && shape.rank() != 2)
+    BadInput(attribute.location(), "expected a matrix of device ids");
   std::vector<Dims> rows;
   for (int64_t position = 0; const int64_t id : attribute.Integers()) {
     if (position++ % shape.dims[1] == 0) rows.emplace_back();
@@ -37,9 +46,10 @@ CollectiveAttrs CollectiveOf(const Site& s) {
                             {"all_gather_dim", "scatter_dimension", "split_dimension"}),
                         .uses_global_ids = s.attributes.Bool({"use_global_device_ids"}),
                         .has_dynamic_root = s.attributes.Bool({"has_dynamic_root"})};
-  if (const auto channel = s.attributes.Find({"channel_handle"});
-      channel && channel->Fields().Integer({"handle"}) > 0)
-    attrs.channel = channel->Fields().Integer({"handle"});
+  if (const int64_t channel =
+          s.attributes.Group({"channel_handle"}).Integer({"handle", "channel_id"});
+      channel > 0)
+    attrs.channel = channel;
   if (const auto groups = s.attributes.Find({"replica_groups"});
       groups && groups->Open().Peek() == '#') {
     attrs.groups = GroupsAlongAxes(s, *groups);
@@ -55,6 +65,7 @@ CollectiveAttrs CollectiveOf(const Site& s) {
 
 template <Op kOp>
 Operands Collective(Site& s) {
+  for (size_t i = 0; Has(kOp, kApplies) && i < s.result_shapes.size(); ++i) s.Promote(i, 0);
   return Has(kOp, kApplies) ? s.Make(kOp, CollectiveOf(s), {s.Body()})
                             : s.Make(kOp, CollectiveOf(s));
 }
@@ -100,7 +111,6 @@ Operands Outfeed(Site& s) {
   return s.Make(Op::kOutfeed);
 }
 
-Operands Unchanged(Site& s) { return s.operands; }
 Operands Inlined(Site& s) { return s.translator.Inline(s.RegionAt(0), s.frame, s.operands); }
 
 // As XLA spells it in HLO: a call, between two markers that say how the arrays are cut.
@@ -122,7 +132,7 @@ Operands ManualComputation(Site& s) {
     return s.b.Elements(marker);
   };
   std::vector<Shape> pieces;
-  for (const Argument& argument : s.RegionAt(0).arguments) pieces.push_back(argument.shape);
+  for (const Argument& argument : s.RegionAt(0).arguments) pieces.push_back(argument.type.shape);
   Instruction* call =
       s.b.Make(Op::kCall, marked("xla.sdy.GlobalToLocalShape", "in_shardings", s.operands, pieces),
                NoAttrs(), {}, {s.Body()});
@@ -169,6 +179,16 @@ std::span<const NamedRule> DeviceRules() {
       {"sdy.constant", [](Site& s) { return RuleFor("stablehlo", "constant", s.op.location)(s); }},
       {"sdy.sharding_constraint", Unchanged},
       {"sdy.reshard", Unchanged},
+      // Shardy's values are whole arrays, so its collectives only move them.
+      {"sdy.all_gather", Unchanged},
+      {"sdy.all_reduce", Unchanged},
+      {"sdy.all_slice", Unchanged},
+      {"sdy.all_to_all", Unchanged},
+      {"sdy.collective_permute", Unchanged},
+      {"sdy.reduce_scatter", Unchanged},
+      {"sdy.replicated_to_unreduced", Unchanged},
+      {"sdy.sharded_to_unreduced", Unchanged},
+      {"sdy.data_flow_edge", Unchanged},
       {"sdy.propagation_barrier", Unchanged},
       {"sdy.sharding_group", [](Site&) { return Operands(); }},
       {"sdy.named_computation", Inlined},

@@ -7,6 +7,7 @@
 #include "formats/arrays/literal_parser.h"
 #include "formats/reading/spare_bits.h"
 #include "formats/stablehlo/tokens.h"
+#include "formats/stablehlo/types.h"
 
 namespace hlorun::stablehlo {
 namespace {
@@ -96,8 +97,18 @@ Scalar ParseElement(Scanner& scanner, Type type) {
   return value;
 }
 
+std::string Resources::Add(Elements elements) {
+  decoded.push_back(std::move(elements));
+  return fmt::format("decoded {}", decoded.size() - 1);
+}
+
 Elements ParseElements(Scanner& scanner, const Resources& resources) {
   constexpr size_t kAlignmentBytes = 4;  // that a resource starts with
+  if (scanner.TryWord("decoded")) {
+    if (const auto number = static_cast<size_t>(scanner.Integer());
+        number < resources.decoded.size())
+      return resources.decoded[number];
+  }
   const bool is_resource = scanner.TryWord("dense_resource");
   if (!is_resource && !scanner.TryWord("dense")) scanner.Expected("dense<...>");
   Scanner inside(scanner.location());
@@ -105,17 +116,18 @@ Elements ParseElements(Scanner& scanner, const Resources& resources) {
   SkipNested(scanner);
   scanner.Expect(':');
   const Location where = scanner.location();
-  Elements elements{ParseType(scanner)};
+  Elements elements{ParseType(scanner).shape};
   const Shape& shape = elements.shape;
-  if (!shape.is_array()) BadInput(where, "a constant cannot have shape {}", ToString(shape));
+  if (!shape.is_array() || shape.HasUnboundedDims())
+    BadInput(where, "a constant cannot have shape {}", ToString(shape));
   if (shape.size() == 0) return {shape, Literal(shape)};
   if (!is_resource) {
     elements.values =
         inside.Peek() == '"' ? ParseHexadecimal(inside, shape, 0) : ParseList(inside, shape);
     inside.Expect('>');
   } else if (const auto blob =
-                 resources.find(inside.Peek() == '"' ? inside.Quoted() : Identifier(inside));
-             blob != resources.end()) {
+                 resources.blobs.find(inside.Peek() == '"' ? inside.Quoted() : Identifier(inside));
+             blob != resources.blobs.end()) {
     Scanner at_blob(blob->second);
     elements.values = ParseHexadecimal(at_blob, shape, kAlignmentBytes);
   }

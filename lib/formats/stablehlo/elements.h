@@ -16,8 +16,14 @@ struct Elements {
   bool is_splat() const { return values && values->dims().empty(); }
 };
 
-// The hexadecimal blobs that end a file, by name.
-using Resources = std::map<std::string_view, Location>;
+// The values that constants refer to by name.
+struct Resources {
+  // Returns the text that stands for them.
+  std::string Add(Elements elements);
+
+  std::map<std::string_view, Location> blobs;  // in hexadecimal, at the end of a text
+  std::vector<Elements> decoded;               // of bytecode
+};
 
 // With the `: tensor<...>` that follows.
 Elements ParseElements(Scanner& scanner, const Resources& resources);

@@ -21,6 +21,11 @@ SourceOrigin OriginAt(Location where, const Aliases& aliases) {
       if (scanner.Try(':')) return {origin.op_name, text.String(), scanner.Integer()};
       if (origin.op_name.empty()) origin.op_name = text.String();
       if (!scanner.Try('(')) break;
+    } else if (AtFileAndLine(scanner)) {
+      origin.file = scanner.TakeWhile([](char c) { return c != ':'; });
+      scanner.Expect(':');
+      origin.line = scanner.Integer();
+      break;
     } else {
       Identifier(scanner);
       if (scanner.Peek() == '<') SkipNested(scanner);

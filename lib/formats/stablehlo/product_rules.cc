@@ -6,8 +6,7 @@ namespace hlorun::stablehlo {
 namespace {
 
 // StableHLO spells out what HLO has a name for.
-DotAlgorithm AlgorithmOf(const Attribute& attribute) {
-  const Dictionary fields = attribute.Fields();
+DotAlgorithm AlgorithmOf(const Dictionary& fields, Location where) {
   const std::string_view lhs = fields.Need({"lhs_precision_type"}).Keyword();
   if (lhs.starts_with("f8"))
     return fields.Bool({"allow_imprecise_accumulation"}) ? DotAlgorithm::kF8FastAccumulation
@@ -18,7 +17,7 @@ DotAlgorithm AlgorithmOf(const Attribute& attribute) {
                   fields.Need({"accumulation_type"}).Keyword(),
                   products > 1 ? fmt::format("_x{}", products) : "");
   const std::optional<DotAlgorithm> algorithm = SpelledAs<DotAlgorithm>(name);
-  if (!algorithm) Unsupported(attribute.location(), "the algorithm {} is not supported", name);
+  if (!algorithm) Unsupported(where, "the algorithm {} is not supported", name);
   return *algorithm;
 }
 
@@ -29,8 +28,8 @@ PrecisionConfig PrecisionOf(const Site& s) {
     for (size_t i = 0; i < std::min(items.size(), precision.operands.size()); ++i)
       precision.operands[i] = s.Choice<Precision>(items[i]);
   }
-  if (const auto algorithm = s.attributes.Find({"algorithm"}))
-    precision.algorithm = AlgorithmOf(*algorithm);
+  if (const auto algorithm = s.attributes.Find({"algorithm", "lhs_precision_type"}))
+    precision.algorithm = AlgorithmOf(s.attributes.Group({"algorithm"}), algorithm->location());
   return precision;
 }
 
@@ -41,8 +40,8 @@ DotAttrs GenericDot(const Site& s, const Dictionary& dims) {
 }
 
 Operands DotGeneral(Site& s) {
-  if (const auto dims = s.attributes.Find({"dot_dimension_numbers"}))
-    return s.Make(Op::kDot, GenericDot(s, dims->Fields()));
+  if (s.attributes.Find({"dot_dimension_numbers", "lhs_contracting_dimensions"}))
+    return s.Make(Op::kDot, GenericDot(s, s.attributes.Group({"dot_dimension_numbers"})));
   DotAttrs dot{.precision = PrecisionOf(s)};
   if (const auto batch = s.attributes.Find({"batching_dims"}))
     std::tie(dot.lhs_batch, dot.rhs_batch) = batch->IntegersOfBothSides();
@@ -57,24 +56,35 @@ Operands Dot(Site& s) {
 
 Operands RaggedDot(Site& s) {
   const Dictionary dims = s.attributes.Need({"ragged_dot_dimension_numbers"}).Fields();
-  const std::optional<Attribute> inner = dims.Find({"dot_dimension_numbers"});  // as MHLO has them
-  return s.Make(Op::kRaggedDot, RaggedDotAttrs{GenericDot(s, inner ? inner->Fields() : dims),
-                                               dims.Integers({"lhs_ragged_dimensions"}),
-                                               dims.Integers({"rhs_group_dimensions"})});
+  const Dictionary inner = dims.Group({"dot_dimension_numbers"});  // as MHLO has them
+  return s.Make(Op::kRaggedDot,
+                RaggedDotAttrs{GenericDot(s, inner), dims.Integers({"lhs_ragged_dimensions"}),
+                               dims.Integers({"rhs_group_dimensions"})});
 }
 
 Operands Convolution(Site& s) {
-  const ConvolutionLabels labels = s.attributes.Need({"dimension_numbers", "dim_numbers"}).Labels();
+  const ConvolutionLabels labels =
+      s.op.dialect == "vhlo" ? s.attributes.Labels()
+                             : s.attributes.Need({"dimension_numbers", "dim_numbers"}).Labels();
   const Shape& filter = s.Array(1)->shape;
   if (std::ssize(labels.filter) != filter.rank())
     BadInput(s.op.location, "convolution labels {} dimensions of the filter {}",
              labels.filter.size(), ToString(filter));
   const Dims taps = Pick(filter.dims, {labels.filter.begin() + 2, labels.filter.end()});
-  const std::optional<Attribute> window = s.attributes.Find({"window"});
+  Window window = WindowOf(s.attributes.Group({"window"}), taps, s.op.location);
+  if (s.name == "dynamic_conv") {
+    const Dims padding = s.ConstantOperand(2);
+    if (padding.size() != 2 * window.size())
+      BadInput(s.op.location, "dynamic_conv needs two paddings for each dimension of its window");
+    for (size_t d = 0; d < window.size(); ++d)
+      std::tie(window[d].pad_low, window[d].pad_high) =
+          std::pair(padding[2 * d], padding[2 * d + 1]);
+    RequireWithinLimits(window, s.op.location);
+    s.KeepingOperands(2);
+  }
   return s.Make(
       Op::kConvolution,
-      ConvolutionAttrs{WindowOf(window ? window->Fields() : s.attributes, taps, s.op.location),
-                       labels, s.attributes.Need({"feature_group_count"}).Integer(),
+      ConvolutionAttrs{window, labels, s.attributes.Need({"feature_group_count"}).Integer(),
                        s.attributes.Need({"batch_group_count"}).Integer(), PrecisionOf(s)});
 }
 
@@ -121,6 +131,7 @@ std::span<const NamedRule> ProductRules() {
       {"dot_general", DotGeneral},
       {"ragged_dot", RaggedDot},
       {"convolution", Convolution},
+      {"dynamic_conv", Convolution},
       {"cholesky",
        [](Site& s) { return s.Make(Op::kCholesky, CholeskyAttrs{s.attributes.Bool({"lower"})}); }},
       {"triangular_solve", TriangularSolve},

@@ -1,5 +1,5 @@
 // The rules of ops with regions: loops, branches, and the ops that apply a function of scalars.
-#include "formats/stablehlo/rules.h"
+#include "formats/stablehlo/quantization.h"
 
 namespace hlorun::stablehlo {
 namespace {
@@ -11,11 +11,20 @@ Operands ValuesOf(const Site& s, const std::vector<ValueId>& ids) {
 }
 
 Operands While(Site& s) {
-  const std::vector<ValueId> captures = Translator::CapturesToPass(s.op.regions, s.frame);
+  const std::vector<ValueId> captures = s.translator.CapturesToPass(s.op.regions, s.frame);
+  std::vector<Shape> state;
+  for (const Argument& argument : s.RegionAt(0).arguments) {
+    const bool is_sized =
+        !argument.type.shape.HasUnboundedDims() || state.size() >= s.operands.size();
+    state.push_back(is_sized ? argument.type.shape : s.operands[state.size()]->shape);
+  }
+  if (state.size() != s.operands.size())
+    BadInput(s.op.location, "while has {} values, but its condition takes {}", s.operands.size(),
+             state.size());
   Computation* condition = s.translator.Subcomputation(s.RegionAt(0), "while_condition", s.frame,
-                                                       {true, false, captures});
-  Computation* body =
-      s.translator.Subcomputation(s.RegionAt(1), "while_body", s.frame, {true, true, captures});
+                                                       {true, false, captures, state});
+  Computation* body = s.translator.Subcomputation(s.RegionAt(1), "while_body", s.frame,
+                                                  {true, true, captures, state});
   Instruction* loop = s.b.Make(Op::kWhile, {s.b.Tuple(Join(s.operands, ValuesOf(s, captures)))},
                                NoAttrs(), {}, {condition, body});
   Operands results;
@@ -25,9 +34,17 @@ Operands While(Site& s) {
 
 Operands Conditional(Site& s) {
   Operands operands = {s.Array(0)};
+  if (const auto known = s.translator.specializes() && operands[0]->rank() == 0
+                             ? s.translator.Known(*operands[0])
+                             : std::nullopt) {
+    const uint64_t index =
+        known->type() == Type::kPred ? 1 - known->Get(0).bits : known->Get(0).bits;
+    return s.translator.Inline(s.RegionAt(std::min<uint64_t>(index, s.op.regions.size() - 1)),
+                               s.frame, {});
+  }
   std::vector<Computation*> branches;
   for (const Region& region : s.op.regions) {
-    const std::vector<ValueId> captures = Translator::CapturesToPass({&region, 1}, s.frame);
+    const std::vector<ValueId> captures = s.translator.CapturesToPass({&region, 1}, s.frame);
     branches.push_back(
         s.translator.Subcomputation(region, "branch", s.frame, {true, false, captures}));
     operands.push_back(s.b.Tuple(ValuesOf(s, captures)));
@@ -38,9 +55,7 @@ Operands Conditional(Site& s) {
 // A combiner may be of wider types than the operands, which are then converted first. Operand
 // `first + i` is combined as the region's argument i.
 void Promote(Site& s, size_t first, size_t count) {
-  const std::vector<Argument>& arguments = s.RegionAt(0).arguments;
-  for (size_t i = 0; i < std::min(count, arguments.size()); ++i)
-    s.operands[first + i] = s.b.Convert(s.Array(first + i), arguments[i].shape.type);
+  for (size_t i = 0; i < count; ++i) s.Promote(first + i, i);
 }
 
 void PromoteInputsAndInitialValues(Site& s) {
@@ -55,7 +70,19 @@ Computation* NamedCombiner(Site& s) {
   const Attribute& keyword = s.op.keywords[1];
   const std::optional<Op> op = OpNamed(keyword.Keyword().substr(keyword.Keyword().find('.') + 1));
   if (!op || !Has(*op, kCommutative)) s.RefuseKeyword(keyword);
-  return s.translator.Counted(s.b.Combiner(*op, s.Array(0)->type()));
+  const Type type = s.ResultType();
+  const Quantization* q = s.op.QuantizationOf(0);
+  for (size_t i = 0; i < s.operands.size(); ++i)
+    s.operands[i] = Requantized(s.b, s.Array(i), s.QuantizationOf(i), q, type);
+  if (q == nullptr) return s.translator.Counted(s.b.Combiner(*op, type));
+  return s.translator.Counted(s.b.Subcomputation(
+      "combiner", {Shape(type), Shape(type)}, [&](Builder& b, const Operands& p) {
+        const auto real = [&](Instruction* x) {
+          return Requantized(b, x, q, nullptr, q->expressed);
+        };
+        Instruction* first = real(p[0]);
+        return Requantized(b, b.Binary(*op, first, real(p[1])), nullptr, q, type);
+      }));
 }
 
 Operands Reduce(Site& s) {
@@ -80,7 +107,7 @@ Operands Scatter(Site& s) {
   const size_t count = s.operands.size() / 2;
   Promote(s, 0, count);
   Promote(s, count + 1, count);
-  const Dictionary dims = s.attributes.Need({"scatter_dimension_numbers"}).Fields();
+  const Dictionary dims = s.attributes.Group({"scatter_dimension_numbers"});
   return s.Make(
       Op::kScatter,
       ScatterAttrs{
@@ -90,6 +117,22 @@ Operands Scatter(Site& s) {
           s.attributes.Bool({"indices_are_sorted"}),
           s.attributes.Bool({"unique_indices"})},
       {s.Body()});
+}
+
+// Its selection still sees the operand as it is, which HLO then has to give it from a wider one.
+Operands SelectAndScatter(Site& s) {
+  const Type narrow = s.Array(0)->type();
+  for (size_t i = 1; i < s.operands.size(); ++i) s.Promote(i, 0, 1);
+  const Shape wide(s.Array(1)->type());
+  Computation* select = s.Body(0);
+  if (wide.type != narrow && select->ParameterShapes() == std::vector(2, Shape(narrow))) {
+    s.operands[0] = s.b.Convert(s.Array(0), wide.type);
+    select = s.translator.Counted(
+        s.b.Subcomputation("select", {wide, wide}, [&](Builder& b, const Operands& p) {
+          return b.Inline(*select, {b.Convert(p[0], narrow), b.Convert(p[1], narrow)});
+        }));
+  }
+  return s.Make(Op::kSelectAndScatter, WindowAttrsOf(s), {select, s.Body(1)});
 }
 
 Operands Sort(Site& s) {
@@ -104,7 +147,7 @@ Operands Scan(Site& s) {
   const std::vector<Argument>& arguments = s.RegionAt(0).arguments;
   int64_t carries = 0;
   for (size_t i = 0; i < arguments.size(); ++i)
-    carries += s.Array(i)->rank() == arguments[i].shape.rank() ? 1 : 0;
+    carries += s.Array(i)->rank() == arguments[i].type.shape.rank() ? 1 : 0;
   return s.Make(
       Op::kScan,
       ScanAttrs{
@@ -126,10 +169,7 @@ std::span<const NamedRule> RegionRules() {
        }},
       {"reduce", Reduce},
       {"reduce_window", ReduceWindow},
-      {"select_and_scatter",
-       [](Site& s) {
-         return s.Make(Op::kSelectAndScatter, WindowAttrsOf(s), {s.Body(0), s.Body(1)});
-       }},
+      {"select_and_scatter", SelectAndScatter},
       {"scatter", Scatter},
       {"sort", Sort},
       {"scan", Scan},

@@ -5,20 +5,9 @@
 namespace hlorun::stablehlo {
 namespace {
 
-using Dictionaries = std::vector<std::optional<Attribute>>;
-
-// The generic form lists them in one attribute.
-Dictionaries OfEitherForm(const Operation& function, std::string_view list, Dictionaries pretty) {
-  const std::optional<Attribute> generic = function.attributes.Find({list});
-  if (!generic) return pretty;
-  const std::vector<Attribute> items = generic->Items();
-  return {items.begin(), items.end()};
-}
-
 // The annotation for it. None for the serialized proto that old modules have, which has no text.
-std::optional<std::pair<std::string_view, std::string>> ShardingIn(const Dictionaries& all,
-                                                                   size_t i) {
-  const std::optional<Attribute> own = i < all.size() ? all[i] : std::nullopt;
+std::optional<std::pair<std::string_view, std::string>> ShardingIn(
+    const std::optional<Attribute>& own) {
   if (!own) return std::nullopt;
   const Dictionary fields = own->Fields();
   if (const auto shardy = fields.Find({"sdy.sharding"}))
@@ -30,10 +19,9 @@ std::optional<std::pair<std::string_view, std::string>> ShardingIn(const Diction
 }
 
 bool KeepShardingsOfArguments(const Operation& function, const Computation& entry) {
-  const Dictionaries all = ArgumentAttributesOf(function);
   bool has_any = false;
   for (size_t i = 0; Instruction* parameter : entry.parameters()) {
-    if (const auto sharding = ShardingIn(all, i++)) {
+    if (const auto sharding = ShardingIn(function.regions[0].arguments[i++].attributes)) {
       Annotate(entry.module(), *parameter, sharding->first, sharding->second);
       has_any = true;
     }
@@ -43,7 +31,6 @@ bool KeepShardingsOfArguments(const Operation& function, const Computation& entr
 
 // Each gets a marker of its own, since one value may be a parameter, or several results.
 bool KeepShardingsOfResults(const Operation& function, Computation& entry) {
-  const Dictionaries all = ResultAttributesOf(function);
   Instruction origin(Op::kTuple, Shape(), {}, NoAttrs());
   origin.name = "result";
   origin.location = function.regions[0].end;
@@ -52,7 +39,7 @@ bool KeepShardingsOfResults(const Operation& function, Computation& entry) {
       function.regions[0].results.size() == 1 ? Operands{entry.root} : entry.root->operands;
   bool has_any = false;
   for (size_t i = 0; Instruction*& result : results) {
-    if (const auto sharding = ShardingIn(all, i++)) {
+    if (const auto sharding = ShardingIn(function.result_attributes[i++])) {
       result =
           b.Make(Op::kCustomCall, {result}, CustomCallAttrs{.target = "Sharding"}, result->shape);
       Annotate(entry.module(), *result, sharding->first, sharding->second);
@@ -65,20 +52,21 @@ bool KeepShardingsOfResults(const Operation& function, Computation& entry) {
 
 }  // namespace
 
-std::vector<std::optional<Attribute>> ArgumentAttributesOf(const Operation& function) {
-  Dictionaries all;
-  for (const Argument& argument : function.regions[0].arguments) all.push_back(argument.attributes);
-  return OfEitherForm(function, "arg_attrs", std::move(all));
-}
-
-std::vector<std::optional<Attribute>> ResultAttributesOf(const Operation& function) {
-  return OfEitherForm(function, "res_attrs", function.result_attributes);
-}
-
 NamedMesh MeshOf(const Translator& translator, const Attribute& mesh) {
-  Scanner scanner = (mesh.Open().Peek() == '@' ? translator.MeshNamed(mesh) : mesh).Open();
-  scanner.TakeWhile([](char c) { return c != '['; });
-  return NamedMesh(scanner);
+  const Attribute defined =
+      mesh.Open().Peek() == '@' || mesh.Open().Peek() == '"' ? translator.MeshNamed(mesh) : mesh;
+  Scanner scanner = defined.Open();
+  if (scanner.TakeWhile([](char c) { return c != '['; }).find("axes") == std::string_view::npos)
+    return NamedMesh(scanner);
+  // StableHLO's own form, rather than Shardy's.
+  NamedMesh named;
+  const Dictionary fields = defined.Fields();
+  for (const Attribute& axis : fields.Items({"axes"})) {
+    named.names.push_back(axis.Fields().Need({"name"}).String());
+    named.mesh.axis_sizes.push_back(axis.Fields().Integer({"size"}));
+  }
+  named.mesh.device_ids = fields.Integers({"device_ids"});
+  return named;
 }
 
 int64_t DevicesOfRegion(const Translator& translator, const Operation& region) {

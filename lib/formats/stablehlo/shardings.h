@@ -6,10 +6,6 @@
 
 namespace hlorun::stablehlo {
 
-// A dictionary for each argument or result that has one.
-std::vector<std::optional<Attribute>> ArgumentAttributesOf(const Operation& function);
-std::vector<std::optional<Attribute>> ResultAttributesOf(const Operation& function);
-
 // `mesh` is a mesh, or the symbol of one.
 NamedMesh MeshOf(const Translator& translator, const Attribute& mesh);
 

@@ -21,32 +21,12 @@ std::string ElementTypeText(Type type) {
   return BitWidth(type) > 8 ? std::string(name) : "f" + Upper(name.substr(1));
 }
 
-std::string ElementText(Type type, Scalar value) {
-  if (IsComplex(type))
-    return fmt::format("({}, {})", ElementText(PartType(type), {value.bits}),
-                       ElementText(PartType(type), {value.imag_bits}));
-  std::string text = ToString(type, value);
-  if (!IsFloat(type)) return text;
-  if (!std::isfinite(ToDouble(type, value))) return fmt::format("0x{:X}", value.bits);
-  if (text.find('.') == std::string::npos) text.insert(std::min(text.find('e'), text.size()), ".0");
-  return text;
-}
-
 std::string RowsText(const Literal& array, int64_t d, int64_t& position) {
   if (d == array.shape().rank()) return ElementText(array.type(), array.Get(position++));
   std::string text;
   for (int64_t i = 0; i < array.dims()[d]; ++i)
     text += (i > 0 ? ", " : "") + RowsText(array, d + 1, position);
   return "[" + text + "]";
-}
-
-// MLIR knows no escapes but two digits of hexadecimal.
-std::string StringText(std::string_view bytes) {
-  std::string text;
-  for (const unsigned char c : bytes)
-    text += absl::ascii_isprint(c) && c != '"' && c != '\\' ? std::string(1, static_cast<char>(c))
-                                                            : fmt::format("\\{:02X}", c);
-  return '"' + text + '"';
 }
 
 Version FirstWith(Type type) {
@@ -269,7 +249,7 @@ class Speller {
       for (int64_t j = 0; j < std::ssize(rows[i]); ++j)
         matrix.Set(i * width + j, {static_cast<uint64_t>(rows[i][j])});
     }
-    Add("{} = {}", name, ConstantText(matrix));
+    Add("{} = {}", name, ConstantText({matrix.shape(), matrix}));
   }
 
   void Sliding(const Window& window, std::string_view base_dilations,
@@ -339,6 +319,30 @@ class Speller {
 
 }  // namespace
 
+std::string ElementText(Type type, Scalar value) {
+  if (IsComplex(type))
+    return fmt::format("({}, {})", ElementText(PartType(type), {value.bits}),
+                       ElementText(PartType(type), {value.imag_bits}));
+  std::string text = ToString(type, value);
+  if (!IsFloat(type)) return text;
+  if (!std::isfinite(ToDouble(type, value))) return fmt::format("0x{:X}", value.bits);
+  if (text.find('.') == std::string::npos) text.insert(std::min(text.find('e'), text.size()), ".0");
+  return text;
+}
+
+// MLIR knows no escapes but two digits of hexadecimal.
+std::string StringText(std::string_view bytes) {
+  std::string text;
+  for (const unsigned char c : bytes)
+    text += absl::ascii_isprint(c) && c != '"' && c != '\\' ? std::string(1, static_cast<char>(c))
+                                                            : fmt::format("\\{:02X}", c);
+  return '"' + text + '"';
+}
+
+std::string SymbolText(std::string_view name) {
+  return "@" + (AsName(name) == name ? std::string(name) : StringText(name));
+}
+
 std::string TypeText(const Shape& shape) {
   if (shape.is_token()) return "!stablehlo.token";
   if (shape.is_tuple())
@@ -357,7 +361,8 @@ std::string TypeText(const Shape& shape) {
                          : "");
 }
 
-std::string ConstantText(const Literal& array) {
+std::string ConstantText(const Elements& elements) {
+  const Literal& array = elements.values.value();
   constexpr int64_t kMostListed = 100;
   std::string values;
   if (array.size() > 0 && array.IsSplat()) {
@@ -370,7 +375,7 @@ std::string ConstantText(const Literal& array) {
   } else if (int64_t position = 0; array.size() > 0) {
     values = RowsText(array, 0, position);
   }
-  return fmt::format("dense<{}> : {}", values, TypeText(array.shape()));
+  return fmt::format("dense<{}> : {}", values, TypeText(elements.shape));
 }
 
 SpelledOp Spell(const Instruction& x) { return Speller(x).Run(); }

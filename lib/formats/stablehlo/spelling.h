@@ -1,12 +1,16 @@
 // How StableHLO's text says HLO's types, constants, ops and attributes.
 #pragma once
 
+#include "formats/stablehlo/elements.h"
 #include "formats/stablehlo/writer.h"
 
 namespace hlorun::stablehlo {
 
 std::string TypeText(const Shape& shape);
-std::string ConstantText(const Literal& array);
+std::string ElementText(Type type, Scalar value);
+std::string ConstantText(const Elements& elements);
+std::string StringText(std::string_view bytes);
+std::string SymbolText(std::string_view name);
 
 struct SpelledOp {
   std::string name;

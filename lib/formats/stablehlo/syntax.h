@@ -1,4 +1,4 @@
-// MLIR text as a tree, in which the pretty and the generic form of an op look alike.
+// MLIR as a tree, in which an op's pretty form, its generic one and its bytecode look alike.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
@@ -7,6 +7,7 @@
 
 #include "formats/stablehlo/attribute.h"
 #include "formats/stablehlo/elements.h"
+#include "formats/stablehlo/types.h"
 
 namespace hlorun::stablehlo {
 
@@ -18,13 +19,17 @@ struct Operation;
 struct Argument {
   ValueId id = 0;
   std::string_view name;
-  Shape shape;
+  ValueType type;
   Location location;
-  std::optional<Location> origin;       // inside its `loc(...)`
-  std::optional<Attribute> attributes;  // in a function's pretty form
+  std::optional<Location> origin;             // inside its `loc(...)`
+  std::optional<Attribute> attributes;        // of a function's
+  std::vector<std::string> size_expressions;  // of an exported function's: "2*b"
 };
 
 struct Region {
+  // A return ends it.
+  void Append(Operation op);
+
   std::vector<Argument> arguments;
   std::vector<Operation> operations;  // without the return
   std::vector<ValueId> results;
@@ -34,6 +39,12 @@ struct Region {
 };
 
 struct Operation {
+  void AddResult(const ValueType& type);
+  // Null for a result that is not quantized.
+  const Quantization* QuantizationOf(size_t i) const {
+    return i < result_quantizations.size() ? result_quantizations[i].get() : nullptr;
+  }
+
   std::string_view dialect, name;
   Location location;
   std::optional<Location> origin;
@@ -41,7 +52,8 @@ struct Operation {
   std::string_view result_name;
   ValueId first_result = 0;
   std::vector<Shape> result_shapes;
-  std::vector<std::optional<Attribute>> result_attributes;  // in a function's pretty form
+  std::vector<std::shared_ptr<const Quantization>> result_quantizations;  // empty if none is
+  std::vector<std::optional<Attribute>> result_attributes;                // of a function
 
   std::vector<ValueId> operands;
   Dictionary attributes;
@@ -52,12 +64,15 @@ struct Operation {
 using Aliases = absl::flat_hash_map<std::string_view, Location, std::hash<std::string_view>>;
 
 struct File {
+  // An attribute that is in no text of the user's. No scanner may be at an earlier one.
+  Attribute Spell(std::string_view text);
+
   std::vector<Operation> operations;
   Aliases aliases;
   Resources resources;
+  ValueId value_count = 0;
+  std::string version;  // of StableHLO, if it says
+  std::unique_ptr<Source> spelled = std::make_unique<Source>();
 };
-
-// Fails with status 2 at the first thing that is wrong, or with 3 at an op of another dialect.
-File ParseFile(const Source& source);
 
 }  // namespace hlorun::stablehlo

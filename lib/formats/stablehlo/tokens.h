@@ -1,10 +1,7 @@
-// MLIR's words and types, over the scanner that HLO text uses.
+// MLIR's words, over the scanner that HLO text uses.
 #pragma once
 
-#include <vector>
-
 #include "formats/reading/scanner.h"
-#include "ir/values/shape.h"
 
 namespace hlorun::stablehlo {
 
@@ -12,9 +9,8 @@ namespace hlorun::stablehlo {
 std::string_view Identifier(Scanner& scanner);
 // From the bracket that comes next to the one that closes it. Angle brackets count too.
 void SkipNested(Scanner& scanner);
-
-Type ParseElementType(Scanner& scanner);
-// A tensor, a tuple or a token. Other types are status 3.
-Shape ParseType(Scanner& scanner);
+// Up to a line's end, or one of `stops`, outside any brackets.
+void SkipLine(Scanner& scanner, std::string_view stops);
+bool AtFileAndLine(Scanner scanner);
 
 }  // namespace hlorun::stablehlo

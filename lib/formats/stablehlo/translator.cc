@@ -2,12 +2,11 @@
 
 #include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 
 #include "formats/reading/text_forms.h"
+#include "formats/stablehlo/entry.h"
 #include "formats/stablehlo/origins.h"
-#include "formats/stablehlo/rules.h"
+#include "formats/stablehlo/quantization.h"
 #include "formats/stablehlo/shardings.h"
 #include "ir/limits.h"
 
@@ -26,66 +25,69 @@ void RequireShapes(const Operands& values, const std::vector<Shape>& declared,
                    std::string_view what, Location where) {
   std::vector<Shape> shapes;
   for (const Instruction* value : values) shapes.push_back(value->shape);
-  if (!std::ranges::equal(shapes, declared, Compatible)) {
+  if (!std::ranges::equal(shapes, declared, Fits)) {
     BadInput(where, "{} gives {}, but is declared as {}", what,
              ToString(Shape::TupleUnlessSingle(shapes)),
              ToString(Shape::TupleUnlessSingle(declared)));
   }
 }
 
-// HLO has no place for JAX's paths, so they become the op_name of the tuple, parted by semicolons.
-void KeepResultNames(const Operation& function, Computation& entry) {
-  std::vector<std::string> names;
-  for (const std::optional<Attribute>& attributes : ResultAttributesOf(function)) {
-    const auto name = attributes ? attributes->Fields().Find({"jax.result_info"}) : std::nullopt;
-    names.push_back(name ? absl::StrReplaceAll(name->String(), {{";", ","}}) : "");
-  }
-  if (names.size() > 1 && !std::ranges::all_of(names, &std::string::empty))
-    AnnotateWithOrigin(entry.module(), *entry.root, {absl::StrJoin(names, ";")});
+void RequireBody(const Operation& function) {
+  if (function.regions.size() != 1 || !function.regions[0].returns)
+    BadInput(function.location, "@{} has no body that returns",
+             AsName(function.attributes.Need({"sym_name"}).String()));
 }
 
-void KeepDonations(const Operation& function, ModuleConfig& config) {
-  const bool gives_tuple = function.regions[0].results.size() != 1;
-  for (int64_t i = 0; const std::optional<Attribute>& attributes : ArgumentAttributesOf(function)) {
-    if (attributes && attributes->Fields().Find({"tf.aliasing_output"})) {
-      const int64_t output = attributes->Fields().Integer({"tf.aliasing_output"});
-      config.aliases.push_back({gives_tuple ? Dims{output} : Dims(), i, {}, AliasKind::kMay});
-    } else if (attributes && attributes->Fields().Bool({"jax.buffer_donor"})) {
-      config.donors.push_back({i});
-    }
-    ++i;
-  }
+bool IsComparison(const Operation& op) {
+  const std::optional<Attribute> target =
+      op.name == "custom_call" ? op.attributes.Find({"call_target_name", "value"}) : std::nullopt;
+  return op.dialect == "check" || (target && target->String().starts_with("check."));
+}
+
+// A function that needs nothing to run, and compares something.
+bool IsTest(const Operation& function) {
+  return function.regions.size() == 1 && function.regions[0].arguments.empty() &&
+         std::ranges::any_of(function.regions[0].operations, IsComparison);
 }
 
 }  // namespace
 
-void Translator::TranslateModule() {
+Translator::Translator(Module& module, File& file) : module_(module), file_(file) {
   module_.name = "module";
-  CollectFunctions(file_.operations);
-  FunctionEntry& entry = EntryFunction();
-  module_.entry = Translate(entry, entry.op->location);
-  const bool has_shardings = KeepShardings(*entry.op, *module_.entry);
-  KeepResultNames(*entry.op, *module_.entry);
-  KeepDonations(*entry.op, module_.config);
-  std::vector<std::string> meshes;
-  for (const auto& [name, mesh] : meshes_)
-    meshes.push_back(fmt::format("{} = {}", name, mesh.Text()));
-  if (!meshes.empty() && (has_shardings || module_.config.device_count() > 1)) {
-    const std::string all = Escape(fmt::format("{{{}}}", fmt::join(meshes, ", ")));
-    module_.annotations.push_back(
-        {"frontend_attributes", module_.Keep(fmt::format(R"({{xla.sdy.meshes="{}"}})", all))});
-  }
-  // JAX keeps the names of a function's arguments as their locations.
-  for (size_t i = 0; const Argument& argument : entry.op->regions[0].arguments) {
-    const std::string name =
-        argument.origin ? OriginAt(*argument.origin, file_.aliases).op_name : "";
-    if (!name.empty()) module_.entry->parameters()[i]->name = AsName(name);
-    ++i;
+  CollectFunctions(file.operations);
+}
+
+void Translator::TranslateModule(const Operation& entry, bool specializes, bool runs_every_check) {
+  constexpr int64_t kOpsForFree = 1 << 18, kOpsPerValue = 256;
+  specializes_ = specializes;
+  ops_left_ = kOpsForFree + kOpsPerValue * file_.value_count + std::ssize(module_.source->text);
+  module_.entry = Translate(FunctionNamed(entry.attributes.Need({"sym_name"})), entry.location);
+  if (runs_every_check) AppendOtherChecks();
+  if (KeepShardings(entry, *module_.entry) || module_.config.device_count() > 1) KeepMeshes();
+  KeepSignature(entry, file_, module_);
+}
+
+void Translator::AppendOtherChecks() {
+  for (auto& [name, function] : functions_) {
+    if (function.is_started || !IsTest(*function.op)) continue;
+    const Instruction origin = Origin(name, function.op->location, std::nullopt);
+    Builder(*module_.entry, origin)
+        .Make(Op::kCall, {}, NoAttrs(), {}, {Translate(function, origin.location)});
   }
 }
 
-void Translator::CollectFunctions(const std::vector<Operation>& operations) {
-  for (const Operation& op : operations) {
+void Translator::KeepMeshes() {
+  if (meshes_.empty()) return;
+  std::vector<std::string> meshes;
+  for (const auto& [name, mesh] : meshes_)
+    meshes.push_back(fmt::format("{} = {}", name, mesh.Text()));
+  const std::string all = Escape(fmt::format("{{{}}}", fmt::join(meshes, ", ")));
+  module_.annotations.push_back(
+      {"frontend_attributes", module_.Keep(fmt::format(R"({{xla.sdy.meshes="{}"}})", all))});
+}
+
+void Translator::CollectFunctions(std::vector<Operation>& operations) {
+  for (Operation& op : operations) {
     const Dictionary& attributes = op.attributes;
     if (op.name == "func") {
       const std::string name = attributes.Need({"sym_name"}).String();
@@ -107,18 +109,28 @@ void Translator::CollectFunctions(const std::vector<Operation>& operations) {
   }
 }
 
-Translator::FunctionEntry& Translator::EntryFunction() {
-  if (functions_.contains("main")) return functions_.at("main");
-  std::vector<FunctionEntry*> candidates;
-  for (auto& [name, function] : functions_) {
+Operation& Translator::EntryFunction(const std::string& name) {
+  std::vector<std::string> candidates, tests;
+  for (const auto& [own_name, function] : functions_) {
     const std::optional<Attribute> visibility = function.op->attributes.Find({"sym_visibility"});
-    if (!visibility || visibility->Keyword() == "public") candidates.push_back(&function);
+    if (!visibility || visibility->Keyword() != "private") candidates.push_back(own_name);
+    if (IsTest(*function.op)) tests.push_back(own_name);
   }
-  if (candidates.size() != 1) {
-    BadInput({module_.source.get(), 0}, "there is no @main, and {} other functions are public",
-             candidates.size());
+  const std::string chosen = !name.empty()                 ? name
+                             : functions_.contains("main") ? "main"
+                             : !tests.empty()              ? tests[0]
+                             : candidates.size() == 1      ? candidates[0]
+                                                           : "main";
+  if (!functions_.contains(chosen)) {
+    BadInput({module_.source.get(), 0}, "there is no @{}, and {} other functions are public{}",
+             Escape(chosen), candidates.size(),
+             candidates.empty()
+                 ? ""
+                 : fmt::format("; choose one, as with --function={}", Escape(candidates[0])));
   }
-  return *candidates[0];
+  Operation& entry = *functions_.at(chosen).op;
+  RequireBody(entry);
+  return entry;
 }
 
 Attribute Translator::MeshNamed(const Attribute& symbol) const {
@@ -128,11 +140,30 @@ Attribute Translator::MeshNamed(const Attribute& symbol) const {
   return found->second;
 }
 
-Computation* Translator::Function(const Attribute& symbol) {
+Translator::FunctionEntry& Translator::FunctionNamed(const Attribute& symbol) {
   const auto found = functions_.find(symbol.String());
   if (found == functions_.end())
     BadInput(symbol.location(), "there is no function @{}", Escape(symbol.String()));
-  return Translate(found->second, symbol.location());
+  return found->second;
+}
+
+Computation* Translator::Function(const Attribute& symbol) {
+  return Translate(FunctionNamed(symbol), symbol.location());
+}
+
+const Region& Translator::BodyOf(const Attribute& symbol) {
+  const Operation& function = *FunctionNamed(symbol).op;
+  RequireBody(function);
+  return function.regions[0];
+}
+
+const Quantization* Translator::QuantizationOf(ValueId id) const {
+  const auto found = quantizations_.find(id);
+  return found != quantizations_.end() ? found->second : nullptr;
+}
+
+bool Translator::IsCopied(const Instruction& captured) {
+  return IsConstant(captured) || (specializes_ && IsInteger(captured.type()) && Known(captured));
 }
 
 Computation* Translator::Translate(FunctionEntry& function, Location where) {
@@ -141,13 +172,11 @@ Computation* Translator::Translate(FunctionEntry& function, Location where) {
   const std::string name = AsName(op.attributes.Need({"sym_name"}).String());
   if (std::exchange(function.is_started, true))
     Unsupported(where, "@{} calls itself, which is not supported", name);
-  if (op.regions.size() != 1 || !op.regions[0].returns)
-    BadInput(op.location, "@{} has no body that returns", name);
+  RequireBody(op);
   Computation nothing(module_, "");
   function.computation = Subcomputation(op.regions[0], name, Frame{nothing});
   const Shape& result = function.computation->root->shape;
-  if (!op.result_shapes.empty() &&
-      !Compatible(result, Shape::TupleUnlessSingle(op.result_shapes))) {
+  if (!op.result_shapes.empty() && !Fits(result, Shape::TupleUnlessSingle(op.result_shapes))) {
     BadInput(op.regions[0].end, "@{} is declared to return {}, but returns {}", name,
              ToString(Shape::TupleUnlessSingle(op.result_shapes)), ToString(result));
   }
@@ -161,30 +190,34 @@ Computation* Translator::Subcomputation(const Region& region, std::string name, 
   Builder b(frame.computation, boundary);
   Operands arguments;
   if (signature.takes_tuple) {
-    Shape state;
-    for (const Argument& argument : region.arguments) state.elements.push_back(argument.shape);
+    Shape state = Shape::Tuple(signature.arguments);
     for (const ValueId id : signature.captures)
       state.elements.push_back(outer.values.at(id)->shape);
     arguments = b.Elements(b.Parameter(0, state));
-    for (size_t i = region.arguments.size(); const ValueId id : signature.captures)
+    for (size_t i = signature.arguments.size(); const ValueId id : signature.captures)
       frame.values[id] = arguments[i++];
-    arguments.resize(region.arguments.size());
+    arguments.resize(signature.arguments.size());
   } else {
     for (const Argument& argument : region.arguments) {
-      const Instruction origin = Origin(argument.name, argument.location, argument.origin);
+      if (argument.type.shape.HasUnboundedDims())
+        Unsupported(argument.location, "the sizes of this argument are not known");
+      const Instruction origin =
+          Origin(argument.name.empty() ? fmt::format("arg{}", arguments.size()) : argument.name,
+                 argument.location, argument.origin);
       arguments.push_back(
-          Builder(frame.computation, origin).Parameter(std::ssize(arguments), argument.shape));
+          Builder(frame.computation, origin).Parameter(std::ssize(arguments), argument.type.shape));
     }
   }
   for (const ValueId id : region.captures) {
     if (frame.values.contains(id)) continue;
     const Instruction& value = *outer.values.at(id);
-    if (!IsConstant(value))
+    if (!IsCopied(value))
       Unsupported(
           region.end,
           "this region uses {} from outside it, which is supported only in loops and branches",
           value.name);
-    frame.values[id] = CopyOfConstant(b, value);
+    frame.values[id] =
+        IsConstant(value) ? CopyOfConstant(b, value) : b.Constant(Known(value).value());
   }
   Operands results = Inline(region, frame, arguments);
   for (const ValueId id : signature.captures) {
@@ -206,10 +239,22 @@ Operands Translator::Inline(const Region& region, Frame& frame, const Operands& 
   if (!region.returns) BadInput(region.end, "this region does not end in a return");
   if (depth_++ > kMaxCallDepth) BadInput(region.end, "calls nest more than {} deep", kMaxCallDepth);
   std::vector<Shape> declared;
-  for (const Argument& argument : region.arguments) declared.push_back(argument.shape);
+  for (const Argument& argument : region.arguments) declared.push_back(argument.type.shape);
   RequireShapes(arguments, declared, "what is passed to this region", region.end);
-  for (size_t i = 0; i < arguments.size(); ++i) frame.values[region.arguments[i].id] = arguments[i];
-  for (const Operation& op : region.operations) TranslateOp(op, frame);
+  for (size_t i = 0; const Argument& argument : region.arguments) {
+    frame.values[argument.id] = arguments[i++];
+    if (argument.type.quantization) quantizations_[argument.id] = argument.type.quantization.get();
+  }
+  for (const Operation& op : region.operations) {
+    if (--ops_left_ < 0)
+      BadInput(op.location, "with its calls written out, the module is far larger than its file");
+    try {
+      TranslateOp(op, frame);
+    } catch (const Error& error) {
+      if (error.where().source != file_.spelled.get()) throw;
+      throw Error(error.status(), op.location, error.cause());
+    }
+  }
   Operands results;
   for (const ValueId id : region.results) results.push_back(frame.values.at(id));
   --depth_;
@@ -222,7 +267,7 @@ std::vector<ValueId> Translator::CapturesToPass(std::span<const Region> regions,
   absl::flat_hash_set<ValueId> seen;
   for (const Region& region : regions) {
     for (const ValueId id : region.captures) {
-      if (seen.insert(id).second && !IsConstant(*outer.values.at(id))) passed.push_back(id);
+      if (seen.insert(id).second && !IsCopied(*outer.values.at(id))) passed.push_back(id);
     }
   }
   return passed;
@@ -236,10 +281,18 @@ void Translator::TranslateOp(const Operation& op, Frame& frame) {
   if (origin.name.ends_with('.')) origin.name.pop_back();
   const int64_t first_made = frame.computation.size();
   Site site(*this, frame, op, origin);
-  const Operands results = RuleFor(op.dialect, op.name, op.location)(site);
+  const Rule rule = RuleFor(op.dialect, op.name, op.location);
+  const bool is_quantized =
+      !op.result_quantizations.empty() ||
+      std::ranges::any_of(op.operands, [&](ValueId id) { return quantizations_.contains(id); });
+  const Operands results = is_quantized ? ApplyQuantized(rule, site) : rule(site);
   RequireShapes(results, op.result_shapes, op.name, op.location);
   for (size_t i = 0; i < results.size(); ++i) {
     frame.values[op.first_result + static_cast<ValueId>(i)] = results[i];
+    if (const Quantization* q = op.QuantizationOf(i))
+      quantizations_[op.first_result + static_cast<ValueId>(i)] = q;
+    if (op.result_shapes[i].HasUnboundedDims())
+      RequireWithinLimits(results[i]->dims(), op.location);
     if (results[i]->id >= first_made)
       results[i]->shape.bounded_dims = op.result_shapes[i].bounded_dims;
   }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "formats/reading/growth_guard.h"
+#include "formats/stablehlo/known_values.h"
 #include "formats/stablehlo/syntax.h"
 #include "ir/builder.h"
 
@@ -21,16 +22,25 @@ struct Signature {
   bool takes_tuple = false;
   bool returns_captures = false;  // after its results, in a tuple, as a loop's body does
   std::vector<ValueId> captures = {};
+  std::vector<Shape> arguments = {};  // those in the tuple, with all their sizes
 };
 
 class Translator {
  public:
-  Translator(Module& module, const File& file) : module_(module), file_(file) {}
+  Translator(Module& module, File& file);
 
   Module& module() const { return module_; }
   const Resources& resources() const { return file_.resources; }
 
-  void TranslateModule();
+  // `name` is empty for the file's own. It may be changed until it is translated.
+  Operation& EntryFunction(const std::string& name);
+  // With `specializes`, calls and the branches that are known to be taken are inlined, so that
+  // every size is a constant where it is used.
+  void TranslateModule(const Operation& entry, bool specializes, bool runs_every_check);
+  bool specializes() const { return specializes_; }
+  std::optional<Literal> Known(const Instruction& x) { return known_.Of(x); }
+  const Quantization* QuantizationOf(ValueId id) const;
+  const Region& BodyOf(const Attribute& symbol);
   // What `sdy.mesh` gave this name.
   Attribute MeshNamed(const Attribute& symbol) const;
   // Translates it on first use.
@@ -44,17 +54,20 @@ class Translator {
   Computation* Counted(Computation* computation);
 
   // What these regions capture, but for constants.
-  static std::vector<ValueId> CapturesToPass(std::span<const Region> regions, const Frame& outer);
+  std::vector<ValueId> CapturesToPass(std::span<const Region> regions, const Frame& outer);
 
  private:
   struct FunctionEntry {
-    const Operation* op;
+    Operation* op;
     Computation* computation = nullptr;
     bool is_started = false;
   };
 
-  void CollectFunctions(const std::vector<Operation>& operations);
-  FunctionEntry& EntryFunction();
+  void CollectFunctions(std::vector<Operation>& operations);
+  FunctionEntry& FunctionNamed(const Attribute& symbol);
+  void AppendOtherChecks();
+  void KeepMeshes();
+  bool IsCopied(const Instruction& captured);
   Computation* Translate(FunctionEntry& function, Location where);
   void TranslateOp(const Operation& op, Frame& frame);
   // For a Builder, which takes names, places and metadata from an instruction.
@@ -65,7 +78,11 @@ class Translator {
   std::map<std::string, FunctionEntry> functions_;
   std::map<std::string, Attribute> meshes_;
   GrowthGuard growth_;
+  KnownValues known_;
+  absl::flat_hash_map<ValueId, const Quantization*> quantizations_;
+  bool specializes_ = false;
   int depth_ = 0;
+  int64_t ops_left_ = 0;
 };
 
 }  // namespace hlorun::stablehlo

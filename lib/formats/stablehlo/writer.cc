@@ -176,7 +176,8 @@ class Writer {
   }
 
   Value Constant(const Literal& array) {
-    return EmitOne(array.shape(), {"stablehlo.constant", {"value = " + ConstantText(array)}}, {});
+    return EmitOne(array.shape(),
+                   {"stablehlo.constant", {"value = " + ConstantText({array.shape(), array})}}, {});
   }
 
   Values Conditional(const Instruction& x, const Values& operands) {

@@ -183,9 +183,7 @@ std::vector<GivenValues::Runs> GivenValues::Read(const std::vector<std::string>&
       details.digits.resize(details.digits.size() + read.back()[0].size());
       details.is_from_gpu = details.is_from_gpu || recording_.is_from_gpu;
     } else if (text.starts_with('@')) {
-      InputFile file(text.substr(1));
-      watch_.Add(file);
-      read.push_back(ReadLiterals(std::move(file), types_left, role, details));
+      read.push_back(ReadLiterals(watch_.Open(text.substr(1)), types_left, role, details));
     } else {
       read.push_back({ParseInFlag(flag, text, details)});
     }
@@ -226,8 +224,7 @@ void GivenValues::ReadSetting(const std::string& text, const ParameterNames& nam
 }
 
 void GivenValues::ReadNamedArrays(const std::string& path, const ParameterNames& names) {
-  const InputFile file(path);
-  watch_.Add(file);
+  const InputFile file = watch_.Open(path);
   const std::vector<Instruction*>& parameters = module_.entry->parameters();
   std::map<int64_t, std::string> taken;
   std::vector<std::string> unused;
@@ -272,6 +269,21 @@ void GivenValues::ApplySettings(std::vector<Literal>& arguments) const {
 std::optional<std::vector<Literal>> GivenValues::Arguments(int64_t iteration) const {
   if (inputs_.empty()) return std::nullopt;
   return AssembleArguments(module_, ValuesAt(iteration, inputs_));
+}
+
+std::vector<std::optional<Shape>> GivenValues::ShapesFor(const Module& module, const Texts& texts,
+                                                         FileWatch& watch) {
+  const Recording none;
+  const GivenValues given(
+      module,
+      {.inputs = texts.inputs, .settings = texts.settings, .case_inputs = texts.case_inputs}, none,
+      watch);
+  std::vector<std::optional<Shape>> shapes;
+  for (const Literal& argument : given.Arguments(0).value_or(std::vector<Literal>()))
+    shapes.emplace_back(argument.shape());
+  shapes.resize(module.entry->parameters().size());
+  for (const auto& [number, value] : given.settings_) shapes[number] = value.shape();
+  return shapes;
 }
 
 Literal GivenValues::Golden(int64_t iteration) const {

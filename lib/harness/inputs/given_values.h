@@ -30,6 +30,11 @@ class GivenValues {
   GivenValues(const Module& module, const Texts& texts, const Recording& recording,
               FileWatch& watch);
 
+  // For a module whose sizes are yet to come from its inputs. Nothing for a parameter that is not
+  // given.
+  static std::vector<std::optional<Shape>> ShapesFor(const Module& module, const Texts& texts,
+                                                     FileWatch& watch);
+
   // A file of several runs gives its next one to each iteration.
   // Checked against the parameters. Nothing if they are to be generated.
   std::optional<std::vector<Literal>> Arguments(int64_t iteration) const;

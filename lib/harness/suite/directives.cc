@@ -82,6 +82,14 @@ std::string Case::Text() const {
   return fmt::format("{}{}\n", std::string(line - 1, '\n'), fmt::join(lines, ""));
 }
 
+bool Case::has_check_ops() const {
+  return std::ranges::any_of(lines, [](std::string_view text) {
+    text = text.substr(0, text.find("//"));
+    return text.find("check.expect_") != std::string_view::npos ||
+           text.find("@check.eq") != std::string_view::npos;
+  });
+}
+
 std::string DirectiveOf(const std::string& line) {
   const std::string bare = Bare(line);
   const size_t colon = bare.find(':');

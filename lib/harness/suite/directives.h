@@ -28,6 +28,8 @@ struct Case {
   bool has_directives() const {
     return checks_outcome() || !flags.empty() || !Join(inputs, expected, schedules).empty();
   }
+  // Going by its text. They are the comparisons of StableHLO's own tests.
+  bool has_check_ops() const;
   // Whether it says what must be printed, or how the run must end.
   bool checks_outcome() const {
     return !errors.empty() || !printed.empty() || !not_printed.empty() || !statuses.empty();

@@ -40,8 +40,8 @@ std::vector<fs::path> SortedEntries(const fs::path& folder) {
 
 bool IsModule(const fs::path& path) {
   const fs::path extension = path.extension();
-  const bool may_be =
-      extension == ".mlir" || extension == ".pb" || extension == ".pbtxt" || extension == ".txt";
+  const bool may_be = extension == ".mlir" || extension == ".mlirbc" || extension == ".jaxexport" ||
+                      extension == ".pb" || extension == ".pbtxt" || extension == ".txt";
   return extension == ".hlo" ||
          (may_be && !IsDumpedReport(path) && LooksLikeModule(InputFile(path)));
 }
@@ -63,9 +63,12 @@ std::optional<Kind> KindOf(const fs::path& path, bool is_hidden) {
   const std::string extension = absl::AsciiStrToLower(path.extension().string());
   if (extension == ".hlo") return Kind::kUsers;
   if (extension == ".mlir") {
-    // It may be any tool's, so it is a test only if it has our directives.
-    return std::ranges::any_of(CasesOf(ReadFile(path)), &Case::has_directives) ? Kind::kUsers
-                                                                               : Kind::kStray;
+    // It may be any tool's, so it is a test only if it has our directives or StableHLO's checks.
+    return std::ranges::any_of(
+               CasesOf(ReadFile(path)),
+               [](const Case& test) { return test.has_directives() || test.has_check_ops(); })
+               ? Kind::kUsers
+               : Kind::kStray;
   }
   // Folders such as .git hold much, and none of it is meant.
   if (std::error_code absent;

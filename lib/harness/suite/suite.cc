@@ -32,7 +32,7 @@ Suite Suite::Collect(const std::vector<ModulePath>& modules) {
       continue;
     } else if (module.kind == ModulePath::Kind::kDump) {
       suite.dumps.push_back({module.path, std::nullopt, module.function});
-    } else if (InputFile file(module.path); HoldsModuleProto(file)) {
+    } else if (InputFile file(module.path); HoldsBinaryModule(file)) {
       suite.dumps.push_back({module.path, std::move(file)});
     } else {
       suite.cases =
