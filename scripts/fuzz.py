@@ -63,6 +63,11 @@ def stablehlo_modules() -> Iterator[bytes]:
     return (re.sub(r"(?m)^//.*\n", "", case).encode() for case in cases("*.mlir"))
 
 
+def bytecode() -> Iterator[bytes]:
+    for pattern in ("*.mlirbc", "*.jaxexport"):
+        yield from (file.read_bytes() for file in (ROOT / "testdata").rglob(pattern))
+
+
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "module": modules,
     "literal": literals,
@@ -70,13 +75,14 @@ SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "backend_config": configurations,
     "proto": protos,
     "stablehlo": stablehlo_modules,
+    "bytecode": bytecode,
 }
 
 
 def fuzz(name: str, seconds: int) -> bool:
     corpus = BUILD / name / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)
-    longest = LONGEST_DUMP if name == "proto" else LONGEST_INPUT
+    longest = LONGEST_DUMP if name in ("proto", "bytecode") else LONGEST_INPUT
     for seed in SEEDS[name]():
         if len(seed) <= longest:
             (corpus / hashlib.sha256(seed).hexdigest()).write_bytes(seed)

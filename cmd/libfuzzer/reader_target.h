@@ -14,10 +14,10 @@ inline void AllowingRefusal(const auto& work) try { work(); } catch (const Error
 
 // A module that a reader accepts must print as HLO text that reads back as itself. From there on it
 // is one that the `module` target could have met.
-inline void ReadAndReprint(const InputFile& file) {
+inline void ReadAndReprint(const InputFile& file, const ReadOptions& options = {}) {
   FileWatch watch;
   std::string text;
-  AllowingRefusal([&] { text = ToString(*ReadModule(file, watch).module); });
+  AllowingRefusal([&] { text = ToString(*ReadModule(file, watch, options).module); });
   if (!text.empty())
     Check(ToString(*ParseModule({"printed", text})) == text,
           "a printed module reads back as itself");

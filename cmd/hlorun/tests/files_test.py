@@ -41,8 +41,6 @@ class Modules(CommandTest):
             (TEXT.encode("utf-16"), "UTF-16; convert it with `iconv -f UTF-16 "),
             (TEXT.encode("utf-16-le"), "iconv -f UTF-16LE"),
             (TEXT.encode("utf-16-be"), "iconv -f UTF-16BE"),
-            (b"ML\xefR\x0dMLIR22\0\1", "MLIR bytecode.*\n.*deserialize_portable_artifact"),
-            (b"@\0\0\0\0\0:\0ML\xefR\x0d", "written by jax.export.*\n.*mlir_module"),
             (b'{"name": "m", "entryComputationName": "main"}', "proto in JSON"),
         ):
             with self.subTest(advice):

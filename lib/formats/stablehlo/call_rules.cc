@@ -1,4 +1,5 @@
 // The rules of calls: of functions, of composites, and out of the module.
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
 #include "formats/reading/checks.h"
@@ -100,7 +101,8 @@ Operands AssertShapes(Site& s) {
   std::string message = s.attributes.Need({"error_message"}).String();
   for (size_t i = 1; i < s.operands.size(); ++i)
     absl::StrReplaceAll({{fmt::format("{{{}}}", i - 1), fmt::to_string(Count(s, i))}}, &message);
-  BadInput({}, "{}: {}", s.translator.module().source->name, Escape(message));
+  std::ranges::replace_if(message, absl::ascii_iscntrl, ' ');
+  BadInput({}, "{}: {}", s.translator.module().source->name, message);
 }
 
 // The calls that stand for ops which StableHLO lacks or once lacked, and which no backend is given.

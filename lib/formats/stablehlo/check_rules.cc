@@ -35,9 +35,8 @@ Operands RunParallel(Site& s) {
   const std::vector<Attribute> replicas = s.attributes.Items({"programs"});
   std::vector<Attribute> programs;
   for (const Attribute& replica : replicas) programs = Join(std::move(programs), replica.Items());
-  if (programs.empty() || programs.size() % replicas.size() != 0 ||
-      s.operands.size() % programs.size() != 0)
-    BadInput(s.op.location, "run_parallel needs a grid of programs, and operands for each");
+  if (programs.empty() || programs.size() % replicas.size() != 0)
+    BadInput(s.op.location, "run_parallel needs a grid of programs");
   ModuleConfig& config = s.translator.module().config;
   const int64_t count = std::ssize(programs), partitions = count / std::ssize(replicas);
   const auto differs = [&](const Attribute& program) {

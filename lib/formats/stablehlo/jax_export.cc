@@ -115,9 +115,15 @@ JaxExport::JaxExport(std::string_view bytes) {
 
 // Before the arrays, `main` takes the platform's index if there are several, and a token for each
 // ordered effect. It gives those tokens back first.
-void JaxExport::Adapt(Operation& main, File& file, bool prefers_gpu) const {
+void JaxExport::Adapt(Operation& main, const Operation* wrapped, File& file,
+                      bool prefers_gpu) const {
   Region& body = main.regions[0];
-  const std::vector<Argument> given = std::exchange(body.arguments, {});
+  std::vector<Argument> given = std::exchange(body.arguments, {});
+  for (const Region& inner :
+       wrapped != nullptr ? std::span(wrapped->regions) : std::span<const Region>()) {
+    for (size_t i = 1; i <= std::min(given.size(), inner.arguments.size()); ++i)
+      given[given.size() - i].origin = inner.arguments[inner.arguments.size() - i].origin;
+  }
   const int64_t supplied = std::ssize(given) - std::ssize(kept),
                 tokens = supplied - (platforms.size() > 1 ? 1 : 0);
   if (tokens < 0 || tokens > std::ssize(body.results))
@@ -130,7 +136,8 @@ void JaxExport::Adapt(Operation& main, File& file, bool prefers_gpu) const {
                                       .location = main.location,
                                       .first_result = given[i].id});
     maker.AddResult(given[i].type);
-    const auto platform = std::ranges::find(platforms, prefers_gpu ? "cuda" : "cpu");
+    const auto platform = std::ranges::find(
+        platforms, prefers_gpu && std::ranges::count(platforms, "cuda") > 0 ? "cuda" : "cpu");
     maker.attributes.Add(
         "value",
         file.Spell(fmt::format("dense<{}> : {}",

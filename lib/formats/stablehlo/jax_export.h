@@ -12,8 +12,9 @@ struct JaxExport {
   // Fails with status 2. It points into the bytes.
   explicit JaxExport(std::string_view bytes);
 
-  // Makes `main` take and give just what the function does.
-  void Adapt(Operation& main, File& file, bool prefers_gpu) const;
+  // Makes `main` take and give just what the function does. The function that it wraps, if any, has
+  // the names.
+  void Adapt(Operation& main, const Operation* wrapped, File& file, bool prefers_gpu) const;
 
   struct Parameter {
     std::string path;

@@ -39,7 +39,7 @@ std::unique_ptr<Module> Translate(const std::shared_ptr<const Source>& source, F
   Translator translator(*module, file);
   Operation& entry = translator.EntryFunction(options.function);
   if (exported != nullptr && (options.function.empty() || options.function == "main"))
-    exported->Adapt(entry, file, options.prefers_gpu);
+    exported->Adapt(entry, translator.Find("_wrapped_jax_export_main"), file, options.prefers_gpu);
   if (TakesUnknownSizes(entry.regions[0]))
     ResolveSizes(entry.regions[0], *ParametersOf(entry, file, source), options);
   translator.TranslateModule(entry, specializes, /*runs_every_check=*/options.function.empty());

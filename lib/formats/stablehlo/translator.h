@@ -34,6 +34,9 @@ class Translator {
 
   // `name` is empty for the file's own. It may be changed until it is translated.
   Operation& EntryFunction(const std::string& name);
+  const Operation* Find(const std::string& name) const {
+    return functions_.contains(name) ? functions_.at(name).op : nullptr;
+  }
   // With `specializes`, calls and the branches that are known to be taken are inlined, so that
   // every size is a constant where it is used.
   void TranslateModule(const Operation& entry, bool specializes, bool runs_every_check);

@@ -7,7 +7,7 @@
 namespace hlorun::stablehlo {
 namespace {
 
-constexpr std::string_view kNewestRead = "1.25.1";
+constexpr std::string_view kNewestRead = "1.27.4";
 
 // Each row has some ops, and what it adds to the attributes of each. An op that is in no row has
 // none, and only a first version.

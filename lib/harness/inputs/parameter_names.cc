@@ -38,6 +38,7 @@ ParameterNames::ParameterNames(const Module& module) : parameters_(module.entry-
     by_name_[NameOf(i)].push_back(i);
     by_stem_[Stem(NameOf(i))].push_back(i);
     by_words_[KeyOf(words)].push_back(i);
+    by_words_of_name_[KeyOf(WordsOf(NameOf(i)))].push_back(i);
     for (size_t first = 1; first < words.size(); ++first)
       (first == 1 ? by_path_ : by_last_words_)[KeyOf(words, first)].push_back(i);
   }
@@ -61,7 +62,8 @@ std::span<const int64_t> ParameterNames::Matching(const std::string& name) const
   for (size_t first = 1; first + 1 < words.size(); ++first) {
     if (const auto found = in(by_path_, KeyOf(words, first)); !found.empty()) return found;
   }
-  return {};
+  return name.find('[') != std::string::npos ? in(by_words_of_name_, key)
+                                             : std::span<const int64_t>();
 }
 
 std::string ParameterNames::Advice() const {

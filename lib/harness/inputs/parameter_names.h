@@ -37,6 +37,7 @@ class ParameterNames {
   // From the closest kind of match to the loosest. A path lacks the first word, which is the name
   // of the function's argument and which no file knows.
   Index by_name_, by_stem_, by_words_, by_path_, by_last_words_;
+  Index by_words_of_name_;  // which in an export is the path, such as args[0]['w']
 };
 
 }  // namespace hlorun
