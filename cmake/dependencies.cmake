@@ -85,8 +85,8 @@ if(HLORUN_GPU AND NOT (CUDA_INCLUDE_DIR AND CUDA_LIBDEVICE AND CUDNN_INCLUDE_DIR
 endif()
 
 # A plug-in is opened at run time too. scripts/build has pip put XLA's, with this header, in `packages`.
-find_path(PJRT_INCLUDE_DIR pjrt_c_api.h PATH_SUFFIXES include xla/pjrt/c
-          HINTS ${PROJECT_BINARY_DIR}/packages/xla_plugins/xla_cpu_pjrt ENV PJRT_HOME)
+find_path(PJRT_INCLUDE_DIR pjrt_c_api.h PATH_SUFFIXES include xla/pjrt/c xla_plugins/xla_cpu_pjrt/include
+          HINTS ${PROJECT_SOURCE_DIR}/build/packages ENV PJRT_HOME)
 if(NOT PJRT_INCLUDE_DIR)
   message(WARNING "pjrt_c_api.h was not found, so the pjrt backend is left out. It is in PyPI's "
                   "xla-cpu-pjrt; set PJRT_HOME to the folder that has its `include`.")

@@ -7,8 +7,10 @@ set_target_properties(hlorun hlorun-fuzz PROPERTIES INSTALL_RPATH "$ORIGIN/../li
 foreach(program hlorun hlorun-fuzz)
   target_link_options(${program} PRIVATE -Wl,--disable-new-dtags) # so that it serves their libraries too
 endforeach()
-install(TARGETS hlorun hlorun-fuzz RUNTIME_DEPENDENCY_SET libraries)
-install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/hlorun
+# A wheel has just the component `program`.
+install(TARGETS hlorun RUNTIME_DEPENDENCY_SET libraries COMPONENT program)
+install(TARGETS hlorun-fuzz)
+install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/hlorun COMPONENT program
         PRE_EXCLUDE_REGEXES "^(ld-linux.*|lib(c|m|gcc_s|stdc\\+\\+))\\.so")
 
 add_custom_command(TARGET hlorun POST_BUILD

@@ -28,7 +28,8 @@ void VisitFields(auto& result, auto visit) {
   const auto each = [&](auto&... fields) { (visit(fields), ...); };
   each(result.status, result.output, result.messages, result.parse_ms, result.compile_ms,
        result.run_ms, result.runs, result.finding, result.verdict, result.margin,
-       result.sensitivity, result.warnings, result.coverage, result.is_skipped);
+       result.sensitivity, result.warnings, result.coverage, result.result_shape,
+       result.is_skipped);
 }
 
 template <typename Field>

@@ -28,6 +28,7 @@ struct JobResult {
   std::optional<double> margin, sensitivity;  // the largest of any comparison: see Comparison
   std::vector<std::string> warnings;          // which are among the messages too
   std::string coverage;                       // of a dumped function: what it was checked against
+  std::string result_shape;                   // of the run
   bool is_skipped = false;                    // a dumped function that left no module
   // These do not leave a child process.
   int64_t iteration = 0;                    // the last that ran

@@ -1,3 +1,4 @@
+// Where pip may have put what hlorun opens at run time. Some of the folders may not exist.
 #pragma once
 
 #include <string>
@@ -5,8 +6,9 @@
 
 namespace hlorun {
 
-// Where pip may have put a package that this program opens: the environment that the program is in,
-// the folder of packages beside one that was built, and then those of the user's Python.
+// Those of the environment that this binary is installed in, or of its build.
+std::vector<std::string> OwnPackageFolders();
+// Those, and then the ones of each python3 on the path, of the user and of the system.
 std::vector<std::string> PythonPackageFolders();
 
 }  // namespace hlorun

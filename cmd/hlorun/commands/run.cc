@@ -23,6 +23,7 @@ class Runner {
 
   void RunAll() {
     RequireWritable(options_.output, inputs_.module().entry->root->shape);
+    result_.result_shape = ToString(inputs_.module().entry->root->shape);
     CompileAndLoadInputs();
     if (request_.compares()) comparer_.emplace(job_, inputs_, Comparing());
     inputs_.ForEachIteration(request_.compares() || options_.take_runs,

@@ -78,12 +78,19 @@ class Safetensors(CommandTest):
     def test_narrow_floats(self):
         for name, shape, data, values in (
             ("F4", "f4e2m1fn[2]", b"\xf1", "{0.5, -6}"),
-            ("F6_E2M3", "f6e2m3fn[4]", (8 | 16 << 6 | 40 << 18).to_bytes(3, "little"), "{1, 2, 0, -1}"),
+            (
+                "F6_E2M3",
+                "f6e2m3fn[4]",
+                (8 | 16 << 6 | 40 << 18).to_bytes(3, "little"),
+                "{1, 2, 0, -1}",
+            ),
             ("F8_E4M3FNUZ", "f8e4m3fnuz[2]", b"\x40\xc8", "{1, -2}"),
             ("F8_E5M2FNUZ", "f8e5m2fnuz[2]", b"\x40\xc4", "{1, -2}"),
         ):
             entry = {"dtype": name, "shape": [int(shape[-2])], "data_offsets": [0, len(data)]}
             header = json.dumps({"x": entry}).encode()
             self.save("w.safetensors", struct.pack("<Q", len(header)) + header + data)
-            done = self.hlorun("-", "--set=@w.safetensors", text=f"e {{ x = {shape} parameter(0) }}")
+            done = self.hlorun(
+                "-", "--set=@w.safetensors", text=f"e {{ x = {shape} parameter(0) }}"
+            )
             self.assertEqual(done.stdout, f"{shape} {values}\n")

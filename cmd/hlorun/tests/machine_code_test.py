@@ -97,7 +97,7 @@ class MachineCode(CommandTest):
             return dropped + list(self.faults(joined(emitted), arch))
 
         with ThreadPoolExecutor() as pool:
-            found = dict(zip(ARCHITECTURES, pool.map(faults_for, ARCHITECTURES)))
+            found = dict(zip(ARCHITECTURES, pool.map(faults_for, ARCHITECTURES), strict=False))
         self.assertEqual(found, {arch: [] for arch in ARCHITECTURES})
 
     def test_the_checks_see_the_fault_where_ptxas_has_it(self):

@@ -69,7 +69,9 @@ class RealPlugin(CommandTest):
 
     def test_a_maximum_keeps_a_nan_as_it_does_under_jax(self):
         text = "e { ROOT r = f32[2] maximum(f32[2] parameter(0), f32[2] parameter(1)) }"
-        done = self.hlorun("-", XLA, "--input=f32[2] {nan, 1}", "--input=f32[2] {1, nan}", text=text)
+        done = self.hlorun(
+            "-", XLA, "--input=f32[2] {nan, 1}", "--input=f32[2] {1, nan}", text=text
+        )
         self.assertEqual(done.stdout, "f32[2] {nan, nan}\n")
 
     def test_flushed_denormals_are_named(self):
@@ -168,7 +170,9 @@ class FaultyPlugin(CommandTest):
             )
 
     def test_a_case_may_not_load_code(self):
-        self.save("case.hlo", f"// flags: --backend=pjrt:{self.library} {COMPARED}\n".encode() + WAVE)
+        self.save(
+            "case.hlo", f"// flags: --backend=pjrt:{self.library} {COMPARED}\n".encode() + WAVE
+        )
         done = self.hlorun("--check", "case.hlo", status=None)
         self.assertNotEqual(done.returncode, 0)
         self.assertIn("may not load code", done.stdout + done.stderr)

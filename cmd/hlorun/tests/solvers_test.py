@@ -11,7 +11,7 @@ ADD = "add {{ ROOT r = {0}[] add({0}[] parameter(0), {0}[] parameter(1)) }}"
 
 
 def modes(**choices):
-    return [dict(zip(choices, picked)) for picked in itertools.product(*choices.values())]
+    return [dict(zip(choices, picked, strict=False)) for picked in itertools.product(*choices.values())]
 
 
 def problems(kind, count):
@@ -51,7 +51,7 @@ def problems(kind, count):
 def sign_free(routine, results, real):
     """Lines that end in the parts of `r` that are unique, each with its shape."""
     parts = [f"{shape} r#{i}" for i, shape in enumerate(results)]
-    sizes = [f"{real}[{shape.split('[')[1]} abs({part})" for shape, part in zip(results, parts)]
+    sizes = [f"{real}[{shape.split('[')[1]} abs({part})" for shape, part in zip(results, parts, strict=False)]
     if routine == "potrf":  # of a random matrix, which soon fails
         return parts[1:]
     if routine == "syevd" or routine.startswith("ges"):
@@ -63,7 +63,7 @@ def sign_free(routine, results, real):
             f"dimensions={{{','.join(map(str, range(s.split()[0].count(',') + 1)))}}}"
             for s in squares
         ]
-    return [f"{shape} copy({part})" for shape, part in zip(results, parts)]
+    return [f"{shape} copy({part})" for shape, part in zip(results, parts, strict=False)]
 
 
 def case(kind, routine, mode, operands, results):

@@ -38,7 +38,7 @@ std::string NameOf(const Argument& argument, const File& file) {
   if (const auto stated =
           argument.attributes ? argument.attributes->Fields().Find({"jax.arg_info"}) : std::nullopt)
     return stated->String();
-  return argument.origin ? OriginAt(*argument.origin, file.aliases).op_name : "";
+  return argument.origin ? OriginAt(*argument.origin, file).op_name : "";
 }
 
 // One of an export is also known by its path, which is all that an unused one has.

@@ -6,7 +6,9 @@ namespace hlorun::stablehlo {
 
 // Each form starts with the location that matters most, so this never comes back out of one:
 // `loc(#loc3)` is `loc("add"(#loc2))`, and that is `loc(callsite("model.py":12:4 at ...))`.
-SourceOrigin OriginAt(Location where, const Aliases& aliases) {
+SourceOrigin OriginAt(Location where, const File& file) {
+  if (where.source == nullptr) return file.origins[where.offset];
+  const Aliases& aliases = file.aliases;
   constexpr int kMostSteps = 64;  // aliases may form a cycle
   SourceOrigin origin;
   Scanner scanner(where);

@@ -6,6 +6,6 @@
 namespace hlorun::stablehlo {
 
 // The outermost name and the innermost file and line of the `loc(...)` at `where`.
-SourceOrigin OriginAt(Location where, const Aliases& aliases);
+SourceOrigin OriginAt(Location where, const File& file);
 
 }  // namespace hlorun::stablehlo

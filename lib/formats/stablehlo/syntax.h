@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "formats/reading/text_forms.h"
 #include "formats/stablehlo/attribute.h"
 #include "formats/stablehlo/elements.h"
 #include "formats/stablehlo/types.h"
@@ -69,6 +70,8 @@ struct File {
 
   std::vector<Operation> operations;
   Aliases aliases;
+  std::vector<SourceOrigin>
+      origins;  // of bytecode, where an origin has no source and its offset is an index here
   Resources resources;
   ValueId value_count = 0;
   std::string version;  // of StableHLO, if it says

@@ -303,7 +303,7 @@ Instruction Translator::Origin(std::string_view name, Location where,
   Instruction x(Op::kTuple, Shape(), {}, NoAttrs());
   x.name = AsName(name);
   x.location = where;
-  if (origin) AnnotateWithOrigin(module_, x, OriginAt(*origin, file_.aliases));
+  if (origin) AnnotateWithOrigin(module_, x, OriginAt(*origin, file_));
   return x;
 }
 

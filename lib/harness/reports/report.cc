@@ -32,18 +32,20 @@ std::string ReportOf(std::span<const JobResult> results) {
   };
   Json modules = Json::array();
   for (const JobResult& result : results) {
-    modules.push_back({{"file", result.file},
-                       {"status", result.status},
-                       {"parse_ms", number(result.parse_ms)},
-                       {"compile_ms", number(result.compile_ms)},
-                       {"run_ms", number(result.run_ms)},
-                       {"runs", result.runs},
-                       {"messages", result.messages + result.finding},
-                       {"verdict", SpellingOf(result.verdict)},
-                       {"margin", number(result.margin)},
-                       {"sensitivity", number(result.sensitivity)},
-                       {"warnings", result.warnings},
-                       {"coverage", result.coverage.empty() ? Json() : Json(result.coverage)}});
+    modules.push_back(
+        {{"file", result.file},
+         {"status", result.status},
+         {"parse_ms", number(result.parse_ms)},
+         {"compile_ms", number(result.compile_ms)},
+         {"run_ms", number(result.run_ms)},
+         {"runs", result.runs},
+         {"messages", result.messages + result.finding},
+         {"verdict", SpellingOf(result.verdict)},
+         {"margin", number(result.margin)},
+         {"sensitivity", number(result.sensitivity)},
+         {"warnings", result.warnings},
+         {"coverage", result.coverage.empty() ? Json() : Json(result.coverage)},
+         {"result", result.result_shape.empty() ? Json() : Json(result.result_shape)}});
   }
   return Json{{"version", kFormatVersion}, {"modules", modules}}.dump(
              2, ' ', false, Json::error_handler_t::replace) +

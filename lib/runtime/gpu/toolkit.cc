@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "support/error.h"
+#include "support/python_packages.h"
 
 namespace hlorun {
 
@@ -28,10 +29,19 @@ std::vector<std::string> FoldersOf(const std::string& cuda_dir) {
 
 bool Exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
+// The one that is asked for, or else the wheels that were installed beside hlorun.
+std::vector<std::string> PreferredFolders(const std::string& cuda_dir) {
+  if (!cuda_dir.empty()) return FoldersOf(cuda_dir);
+  for (const std::string& packages : OwnPackageFolders()) {
+    if (Exists(packages + "/nvidia")) return FoldersOf(packages + "/nvidia");
+  }
+  return {};
+}
+
 }  // namespace
 
 std::vector<std::string> ToolkitFolders(const std::string& cuda_dir) {
-  std::vector<std::string> folders = FoldersOf(cuda_dir);
+  std::vector<std::string> folders = PreferredFolders(cuda_dir);
   if (const char* home = std::getenv("CUDA_HOME"); home != nullptr && *home != 0)
     folders.emplace_back(home);
   folders.emplace_back("/usr/local/cuda");
@@ -60,8 +70,8 @@ SharedLibrary OpenCudaLibrary(const std::vector<std::string>& names, const std::
   for (const std::string& folder : ToolkitFolders(cuda_dir)) {
     for (const char* inner : kLibraryFolders) prefixes.push_back(folder + inner);
   }
-  prefixes.insert(prefixes.begin() + std::ssize(FoldersOf(cuda_dir)) * std::ssize(kLibraryFolders),
-                  "");
+  prefixes.insert(
+      prefixes.begin() + std::ssize(PreferredFolders(cuda_dir)) * std::ssize(kLibraryFolders), "");
   for (const std::string& prefix : prefixes) {
     for (const std::string& name : names) paths.push_back(prefix + name);
   }

@@ -1,10 +1,10 @@
 #include "formats/stablehlo/bytecode/reader.h"
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
 
 #include "formats/stablehlo/bytecode/decoder.h"
-#include "formats/stablehlo/spelling.h"
 #include "formats/stablehlo/versions.h"
 #include "ir/limits.h"
 
@@ -106,31 +106,30 @@ class Reader {
     op.attributes.Add(name, known->second);
   }
 
-  // The text of the location, and a description of it.
-  const std::pair<Location, std::string>& OriginAt(uint64_t index) {
-    const auto [entry, is_new] = origins_.try_emplace(index);
-    if (!is_new) return entry->second;
-    const auto [name, file, line] = decoder_.Origin(index);
-    const std::string text =
-        fmt::format("{}({})", StringText(name),
-                    file.empty() ? "unknown" : fmt::format("{}:{}", StringText(file), line));
-    Spend(text.size());
-    entry->second = {file_.Spell(text).location(),
-                     (file.empty() ? "" : fmt::format(" at {}:{}", Escape(file), line)) +
-                         (name.empty() ? "" : fmt::format(" ({})", Escape(name)))};
-    return entry->second;
+  Location OriginAt(uint64_t index) {
+    size_t& known = At(origins_, index);
+    if (known == SIZE_MAX) {
+      known = file_.origins.size();
+      const SourceOrigin& origin = file_.origins.emplace_back(decoder_.Origin(index));
+      Spend(origin.file.size() + origin.op_name.size());
+    }
+    return {nullptr, known};
+  }
+
+  static std::string Described(const Container::OpName& op, const SourceOrigin& origin) {
+    std::string text = fmt::format("{}.{}", op.dialect, op.name);
+    if (!origin.file.empty())
+      fmt::format_to(std::back_inserter(text), " at {}:{}", origin.file, origin.line);
+    if (!origin.op_name.empty()) text.append(" (").append(origin.op_name).append(")");
+    std::ranges::replace_if(text, absl::ascii_iscntrl, '?');
+    return text;
   }
 
   Operation Start(uint64_t name_index, uint64_t location_index) {
     const auto [dialect, name] = At(container_.op_names, name_index);
-    const auto& [origin, description] = OriginAt(location_index);
-    const auto [place, is_new] =
-        places_.try_emplace({name_index, location_index}, source_.places.size());
-    if (is_new) {
-      source_.places.push_back(fmt::format("{}.{}{}", Escape(dialect), Escape(name), description));
-      Spend(source_.places.back().size());
-    }
-    const Location where{&source_, place->second};
+    const Location origin = OriginAt(location_index), where{&source_, source_.places.size()};
+    Spend(source_.places.emplace_back(Described({dialect, name}, file_.origins[origin.offset]))
+              .size());
     if (dialect == "stablehlo" || dialect == "func")
       Unsupported(where,
                   "this bytecode is no portable artifact, which would be in VHLO; hlorun reads "
@@ -223,10 +222,12 @@ class Reader {
                                                 : in.Flagged();
       Argument& argument = region.arguments.emplace_back(
           Argument{.id = Define(), .type = TypeAt(type_index), .location = region.end});
-      if (has_origin) argument.origin = OriginAt(in.Number()).first;
+      if (has_origin) argument.origin = OriginAt(in.Number());
     }
     if (has_arguments && container_.format >= kWithUseOrders && in.Byte() != 0)
       SkipUseOrders(in, region.arguments.size());
+    Spend(std::min<uint64_t>(op_count, UINT32_MAX) * sizeof(Operation));
+    region.operations.reserve(op_count);
     for (uint64_t i = 0; i < op_count; ++i) {
       if (region.returns) Damaged("an op follows a return");
       region.Append(ReadOperation(in));
@@ -242,8 +243,7 @@ class Reader {
   std::vector<OpenRegion> open_;
   absl::flat_hash_map<uint64_t, ValueType> types_;
   absl::flat_hash_map<std::pair<uint64_t, bool>, Attribute> attributes_;
-  absl::flat_hash_map<uint64_t, std::pair<Location, std::string>> origins_;
-  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, size_t> places_;
+  std::vector<size_t> origins_ = std::vector(container_.attributes.size(), SIZE_MAX);
 };
 
 }  // namespace
