@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes testdata/exports with the jax that is installed: each file, its inputs and JAX's result."""
+"""Writes testdata/exports with the installed jax: each file, its inputs and JAX's result."""
 
 import os
 from collections.abc import Callable

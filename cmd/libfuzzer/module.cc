@@ -25,7 +25,7 @@ bool MayTakeLong(const Instruction& x) {
          (windowed != nullptr && is_large(WindowSizes(windowed->window)));
 }
 
-void TryBackend(const Module& module, Backend backend) {
+void TryBackend(const Module& module, const Backend& backend) {
   constexpr int64_t kMostBytes = 64 << 20;
   Experiment experiment{backend,
                         {DefaultPasses(backend), {.uses_cache = false, .most_bytes = kMostBytes}}};
@@ -60,7 +60,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     const std::string text = ToString(*module);
     Check(fuzz::Succeeds([&] { return ToString(*ParseModule({"printed", text})) == text; }),
           "a printed module reads back as itself");
-    for (const Backend backend : {Backend::kInterpreter, Backend::kCpu, Backend::kGpuSim})
+    for (const Backend& backend : {Backend::kInterpreter, Backend::kCpu, Backend::kGpuSim})
       TryBackend(*module, backend);
   });
   return 0;

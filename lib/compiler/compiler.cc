@@ -26,7 +26,7 @@ void NoteCaveats(const Module& module, const CodeOptions& options) {
   });
 }
 
-PassContext ContextFor(Backend backend, Device* device, const CompileOptions& options) {
+PassContext ContextFor(const Backend& backend, Device* device, const CompileOptions& options) {
   PassContext context{TargetOf(backend, device, options.code), *options.calls};
   if (options.adjust_target) options.adjust_target(context.target);
   return context;
@@ -36,7 +36,7 @@ PassContext ContextFor(Backend backend, Device* device, const CompileOptions& op
 class Compilation {
  public:
   // `device` is null unless the module will be run.
-  Compilation(Backend backend, Device* device, const CompileOptions& options)
+  Compilation(const Backend& backend, Device* device, const CompileOptions& options)
       : backend_(backend),
         device_(device),
         options_(options),
@@ -162,12 +162,12 @@ class Compilation {
 
 }  // namespace
 
-Pipeline DefaultPasses(Backend backend) {
+Pipeline DefaultPasses(const Backend& backend) {
   if (backend == Backend::kInterpreter || backend.is_plugin()) return {};
   return OptimizingPasses(IsGpu(backend) ? Processor::kGpu : Processor::kCpu);
 }
 
-PassContext PassContextFor(Backend backend, const CompileOptions& options) {
+PassContext PassContextFor(const Backend& backend, const CompileOptions& options) {
   return ContextFor(backend, nullptr, options);
 }
 
@@ -185,7 +185,7 @@ void Spread(Module& module, const CompileOptions& options, bool is_partitioned) 
   SpreadOverDevices(module, *options.calls, is_partitioned);
 }
 
-void Optimize(Module& module, Backend backend, const CompileOptions& options) {
+void Optimize(Module& module, const Backend& backend, const CompileOptions& options) {
   options.calls->Define(module);
   // Passes would move work across the markers of a region.
   if (!options.passes.empty() && HasRegions(module)) Spread(module, options);
@@ -198,7 +198,8 @@ std::string Written(Module& module, Stage stage, const CompileOptions& options) 
   return stablehlo::WriteModule(module);
 }
 
-std::string Emit(Module& module, Backend backend, Stage stage, const CompileOptions& options) {
+std::string Emit(Module& module, const Backend& backend, Stage stage,
+                 const CompileOptions& options) {
   if (backend == Backend::kInterpreter)
     BadInput({}, "the interpreter generates no code; it can only --emit=hlo");
   if (backend.is_plugin())

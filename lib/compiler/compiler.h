@@ -27,9 +27,9 @@ struct CompileOptions {
   std::function<void(Target&)> adjust_target;  // may be empty
 };
 
-Pipeline DefaultPasses(Backend backend);
+Pipeline DefaultPasses(const Backend& backend);
 // For passes that are run outside the pipeline. Nobody observes those.
-PassContext PassContextFor(Backend backend, const CompileOptions& options = {});
+PassContext PassContextFor(const Backend& backend, const CompileOptions& options = {});
 
 // The program runs on any device of this one's backend that has as many processes.
 std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& device,
@@ -41,10 +41,11 @@ std::unique_ptr<const Program> Compile(std::unique_ptr<Module> module, Device& d
 // of devices must be settled. For `is_partitioned`, see SpreadOverDevices.
 void Spread(Module& module, const CompileOptions& options, bool is_partitioned = false);
 // After the passes. Only regions are spread, so that the module still reads as XLA's would.
-void Optimize(Module& module, Backend backend, const CompileOptions& options);
+void Optimize(Module& module, const Backend& backend, const CompileOptions& options);
 // As a proto or as StableHLO.
 std::string Written(Module& module, Stage stage, const CompileOptions& options);
 // At a stage of code generation, whose text it returns.
-std::string Emit(Module& module, Backend backend, Stage stage, const CompileOptions& options);
+std::string Emit(Module& module, const Backend& backend, Stage stage,
+                 const CompileOptions& options);
 
 }  // namespace hlorun

@@ -58,7 +58,7 @@ ENTRY main {
 
 std::unique_ptr<Module> Parsed(const char* text) { return ParseModule({"test", text}); }
 
-CompileOptions OptionsFor(Backend backend) {
+CompileOptions OptionsFor(const Backend& backend) {
   return {DefaultPasses(backend), {.uses_cache = false}};
 }
 
@@ -195,7 +195,7 @@ ENTRY main {
   ROOT total = u32[] get-tuple-element(end), index=1
 })";
 
-Literal DigitSumOf(uint64_t number, Backend backend, const CustomCall& divide) {
+Literal DigitSumOf(uint64_t number, const Backend& backend, const CustomCall& divide) {
   CallRegistry calls = BuiltInCalls();
   calls.Add("divide", divide);
   Experiment experiment{backend, OptionsFor(backend)};

@@ -13,7 +13,7 @@
 namespace hlorun {
 namespace {
 
-void RequireBuiltIn(Backend backend) {
+void RequireBuiltIn(const Backend& backend) {
   if (!IsBuiltIn(backend))
     MachineFailure(
         "this hlorun was built without the CUDA Toolkit, so it has no gpu or gpu-sim backend");
@@ -21,9 +21,9 @@ void RequireBuiltIn(Backend backend) {
 
 }  // namespace
 
-bool IsBuiltIn(Backend backend) { return HLORUN_GPU || !IsGpu(backend); }
+bool IsBuiltIn(const Backend& backend) { return HLORUN_GPU || !IsGpu(backend); }
 
-std::unique_ptr<Device> OpenDevice(Backend backend, const DeviceOptions& options) {
+std::unique_ptr<Device> OpenDevice(const Backend& backend, const DeviceOptions& options) {
   RequireBuiltIn(backend);
   if (backend.is_plugin()) return std::make_unique<PluginDevice>(backend, options.plugin_options);
 #if HLORUN_GPU
@@ -42,7 +42,7 @@ std::unique_ptr<Device> OpenDevice(Backend backend, const DeviceOptions& options
   return std::make_unique<HostDevice>(backend, options.threads, options.processes);
 }
 
-Target TargetOf(Backend backend, Device* device, const CodeOptions& options) {
+Target TargetOf(const Backend& backend, Device* device, const CodeOptions& options) {
   if (!IsGpu(backend)) {
     return CpuTarget(
         options.cpu_arch.empty() ? codegen::HostMachine() : codegen::MachineNamed(options.cpu_arch),
@@ -58,7 +58,7 @@ Target TargetOf(Backend backend, Device* device, const CodeOptions& options) {
   return target;
 }
 
-std::unique_ptr<codegen::Generator> NewGenerator(Backend backend, const Target& target,
+std::unique_ptr<codegen::Generator> NewGenerator(const Backend& backend, const Target& target,
                                                  Device* device, const CodeOptions& options) {
   RequireBuiltIn(backend);
 #if HLORUN_GPU
@@ -71,7 +71,7 @@ std::unique_ptr<codegen::Generator> NewGenerator(Backend backend, const Target& 
   return codegen::cpu::NewGenerator(target, dynamic_cast<HostDevice*>(device), options);
 }
 
-Device& Devices::For(Backend backend) {
+Device& Devices::For(const Backend& backend) {
   std::unique_ptr<Device>& device = opened_[backend];
   if (!device) device = OpenDevice(backend, options_);
   return *device;

@@ -22,13 +22,13 @@ struct DeviceOptions {
 };
 
 // The GPU backends are left out of a build that found no CUDA Toolkit.
-bool IsBuiltIn(Backend backend);
+bool IsBuiltIn(const Backend& backend);
 // Fails with status 4 for one that is left out.
-std::unique_ptr<Device> OpenDevice(Backend backend, const DeviceOptions& options = {});
+std::unique_ptr<Device> OpenDevice(const Backend& backend, const DeviceOptions& options = {});
 
 // In these two, `device` is null where nothing will be run.
-Target TargetOf(Backend backend, Device* device, const CodeOptions& options);
-std::unique_ptr<codegen::Generator> NewGenerator(Backend backend, const Target& target,
+Target TargetOf(const Backend& backend, Device* device, const CodeOptions& options);
+std::unique_ptr<codegen::Generator> NewGenerator(const Backend& backend, const Target& target,
                                                  Device* device, const CodeOptions& options);
 
 // One device for each backend, opened on first use. It is for one thread at a time.
@@ -37,7 +37,7 @@ class Devices {
   explicit Devices(DeviceOptions options = {}) : options_(std::move(options)) {}
 
   const DeviceOptions& options() const { return options_; }
-  Device& For(Backend backend);
+  Device& For(const Backend& backend);
 
  private:
   DeviceOptions options_;

@@ -18,7 +18,7 @@
 namespace hlorun::fuzz {
 namespace {
 
-Pipeline ChoosePasses(Dice& dice, Backend backend) {
+Pipeline ChoosePasses(Dice& dice, const Backend& backend) {
   Pipeline passes = dice.OneIn(6) ? Pipeline() : DefaultPasses(backend);
   if (dice.OneIn(3)) std::erase_if(passes, [&](const Pass*) { return dice.OneIn(3); });
   for (int64_t extra = dice.OneIn(3) ? dice.Below(5) : 0; extra > 0; --extra) {
@@ -70,7 +70,7 @@ std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_pt
         Experiment{Backend::kInterpreter}.Run(*sample.module, sample.arguments);
 
     Dice dice(~seed, flavour.is_portable);
-    for (const Backend backend : {Backend::kCpu, Backend::kGpuSim}) {
+    for (const Backend& backend : {Backend::kCpu, Backend::kGpuSim}) {
       if (!IsBuiltIn(backend)) continue;
       const Pipeline passes = ChoosePasses(dice, backend);
       std::string cpu_arch = dice.Of({"", "", "avx2", "sse2"});
@@ -115,7 +115,7 @@ std::string RunVerdictTrial(uint64_t seed, const std::shared_ptr<Devices>& devic
   const Experiment interpreter{Backend::kInterpreter, {.code = {.uses_cache = false}}, {}, devices};
   Judge judge({.kind = ToleranceKind::kMeasured}, interpreter, *sample.module, sample.arguments);
   std::vector<std::pair<Backend, Literal>> results;
-  for (const Backend backend : {Backend::kInterpreter, Backend::kCpu, Backend::kGpuSim}) {
+  for (const Backend& backend : {Backend::kInterpreter, Backend::kCpu, Backend::kGpuSim}) {
     if (!IsBuiltIn(backend)) continue;
     const Literal own =
         Experiment{backend, {DefaultPasses(backend), interpreter.options.code}, {}, devices}.Run(

@@ -13,7 +13,7 @@ Literal Experiment::Run(const Module& module, const Arguments& arguments) const 
   return program->NewRun(device())->Evaluate(arguments, state);
 }
 
-Experiment Experiment::AsReference(Backend reference) const {
+Experiment Experiment::AsReference(const Backend& reference) const {
   Experiment plain{reference, options, host, devices};
   plain.options.passes = reference.is_plugin() ? Pipeline() : PassesNamed({"despecializer"});
   plain.options.code.reuses_buffers = false;

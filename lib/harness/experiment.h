@@ -20,7 +20,7 @@ struct Experiment {
 
   Literal Run(const Module& module, const Arguments& arguments) const;
   // The despecialized module, with no optimization and no buffer reuse. A plug-in gets it as it is.
-  Experiment AsReference(Backend reference) const;
+  Experiment AsReference(const Backend& reference) const;
   // Interprets the module, once it has been lowered for that, and shows `observe` every step.
   Literal Observe(Module& module, const Arguments& arguments,
                   const HostState::Observer& observe) const;

@@ -50,14 +50,14 @@ class Network;
 class Device {
  public:
   // With no `processes`, this process is by itself.
-  Device(Backend backend, std::shared_ptr<ProcessGroup> processes)
+  Device(const Backend& backend, std::shared_ptr<ProcessGroup> processes)
       : backend_(backend),
         processes_(processes ? std::move(processes) : std::make_shared<ProcessGroup>()) {}
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
 
-  Backend backend() const { return backend_; }
+  const Backend& backend() const { return backend_; }
   ProcessGroup& processes() const { return *processes_; }
 
   // Uninitialized. Fails with status 4 if there is no room.

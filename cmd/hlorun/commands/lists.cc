@@ -6,7 +6,7 @@
 
 namespace hlorun {
 
-std::string StageList(Backend backend) {
+std::string StageList(const Backend& backend) {
   std::string text;
   for (const std::string_view name : Spellings(Stage())) {
     const Stage stage = SpelledAs<Stage>(name).value();

@@ -6,6 +6,6 @@
 namespace hlorun {
 
 std::string PassList();
-std::string StageList(Backend backend);
+std::string StageList(const Backend& backend);
 
 }  // namespace hlorun

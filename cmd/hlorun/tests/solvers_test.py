@@ -11,7 +11,8 @@ ADD = "add {{ ROOT r = {0}[] add({0}[] parameter(0), {0}[] parameter(1)) }}"
 
 
 def modes(**choices):
-    return [dict(zip(choices, picked, strict=False)) for picked in itertools.product(*choices.values())]
+    picks = itertools.product(*choices.values())
+    return [dict(zip(choices, picked, strict=False)) for picked in picks]
 
 
 def problems(kind, count):
@@ -51,7 +52,8 @@ def problems(kind, count):
 def sign_free(routine, results, real):
     """Lines that end in the parts of `r` that are unique, each with its shape."""
     parts = [f"{shape} r#{i}" for i, shape in enumerate(results)]
-    sizes = [f"{real}[{shape.split('[')[1]} abs({part})" for shape, part in zip(results, parts, strict=False)]
+    pairs = zip(results, parts, strict=False)
+    sizes = [f"{real}[{shape.split('[')[1]} abs({part})" for shape, part in pairs]
     if routine == "potrf":  # of a random matrix, which soon fails
         return parts[1:]
     if routine == "syevd" or routine.startswith("ges"):
@@ -107,7 +109,8 @@ class Libraries(CommandTest):
 
         def planning(routine, *rest):
             a = "f32[1,30000,30000]"
-            text = f"""e {{ r = ({a}, f32[1,30000], {", ".join(rest)}) custom-call({a} parameter(0)),
+            text = f"""e {{ r = ({a}, f32[1,30000], {", ".join(rest)})
+                custom-call({a} parameter(0)),
                 custom_call_target="__hlorun$solver", backend_config={{"routine":"{routine}"}} }}"""
             words = "-", "--backend=gpu-sim", "--max-memory=1MB", "-v"
             return self.hlorun(*words, text=text, status=4).stderr

@@ -64,7 +64,7 @@ std::vector<std::string> Tally(const std::vector<std::string_view>& names) {
 }
 
 // A directive is such as "cpu: map*2 rows | map rows".
-void CheckSchedules(const std::string& directive, Backend backend, JobResult& result) {
+void CheckSchedules(const std::string& directive, const Backend& backend, JobResult& result) {
   const std::pair<std::string, std::string> parts =
       absl::StrSplit(directive, absl::MaxSplits(':', 1));
   if (parts.first != "cpu" && parts.first != "gpu")

@@ -18,7 +18,8 @@ struct LoneInstruction {
   Literal value;  // the interpreter's
 };
 
-// In the order in which they first run. Left out are those that compute nothing, only call others, or have side effects.
+// In the order in which they first run. Left out are those that compute nothing, only call others,
+// or have side effects.
 struct LoneInstructions {
   std::vector<LoneInstruction> distinct;
   std::vector<std::string> left_open;  // the names of those that may have other results

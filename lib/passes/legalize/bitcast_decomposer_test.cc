@@ -53,7 +53,7 @@ void SkipOver(Op op, const Instruction*& x) {
   x = x->operand(0);
 }
 
-Literal Result(const Module& module, Backend backend) {
+Literal Result(const Module& module, const Backend& backend) {
   return Experiment{backend}.Run(module, GenerateArguments(module, 0));
 }
 

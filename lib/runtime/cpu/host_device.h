@@ -11,7 +11,8 @@ namespace hlorun {
 // The machine's own cores and memory, for the cpu backend or the interpreter.
 class HostDevice : public Device {
  public:
-  HostDevice(Backend backend, int64_t threads, std::shared_ptr<ProcessGroup> processes = nullptr)
+  HostDevice(const Backend& backend, int64_t threads,
+             std::shared_ptr<ProcessGroup> processes = nullptr)
       : Device(backend, std::move(processes)), threads_(threads) {}
 
   ThreadPool& threads() { return threads_; }

@@ -9,7 +9,8 @@ std::span<std::byte> BytesOf(const Literal& leaf) {
 
 }  // namespace
 
-GpuDevice::GpuDevice(Backend backend, Platform platform, std::shared_ptr<ProcessGroup> processes)
+GpuDevice::GpuDevice(const Backend& backend, Platform platform,
+                     std::shared_ptr<ProcessGroup> processes)
     : Device(backend, std::move(processes)),
       platform_(std::move(platform)),
       context_(platform_),

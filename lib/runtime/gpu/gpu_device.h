@@ -17,7 +17,8 @@ class GpuDevice : public Device {
   };
 
   // Fails with status 4 if there is no driver, or no GPU.
-  GpuDevice(Backend backend, Platform platform, std::shared_ptr<ProcessGroup> processes = nullptr);
+  GpuDevice(const Backend& backend, Platform platform,
+            std::shared_ptr<ProcessGroup> processes = nullptr);
   ~GpuDevice() override;
 
   const Platform& platform() const { return platform_; }
