@@ -41,7 +41,7 @@ std::string_view Origins::Row(const Source* source, std::string_view table,
   return row != tables->second.end() ? row->second : "";
 }
 
-std::string Origins::SourceOf(const Instruction& x) {
+std::string Origins::LineOf(const Instruction& x) {
   const std::string_view metadata = x.annotation("metadata");
   if (const std::string_view file = Field(metadata, "source_file"); !file.empty())
     return fmt::format("{}:{}", file, Field(metadata, "source_line"));
@@ -51,7 +51,12 @@ std::string Origins::SourceOf(const Instruction& x) {
   const std::string_view file = Row(source, "FileNames", Field(place, "file_name_id"));
   return file.size() > 2
              ? fmt::format("{}:{}", file.substr(1, file.size() - 2), Field(place, "line"))
-             : std::string(Field(metadata, "op_name"));
+             : "";
+}
+
+std::string Origins::SourceOf(const Instruction& x) {
+  const std::string line = LineOf(x);
+  return line.empty() ? std::string(Field(x.annotation("metadata"), "op_name")) : line;
 }
 
 std::string ScopeOf(const Instruction& x) {
@@ -60,10 +65,8 @@ std::string ScopeOf(const Instruction& x) {
 }
 
 std::string Origins::Of(const Instruction& x) {
-  std::string scope = ScopeOf(x);
-  const std::string source = SourceOf(x);
-  if (source == Field(x.annotation("metadata"), "op_name")) return scope;
-  return scope.empty() ? source : fmt::format("{} at {}", scope, source);
+  const std::string scope = ScopeOf(x), line = LineOf(x);
+  return scope + (scope.empty() || line.empty() ? "" : " at ") + line;
 }
 
 }  // namespace hlorun

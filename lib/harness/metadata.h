@@ -16,7 +16,9 @@ std::string ScopeOf(const Instruction& x);
 // Reads a module's stack-frame tables once, however many instructions it is asked about.
 class Origins {
  public:
-  // "model.py:12", or else the op_name. Empty if the instruction has neither.
+  // "model.py:12", or empty.
+  std::string LineOf(const Instruction& x);
+  // That, or else the op_name.
   std::string SourceOf(const Instruction& x);
   // The scope and the source line, as far as they are known.
   std::string Of(const Instruction& x);

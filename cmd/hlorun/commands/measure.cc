@@ -27,6 +27,26 @@ double Quantile(std::vector<double> values, double share) {
   return values[static_cast<size_t>(share * static_cast<double>(values.size()))];
 }
 
+// Several executions, unless they are long. None if the backend times no kernels.
+std::vector<std::vector<KernelRun>> ProfiledExecutions(CompiledSide& side,
+                                                       const Iteration& iteration) {
+  constexpr size_t kMostExecutions = 9;
+  constexpr double kMostMilliseconds = 1000;
+  const DeviceBuffers arguments = side.Upload(iteration.arguments);
+  std::vector<std::vector<KernelRun>> executions;
+  const Stopwatch stopwatch;
+  do {
+    HostState host = iteration.experiment.host;
+    std::vector<KernelRun>& kernels = host.profile.emplace().kernels;
+    DeviceBuffers given = arguments;
+    side.Loaded().CopyDonated(given);
+    side.Loaded().Execute(std::move(given), host);
+    if (kernels.empty()) break;
+    executions.push_back(std::move(kernels));
+  } while (executions.size() < kMostExecutions && stopwatch.milliseconds() < kMostMilliseconds);
+  return executions;
+}
+
 }  // namespace
 
 void RecordTime(Job& job, double milliseconds, int64_t runs) {
@@ -76,17 +96,14 @@ void WriteProfileAndPage(Job& job, CompiledSide& side, const Iteration& iteratio
   const bool wants_profile = options.profiles || !options.trace.empty();
   if (!wants_profile && options.html.empty()) return;
   JobResult& result = job.result();
-  DeviceBuffers arguments = side.Upload(iteration.arguments);
-  HostState host = iteration.experiment.host;
-  const std::vector<KernelRun>& kernels = host.profile.emplace().kernels;
-  side.Loaded().Execute(std::move(arguments), host);
+  const std::vector<std::vector<KernelRun>> profile = ProfiledExecutions(side, iteration);
   if (!options.html.empty())
     WriteFile(options.html,
-              PageOf({result.file, result.messages, &side.Compiled(), kernels, mismatch}));
-  if (wants_profile && kernels.empty())
+              PageOf({result.file, result.messages, &side.Compiled(), profile, mismatch}));
+  if (wants_profile && profile.empty())
     return job.Warn("nothing was profiled; only kernels on the cpu and gpu backends can be");
-  if (options.profiles) result.output += ProfileTable(kernels);
-  if (!options.trace.empty()) WriteFile(options.trace, TraceOf(kernels));
+  if (options.profiles) result.output += ProfileTable(profile);
+  if (!options.trace.empty()) WriteFile(options.trace, TraceOf(profile.back()));
 }
 
 }  // namespace hlorun

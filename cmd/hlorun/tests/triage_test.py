@@ -140,6 +140,22 @@ class Triage(CommandTest):
         self.assertIn(origin, done.stdout + done.stderr)
         self.assertIn(origin, (self.folder / "page.html").read_text())
 
+    def test_the_profile_adds_up_scopes_and_source_lines(self):
+        def dot(name, operand, scope, line):
+            return f"""{name} = f32[200,200] dot({operand}, x), lhs_contracting_dims={{1}},
+                rhs_contracting_dims={{0}}, metadata={{op_name="jit(f)/{scope}/dot_general"
+                source_file="model.py" source_line={line}}}""".replace("\n", " ")
+
+        dots = [dot("a", "x", "encoder", 7), dot("b", "a", "encoder", 9), dot("c", "b", "head", 9)]
+        text = "e { x = f32[200,200] parameter(0)\n" + "\n".join(dots) + "}"
+        tables = self.hlorun("-", "--profile", text=text).stdout.split("\n\n")
+        kernels, scopes, lines = ([row.split() for row in t.splitlines()[1:]] for t in tables)
+        times = {row[6]: float(row[0]) for row in kernels[:-1]}
+        totals = {row[2]: float(row[0]) for row in scopes + lines}
+        self.assertEqual(len(totals), 4)
+        self.assertAlmostEqual(totals["jit(f)/encoder"], times["a"] + times["b"], delta=0.002)
+        self.assertAlmostEqual(totals["model.py:9"], times["b"] + times["c"], delta=0.002)
+
     def test_an_open_result_is_pointed_out(self):
         text = """last { a = s32[] parameter(0) ROOT b = s32[] parameter(1) }
         e { ROOT s = s32[1] scatter(s32[1] constant({0}), s32[2] constant({0, 0}),

@@ -7,7 +7,7 @@ namespace hlorun {
 struct PageContents {
   std::string title, messages;
   const Program* program;
-  std::vector<KernelRun> profile;
+  std::vector<std::vector<KernelRun>> profile;          // of each execution
   std::optional<std::pair<Literal, Literal>> mismatch;  // actual and expected
 };
 

@@ -62,6 +62,63 @@ std::string Abridged(const List& list) {
       list.size() > kShown ? " ..." : "");
 }
 
+struct Row {
+  const Instruction* instruction;
+  double milliseconds = 0, count = 0;
+};
+
+std::map<const Instruction*, Row> RowsOf(std::span<const KernelRun> runs) {
+  std::map<const Instruction*, Row> rows;
+  // A loop is recorded after the kernels that it called, and its time includes theirs.
+  for (size_t i = 0; i < runs.size(); ++i) {
+    double own = runs[i].duration_ms;
+    for (size_t after = i; after > 0 && runs[after - 1].device == runs[i].device &&
+                           runs[after - 1].start_ms > runs[i].start_ms;
+         --after)
+      own -= runs[after - 1].duration_ms;
+    // A collective's time is mostly that of the devices which it waits for.
+    if (runs[i].instruction->Has(kCollective)) continue;
+    Row& row = rows[runs[i].instruction];
+    row = {runs[i].instruction, row.milliseconds + own, row.count + 1};
+  }
+  return rows;
+}
+
+// Longest first.
+std::vector<Row> MedianRows(std::span<const std::vector<KernelRun>> executions) {
+  std::map<const Instruction*, std::vector<Row>> samples;
+  for (const std::vector<KernelRun>& runs : executions) {
+    for (const auto& [instruction, row] : RowsOf(runs)) samples[instruction].push_back(row);
+  }
+  std::vector<Row> medians;
+  for (auto& [instruction, rows] : samples) {
+    std::ranges::sort(rows, {}, &Row::milliseconds);
+    medians.push_back(rows[rows.size() / 2]);
+  }
+  std::ranges::sort(medians, std::greater(), &Row::milliseconds);
+  return medians;
+}
+
+using Totals = std::map<std::string, double>;  // kernels of unknown origin have the empty name
+
+std::string Listed(const Totals& totals, double whole, std::string_view kind) {
+  constexpr size_t kShown = 12;
+  if (totals.size() == totals.count("")) return "";
+  std::vector<std::pair<double, std::string>> rows;
+  for (const auto& [name, milliseconds] : totals)
+    rows.emplace_back(milliseconds, name.empty() ? "(unknown)" : name);
+  std::ranges::sort(rows, std::greater());
+  if (rows.size() > kShown + 1) {
+    for (size_t i = kShown + 1; i < rows.size(); ++i) rows[kShown].first += rows[i].first;
+    rows[kShown].second = fmt::format("({} others)", rows.size() - kShown);
+    rows.resize(kShown + 1);
+  }
+  std::string text = fmt::format("\n{:>9} {:>6}  {}\n", "ms", "share", kind);
+  for (const auto& [milliseconds, name] : rows)
+    text += fmt::format("{:9.3f} {:5.1f}%  {}\n", milliseconds, 100 * milliseconds / whole, name);
+  return text;
+}
+
 }  // namespace
 
 double OperationsOf(const Instruction& x) {
@@ -96,30 +153,11 @@ double OperationsOf(const Instruction& x) {
                                : 0;
 }
 
-std::string ProfileTable(std::span<const KernelRun> runs) {
-  struct Row {
-    const Instruction* instruction;
-    double milliseconds = 0, count = 0;
-  };
-  std::map<const Instruction*, Row> by_instruction;
+std::string ProfileTable(std::span<const std::vector<KernelRun>> executions) {
+  const std::vector<Row> rows = MedianRows(executions);
   double total = 0;
-  // A loop is recorded after the kernels that it called, and its time includes theirs.
-  for (size_t i = 0; i < runs.size(); ++i) {
-    double own = runs[i].duration_ms;
-    for (size_t after = i; after > 0 && runs[after - 1].device == runs[i].device &&
-                           runs[after - 1].start_ms > runs[i].start_ms;
-         --after)
-      own -= runs[after - 1].duration_ms;
-    // A collective's time is mostly that of the devices which it waits for.
-    if (runs[i].instruction->Has(kCollective)) continue;
-    Row& row = by_instruction[runs[i].instruction];
-    row = {runs[i].instruction, row.milliseconds + own, row.count + 1};
-    total += own;
-  }
-  std::vector<Row> rows;
-  for (const auto& [instruction, row] : by_instruction) rows.push_back(row);
-  std::ranges::sort(rows, std::greater(), &Row::milliseconds);
-
+  for (const Row& row : rows) total += row.milliseconds;
+  Totals by_scope, by_line;
   Describer describer;
   Origins origins;
   std::string table = fmt::format("{:>9} {:>6} {:>6} {:>8} {:>7}  result: instructions (lines)\n",
@@ -139,8 +177,13 @@ std::string ProfileTable(std::span<const KernelRun> runs) {
     if (const std::string origin = contents.chief != nullptr ? origins.Of(*contents.chief) : "";
         !origin.empty())
       table.insert(table.size() - 1, " from " + origin);
+    const std::string name = contents.chief != nullptr ? ScopeOf(*contents.chief) : "",
+                      line = contents.chief != nullptr ? origins.LineOf(*contents.chief) : "";
+    by_scope[name.substr(0, name.rfind('/'))] += milliseconds;
+    by_line[line] += milliseconds;
   }
-  return table + fmt::format("{:9.3f} in all\n", total);
+  return table + fmt::format("{:9.3f} in all\n", total) + Listed(by_scope, total, "scope") +
+         Listed(by_line, total, "source line");
 }
 
 std::string TraceOf(std::span<const KernelRun> runs) {
