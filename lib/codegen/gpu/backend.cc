@@ -137,8 +137,9 @@ GpuCode::Images GpuGenerator::Assemble(const std::string& ptx, const std::vector
   if (!binary) {
     if (const std::string why = WhyDistrusted(ptxas->Version()); !why.empty()) {
       options_.Note(fmt::format("note: {} {}", ptxas->path, why));
-    } else if ((binary = ptxas->Assemble(ptx, architecture))) {
-      cache.Keep(key, *binary);
+    } else {
+      binary = ptxas->Assemble(ptx, architecture);
+      if (binary) cache.Keep(key, *binary);
     }
   }
   if (!binary) return {ImageOf(ptx)};

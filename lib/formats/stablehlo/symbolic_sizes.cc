@@ -165,7 +165,8 @@ void ResolveSizes(Region& entry, const Module& signature, const ReadOptions& opt
   for (const OpenSize& open : sizes) {
     if (*open.size != Shape::kUnbounded) continue;
     Evaluation size(open.expression, symbols, 1);
-    if (size.lacking.empty() && !(size.value >= 0 && size.value <= kMaxElements))
+    const bool fits = size.value >= 0 && size.value <= kMaxElements;  // as a NaN does not
+    if (size.lacking.empty() && !fits)
       BadInput({}, "{} cannot have the size {}, which is {}", open.parameter,
                Escape(open.expression), size.value);
     if (size.lacking.empty()) *open.size = static_cast<int64_t>(size.value);

@@ -15,8 +15,8 @@ Plugin::Plugin(const std::string& path) : path_(path) {
     const SharedLibrary library({path});
     if (!library) MachineFailure("{} cannot be loaded", path);
     const auto get = reinterpret_cast<const PJRT_Api* (*)()>(library.FindIfAny("GetPjrtApi"));
-    if (get == nullptr || (api_ = get()) == nullptr)
-      MachineFailure("{} is no PJRT plug-in: it gives no GetPjrtApi", path);
+    if (get != nullptr) api_ = get();
+    if (api_ == nullptr) MachineFailure("{} is no PJRT plug-in: it gives no GetPjrtApi", path);
   }
   if (api_->struct_size < offsetof(PJRT_Api, PJRT_Plugin_Initialize) ||
       version().major_version != PJRT_API_MAJOR)

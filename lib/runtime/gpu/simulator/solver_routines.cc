@@ -61,12 +61,13 @@ Status SolverRoutines::Solve(const SolverCall& call, const std::vector<Literal>&
   });
 }
 
-Status SolverRoutines::ForEach(std::initializer_list<const void*> tables, int count,
+Status SolverRoutines::ForEach(std::initializer_list<Table> tables, int count,
                                const std::function<Status(int64_t)>& solve) const {
   constexpr int kLargestBatch = 65535;
   if (count > kLargestBatch) return CUSOLVER_STATUS_INVALID_VALUE;
   std::vector<Literal> arrays;
-  for (const void* table : tables) arrays.push_back(ViewOf(table, Shape(Type::kU64, {count})));
+  for (const Table table : tables)
+    arrays.push_back(ViewOf(table.start, Shape(Type::kU64, {count})));
   Status status = Perform(arrays, [] {});
   for (int i = 0; i < count && status == CUSOLVER_STATUS_SUCCESS; ++i) status = solve(i);
   return status;

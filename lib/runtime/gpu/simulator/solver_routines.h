@@ -35,9 +35,14 @@ class SolverRoutines {
       const SolverCall& call, const std::vector<Literal>& others,
       const std::vector<Literal>& outputs, const Scratch& scratch = {},
       const std::function<void()>& finish = [] {}) const;
-  // Calls `solve` with the number of each matrix, once the `tables` of their addresses are
-  // readable.
-  Status ForEach(std::initializer_list<const void*> tables, int count,
+  // The addresses of a batch's matrices.
+  struct Table {
+    template <typename T>
+    Table(T* const* addresses) : start(static_cast<const void*>(addresses)) {}
+    const void* start;
+  };
+  // Calls `solve` with the number of each matrix, once the tables are readable.
+  Status ForEach(std::initializer_list<Table> tables, int count,
                  const std::function<Status(int64_t)>& solve) const;
 
   Status Potrf(cublasFillMode_t fill, const Literal& a, const Scratch& scratch, int* info) const;
