@@ -40,9 +40,12 @@ class Runner {
  private:
   void CompileAndLoadInputs() {
     Stopwatch stopwatch;
-    // Files are read meanwhile. Made-up inputs wait, since the module may prove too large.
+    // Inputs are loaded meanwhile. Huge made-up ones wait, so as not to hold up an error.
+    constexpr double kMostEagerBytes = 1 << 30;
     std::optional<HelperThread> reader;
-    if (request_.inputs.given.has_inputs()) reader.emplace([&] { inputs_.Load(0); });
+    if (request_.inputs.given.has_inputs() ||
+        Footprint::OfArguments(inputs_.module()).bytes() <= kMostEagerBytes)
+      reader.emplace([&] { inputs_.Load(0); });
     const Progress::Task task("compiling, and loading the inputs");
     sides_.own().Loaded();
     result_.compile_ms = stopwatch.Lap("compiling, in all");

@@ -1,22 +1,11 @@
 #include "harness/compare/array_noise.h"
 
 #include <cmath>
-#include <cstring>
 #include <numbers>
 #include <random>
 
 namespace hlorun {
 namespace {
-
-template <typename Float>
-void ReadAs(const Literal& array, std::vector<double>& parts) {
-  const std::byte* data = array.data();
-  for (double& part : parts) {
-    Float value = 0;
-    std::memcpy(&value, std::exchange(data, data + sizeof value), sizeof value);
-    part = value;
-  }
-}
 
 double LargestOf(Type type) {
   const Type part = PartType(type);
@@ -33,19 +22,6 @@ double MostDeviations(size_t count) {
 }
 
 }  // namespace
-
-std::vector<double> PartsOf(const Literal& array) {
-  const Type type = PartType(array.type());
-  std::vector<double> parts(array.size() * (IsComplex(array.type()) ? 2 : 1));
-  if (type == Type::kF32) {
-    ReadAs<float>(array, parts);
-  } else if (type == Type::kF64) {
-    ReadAs<double>(array, parts);
-  } else {
-    for (int64_t i = 0; double& part : parts) part = ToDouble(type, array.Get(i++));
-  }
-  return parts;
-}
 
 double ArrayNoise::Finding::share() const {
   return std::max(has_outliers() ? worst : std::min(worst, 1.0),

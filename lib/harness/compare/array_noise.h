@@ -1,7 +1,7 @@
 // How far rounding alone can move each element of one array, from runs of the perturbed module.
 #pragma once
 
-#include "ir/values/literal.h"
+#include "ir/values/parts.h"
 
 namespace hlorun {
 
@@ -18,10 +18,7 @@ struct Samples {
   std::vector<Literal> ordinary, loud;
 };
 
-// The elements as real numbers, of which a complex one has two.
-std::vector<double> PartsOf(const Literal& array);
-
-// It takes two arrays of such parts.
+// It takes arrays as their parts.
 class ArrayNoise {
  public:
   struct Finding {

@@ -1,21 +1,33 @@
 #include "harness/inputs/generated.h"
 
 #include <cmath>
-#include <random>
 
 #include "harness/inputs/input_domains.h"
+#include "harness/inputs/mersenne_twister.h"
 #include "harness/inputs/model_roles.h"
 #include "ir/on_devices.h"
 #include "ir/rewrite.h"
+#include "ir/values/parts.h"
 #include "passes/support_check.h"
 
 namespace hlorun {
 namespace {
 
-// The standard fixes this engine's numbers, but not those of its distributions.
-using Random = std::mt19937_64;
+// The standard library's distributions are not the same everywhere, so none is used.
+using Random = MersenneTwister;
 
-double UnitInterval(Random& random) { return static_cast<double>(random() >> 11) * 0x1p-53; }
+// `part_of` takes a number from [0, 1), and whether it is for an imaginary part.
+void FillParts(Literal& array, Random& random, const auto& part_of) {
+  constexpr int64_t kChunk = 512;
+  std::array<double, kChunk> chunk = {};
+  const bool is_complex = IsComplex(array.type());
+  for (int64_t first = 0, count = PartCount(array); first < count; first += kChunk) {
+    const std::span parts(chunk.data(), std::min(kChunk, count - first));
+    for (size_t i = 0; i < parts.size(); ++i)
+      parts[i] = part_of(static_cast<double>(random() >> 11) * 0x1p-53, is_complex && i % 2 == 1);
+    WriteParts(array, first, parts);
+  }
+}
 
 void FillIntegers(Literal& array, const Domain& domain, Random& random) {
   constexpr int64_t kUsualLimit = 100;
@@ -33,13 +45,8 @@ void FillFloats(Literal& array, const Domain& domain, Random& random) {
   const Type type = array.type();
   const bool is_positive = domain.is_positive || !FormatOf(PartType(type)).has_sign();
   const double scale = domain.fan_in > 3 ? std::sqrt(3 / static_cast<double>(domain.fan_in)) : 1;
-  const auto draw = [&] {
-    return is_positive ? 0.5 + UnitInterval(random) : (2 * UnitInterval(random) - 1) * scale;
-  };
-  for (int64_t i = 0, size = array.size(); i < size; ++i) {
-    const double real = draw();
-    array.Set(i, MakeScalar(type, {real, IsComplex(type) ? draw() : 0}));
-  }
+  FillParts(array, random,
+            [=](double unit, bool) { return is_positive ? 0.5 + unit : (2 * unit - 1) * scale; });
 }
 
 // Weights keep the size of the signal, so that the last layer still shows what the first one did.
@@ -54,11 +61,9 @@ void FillAsModel(Literal& array, Domain domain, const ModelRole& role, Random& r
                         : role.fan_in > 1 ? std::sqrt(3 * gain / static_cast<double>(role.fan_in))
                         : role.is_offset  ? 0.0625
                                           : 1;
-  const auto draw = [&] { return (2 * UnitInterval(random) - 1) * radius; };
-  for (int64_t i = 0, size = array.size(); i < size; ++i) {
-    const double real = draw() + (is_near_one ? 1 : 0);
-    array.Set(i, MakeScalar(type, {real, IsComplex(type) ? draw() : 0}));
-  }
+  FillParts(array, random, [=](double unit, bool is_imaginary) {
+    return (2 * unit - 1) * radius + (is_near_one && !is_imaginary ? 1 : 0);
+  });
 }
 
 // Every exponent of the normal numbers is as likely as any other.

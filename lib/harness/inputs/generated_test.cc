@@ -3,8 +3,10 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <random>
 
 #include "formats/hlo_text/parser.h"
+#include "harness/inputs/mersenne_twister.h"
 
 namespace hlorun {
 namespace {
@@ -38,6 +40,14 @@ TEST(GeneratedInputs, FollowTheSeed) {
   const std::unique_ptr<Module> module = ParseModule({"test", kModule});
   EXPECT_TRUE(GenerateArguments(*module, 1) == GenerateArguments(*module, 1));
   EXPECT_FALSE(GenerateArguments(*module, 1) == GenerateArguments(*module, 2));
+}
+
+TEST(GeneratedInputs, ComeFromTheStandardEngine) {
+  for (const uint64_t seed : {uint64_t{0}, uint64_t{5489}, UINT64_MAX}) {
+    MersenneTwister ours(seed);
+    std::mt19937_64 standard(seed);
+    for (int i = 0; i < 2000; ++i) ASSERT_EQ(ours(), standard());
+  }
 }
 
 }  // namespace
