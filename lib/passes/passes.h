@@ -51,6 +51,7 @@ bool UnrollLoops(Module& module, const PassContext& context);
 // fuse/
 bool FuseAttention(Module& module, const PassContext& context);
 bool Fuse(Module& module, const PassContext& context);
+bool HoistDifferingConstants(Module& module, const PassContext& context);
 bool OutlineKernels(Module& module, const PassContext& context);
 bool OutlineTransforms(Module& module, const PassContext& context);
 bool FuseRows(Module& module, const PassContext& context);

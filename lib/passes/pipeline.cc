@@ -25,6 +25,8 @@ constexpr auto kPasses = std::to_array<Pass>({
      "Replaces collectives with what they compute on one device"},
     {"complex-dot-splitter", SplitComplexDots, "Makes a real matrix product of a complex one"},
     {"constant-folding", FoldConstants, "Evaluates small ops on constants"},
+    {"constant-hoisting", HoistDifferingConstants,
+     "Passes constants to the fusions that differ only in those, which then share a kernel"},
     {"conv-rewriter", RewriteConvolutions, "Makes cuDNN calls of convolutions and their gradients"},
     {"convolution-phases", SplitConvolutionPhases,
      "Rewrites a convolution of a dilated input so that it skips the holes"},
@@ -92,7 +94,7 @@ Pipeline OptimizingPasses(Processor processor) {
                           "constant-folding", "algsimp",          "cse"};
   const Names loops = {"tuple-simplifier", "hlo-module-dce", "while-invariant-motion",
                        "tuple-simplifier"};
-  const Names fuse = {"cse", "dce", "fusion", "row-fusion"};
+  const Names fuse = {"cse", "dce", "fusion", "constant-hoisting", "row-fusion"};
   if (processor == Processor::kCpu) {
     return PassesNamed(Join(start, Legalizing(), simplify,
                             Names{"complex-dot-splitter", "convolution-phases", "index-narrowing"},
