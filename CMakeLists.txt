@@ -60,6 +60,7 @@ hlorun_library(target PUBLIC hlorun_support)
 include(cmake/schema.cmake)
 hlorun_library(interpreter PUBLIC hlorun_ir)
 hlorun_library(formats PUBLIC hlorun_ir PRIVATE hlorun_interpreter hlorun_schema PkgConfig::libdeflate
+               PkgConfig::compression
                nlohmann_json::nlohmann_json)
 hlorun_library(passes PUBLIC hlorun_interpreter hlorun_target)
 hlorun_library(calls PUBLIC hlorun_passes hlorun_formats)

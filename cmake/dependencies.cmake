@@ -47,7 +47,7 @@ block(PROPAGATE missing)
     pkg_check_modules(protobuf QUIET IMPORTED_TARGET protobuf>=3.15)
     need(protobuf_FOUND "Protocol Buffers 3.15 or later" libprotobuf-dev)
     pkg_check_modules(compression QUIET IMPORTED_TARGET zlib libzstd)
-    need(compression_FOUND "zlib and zstd, for LLVM" "zlib1g-dev libzstd-dev")
+    need(compression_FOUND "zlib and zstd" "zlib1g-dev libzstd-dev")
   endif()
 endblock()
 

@@ -98,6 +98,17 @@ class Runner {
     if (options_.prints_literals) result_.output += fmt::format("{}: {}", label, Printed(value));
   }
 
+  // Writing keeps only one core busy, so another looks for NaNs, unless a comparison has.
+  void Store(const Literal& result) {
+    std::optional<std::string> warning;
+    HelperThread search([&] {
+      if (!comparer_) warning = WarningOfNans(result, OutputNames(inputs_.module()));
+    });
+    if (!options_.take_runs) WriteLiteral(options_.output, result);
+    search.Wait();
+    if (warning) job_.Warn(*warning);
+  }
+
   void Deliver(const Outcome& own) {
     const std::vector<Literal>& outfeed = own.outfeed.value();
     if (!options_.outfeed.empty()) {
@@ -106,12 +117,7 @@ class Runner {
       job_.Say(fmt::format("note: {} outfeed values were dropped; --outfeed=FILE keeps them",
                            outfeed.size()));
     }
-    if ((options_.take_runs || !options_.output.empty()) && !comparer_) {
-      if (const auto warning = WarningOfNans(own.value, OutputNames(inputs_.module())))
-        job_.Warn(*warning);
-    }
-    if (options_.take_runs) return;
-    if (!options_.output.empty()) return WriteLiteral(options_.output, own.value);
+    if (options_.take_runs || !options_.output.empty()) return Store(own.value);
     const MeasureOptions& measure = request_.measure;
     const bool shows_something_else = comparer_ || options_.prints_literals || measure.benchmarks ||
                                       measure.profiles || !measure.html.empty();

@@ -1,6 +1,7 @@
 #include "formats/arrays/zip.h"
 
 #include <libdeflate.h>
+#include <zlib.h>
 
 #include <cstring>
 #include <deque>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "formats/arrays/zip_records.h"
+#include "support/arithmetic.h"
 #include "support/file.h"
 #include "support/threads.h"
 
@@ -132,6 +134,20 @@ std::string EndRecords(uint64_t count, uint64_t directory_size, uint64_t directo
                  Zip64Locator{.end_record_offset = directory_offset + directory_size}, end);
 }
 
+// Goes on from the checksum of what came `before`, on all cores.
+uint32_t Checksum(std::string_view bytes, uint32_t before) {
+  constexpr int64_t kPart = 1 << 20;
+  const auto part = [&](int64_t i) { return bytes.substr(i * kPart, kPart); };
+  std::vector<uint32_t> sums(CeilDiv(std::ssize(bytes), kPart));
+  ParallelFor(std::ssize(sums), kPart / 64, [&](int64_t first, int64_t end) {
+    for (int64_t i = first; i < end; ++i)
+      sums[i] = libdeflate_crc32(0, part(i).data(), part(i).size());
+  });
+  for (int64_t i = 0; i < std::ssize(sums); ++i)
+    before = crc32_combine(before, sums[i], std::ssize(part(i)));
+  return before;
+}
+
 template <typename... Numbers>
 std::string Zip64Field(Numbers... numbers) {
   return BytesOf(ExtraFieldHeader{.data_size = sizeof...(numbers) * sizeof(uint64_t)},
@@ -179,7 +195,7 @@ void WriteZip(const std::string& path, std::span<const ZipSource> entries) {
     uint32_t checksum = 0;
     for (const std::string_view piece : contents) {
       size += piece.size();
-      if (!piece.empty()) checksum = libdeflate_crc32(checksum, piece.data(), piece.size());
+      checksum = Checksum(piece, checksum);
     }
     const auto header = [&]<typename Header>(Header record, const std::string& extra) {
       record.entry.crc32 = checksum;

@@ -4,8 +4,13 @@
 #include <numbers>
 #include <random>
 
+#include "support/arithmetic.h"
+#include "support/threads.h"
+
 namespace hlorun {
 namespace {
+
+constexpr int64_t kBlock = 256;
 
 double LargestOf(Type type) {
   const Type part = PartType(type);
@@ -61,34 +66,46 @@ ArrayNoise::ArrayNoise(Type type, const Samples& samples, std::span<const double
 }
 
 void ArrayNoise::AddOrdinaryRuns(const std::vector<Literal>& runs) {
-  std::vector<uint8_t> finite_runs(count_);
-  std::vector<double>& squares = deviations_;
-  // In units of each element's first error, so that no square of an f64 overflows or vanishes.
-  std::vector<double> units(PartType(type_) == Type::kF64 ? count_ : 0);
   for (const Literal& run : runs) {
-    const std::vector<double> values = PartsOf(run);
-    std::vector<double>& watched = watched_runs_.emplace_back();
-    for (const size_t i : watched_) watched.push_back(values[i]);
-    for (size_t i = 0; i < count_; ++i) {
-      ranges_[i].Add(values[i]);
+    std::vector<double>& watched = watched_runs_.emplace_back(watched_.size());
+    for (size_t i = 0; i < watched_.size(); ++i) ReadParts(run, watched_[i], {&watched[i], 1});
+  }
+  ParallelFor(CeilDiv(count_, kBlock), kBlock * std::ssize(runs), [&](int64_t first, int64_t end) {
+    for (int64_t block = first; block < end; ++block) AddBlock(runs, block * kBlock);
+  });
+  double all_values = 0, all_errors = 0;
+  for (size_t i = 0; i < count_; ++i) {
+    all_values += std::isnan(means_[i]) ? 0 : means_[i] * means_[i];
+    all_errors += deviations_[i] * deviations_[i] / 2;
+  }
+  is_all_noise_ = all_errors > all_values / 4;
+}
+
+// Welford's method, on as many parts as stay in the cache through all the runs.
+void ArrayNoise::AddBlock(const std::vector<Literal>& runs, int64_t first) {
+  const size_t count = std::min<size_t>(kBlock, count_ - first);
+  const std::span means(&means_[first], count), deviations(&deviations_[first], count);
+  // In units of each element's first error, so that no square of an f64 overflows or vanishes.
+  const bool has_units = PartType(type_) == Type::kF64;
+  std::array<double, kBlock> values{}, squares{}, units{}, finite_runs{};
+  for (const Literal& run : runs) {
+    ReadParts(run, first, {values.data(), count});
+    for (size_t i = 0; i < count; ++i) {
+      ranges_[first + i].Add(values[i]);
       if (!std::isfinite(values[i])) continue;
-      const double distance = values[i] - means_[i], weight = 1.0 / ++finite_runs[i];
-      means_[i] += distance * weight;
-      if (weight == 1 || distance == 0) continue;
-      if (!units.empty() && units[i] == 0) units[i] = std::abs(distance);
-      const double scaled = units.empty() ? distance : distance / units[i];
+      const double distance = values[i] - means[i], weight = 1 / ++finite_runs[i];
+      means[i] += distance * weight;
+      if (weight == 1) continue;
+      if (has_units && units[i] == 0) units[i] = std::abs(distance);
+      const double scaled = has_units && distance != 0 ? distance / units[i] : distance;
       squares[i] += scaled * scaled * (1 - weight);
     }
   }
-  double all_values = 0, all_errors = 0;
-  for (size_t i = 0; i < count_; ++i) {
-    deviations_[i] = std::sqrt(2 * squares[i] / std::max(finite_runs[i] - 1, 1));
-    if (!units.empty()) deviations_[i] *= units[i];
-    all_values += means_[i] * means_[i];
-    all_errors += deviations_[i] * deviations_[i] / 2;
-    if (finite_runs[i] == 0) means_[i] = NAN;
+  for (size_t i = 0; i < count; ++i) {
+    deviations[i] = std::sqrt(2 * squares[i] / std::max(finite_runs[i] - 1, 1.0));
+    if (has_units) deviations[i] *= units[i];
+    if (finite_runs[i] == 0) means[i] = NAN;
   }
-  is_all_noise_ = all_errors > all_values / 4;
 }
 
 // Some backends flush denormals. A complex function is good to the steps of its magnitude, not of

@@ -62,6 +62,7 @@ class ArrayNoise {
   };
 
   void AddOrdinaryRuns(const std::vector<Literal>& runs);
+  void AddBlock(const std::vector<Literal>& runs, int64_t first);
   void ApplyFloors(std::span<const double> floors);
   void AddLoudRun(const Literal& run);
   bool MayBe(int64_t part, double value) const;
