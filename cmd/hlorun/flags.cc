@@ -271,6 +271,9 @@ void AddCompilerFlags(CLI::App& app, Request& request) {
       "--no-buffer-reuse", [&] { request.compile.code.reuses_buffers = false; },
       "Give every value memory of its own"));
   AddChoice<Stage>(app, "--emit", request.emit, "Print this stage and stop");
+  ShapesARun(app.add_flag_callback(
+      "--optimize-all", [&] { request.compile.code.executions = CodeOptions::kForEver; },
+      "Optimize even the kernels that take less time to run than to compile"));
   ShapesARun(app.add_option("--cpu-arch", request.compile.code.cpu_arch,
                             "The instruction set; the host's by default"))
       ->check(CLI::IsMember({"sse2", "avx2", "avx512", "avx512vnni", "avx512bf16", "neon"}))

@@ -22,6 +22,7 @@ Experiment ExperimentOf(const Request& request) {
     experiment.devices = kept;
   }
   if (request.may_join_ranks && MpiWorld::GlobalRank() > 0) experiment.options.dump = {};
+  if (request.measure.times_code()) experiment.options.code.executions = CodeOptions::kForEver;
   Pipeline& passes = experiment.options.passes;
   passes = request.passes ? PassesNamed(*request.passes) : DefaultPasses(request.backend);
   if (!request.passes && request.emit && IsInterchange(*request.emit)) passes.clear();
@@ -41,12 +42,9 @@ void ChooseExpectationOfDump(const Job& job, const Recording& recording, Request
 // Looking inside takes the place of a run, unless something else needs that.
 bool NeedsRun(const Request& request) {
   const RunOptions& run = request.run;
-  const MeasureOptions& measure = request.measure;
   return !request.inspect.is_asked() || request.compares() || request.checks_schedules ||
-         run.prints_literals || measure.benchmarks || measure.profiles ||
-         !(run.output + run.outfeed + run.record + measure.html + measure.trace +
-           request.compile.dump.folder)
-              .empty();
+         run.prints_literals || request.measure.times_code() ||
+         !(run.output + run.outfeed + run.record + request.compile.dump.folder).empty();
 }
 
 void Dispatch(Job& job, LoadedModule loaded, Request request, SharedRun& shared) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,10 +33,14 @@ constexpr bool IsInterchange(Stage stage) {
 }
 
 struct CodeOptions {
+  static constexpr double kForEver = INFINITY;
+
   std::string cpu_arch;         // empty for the host's own
   std::optional<int> gpu_arch;  // empty for the device's own
   bool reuses_buffers = true;
   bool uses_cache = true;
+  // A kernel for the CPU is optimized only if this many executions would repay the time.
+  double executions = 1;
   std::optional<int64_t> most_bytes;  // of buffers; by default what the machine has free
 
   // For a GPU:

@@ -78,12 +78,17 @@ std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_pt
       std::string schedules = dice.Of({"", "", "avx512bf16", "avx512bf16", "neon"});
       if (!cpu_arch.empty() && !codegen::RunsHere(codegen::MachineNamed(cpu_arch))) cpu_arch = "";
       if (backend != Backend::kCpu) schedules = "";
-      flags = fmt::format("--backend={} --passes={},{}{}{}", Name(backend),
+      const bool optimizes_all = seed % 3 != 0;
+      flags = fmt::format("--backend={} --passes={},{}{}{}{}", Name(backend),
                           fmt::join(passes | std::views::transform(&Pass::name), ","),
+                          optimizes_all ? " --optimize-all" : "",
                           cpu_arch.empty() ? "" : " --cpu-arch=" + cpu_arch,
                           lowers_thresholds ? " and low thresholds" : "",
                           schedules.empty() ? "" : " and schedules for " + schedules);
-      CompileOptions options{passes, {.cpu_arch = cpu_arch, .uses_cache = false}};
+      CompileOptions options{passes,
+                             {.cpu_arch = cpu_arch,
+                              .uses_cache = false,
+                              .executions = optimizes_all ? CodeOptions::kForEver : 1}};
       options.observer = [&](std::string_view pass, Module&, bool has_changed) {
         if (has_changed) reached.insert(fmt::format("pass: {}", pass));
       };

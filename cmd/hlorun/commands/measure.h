@@ -9,6 +9,8 @@ struct MeasureOptions {
   bool benchmarks = false, profiles = false;
   double least_milliseconds = 1000;  // of all a benchmark's runs
   std::string trace, html;           // files
+
+  bool times_code() const { return benchmarks || profiles || !trace.empty() || !html.empty(); }
 };
 
 // For the report. The simulator's time says nothing of a GPU's, and is left out.

@@ -151,6 +151,31 @@ class Measuring(CommandTest):
         (event,) = json.loads((self.folder / "t.json").read_text())["traceEvents"]
         self.assertEqual((event["name"], event["ph"]), ("activations", "X"))
 
+    def test_kernels_that_differ_in_constants_are_compiled_once(self):
+        lines = [
+            f"r{i} = f32[900] multiply(f32[900] parameter({i}), "
+            f"f32[900] broadcast(f32[] constant({i + 2.5})))"
+            for i in range(5)
+        ]
+        text = "e {\n" + "\n".join(lines) + "\nt = tuple(r0, r1, r2, r3, r4) }"
+        words = ["-", "-v", "--no-cache", "--reference=interpreter", "--exact"]
+        self.assertIn("for 1 functions", self.hlorun(*words, text=text).stderr)
+        unshared = self.hlorun(*words, "--disable-passes=constant-hoisting", text=text)
+        self.assertIn("for 5 functions", unshared.stderr)
+
+    def test_only_kernels_that_repay_it_are_optimized(self):
+        def optimized(text, *words):
+            log = self.hlorun("-", "-v", "--no-cache", "--output=r.npy", *words, text=text).stderr
+            return "compiled, 1 of them optimized" in log
+
+        small = "e { r = f32[9000] tanh(f32[9000] parameter(0)) }"
+        large = """e { x = f32[1500,1500] parameter(0)
+            r = f32[1500,1500] dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={0} }"""
+        self.assertFalse(optimized(small))
+        self.assertTrue(optimized(small, "--optimize-all"))
+        self.assertTrue(optimized(small, "--profile"))
+        self.assertTrue(optimized(large))
+
     def test_cache_is_used_unless_damaged_or_refused(self):
         def compiles(*words):
             done = self.hlorun(ADD, *INPUTS, "-v", *words)

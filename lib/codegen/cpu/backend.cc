@@ -28,8 +28,9 @@ std::string CacheKey(const Module& module, const Target& target, const CodeOptio
         x->attributes = ConstantAttrs{.elided = true};
     }
   }
-  return fmt::format("cpu {} {} {} {} {}\n{}", target.machine.processor, target.machine.features,
-                     target.cache_bytes, target.threads, options.reuses_buffers, ToString(*code));
+  return fmt::format("cpu {} {} {} {} {} {}\n{}", target.machine.processor, target.machine.features,
+                     target.cache_bytes, target.threads, options.reuses_buffers, options.executions,
+                     ToString(*code));
 }
 
 // Each object follows its length.
@@ -53,16 +54,16 @@ std::vector<std::string> Unpacked(std::string_view packed) {
 
 // Shares the functions out among units that can be compiled at the same time, largest first.
 std::vector<Unit> UnitsOf(const Functions& functions, int64_t threads) {
-  constexpr int64_t kFunctionOverhead = 30, kSmallestUnit = 200, kUnitsPerThread = 4;
+  constexpr int64_t kSmallestUnit = 200, kUnitsPerThread = 4;
   std::vector<Function> list = functions.list;
   std::ranges::stable_sort(list, std::greater(),
                            [](const Function& f) { return std::pair(f.effort, f.size); });
   int64_t total = 0, filled = 0;
-  for (const Function& function : list) total += function.size + kFunctionOverhead;
+  for (const Function& function : list) total += function.size + Function::kOverhead;
   const int64_t capacity = std::max(kSmallestUnit, total / (kUnitsPerThread * threads));
 
   std::vector<Unit> units;
-  for (size_t i = 0; i < list.size(); filled += list[i++].size + kFunctionOverhead) {
+  for (size_t i = 0; i < list.size(); filled += list[i++].size + Function::kOverhead) {
     if (i == 0 || list[i].effort != list[i - 1].effort || filled >= capacity) {
       units.emplace_back();
       filled = 0;
@@ -157,7 +158,7 @@ class CpuGenerator : public Generator {
     if (stage == Stage::kLaunches)
       BadInput({}, "only a GPU has launches; add --backend=gpu, which needs no GPU to list them");
     std::string text;
-    const Functions functions(plan);
+    const Functions functions(plan, CodeOptions::kForEver);
     for (const Unit& unit : UnitsOf(functions, target_.threads)) {
       LlvmCompiler compiler(target_.machine, unit[0].effort);
       EmitUnit(compiler.module(), unit, plan, functions, target_.machine);
@@ -174,13 +175,15 @@ class CpuGenerator : public Generator {
   RunFactory Load(const Module& module, const ScheduledPlan& plan, bool is_alone) override {
     Stopwatch stopwatch;
     if (is_alone) device_->Prefault(plan.AllocationSizes());
-    const Functions functions(plan);
+    const Functions functions(plan, options_.executions);
     const DiskCache cache(options_.uses_cache && !functions.list.empty());
     const std::string key = cache.is_enabled() ? CacheKey(module, target_, options_) : "";
     std::vector<std::string> objects = Unpacked(cache.Find(key).value_or(""));
     if (objects.empty()) {
       objects = ObjectsOf(plan, functions, target_.machine, device_->threads());
-      stopwatch.Lap(fmt::format("LLVM IR for {} functions, compiled", functions.list.size()));
+      const int64_t quick = std::ranges::count(functions.list, Effort::kLeast, &Function::effort);
+      stopwatch.Lap(fmt::format("LLVM IR for {} functions, compiled, {} of them optimized",
+                                functions.list.size(), std::ssize(functions.list) - quick));
       cache.Keep(key, Packed(objects));
     }
     CpuCode code = Link(plan, functions, objects);

@@ -14,6 +14,8 @@
 namespace hlorun::codegen::cpu {
 
 struct Function {
+  static constexpr int64_t kOverhead = 30;  // in nodes, of compiling any function
+
   std::string name;
   const Kernel* kernel = nullptr;
   const Step* control = nullptr;
@@ -22,7 +24,7 @@ struct Function {
 };
 
 struct Functions {
-  explicit Functions(const ScheduledPlan& plan);
+  Functions(const ScheduledPlan& plan, double executions);
 
   std::vector<Function> list;
   absl::flat_hash_map<const Step*, int64_t> callback_numbers;

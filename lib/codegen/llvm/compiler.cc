@@ -43,13 +43,9 @@ void InitializeTarget(const llvm::Triple& triple) {
 
 // One takes a millisecond to set up, which is half the time of a small kernel, and threads cannot
 // share it.
-llvm::TargetMachine& TargetMachineOfThisThread(const Machine& machine, Effort effort) {
-  const auto level =
-      effort == Effort::kLeast ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default;
-  static thread_local std::map<std::pair<std::string, llvm::CodeGenOptLevel>,
-                               std::unique_ptr<llvm::TargetMachine>>
-      made;
-  std::unique_ptr<llvm::TargetMachine>& own = made[{machine.processor + machine.features, level}];
+llvm::TargetMachine& TargetMachineOfThisThread(const Machine& machine) {
+  static thread_local std::map<std::string, std::unique_ptr<llvm::TargetMachine>> made;
+  std::unique_ptr<llvm::TargetMachine>& own = made[machine.processor + machine.features];
   if (own) return *own;
   const llvm::Triple triple(machine.triple);
   InitializeTarget(triple);
@@ -57,7 +53,7 @@ llvm::TargetMachine& TargetMachineOfThisThread(const Machine& machine, Effort ef
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
   if (target == nullptr) Bug(error);
   own.reset(target->createTargetMachine(triple, machine.processor, machine.features, {},
-                                        llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
+                                        llvm::Reloc::PIC_, llvm::CodeModel::Small));
   return *own;
 }
 
@@ -98,7 +94,7 @@ LlvmCompiler::LlvmCompiler(Machine machine, Effort effort)
       effort_(effort),
       context_(std::make_unique<llvm::LLVMContext>()),
       module_(std::make_unique<llvm::Module>("hlorun", *context_)) {
-  const llvm::TargetMachine& target = TargetMachineOfThisThread(machine_, effort_);
+  const llvm::TargetMachine& target = TargetMachineOfThisThread(machine_);
   module_->setTargetTriple(target.getTargetTriple());
   module_->setDataLayout(target.createDataLayout());
 }
@@ -115,7 +111,10 @@ std::string LlvmCompiler::Compile(bool as_text) {
   std::string faults;
   if (llvm::raw_string_ostream stream(faults); llvm::verifyModule(*module_, &stream)) Bug(faults);
 
-  llvm::TargetMachine& target = TargetMachineOfThisThread(machine_, effort_);
+  llvm::TargetMachine& target = TargetMachineOfThisThread(machine_);
+  const bool is_quick = effort_ == Effort::kLeast;
+  target.setOptLevel(is_quick ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default);
+  target.setFastISel(is_quick);
   llvm::legacy::PassManager passes;
   passes.add(llvm::createTargetTransformInfoWrapperPass(target.getTargetIRAnalysis()));
   if (effort_ == Effort::kCombined) {

@@ -36,6 +36,8 @@ Noise::Noise(const Experiment& experiment, const Module& module, const Arguments
       cpu_(OnCpu(experiment)),
       plain_(InCommonOps(module, cpu_.pass_context())),
       lineages_(LineagesOf(*plain_, allows_tf32)) {
+  constexpr double kUsualRuns = 6;
+  cpu_.options.code.executions = kUsualRuns;
   lineages_.resize(module.entry->root->shape.LeafCount());
 }
 
