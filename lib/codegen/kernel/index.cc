@@ -249,4 +249,22 @@ std::optional<int64_t> LaneStride(Expr index) {
   return stride;
 }
 
+std::optional<LaneOffsets> OffsetsOfLanes(Expr index) {
+  Pool& pool = *index->pool;
+  Sum varying(pool);
+  for (const auto& [value, coefficient] : Sum(index).terms) {
+    if (value->lanes > 1) varying.Add(value, coefficient);
+  }
+  const Expr pattern = varying.Build();
+  if (pattern->variable_bits != 0) return std::nullopt;
+  LaneOffsets split{index - pattern};
+  for (int64_t lane = 0; lane < index->lanes; ++lane) {
+    const Expr offset = Transformed(
+        {pattern}, [&](Expr x) { return x == pool.Lane(index->lanes) ? pool.Index(lane) : x; })[0];
+    if (!offset->Is(Code::kConstant)) return std::nullopt;
+    split.offsets.push_back(offset->bits());
+  }
+  return split;
+}
+
 }  // namespace hlorun::codegen

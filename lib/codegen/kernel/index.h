@@ -25,6 +25,13 @@ std::optional<int64_t> StrideAlong(Expr index, Expr variable);
 // The same from one lane to the next.
 std::optional<int64_t> LaneStride(Expr index);
 
+// An index as what all its lanes share, and a constant for each.
+struct LaneOffsets {
+  Expr shared;
+  Dims offsets;
+};
+std::optional<LaneOffsets> OffsetsOfLanes(Expr index);
+
 // The largest divisor of `most` that `index` is known to be a multiple of.
 int64_t KnownAlignment(Expr index, int64_t most);
 

@@ -401,6 +401,17 @@ class Emitter {
     const std::optional<int64_t> stride = LaneStride(index);
     if (lanes == 1) return run(index, 1);
     if (!stride && target_.is_gpu && IsArithmeticOnLanes(index)) return Evaluate(InHalves(load));
+    // Lanes that repeat their neighbours, as in upsampling or between padding, are one load too.
+    if (const auto near = stride || target_.is_gpu ? std::nullopt : OffsetsOfLanes(index)) {
+      const auto [lowest, highest] = std::ranges::minmax(near->offsets);
+      const int64_t span = CeilPowerOfTwo(std::max<int64_t>(highest - lowest + 1, 2));
+      if (span <= 2 * lanes && span * ByteWidth(load->rep) <= kBufferSlack) {
+        std::vector<int> picks;
+        for (const int64_t offset : near->offsets) picks.push_back(offset - lowest);
+        const auto [window, depth] = run(near->shared + lowest, span);
+        return {At(depth).CreateShuffleVector(window, picks), depth};
+      }
+    }
     if (!stride) {
       const Expr clamped = Clamp(index, 0, array->element_count() - 1);
       if (clamped->lanes == 1)

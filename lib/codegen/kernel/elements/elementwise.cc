@@ -178,6 +178,8 @@ Expr OrderingKey(const Element& x) {
 }
 
 Expr Compare(const CompareAttrs& attrs, const Element& a, const Element& b) {
+  // Masks are slow to narrow into bytes.
+  if (a.type == Type::kPred && attrs.direction == Direction::kEq) return ~(a.value ^ b.value);
   const auto key = [&](const Element& side) {
     if (IsFloat(side.type) && attrs.ordering == Ordering::kWeak) return WeakOrderingKey(side);
     const bool is_total = IsFloat(side.type) && attrs.ordering == Ordering::kTotal;
