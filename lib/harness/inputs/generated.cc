@@ -18,14 +18,16 @@ using Random = MersenneTwister;
 
 // `part_of` takes a number from [0, 1), and whether it is for an imaginary part.
 void FillParts(Literal& array, Random& random, const auto& part_of) {
-  constexpr int64_t kChunk = 512;
-  std::array<double, kChunk> chunk = {};
+  std::array<double, Random::kWords> parts = {};
   const bool is_complex = IsComplex(array.type());
-  for (int64_t first = 0, count = PartCount(array); first < count; first += kChunk) {
-    const std::span parts(chunk.data(), std::min(kChunk, count - first));
-    for (size_t i = 0; i < parts.size(); ++i)
-      parts[i] = part_of(static_cast<double>(random() >> 11) * 0x1p-53, is_complex && i % 2 == 1);
-    WriteParts(array, first, parts);
+  for (int64_t first = 0, count = PartCount(array); first < count;) {
+    const std::span<const uint64_t> numbers = random.Take(count - first);
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      parts[i] = part_of(static_cast<double>(numbers[i] >> 11) * 0x1p-53,
+                         is_complex && (first + i) % 2 == 1);
+    }
+    WriteParts(array, first, {parts.data(), numbers.size()});
+    first += std::ssize(numbers);
   }
 }
 

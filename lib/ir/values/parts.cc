@@ -22,7 +22,8 @@ void Encode(Literal& array, int64_t first, std::span<const double> parts, const 
   std::ranges::transform(parts, reinterpret_cast<Word*>(array.data()) + first, encode);
 }
 
-// A value that stays normal only has its mantissa rounded and its exponent rebased.
+// A value that stays normal only has its mantissa rounded and its exponent rebased. The first loop
+// does that to all, with no branch, and the second mends the others.
 template <typename Word>
 void EncodeNarrow(Literal& array, int64_t first, std::span<const double> parts) {
   const Type type = array.type();
@@ -30,15 +31,24 @@ void EncodeNarrow(Literal& array, int64_t first, std::span<const double> parts) 
   constexpr uint64_t kSign = uint64_t{1} << 63;
   const int dropped = 52 - format.mantissa_bits;
   const uint64_t least = uint64_t{1} << format.mantissa_bits, sign = format.sign_bit(),
-                 normals = format.has_sign() ? format.max_finite_bits() - least : 0,
+                 most = format.has_sign() ? format.max_finite_bits() : 0,
                  below_half = (uint64_t{1} << (dropped - 1)) - 1,
                  rebase = static_cast<uint64_t>(1023 - format.bias) << format.mantissa_bits;
-  Encode<Word>(array, first, parts, [=](double part) {
-    const auto bits = std::bit_cast<uint64_t>(part), size = bits & ~kSign;
-    const uint64_t rounded = ((size + below_half + (size >> dropped & 1)) >> dropped) - rebase;
-    return static_cast<Word>(rounded - least < normals ? rounded | (bits >> 63) * sign
-                                                       : EncodeFloat(type, part));
-  });
+  const auto rounded = [=](double part) {
+    const uint64_t size = std::bit_cast<uint64_t>(part) & ~kSign;
+    return ((size + below_half + (size >> dropped & 1)) >> dropped) - rebase;
+  };
+  const auto is_outside = [=](uint64_t size) { return ((size - least) | (most - size)) >> 63; };
+  Word* words = reinterpret_cast<Word*>(array.data()) + first;
+  uint64_t any_outside = 0;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const uint64_t size = rounded(parts[i]);
+    any_outside |= is_outside(size);
+    words[i] = size | (-(std::bit_cast<uint64_t>(parts[i]) >> 63) & sign);
+  }
+  for (size_t i = 0; any_outside != 0 && i < parts.size(); ++i) {
+    if (is_outside(rounded(parts[i])) != 0) words[i] = EncodeFloat(type, parts[i]);
+  }
 }
 
 }  // namespace
