@@ -47,6 +47,21 @@ class Verdicts(CommandTest):
         self.judged(SUMS, wrong, "--tolerance=fixed")
         self.assertIn("1 of 64", self.judged(SUMS, wrong, status=1))
 
+    def test_an_f16_logistic_may_round_at_each_of_its_steps(self):
+        start = """e { x = f16[300,500] multiply(f16[300,500] parameter(0),
+            f16[300,500] broadcast(f16[] constant(8)))"""
+
+        def golden(top):
+            steps = f"""one = f16[300,500] broadcast(f16[] constant(1))
+                sum = f16[300,500] add(one, f16[300,500] exponential(f16[300,500] negate(x)))
+                r = f16[300,500] divide(f16[300,500] broadcast(f16[] constant({top})), sum) }}"""
+            self.hlorun("-", "--output=r.npy", text=f"{start}\n{steps}")
+            return "@r.npy"
+
+        whole = start + "\nr = f16[300,500] logistic(x) }"
+        self.judged(whole, golden(1))
+        self.judged(whole, golden(1.002), status=1)
+
     def test_a_small_error_that_all_elements_share_is_found(self):
         text = "e { ROOT r = bf16[4000] tanh(bf16[4000] parameter(0)) }"
         right = values_of(self.hlorun("-", text=text).stdout)

@@ -50,6 +50,11 @@ bool MayFoldItsConstant(const Instruction& x) {
   return scales(&x) && (x.Is(Op::kDivide) || std::ranges::any_of(x.operands, scales));
 }
 
+// XLA makes each of these out of other ops, and in f16 each of those rounds.
+bool MayRoundOnTheWay(const Instruction& x) {
+  return x.Is(Op::kRsqrt) || x.Is(Op::kCbrt) || x.Is(Op::kLogistic);
+}
+
 // XLA spells a bf16 sum as one of f32 whose combiner rounds.
 Type CoarsestIn(const Computation& combiner, Type type) {
   for (const Instruction* x : combiner.instructions()) {
@@ -254,6 +259,8 @@ class Copier {
         parts[i] = OfTransform(b, errors, result);
       } else if (!IsHalf(type)) {
         parts[i] = errors.OfElementwise(parts[i]);
+      } else if (type == Type::kF16 && MayRoundOnTheWay(x)) {
+        parts[i] = errors.InSteps(parts[i], 1, type);
       } else if (MayFoldItsConstant(x)) {
         parts[i] = errors.OfRoundedConstant(parts[i], type);
       }
