@@ -223,7 +223,10 @@ void SolveWithLapack(const SolverCall& call, std::span<const Literal> operands,
   const auto solve = kByType[std::ranges::find(kTypes, operands[0].type()) - kTypes.begin()];
   const int64_t count = operands[0].dims()[0];
   const int64_t each = CeilDiv(count, CeilDiv(operands[0].size(), kElementsPerTask));
-  const int64_t tasks = threads == nullptr ? 1 : CeilDiv(count, each);
+  // OpenBLAS's eliminations each take one global lock, which outlasts the work on a tiny matrix.
+  constexpr int64_t kLargestContended = 64;
+  const bool contends = call.Has(kEliminates) && operands[0].size() <= count * kLargestContended;
+  const int64_t tasks = threads == nullptr || contends ? 1 : CeilDiv(count, each);
   OpenBlasLease::Reserve(tasks == 1 ? 1 : std::min(tasks, threads->size()));
   if (tasks == 1) return solve(call, operands, results, 0, count);
   threads->ForEach(tasks, [&](int64_t task) {
