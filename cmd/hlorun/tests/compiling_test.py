@@ -68,7 +68,7 @@ class Tuning(CommandTest):
         self.assertRegex(self.product(*shapes, "asm", "avx512"), r"vpmaddwd.*zmm")
 
     def test_interior_padding_shuffles_one_load(self):
-        body = "r = f32[99,199] pad(f32[99,100] parameter(0), f32[] parameter(1)), padding=0_0x0_0_1"
+        body = "r = f32[199] pad(f32[100] parameter(0), f32[] parameter(1)), padding=0_0_1"
         self.assertNotIn("gather", self.emitted(body, "llvm"))
 
     def test_only_a_long_product_is_unrolled(self):

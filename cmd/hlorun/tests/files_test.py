@@ -178,3 +178,10 @@ class Archives(CommandTest):
         for damaged in (whole[:-9], whole[:150], whole[:190] + b"\1" + whole[191:]):
             (self.folder / "bad.npz").write_bytes(damaged)
             self.assertIn("bad.npz", self.hlorun(ADD, "--expected=@bad.npz", status=2).stderr)
+
+
+class Checksums(CommandTest):
+    def test_an_array_of_several_megabytes_has_the_right_one(self):
+        self.hlorun("-", "--output=r.npz", text="e { r = f32[900001] parameter(0) }")
+        with zipfile.ZipFile(self.folder / "r.npz") as archive:
+            self.assertIsNone(archive.testzip())
