@@ -428,6 +428,10 @@ Flags ParseFlags(std::vector<std::string> words) {
   NoteGivenFlags(app, flags.request);
   flags.request.reduce.kept_flags = FlagsThatShapeARun(app);
   flags.request.compare.tolerance.reports_all = flags.is_verbose;
+  // A case may name a plug-in of its own.
+  if (!flags.request.device.plugin_options.empty() && !flags.request.plugin() && !flags.checks &&
+      !flags.updates_goldens)
+    BadInput({}, "--pjrt-option needs a plug-in, as --backend or --reference");
   // That also gives a plug-in a process of its own to crash in.
   constexpr double kPluginTimeout = 600;
   if (flags.request.plugin() && flags.request.timeout_seconds == 0 &&

@@ -62,7 +62,7 @@ class Campaigner {
     while (done < campaign_.count && has_time()) {
       const uint64_t first = campaign_.first + done,
                      count = std::min(kSeedsPerRound, campaign_.count - done);
-      std::vector<uint64_t> failed;
+      std::vector<std::pair<uint64_t, JobResult>> failed;
       RunIsolated(
           count,
           {.timeout_seconds = kSecondsPerSample,
@@ -71,9 +71,10 @@ class Campaigner {
            .is_quiet = true},
           [&](size_t i) { return Try(SampleOf(first + i)); },
           [&](size_t i, const JobResult& result) {
-            if (result.status != ExitStatus::kOk) failed.push_back(first + i);
+            if (result.status != ExitStatus::kOk) failed.emplace_back(first + i, result);
           });
-      for (const uint64_t seed : failed) Investigate(seed);
+      const size_t known = known_.size();
+      for (const auto& [seed, failure] : failed) Investigate(seed, failure, known_.size() > known);
       done += count;
     }
     fmt::print("seeds {} to {}: {} findings\n", campaign_.first, campaign_.first + done - 1,
@@ -136,9 +137,20 @@ class Campaigner {
     return RunIsolated(kSecondsPerSample, [&] { return Try(sample); }, /*is_quiet=*/true);
   }
 
-  void Investigate(uint64_t seed) {
+  void NoteIntermittent(uint64_t seed, const JobResult& failure) {
+    Finding& finding = findings_.try_emplace("fails only now and then", seed).first->second;
+    finding.types.insert("any type");
+    if (finding.count++ == 0)
+      fmt::print("seed {} fails only now and then\n{}\n", seed, failure.messages);
+  }
+
+  // It `may_be_explained` by an earlier finding of its round, whose op the sample now lacks.
+  void Investigate(uint64_t seed, const JobResult& failure, bool may_be_explained) {
     const Candidate sample = SampleOf(seed);
-    if (TryApart(sample).status == ExitStatus::kOk) return;  // a finding of this round explains it
+    if (TryApart(sample).status == ExitStatus::kOk) {
+      if (!may_be_explained) NoteIntermittent(seed, failure);
+      return;
+    }
     Candidate small;
     JobResult result;
     CatchFailures(result, [&] {
@@ -148,15 +160,11 @@ class Campaigner {
                        *sample.module, sample.arguments);
       result = TryApart(small);
     });
-    if (!small.module || result.status == ExitStatus::kOk)
-      return fmt::print("seed {} fails only now and then\n", seed);
+    if (!small.module || result.status == ExitStatus::kOk) return NoteIntermittent(seed, failure);
     const Instruction& culprit = CulpritOf(*small.module);
     known_.insert(TypedOpOf(culprit));
-    const std::string name = fmt::format("{} {}",
-                                         result.status == ExitStatus::kMismatch      ? "wrong"
-                                         : result.status <= ExitStatus::kUnsupported ? "refused"
-                                                                                     : "crashed",
-                                         Name(culprit.op));
+    const std::string name =
+        fmt::format("{} {}", kOutcomes[OutcomeOf(result.status)], Name(culprit.op));
     Finding& finding = findings_.try_emplace(name, seed).first->second;
     finding.types.insert(Name(TypeWorkedOn(culprit)));
     if (finding.count++ > 0) return;

@@ -36,6 +36,9 @@ std::shared_ptr<const CallRegistry> RegistryWith(const GivenCalls& given) {
     const auto [target, path] = TargetAndRest(text);
     if (target.empty() || text.ends_with('='))
       BadInput({}, "--stub takes TARGET, TARGET=operand or TARGET=FILE.hlo, not '{}'", text);
+    const std::string as_operand = fmt::format("{}={}", target, kOperandStub);
+    if (text != as_operand && std::ranges::count(given.stubs, as_operand) > 0)
+      BadInput({}, "--stub={} does not go with --stub={}", text, as_operand);
     if (path == kOperandStub) {
       registry->Add(target, Identity());
     } else {

@@ -126,3 +126,18 @@ func.func @main() {
   check.expect_eq_const %r#3, dense<2> : tensor<i32>
   return
 }
+
+// -----
+// An unsigned -1 is the largest, a signed true is -1, and a truncation keeps the lowest bit.
+// expect: (pred[] false, s32[] -1, pred[] false, f32[] -1, pred[] true)
+func.func @main() -> (i1, i32, i1, f32, i1) {
+  %minus_one = arith.constant -1 : i32
+  %two = arith.constant 2 : i32
+  %true = arith.constant true
+  %below = arith.cmpi ult, %minus_one, %two : i32
+  %wide = arith.extsi %true : i1 to i32
+  %odd = arith.trunci %two : i32 to i1
+  %real = arith.sitofp %true : i1 to f32
+  %less = arith.cmpi slt, %minus_one, %two : i32
+  return %below, %wide, %odd, %real, %less : i1, i32, i1, f32, i1
+}

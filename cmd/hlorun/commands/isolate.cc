@@ -14,14 +14,6 @@
 namespace hlorun {
 namespace {
 
-constexpr auto kOutcomes = Spelled("right", "wrong", "refused", "crashed");
-
-size_t OutcomeOf(ExitStatus status) {
-  return status <= ExitStatus::kMismatch      ? static_cast<size_t>(status)
-         : status <= ExitStatus::kUnsupported ? 2
-                                              : 3;
-}
-
 std::string Table(const std::vector<LoneInstruction>& lones,
                   const std::vector<JobResult>& results) {
   std::map<std::pair<std::string, std::string>, std::array<int, kOutcomes.size()>> rows;
@@ -50,9 +42,12 @@ void SaveCases(const std::vector<LoneInstruction>& lones, const std::string& fol
     cases.push_back(
         {fmt::format("{}/{:04}-{}-{}.hlo", folder, cases.size(), AsName(lone.op), lone.type),
          source});
-    if (std::filesystem::exists(cases.back().path, error) && !cases.back().IsThereAlready())
-      BadInput({}, "--isolate would replace {}, which it did not write for this module",
-               cases.back().path);
+    const ReducedCase& own = cases.back();
+    if (own.IsThereAlready()) continue;
+    for (const std::string& path : {own.path, own.inputs_path(), own.expected_path()}) {
+      if (std::filesystem::exists(path, error))
+        BadInput({}, "--isolate would replace {}, which it did not write for this module", path);
+    }
   }
   for (size_t i = 0; i < lones.size(); ++i)
     cases[i].Write({}, lones[i].operands, ToString(*lones[i].module), lones[i].value);

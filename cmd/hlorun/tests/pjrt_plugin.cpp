@@ -74,6 +74,7 @@ PJRT_Error* Compile(PJRT_Client_Compile_Args* args) {
     if (fault == "refuse" || fault == "no-memory") return Refuse("no cosines today");
     if (fault == "crash") std::abort();
     if (fault == "exit") _exit(0);
+    if (static int compiled = 0; fault == "crash-later" && ++compiled == 3) std::abort();
   }
   PJRT_Error* error = real->PJRT_Client_Compile(args);
   doomed.erase(args->executable);

@@ -184,6 +184,17 @@ class FaultyPlugin(CommandTest):
         self.assertEqual(done.returncode, 1)
         self.assertEqual(done.stdout.count("  crashed concatenate, in"), 1, done.stdout)
 
+    def test_a_failure_that_does_not_repeat_is_a_finding(self):
+        env = environment("crash-later", "parameter")
+        command = [f"{HLORUN}-fuzz", f"--backend=pjrt:{self.library}", "--count=5"]
+        done = subprocess.run(command, capture_output=True, text=True, env=env, check=False)
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("  fails only now and then", done.stdout)
+
+    def test_an_option_needs_a_plugin(self):
+        done = self.hlorun("-", "--pjrt-option=a=1", text="e { r = f32[] parameter(0) }", status=2)
+        self.assertIn("needs a plug-in", done.stderr)
+
 
 class Isolating(CommandTest):
     TWICE = b"""e { x = f32[8] parameter(0)  a = f32[8] tanh(x)  b = f32[8] tanh(a)
@@ -202,6 +213,15 @@ class Isolating(CommandTest):
             ENTRY e { x = f32[8] tanh(f32[8] parameter(0))
                 ROOT total = f32[] reduce(x, f32[] constant(1)), dimensions={0}, to_apply=sum }"""
         self.assertIn("one right result: total", self.hlorun("-", "--isolate", text=text).stderr)
+
+    def test_arrays_of_the_users_are_not_replaced(self):
+        module = self.save("m.hlo", b"e { r = f32[9999] tanh(f32[9999] parameter(0)) }")
+        for kind in ("inputs", "expected"):
+            (self.folder / kind).mkdir()
+            array = f"{kind}/0000-tanh-f32.{kind}.npz"
+            self.save(array, b"mine")
+            self.hlorun(module, "--isolate", f"--output={kind}", status=2)
+            self.assertEqual((self.folder / array).read_text(), "mine")
 
     def test_other_files_are_not_replaced(self):
         (self.folder / "cases").mkdir()

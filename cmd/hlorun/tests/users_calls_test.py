@@ -119,3 +119,10 @@ class Plugins(CommandTest):
         self.assertIn("number of attributes", self.call("ramp", module(), status=2))
         self.assertIn("crash crashed", self.call("crash", module(), status=2))
         self.assertIn("has no symbol absent", self.call("absent", module(), status=2))
+
+
+class ConflictingStubs(CommandTest):
+    def test_an_operand_goes_with_no_other_stub(self):
+        text = 'e { r = f32[2] custom-call(f32[2] parameter(0)), custom_call_target="T" }'
+        done = self.hlorun("-", "--stub=T=operand", "--stub=T", text=text, status=2)
+        self.assertIn("does not go with --stub=T=operand", done.stderr)

@@ -38,10 +38,20 @@ Operands Binary(Site& s) {
   return {s.b.Binary(kOp, s.Array(0), s.Array(1))};
 }
 
-Operands Converted(Site& s) { return {s.b.Convert(s.Array(0), s.ResultType())}; }
+// MLIR's integers have no sign until an op gives them one, and a signed i1 is 0 or -1.
+Value AsSigned(Builder& b, Value x) {
+  return x->type() == Type::kPred ? b.Unary(Op::kNegate, b.Convert(x, Type::kS8)) : x;
+}
+
+Operands Converted(Site& s) {
+  Value x = AsSigned(s.b, s.Array(0));
+  if (s.ResultType() == Type::kPred && IsInteger(x->type()))
+    x = s.b.Binary(Op::kAnd, x, s.b.Like(x, 1));
+  return {s.b.Convert(x, s.ResultType())};
+}
+
 Operands Witness(Site& s) { return Size(s, 1, Type::kPred); }
 
-// Sizes are not negative, so it does not matter whether it is signed.
 Operands Compare(Site& s) {
   constexpr auto kPredicates =
       Spelled("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge");
@@ -52,7 +62,14 @@ Operands Compare(Site& s) {
   const std::optional<Direction> direction =
       SpelledAs<Direction>(predicate.substr(predicate.size() == 3 ? 1 : 0));
   if (!direction) BadInput(s.op.location, "cmpi has the unknown predicate '{}'", predicate);
-  return {s.b.Compare(*direction, s.Array(0), s.Array(1))};
+  const auto operand = [&](size_t i) {
+    Value x = AsSigned(s.b, s.Array(i));
+    return predicate[0] == 'u' && IsInteger(x->type())
+               ? s.b.Convert(x, IntegerType(BitWidth(x->type()), false))
+               : x;
+  };
+  Value left = operand(0);
+  return {s.b.Compare(*direction, left, operand(1))};
 }
 
 Operands FromElements(Site& s) {

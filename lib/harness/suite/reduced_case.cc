@@ -21,6 +21,7 @@ std::string MarkOf(const ReducedCase& reduced) {
 }  // namespace
 
 std::string ReducedCase::inputs_path() const { return FileBeside(path, "inputs.npz"); }
+std::string ReducedCase::expected_path() const { return FileBeside(path, "expected.npz"); }
 std::string ReducedCase::reference_path() const { return FileBeside(path, "before.txt"); }
 
 bool ReducedCase::IsThereAlready() const {
@@ -32,8 +33,7 @@ bool ReducedCase::IsThereAlready() const {
 void ReducedCase::Write(const std::vector<std::string>& flags,
                         const std::vector<Literal>& arguments, std::string_view module,
                         const std::optional<Literal>& expected) const {
-  const std::string golden =
-      expected ? DirectivesFor("expect", {*expected}, FileBeside(path, "expected.npz")) : "";
+  const std::string golden = expected ? DirectivesFor("expect", {*expected}, expected_path()) : "";
   WriteFile(path, fmt::format("{}{}{}{}{}", FlagsDirective(flags), MarkOf(*this),
                               DirectivesFor("input", arguments, inputs_path()), golden, module));
 }

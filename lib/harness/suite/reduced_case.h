@@ -15,6 +15,7 @@ struct ReducedCase {
 
   std::string inputs_path() const;     // written if they are large
   std::string reference_path() const;  // written for a pair of modules
+  std::string expected_path() const;   // written for a large golden
   bool IsThereAlready() const;
   void Write(const std::vector<std::string>& flags, const std::vector<Literal>& arguments,
              std::string_view module, const std::optional<Literal>& expected = {}) const;

@@ -6,6 +6,14 @@
 
 namespace hlorun {
 
+// What became of a module in the compiler that is on trial, and its place among those words.
+inline constexpr auto kOutcomes = Spelled("right", "wrong", "refused", "crashed");
+inline size_t OutcomeOf(ExitStatus status) {
+  return status <= ExitStatus::kMismatch      ? static_cast<size_t>(status)
+         : status <= ExitStatus::kUnsupported ? 2
+                                              : 3;
+}
+
 struct LoneInstruction {
   // Status 1 if `experiment` gives another result than the reference does.
   JobResult Compare(const Experiment& experiment, const Backend& reference,
