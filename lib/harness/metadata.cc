@@ -64,6 +64,16 @@ std::string ScopeOf(const Instruction& x) {
                              {{"\\'", "'"}});
 }
 
+void DropMetadata(Module& module) {
+  for (const Computation* computation : module.Computations()) {
+    for (Instruction* x : computation->instructions()) {
+      x->annotations.erase(
+          std::ranges::remove(x->annotations, "metadata", &Annotation::name).begin(),
+          x->annotations.end());
+    }
+  }
+}
+
 std::string Origins::Of(const Instruction& x) {
   const std::string scope = ScopeOf(x), line = LineOf(x);
   return scope + (scope.empty() || line.empty() ? "" : " at ") + line;

@@ -13,6 +13,8 @@ namespace hlorun {
 // Its op_name, such as "jit(step)/encoder/dot_general", or empty.
 std::string ScopeOf(const Instruction& x);
 
+void DropMetadata(Module& module);
+
 // Reads a module's stack-frame tables once, however many instructions it is asked about.
 class Origins {
  public:

@@ -9,12 +9,14 @@ namespace hlorun {
 namespace {
 
 struct Timed {
-  void RunOnce(HostState host) {
+  // Returns what the run left of `host`.
+  HostState RunOnce(HostState host) {
     DeviceBuffers given = arguments;
     side->Loaded().CopyDonated(given);
     const Stopwatch stopwatch;
     const DeviceBuffers results = side->Loaded().Execute(std::move(given), host);
     times.push_back(stopwatch.milliseconds());
+    return host;
   }
 
   CompiledSide* side;
@@ -32,15 +34,13 @@ std::vector<std::vector<KernelRun>> ProfiledExecutions(CompiledSide& side,
                                                        const Iteration& iteration) {
   constexpr size_t kMostExecutions = 9;
   constexpr double kMostMilliseconds = 1000;
-  const DeviceBuffers arguments = side.Upload(iteration.arguments);
+  Timed timed{&side, side.Upload(iteration.arguments)};
   std::vector<std::vector<KernelRun>> executions;
   const Stopwatch stopwatch;
   do {
     HostState host = iteration.experiment.host;
-    std::vector<KernelRun>& kernels = host.profile.emplace().kernels;
-    DeviceBuffers given = arguments;
-    side.Loaded().CopyDonated(given);
-    side.Loaded().Execute(std::move(given), host);
+    host.profile.emplace();
+    std::vector<KernelRun> kernels = timed.RunOnce(std::move(host)).profile.value().kernels;
     if (kernels.empty()) break;
     executions.push_back(std::move(kernels));
   } while (executions.size() < kMostExecutions && stopwatch.milliseconds() < kMostMilliseconds);
@@ -57,6 +57,8 @@ void RecordTime(Job& job, double milliseconds, int64_t runs) {
 void Benchmark(Job& job, std::span<CompiledSide* const> sides, const Inputs& inputs,
                const MeasureOptions& options) {
   constexpr size_t kFewestRuns = 3;
+  if (sides[0]->experiment()->backend == Backend::kGpuSim)
+    return job.Warn("nothing was timed, since gpu-sim is not a GPU");
   Arguments arguments = inputs.current().arguments;
   // Where they lie in a file they are slower to read, by less than one copy costs.
   if (!inputs.are_generated())
@@ -65,7 +67,6 @@ void Benchmark(Job& job, std::span<CompiledSide* const> sides, const Inputs& inp
   for (CompiledSide* side : sides) {
     if (side->experiment()->backend != Backend::kGpuSim)
       timed.push_back({side, side->Upload(arguments)});
-    if (timed.empty()) return job.Warn("nothing was timed, since gpu-sim is not a GPU");
   }
   // In turn, so that both see the machine in the same state.
   for (const Stopwatch total;

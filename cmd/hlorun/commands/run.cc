@@ -101,11 +101,11 @@ class Runner {
   // Writing keeps only one core busy, so another looks for NaNs, unless a comparison has.
   void Store(const Literal& result) {
     std::optional<std::string> warning;
-    HelperThread search([&] {
-      if (!comparer_) warning = WarningOfNans(result, OutputNames(inputs_.module()));
-    });
+    std::optional<HelperThread> search;
+    if (!comparer_)
+      search.emplace([&] { warning = WarningOfNans(result, OutputNames(inputs_.module())); });
     if (!options_.take_runs) WriteLiteral(options_.output, result);
-    search.Wait();
+    if (search) search->Wait();
     if (warning) job_.Warn(*warning);
   }
 

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "harness/compare/judge.h"
+#include "harness/metadata.h"
 #include "harness/triage/free_factors.h"
 #include "harness/triage/open_results.h"
 #include "ir/printing/module_printer.h"
@@ -22,14 +23,10 @@ bool Computes(const Instruction& x) {
 // values.
 std::string KeyOf(const Module& lone) {
   const std::unique_ptr<Module> copy = lone.Clone();
+  DropMetadata(*copy);
   for (Computation* computation : copy->Computations()) {
     computation->name = "c";
-    for (Instruction* x : computation->instructions()) {
-      x->name = "x";
-      x->annotations.erase(
-          std::ranges::remove(x->annotations, "metadata", &Annotation::name).begin(),
-          x->annotations.end());
-    }
+    for (Instruction* x : computation->instructions()) x->name = "x";
   }
   return ToString(*copy);
 }

@@ -4,6 +4,7 @@
 
 #include "compiler/plugin_backend.h"
 #include "harness/compare/judge.h"
+#include "harness/metadata.h"
 #include "harness/regrouping.h"
 #include "harness/triage/divergence.h"
 #include "harness/triage/lone_instructions.h"
@@ -15,12 +16,7 @@ namespace {
 // Instructions are then paired by their names, which the plug-in keeps better than their metadata.
 void Undress(Module& module) {
   InlineEvery(Op::kFusion, module);
-  for (const Computation* computation : module.Computations()) {
-    for (Instruction* x : computation->instructions())
-      x->annotations.erase(
-          std::ranges::remove(x->annotations, "metadata", &Annotation::name).begin(),
-          x->annotations.end());
-  }
+  DropMetadata(module);
 }
 
 std::string FirstWrongAlone(const Experiment& plugin, const Module& module,

@@ -4,8 +4,8 @@ namespace hlorun::pjrt {
 namespace {
 
 PJRT_Buffer_Type BufferType(Type type) {
+  // clang-format off
   switch (type) {
-    // clang-format off
 #define HLORUN_SAME(name) case Type::k##name: return PJRT_Buffer_Type_##name;
     HLORUN_SAME(S2) HLORUN_SAME(S4) HLORUN_SAME(S8) HLORUN_SAME(S16) HLORUN_SAME(S32) HLORUN_SAME(S64)
     HLORUN_SAME(U2) HLORUN_SAME(U4) HLORUN_SAME(U8) HLORUN_SAME(U16) HLORUN_SAME(U32) HLORUN_SAME(U64)
@@ -13,11 +13,10 @@ PJRT_Buffer_Type BufferType(Type type) {
     HLORUN_SAME(F8E5M2) HLORUN_SAME(F8E4M3) HLORUN_SAME(F8E3M4) HLORUN_SAME(F8E4M3FN) HLORUN_SAME(F8E8M0FNU)
     HLORUN_SAME(F8E5M2FNUZ) HLORUN_SAME(F8E4M3FNUZ) HLORUN_SAME(F8E4M3B11FNUZ) HLORUN_SAME(F4E2M1FN)
 #undef HLORUN_SAME
-      // clang-format on
-      case Type::kPred:
-    return PJRT_Buffer_Type_PRED;
-    default : Unsupported({}, "PJRT has no arrays of {}", Name(type));
+    case Type::kPred: return PJRT_Buffer_Type_PRED;
+    default: Unsupported({}, "PJRT has no arrays of {}", Name(type));
   }
+  // clang-format on
 }
 
 // The memory of a DeviceBuffer is one of these.
