@@ -19,15 +19,16 @@ struct Options {
   uint64_t first = 0, count = 1000;
   int64_t threads = 3;
   hlorun::fuzz::Flavour flavour;
-  bool counts_coverage = false, tries_verdicts = false;
+  bool counts_coverage = false, tries_verdicts = false, uses_card = false;
   std::FILE* reached = std::tmpfile();  // which the children share
   std::string folder;
 };
 
 bool RunHere(const Options& options, uint64_t first, uint64_t end) {
   constexpr unsigned kSecondsPerSeed = 60;
-  const auto devices =
-      std::make_shared<hlorun::Devices>(hlorun::DeviceOptions{.simulator = {.cards = 4}});
+  const hlorun::fuzz::Rig rig{
+      options.uses_card ? hlorun::Backend::kGpu : hlorun::Backend::kGpuSim,
+      std::make_shared<hlorun::Devices>(hlorun::DeviceOptions{.simulator = {.cards = 4}})};
   bool passes = true;
   for (uint64_t seed = first; seed < end; ++seed) {
     alarm(kSecondsPerSeed);
@@ -37,8 +38,8 @@ bool RunHere(const Options& options, uint64_t first, uint64_t end) {
         return hlorun::fuzz::SaveSample(seed, options.flavour, options.folder);
       std::set<std::string> reached;
       result.messages = options.tries_verdicts
-                            ? hlorun::fuzz::RunVerdictTrial(seed, devices)
-                            : hlorun::fuzz::RunTrial(seed, options.flavour, devices, reached);
+                            ? hlorun::fuzz::RunVerdictTrial(seed, rig)
+                            : hlorun::fuzz::RunTrial(seed, options.flavour, rig, reached);
       for (const std::string& name : reached) fmt::print(options.reached, "{}\n", name);
     });
     std::fputs(result.messages.c_str(), stderr);
@@ -82,6 +83,7 @@ int main(int argc, char** argv) try {
   app.add_flag("--devices", options.flavour.has_devices,
                "Programs for several devices, with collectives");
   app.add_flag("--large", options.flavour.is_large, "Arrays of up to a million elements");
+  app.add_flag("--gpu", options.uses_card, "Use this machine's GPU in place of gpu-sim");
   app.add_flag("--coverage", options.counts_coverage,
                "Count the seeds that reached each schedule, and that each pass changed");
   app.add_flag("--verdicts", options.tries_verdicts,
@@ -95,7 +97,7 @@ int main(int argc, char** argv) try {
       app.add_option(
              "--backend", backend,
              "Fuzz just this one, such as pjrt:LIBRARY.so, and reduce and group what is found")
-          ->excludes("--devices", "--large", "--coverage", "--verdicts");
+          ->excludes("--devices", "--large", "--gpu", "--coverage", "--verdicts");
   app.add_option("--pjrt-option", campaign.plugin_options, "KEY=VALUE, for the plug-in's client")
       ->needs(other);
   app.add_option("--seconds", campaign.seconds, "Try seeds for this long")->needs(other);

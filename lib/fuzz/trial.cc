@@ -54,7 +54,7 @@ std::string Mismatch(const Sample& sample, const Literal& actual, const Literal&
 
 }  // namespace
 
-std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_ptr<Devices>& devices,
+std::string RunTrial(uint64_t seed, const Flavour& flavour, const Rig& rig,
                      std::set<std::string>& reached) {
   JobResult result;
   std::string flags = "the generator or the interpreter";
@@ -70,7 +70,7 @@ std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_pt
         Experiment{Backend::kInterpreter}.Run(*sample.module, sample.arguments);
 
     Dice dice(~seed, flavour.is_portable);
-    for (const Backend& backend : {Backend::kCpu, Backend::kGpuSim}) {
+    for (const Backend& backend : std::array<Backend, 2>{Backend::kCpu, rig.gpu}) {
       if (!IsBuiltIn(backend)) continue;
       const Pipeline passes = ChoosePasses(dice, backend);
       std::string cpu_arch = dice.Of({"", "", "avx2", "sse2"});
@@ -96,7 +96,7 @@ std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_pt
         if (!schedules.empty()) ScheduleAs(schedules, target);
         if (lowers_thresholds) LowerThresholds(target);
       };
-      Device& device = devices->For(backend);
+      Device& device = rig.devices->For(backend);
       std::unique_ptr<Module> module = reread->Clone();
       for (int64_t i = 0; i < std::ssize(sample.arguments); ++i) {
         if (dice.OneIn(2)) module->config.donors.push_back({i});
@@ -115,16 +115,18 @@ std::string RunTrial(uint64_t seed, const Flavour& flavour, const std::shared_pt
              : fmt::format("seed {} fails with {}\n{}", seed, flags, result.messages);
 }
 
-std::string RunVerdictTrial(uint64_t seed, const std::shared_ptr<Devices>& devices) {
+std::string RunVerdictTrial(uint64_t seed, const Rig& rig) {
   const Sample sample = GenerateRealValued(seed);
-  const Experiment interpreter{Backend::kInterpreter, {.code = {.uses_cache = false}}, {}, devices};
+  const Experiment interpreter{
+      Backend::kInterpreter, {.code = {.uses_cache = false}}, {}, rig.devices};
   Judge judge({.kind = ToleranceKind::kMeasured}, interpreter, *sample.module, sample.arguments);
   std::vector<std::pair<Backend, Literal>> results;
-  for (const Backend& backend : {Backend::kInterpreter, Backend::kCpu, Backend::kGpuSim}) {
+  for (const Backend& backend :
+       std::array<Backend, 3>{Backend::kInterpreter, Backend::kCpu, rig.gpu}) {
     if (!IsBuiltIn(backend)) continue;
     const Literal own =
-        Experiment{backend, {DefaultPasses(backend), interpreter.options.code}, {}, devices}.Run(
-            *sample.module, sample.arguments);
+        Experiment{backend, {DefaultPasses(backend), interpreter.options.code}, {}, rig.devices}
+            .Run(*sample.module, sample.arguments);
     for (const auto& [other, result] : results) {
       if (const std::string mismatch = judge.Compare(own, result).mismatch; !mismatch.empty())
         return fmt::format("seed {}: {} is said to differ from {}\n{}", seed, Name(backend),
