@@ -40,6 +40,15 @@ class Verdicts(CommandTest):
         self.judged(text, literal([0.01] * 8), status=1)
         self.judged(text, zeros, "--rel-error=0.5", status=1)
 
+    def test_terms_that_cancel_are_noisy_wherever_they_lie_in_a_long_product(self):
+        text = """e { ROOT r = f32[] dot(f32[255] parameter(0), f32[255] parameter(1)),
+            lhs_contracting_dims={0}, rhs_contracting_dims={0} }"""
+        ones = f"--input={literal([1] * 255)}"
+        for first in (0, 63, 100, 150, 253):
+            terms = [0] * first + [1e6, -1e6] + [0] * (253 - first)
+            self.judged(text, "f32[] 0.25", f"--input={literal(terms)}", ones)
+            self.judged(text, "f32[] 16.25", f"--input={literal(terms)}", ones, status=1)
+
     def test_the_noise_is_tighter_than_the_fixed_bounds(self):
         right = values_of(self.hlorun("-", "--backend=interpreter", text=SUMS).stdout)
         self.judged(SUMS, literal(right))

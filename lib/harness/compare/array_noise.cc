@@ -1,5 +1,6 @@
 #include "harness/compare/array_noise.h"
 
+#include <cfloat>
 #include <cmath>
 #include <numbers>
 #include <random>
@@ -81,30 +82,45 @@ void ArrayNoise::AddOrdinaryRuns(const std::vector<Literal>& runs) {
   is_all_noise_ = all_errors > all_values / 4;
 }
 
-// Welford's method, on as many parts as stay in the cache through all the runs.
+// On as many parts as stay in the cache through all the runs, and with no branch in the loops over
+// them. Values count by their place in their range, so that no square overflows or vanishes.
 void ArrayNoise::AddBlock(const std::vector<Literal>& runs, int64_t first) {
+  using Block = std::array<double, kBlock>;
   const size_t count = std::min<size_t>(kBlock, count_ - first);
-  const std::span means(&means_[first], count), deviations(&deviations_[first], count);
-  // In units of each element's first error, so that no square of an f64 overflows or vanishes.
-  const bool has_units = PartType(type_) == Type::kF64;
-  std::array<double, kBlock> values{}, squares{}, units{}, finite_runs{};
+  Block values{}, lows, highs, finite_runs{}, scales, sums{}, squares{};
+  lows.fill(INFINITY);
+  highs.fill(-INFINITY);
   for (const Literal& run : runs) {
     ReadParts(run, first, {values.data(), count});
-    for (size_t i = 0; i < count; ++i) {
-      ranges_[first + i].Add(values[i]);
-      if (!std::isfinite(values[i])) continue;
-      const double distance = values[i] - means[i], weight = 1 / ++finite_runs[i];
-      means[i] += distance * weight;
-      if (weight == 1) continue;
-      if (has_units && units[i] == 0) units[i] = std::abs(distance);
-      const double scaled = has_units && distance != 0 ? distance / units[i] : distance;
-      squares[i] += scaled * scaled * (1 - weight);
+    for (size_t i = 0; i < kBlock; ++i) {
+      const bool is_finite = std::abs(values[i]) <= DBL_MAX;
+      const double value = is_finite ? values[i] : NAN;
+      lows[i] = value < lows[i] ? value : lows[i];
+      highs[i] = value > highs[i] ? value : highs[i];
+      finite_runs[i] += is_finite ? 1 : 0;
+    }
+  }
+  for (size_t i = 0; i < kBlock; ++i) scales[i] = 1 / std::max(highs[i] - lows[i], DBL_MIN);
+  for (const Literal& run : runs) {
+    ReadParts(run, first, {values.data(), count});
+    for (size_t i = 0; i < kBlock; ++i) {
+      const double any = (values[i] - lows[i]) * scales[i], place = std::abs(any) <= 2 ? any : 0;
+      sums[i] += place;
+      squares[i] += place * place;
     }
   }
   for (size_t i = 0; i < count; ++i) {
-    deviations[i] = std::sqrt(2 * squares[i] / std::max(finite_runs[i] - 1, 1.0));
-    if (has_units) deviations[i] *= units[i];
-    if (finite_runs[i] == 0) means[i] = NAN;
+    Range& range = ranges_[first + i] = {lows[i], highs[i]};
+    const double width = std::clamp(highs[i] - lows[i], DBL_MIN, DBL_MAX);
+    const double mean = sums[i] / std::max(finite_runs[i], 1.0);
+    const double variance = (squares[i] - sums[i] * mean) / std::max(finite_runs[i] - 1, 1.0);
+    means_[first + i] = finite_runs[i] > 0 ? lows[i] + width * mean : NAN;
+    deviations_[first + i] = width * std::sqrt(2 * variance);
+    if (finite_runs[i] == static_cast<double>(runs.size())) continue;
+    for (const Literal& run : runs) {
+      ReadParts(run, first + static_cast<int64_t>(i), {values.data(), 1});
+      range.Add(values[0]);
+    }
   }
 }
 
