@@ -203,7 +203,10 @@ def main() -> None:
     )
     programs, seconds = (SWEEP, 0.1) if options.sweep else (PROGRAMS, 1.0)
     ratios, differing = {}, []
-    for name in filter(re.compile(options.only).search, programs):
+    names = [name for name in programs if re.search(options.only, name)]
+    if not names:
+        parser.error("--only matches no program")
+    for name in names:
         with tempfile.TemporaryDirectory() as folder:
             theirs, ours, agree = race(programs[name], Path(folder), seconds)
         if not agree:

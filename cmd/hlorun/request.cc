@@ -22,7 +22,8 @@ Experiment ExperimentOf(const Request& request) {
     experiment.devices = kept;
   }
   if (request.may_join_ranks && MpiWorld::GlobalRank() > 0) experiment.options.dump = {};
-  if (request.measure.times_code()) experiment.options.code.executions = CodeOptions::kForEver;
+  if (request.measure.times_code() || request.emit)
+    experiment.options.code.executions = CodeOptions::kForEver;
   Pipeline& passes = experiment.options.passes;
   passes = request.passes ? PassesNamed(*request.passes) : DefaultPasses(request.backend);
   if (!request.passes && request.emit && IsInterchange(*request.emit)) passes.clear();

@@ -39,7 +39,8 @@ struct CodeOptions {
   std::optional<int> gpu_arch;  // empty for the device's own
   bool reuses_buffers = true;
   bool uses_cache = true;
-  // A kernel for the CPU is optimized only if this many executions would repay the time.
+  // A kernel for the CPU is optimized, or made longer for speed, only if this many executions would
+  // repay the time.
   double executions = 1;
   std::optional<int64_t> most_bytes;  // of buffers; by default what the machine has free
 

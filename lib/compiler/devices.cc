@@ -44,9 +44,11 @@ std::unique_ptr<Device> OpenDevice(const Backend& backend, const DeviceOptions& 
 
 Target TargetOf(const Backend& backend, Device* device, const CodeOptions& options) {
   if (!IsGpu(backend)) {
-    return CpuTarget(
+    Target target = CpuTarget(
         options.cpu_arch.empty() ? codegen::HostMachine() : codegen::MachineNamed(options.cpu_arch),
         device != nullptr ? dynamic_cast<HostDevice&>(*device).threads().size() : ThreadCount());
+    target.executions = options.executions;
+    return target;
   }
   std::optional<int> own;
 #if HLORUN_GPU

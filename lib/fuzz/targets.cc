@@ -22,9 +22,10 @@ void LowerThresholds(Target& target) {
 }
 
 void ScheduleAs(std::string_view instruction_set, Target& target) {
-  const Machine own = target.machine;
+  const Target own = target;
   target = CpuTarget(codegen::MachineNamed(instruction_set), target.threads);
-  target.machine = own;
+  target.machine = own.machine;
+  target.executions = own.executions;
 }
 
 }  // namespace hlorun::fuzz

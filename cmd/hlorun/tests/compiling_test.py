@@ -78,6 +78,16 @@ class Tuning(CommandTest):
         )
         self.assertEqual(large, 4 * small)
 
+    def test_a_long_map_keeps_four_chains_interleaved(self):
+        lines = ["y = f32[524288] parameter(0)", "x0 = f32[524288] parameter(1)"]
+        lines += [f"x{i + 1} = f32[524288] {('add', 'multiply')[i % 2]}(x{i}, y)" for i in range(40)]
+        steps = re.findall(r"v(add|mul)ps.*%ymm", self.emitted("\n".join(lines), "asm"))
+        self.assertEqual(steps, (["add"] * 4 + ["mul"] * 4) * 20)
+
+    def test_a_lone_inner_product_has_several_chains(self):
+        text = self.product("f32[1,8]", "f32[8,1]", "f32[1,1]")
+        self.assertEqual((text.count("fma("), text.count("add(")), (8, 3))
+
     def test_only_a_huge_transpose_bypasses_the_cache(self):
         def bypasses(size, then):
             x = f"f32[{size},{size}]"

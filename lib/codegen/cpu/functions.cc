@@ -24,6 +24,13 @@ bool RepaysOptimizing(double work, int64_t nodes, double executions) {
          work * executions >= kWorkPerNode * static_cast<double>(nodes + Function::kOverhead);
 }
 
+// A product's tile fits the registers only once LLVM has put its instructions in order.
+Effort EffortFor(const Kernel& kernel) {
+  return kernel.keeps_order && std::ranges::count(kernel.schedules, "matmul") == 0
+             ? Effort::kInOrder
+             : Effort::kKernels;
+}
+
 // With how often each may run. A loop with no known count may run for ever.
 void ForEachStep(std::span<const Step> steps, double times,
                  absl::FunctionRef<void(const Step&, double times)> visit) {
@@ -100,7 +107,7 @@ Functions::Functions(const ScheduledPlan& plan, double executions) {
       const bool is_optimized = RepaysOptimizing(kernel.work * calls[routine], nodes, executions);
       list.push_back({.name = fmt::format("{}_{}", NameOf(routine), part++),
                       .kernel = &kernel,
-                      .effort = is_optimized ? Effort::kKernels : Effort::kLeast,
+                      .effort = is_optimized ? EffortFor(kernel) : Effort::kLeast,
                       .size = nodes});
     }
   }

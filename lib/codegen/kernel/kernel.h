@@ -109,6 +109,7 @@ struct Kernel {
   int64_t block_size = 0;            // on a GPU, if a block's threads work together
   int64_t scratch_bytes = 0;         // for each CPU thread, or each GPU block
   bool needs_all_registers = false;  // on a GPU, even if fewer blocks then run at once
+  bool keeps_order = false;          // on a CPU: its independent chains are to stay interleaved
   double work = 0;                   // roughly, in processor cycles
   // The name of the schedule that made it, followed in a row kernel by that of each stage.
   std::vector<std::string_view> schedules;
@@ -154,6 +155,7 @@ class KernelBuilder {
   void WithOwnScratch(Body body);
   // Each schedule says its name, for --emit=kernels and for test cases to expect.
   void NameSchedule(std::string_view name) { kernel_.schedules.push_back(name); }
+  void AskToKeepOrder() { kernel_.keeps_order = true; }
   void PromiseToWriteOnce() { kernel_.writes_each_result_once = true; }
   Kernel Finish(double work) &&;
 

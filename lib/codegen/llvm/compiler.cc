@@ -1,10 +1,12 @@
 #include "codegen/llvm/compiler.h"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/CodeGen/Passes.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
 #include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
@@ -56,6 +58,20 @@ llvm::TargetMachine& TargetMachineOfThisThread(const Machine& machine) {
                                         llvm::Reloc::PIC_, llvm::CodeModel::Small));
   return *own;
 }
+
+// Without one of the target's passes. LLVM's own switches are for the whole process.
+class PassList : public llvm::legacy::PassManager {
+ public:
+  explicit PassList(llvm::AnalysisID left_out) : left_out_(left_out) {}
+
+  void add(llvm::Pass* pass) override {
+    std::unique_ptr<llvm::Pass> owned(pass);
+    if (pass->getPassID() != left_out_) PassManager::add(owned.release());
+  }
+
+ private:
+  llvm::AnalysisID left_out_;
+};
 
 }  // namespace
 
@@ -115,7 +131,7 @@ std::string LlvmCompiler::Compile(bool as_text) {
   const bool is_quick = effort_ == Effort::kLeast;
   target.setOptLevel(is_quick ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Default);
   target.setFastISel(is_quick);
-  llvm::legacy::PassManager passes;
+  PassList passes(effort_ == Effort::kInOrder ? &llvm::MachineSchedulerID : nullptr);
   passes.add(llvm::createTargetTransformInfoWrapperPass(target.getTargetIRAnalysis()));
   if (effort_ == Effort::kCombined) {
     passes.add(llvm::createAlwaysInlinerLegacyPass());

@@ -42,6 +42,30 @@ bool IsWorthPairing(const Formula& formula, const VectorAxis& vectors, const Tar
          });
 }
 
+int64_t LongestChain(const std::vector<Expr>& nodes) {
+  absl::flat_hash_map<Expr, int64_t> steps;
+  int64_t longest = 0;
+  for (const Expr x : nodes) {
+    int64_t before = 0;
+    for (const Expr operand : x->operands) before = std::max(before, steps[operand]);
+    steps[x] = before + (CostOf(x) > 0 && x->rep != Rep::kIndex ? 1 : 0);
+    longest = std::max(longest, steps[x]);
+  }
+  return longest;
+}
+
+// Four take up to a third off the time of a very long chain, and twice as long to compile. A short
+// one gains less than it loses to values that no longer fit the registers, as do those that widen.
+bool IsWorthPairingAgain(const Formula& formula, const VectorAxis& pairs, const Target& target) {
+  constexpr double kWorkPerNode = 7e5;
+  constexpr int64_t kFewestSteps = 17;
+  const std::vector<Expr> nodes = NodesOf(formula.Outputs());
+  const auto widens = [](Expr x) { return x->Is(Code::kConvert) && x->rep == Rep::kF64; };
+  return pairs.work * target.executions >= kWorkPerNode * static_cast<double>(nodes.size()) &&
+         LongestChain(nodes) >= kFewestSteps && std::ranges::none_of(nodes, widens) &&
+         IsWorthPairing(formula, pairs, target);
+}
+
 bool IsPlainCopy(const Formula& formula, const VectorAxis& vectors) {
   constexpr int64_t kMostVectorOps = 8;
   const Exprs outputs = vectors.From({}, vectors.axis.variable)(formula.Outputs());
@@ -71,7 +95,13 @@ double EmitMap(KernelBuilder& kernel, const Formula& formula, const Target& targ
   }
   const int64_t channels = ChannelCount(formula.WritesAt(vectors.From({}, vectors.axis.variable)));
   kernel.NameSchedule(channels > 2 ? "interleaving-map" : "map");
-  if (IsWorthPairing(formula, vectors, target)) vectors.lanes *= 2;
+  if (IsWorthPairing(formula, vectors, target)) {
+    vectors.lanes *= 2;
+    if (IsWorthPairingAgain(formula, vectors, target)) {
+      vectors.lanes *= 2;
+      kernel.AskToKeepOrder();
+    }
+  }
   vectors.bypasses_cache = !kernel.has_tasks() && OutgrowsCache(formula, vectors, target);
   EmitVectorMap(kernel, formula, vectors);
   return vectors.work;

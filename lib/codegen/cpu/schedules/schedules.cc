@@ -11,16 +11,43 @@
 namespace hlorun::codegen::cpu {
 namespace {
 
+constexpr int64_t kInnerProductChains = 4;
+
+// The steps of a lone inner product wait for each other, and in a loop all else may wait for them.
+// So its terms go into several chains.
+void EmitInnerProduct(KernelBuilder& kernel, const Formula& formula, const Substitution& at) {
+  const Reduction& reduction = formula.reduction.value();
+  std::deque<Exprs> chains(kInnerProductChains, reduction.identity);
+  chains[0] = Substitution(at)(reduction.initial);
+  FoldAxes(kernel, formula.AxesOf(Role::kReduced), at, {}, kMostScalars,
+           [&](Substitution& term, const Exprs& none) {
+             chains.push_back(formula.Accumulate(term, chains[0]));
+             chains.pop_front();
+             return none;
+           });
+  for (; chains.size() > 1; chains.erase(chains.begin(), chains.begin() + 2))
+    chains.push_back(reduction.Combine(chains[0], chains[1]));
+  kernel.Store(formula.WritesAt(at.With(reduction.totals, chains[0])), 1);
+}
+
+void EmitScalars(KernelBuilder& kernel, const Formula& formula) {
+  const std::optional<Reduction>& reduction = formula.reduction;
+  const bool is_inner_product = reduction && !reduction->factors.empty() &&
+                                !reduction->identity.empty() && !reduction->is_running &&
+                                formula.PointCount(Role::kReduced) > kInnerProductChains;
+  kernel.NameSchedule("scalars");
+  FoldAxes(kernel, formula.AxesOf(Role::kParallel), {}, {}, kMostScalars,
+           [&](Substitution& at, const Exprs& none) {
+             (is_inner_product ? EmitInnerProduct : RunPoint)(kernel, formula, at);
+             return none;
+           });
+}
+
 double Emit(KernelBuilder& kernel, const Formula& formula, const Target& target) {
   // A few elements are done one by one, so that in a loop they can all stay in registers.
   if (Product(ExtentsOf(formula.axes)) <=
       std::min(kMostScalars, 2 * CopiesAllowed(Join(formula.Inputs(), formula.Outputs())))) {
-    kernel.NameSchedule("scalars");
-    FoldAxes(kernel, formula.AxesOf(Role::kParallel), {}, {}, kMostScalars,
-             [&](Substitution& at, const Exprs& none) {
-               RunPoint(kernel, formula, at);
-               return none;
-             });
+    EmitScalars(kernel, formula);
     return WorkOf(formula);
   }
   switch (formula.kind) {
@@ -45,6 +72,7 @@ Kernel ScheduleRows(Pool& pool, const Computation& fused, int64_t rows, Target t
   kernel.NameSchedule("rows");
   target.threads = 1;
   target.least_paired_work /= static_cast<double>(blocks);
+  target.executions *= static_cast<double>(blocks);
   const Expr block = kernel.Tasks(blocks);
   // A look at the stages, to find the longest. Memory is idle while it computes.
   std::vector<Formula> stages;
