@@ -177,6 +177,12 @@ class Measuring(CommandTest):
         unshared = self.hlorun(*words, "--disable-passes=constant-hoisting", text=text)
         self.assertIn("for 5 functions", unshared.stderr)
 
+    def test_kernels_that_differ_in_the_order_of_their_lines_are_compiled_once(self):
+        text = """e { a = f32[99] abs(f32[99] parameter(0))  b = f32[99] negate(f32[99] parameter(1))
+            d = f32[99] negate(f32[99] parameter(2))  c = f32[99] abs(f32[99] parameter(3))
+            r = (f32[99], f32[99]) tuple(f32[99] subtract(a, b), f32[99] subtract(c, d)) }"""
+        self.assertEqual(self.hlorun("-", "--emit=kernels", text=text).stdout.count("routine"), 1)
+
     def test_only_kernels_that_repay_it_are_optimized(self):
         def optimized(text, *words):
             log = self.hlorun("-", "-v", "--no-cache", "--output=r.npy", *words, text=text).stderr

@@ -93,11 +93,11 @@ void ArrayNoise::AddBlock(const std::vector<Literal>& runs, int64_t first) {
   for (const Literal& run : runs) {
     ReadParts(run, first, {values.data(), count});
     for (size_t i = 0; i < kBlock; ++i) {
-      const bool is_finite = std::abs(values[i]) <= DBL_MAX;
-      const double value = is_finite ? values[i] : NAN;
-      lows[i] = value < lows[i] ? value : lows[i];
-      highs[i] = value > highs[i] ? value : highs[i];
-      finite_runs[i] += is_finite ? 1 : 0;
+      const double zero = 0 * values[i], value = values[i] + zero;  // NaN unless it is finite
+      const double low = lows[i], high = highs[i];
+      lows[i] = value < low ? value : low;
+      highs[i] = value > high ? value : high;
+      finite_runs[i] += zero == 0 ? 1.0 : 0.0;
     }
   }
   for (size_t i = 0; i < kBlock; ++i) scales[i] = 1 / std::max(highs[i] - lows[i], DBL_MIN);

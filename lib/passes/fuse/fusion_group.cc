@@ -1,6 +1,7 @@
 #include "passes/fuse/fusion_group.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include "ir/rewrite.h"
 #include "passes/fuse/kernel_shape.h"
@@ -8,12 +9,28 @@
 namespace hlorun {
 namespace {
 
+// The order in which the computation has them depends on who else used them first. This one does
+// not, so that fusions which compute the same are equal.
+Operands InOrderOfUse(const FusionGroup& group) {
+  if (std::ranges::any_of(group.members, [](const Instruction* x) { return x->Is(Op::kFusion); }))
+    return group.members;
+  absl::flat_hash_set<const Instruction*> left(group.members.begin(), group.members.end());
+  Operands order;
+  const auto visit = [&](const auto& self, Instruction* x) -> void {
+    if (left.erase(x) == 0) return;
+    for (Instruction* operand : x->operands) self(self, operand);
+    order.push_back(x);
+  };
+  for (Instruction* result : group.results) visit(visit, result);
+  return order;
+}
+
 // Copies the members into a computation of their own, and lists the values that they read.
 Computation* Outline(Module& module, const FusionGroup& group, Operands& inputs) {
   const Instruction& last = *group.results.back();
   Computation* fused = module.AddComputation("fused_" + last.name);
   absl::flat_hash_map<const Instruction*, Instruction*> inner;
-  for (const Instruction* member : group.members) {
+  for (const Instruction* member : InOrderOfUse(group)) {
     Operands operands;
     for (Instruction* operand : member->operands) {
       // What is updated in place gets a parameter to itself, even if the kernel also reads it.
