@@ -14,6 +14,7 @@ void LowerThresholds(Target& target) {
   target.cache_bytes = 2048;
   target.fewest_streamed_bytes = 1024;
   target.deepest_panel = 12;
+  target.shortest_thin_axis = 2;
   target.fewest_banded_rows = 2;
   target.most_ranked_vectors = 0;
   target.least_paired_work = 0;

@@ -37,7 +37,8 @@ Target CpuTarget(const Machine& machine, int64_t threads) {
           // Intel's processors with AMX take longer over a pair than over two f32 products.
           .multiplies_bf16 = machine.has_bf16_products() && !machine.Has("amx-bf16"),
           .cache_bytes = std::max<int64_t>(Target().cache_bytes, sysconf(_SC_LEVEL2_CACHE_SIZE)),
-          .threads = threads};
+          .threads = threads,
+          .most_thin_rows = 24};
 }
 
 Target GpuTarget(int architecture, bool allows_tf32) {

@@ -42,8 +42,11 @@ bool RepeatsOperand(const Instruction& x, int64_t i, const Target& target) {
   const int64_t size = x.operand(i)->shape.size();
   switch (x.op) {
     case Op::kDot: {
-      const DotSide other(x, 1 - i);
-      return other.SizeOf(other.free) > 1 && !(target.has_tensor_cores && WideFactorOf(x) == i);
+      const DotSide own(x, i), other(x, 1 - i);
+      const int64_t reads = other.SizeOf(other.free);
+      const bool is_thin =
+          reads <= target.most_thin_rows && own.SizeOf(own.free) >= target.shortest_thin_axis;
+      return reads > 1 && !is_thin && !(target.has_tensor_cores && WideFactorOf(x) == i);
     }
     case Op::kConvolution: return true;
     case Op::kReduceWindow:

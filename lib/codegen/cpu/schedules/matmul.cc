@@ -4,10 +4,10 @@
 // finished rows. The inner loop also prefetches what will be packed next, so memory and arithmetic
 // are busy at once.
 #include "codegen/cpu/schedules/denormal_guard.h"
+#include "codegen/cpu/schedules/epilogue.h"
 #include "codegen/cpu/schedules/masked_products.h"
 #include "codegen/cpu/schedules/matmul_factors.h"
 #include "codegen/cpu/schedules/schedules.h"
-#include "codegen/cpu/schedules/vectors.h"
 #include "codegen/kernel/index.h"
 
 namespace hlorun::codegen::cpu {
@@ -127,8 +127,11 @@ class MatmulScheduler {
               AddTile(MultiplyTile(panel, next, tile), sums + column_tile * plan_.tile_columns());
             });
     kernel_.If(Equal(panel.number, panels_ - 1), [&] {
-      FinishRows(panel.batch, sums, (panel.first_row_tile + row_tile) * plan_.tile_rows,
-                 panel.first_column_tile * plan_.tile_columns());
+      EmitEpilogue(
+          kernel_, formula_, plan_,
+          {panel.batch, sums_, sums, (panel.first_row_tile + row_tile) * plan_.tile_rows,
+           panel.first_column_tile * plan_.tile_columns(), plan_.tile_rows, plan_.block_columns()},
+          plan_.lanes);
     });
   }
 
@@ -239,26 +242,6 @@ class MatmulScheduler {
       const Expr alone = plan_.trims_zeros ? tile[i] + 0 : tile[i];
       kernel_.Store(sums_, place, panels_ > 1 ? tile[i] + kernel_.Read(sums_, place) : alone);
     }
-  }
-
-  void FinishRows(const Substitution& batch, Expr sums, Expr first_row, Expr first_column) {
-    const VectorAxis vectors{Axis::Make(pool_, plan_.column_count()), plan_.lanes};
-    const Expr now = kernel_.Now(), lane = pool_.Lane(vectors.lanes);
-    const int64_t width = plan_.block_columns();
-    ForUpTo(-first_row + plan_.row_count(), plan_.tile_rows, [&](Expr row) {
-      ForUpTo(-FloorDiv(first_column, vectors.lanes) + vectors.vector_count(),
-              width / vectors.lanes, [&](Expr vector) {
-                const Expr start = first_column + vector * vectors.lanes;
-                const Expr total =
-                    LoadAfter(now, sums_, sums + row * width + vector * vectors.lanes + lane);
-                const Substitution point =
-                    Placed(Placed(batch, plan_.rows, first_row + row), plan_.columns, start + lane);
-                vectors.Store(
-                    kernel_,
-                    formula_.WritesAt(point.With(formula_.reduction.value().totals[0], total)),
-                    start);
-              });
-    });
   }
 
   const Formula& formula_;

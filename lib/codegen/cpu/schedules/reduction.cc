@@ -230,6 +230,7 @@ double EmitReduction(KernelBuilder& kernel, const Formula& formula, const Target
     return axis.role == Role::kParallel || may_regroup;
   });
   if (!reduction.factors.empty()) {
+    if (const std::optional<double> work = EmitThinProduct(kernel, formula, target)) return *work;
     const MatmulPlan plan = PlanMatmul(formula, target);
     if (plan.work < vectors.work && plan.row_count() > 1 && plan.column_count() > 1)
       return EmitMatmul(kernel, formula, plan, target);

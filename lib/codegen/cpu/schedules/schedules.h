@@ -16,6 +16,9 @@ double EmitScatter(KernelBuilder& kernel, const Formula& formula, const Target& 
 double EmitReduction(KernelBuilder& kernel, const Formula& formula, const Target& target);
 double EmitMatmul(KernelBuilder& kernel, const Formula& formula, const MatmulPlan& plan,
                   const Target& target);
+// Nothing unless a few rows meet a factor that lies along the depth.
+std::optional<double> EmitThinProduct(KernelBuilder& kernel, const Formula& formula,
+                                      const Target& target);
 
 // A map that is a step of another schedule.
 void EmitPacking(KernelBuilder& kernel, const Formula& formula, const Target& target);
