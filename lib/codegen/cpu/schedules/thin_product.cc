@@ -262,9 +262,12 @@ class AlongColumns : ThinProduct {
 bool HasFewRows(const Contraction& product, const Target& target) {
   constexpr int64_t kMostPackedBytes = 1 << 20;
   const int64_t rows = product.row_count();
-  return rows > 1 && rows <= target.most_thin_rows && product.column_count() >= 4 * rows &&
-         product.depth.size() == 1 && 8 * product.depth[0].extent >= target.shortest_thin_axis &&
-         IsFloat(product.a->rep) &&
+  // With one row, a reduction does as well unless B is too large for any cache.
+  const bool is_large = product.column_count() * Product(ExtentsOf(product.depth)) >=
+                        8 * target.fewest_streamed_bytes;
+  return (rows > 1 || is_large) && rows <= target.most_thin_rows &&
+         product.column_count() >= 4 * rows && product.depth.size() == 1 &&
+         8 * product.depth[0].extent >= target.shortest_thin_axis && IsFloat(product.a->rep) &&
          rows * product.depth[0].extent * ByteWidth(product.a->rep) <= kMostPackedBytes;
 }
 
