@@ -45,7 +45,6 @@ Target GpuTarget(int architecture, bool allows_tf32) {
   return {.processor = Processor::kGpu,
           .machine = GpuMachine(architecture),
           .has_libraries = true,
-          .gathers_windows = true,
           .fuses_siblings = true,
           .fusion = {.most_inlined_pieces = 4},
           .rows = {.fewest_rows = 2,

@@ -51,10 +51,9 @@ struct Target {
   Processor processor;
   Machine machine;
 
-  bool has_libraries = false;    // cuDNN, cuBLASLt and cuFFT
-  bool has_fft_kernel = false;   // of our own
-  bool gathers_windows = false;  // a select-and-scatter is quicker as a gather
-  bool fuses_siblings = false;   // see passes/fuse/siblings.h
+  bool has_libraries = false;   // cuDNN, cuBLASLt and cuFFT
+  bool has_fft_kernel = false;  // of our own
+  bool fuses_siblings = false;  // see passes/fuse/siblings.h
   FusionCosts fusion;
   RowLimits rows;
   int64_t reduction_block_terms = 4096;

@@ -24,7 +24,7 @@ Instruction* ExpandReduceWindow(Builder& b, const Instruction& x) {
   return plain != nullptr ? plain : expanders::RunningTotals(b, x);
 }
 
-Instruction* ExpandComputation(Builder& b, const Instruction& x, const Target& target) {
+Instruction* ExpandComputation(Builder& b, const Instruction& x) {
   using Expander = Instruction* (*)(Builder&, const Instruction&);
   const Expander expander = [&]() -> Expander {
     switch (x.op) {
@@ -35,8 +35,7 @@ Instruction* ExpandComputation(Builder& b, const Instruction& x, const Target& t
       case Op::kBatchNormInference:
       case Op::kBatchNormTraining:
       case Op::kBatchNormGrad: return expanders::BatchNorm;
-      case Op::kSelectAndScatter:
-        return target.gathers_windows ? expanders::SelectAndGather : expanders::SelectAndScatter;
+      case Op::kSelectAndScatter: return expanders::SelectAndScatter;
       case Op::kMap:
       case Op::kReduce:
       case Op::kSort:
@@ -82,7 +81,7 @@ Instruction* ExpandFft(Builder& b, const Instruction& x, const PassContext& cont
   if (!target.has_fft_kernel && fft.kind != FftKind::kFft)
     return expanders::FftByLibraryForms(b, x, context.calls);
   return target.has_fft_kernel && fft.lengths.size() > 1 ? expanders::FftByDimensions(b, x)
-                                                         : ExpandComputation(b, x, target);
+                                                         : ExpandComputation(b, x);
 }
 
 // cuSOLVER has no orgqr for a batch, and a step for each reflector is fewer launches than its
@@ -113,7 +112,7 @@ Instruction* Expand(Builder& b, Instruction& x, const PassContext& context) {
       if (Instruction* call = AsSolverCall(b, x, context.calls, target.smallest_solver_order))
         return call;
       [[fallthrough]];
-    default: return ExpandComputation(b, x, target);
+    default: return ExpandComputation(b, x);
   }
 }
 

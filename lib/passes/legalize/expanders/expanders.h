@@ -34,8 +34,6 @@ Value RunningTotals(Builder& b, const Instruction& x);
 
 // select_and_scatter.cc
 Value SelectAndScatter(Builder& b, const Instruction& x);
-// The same, if few windows cover each element, by asking each whether it selected that one.
-Value SelectAndGather(Builder& b, const Instruction& x);
 
 // linear_algebra.cc
 Value Cholesky(Builder& b, const Instruction& x);

@@ -48,9 +48,7 @@ Value OfCoveringWindow(Builder& b, const Instruction& x, Value of_windows, const
                 shift);
 }
 
-}  // namespace
-
-Value SelectAndScatter(Builder& b, const Instruction& x) {
+Value AsScatter(Builder& b, const Instruction& x) {
   Value source = x.operand(1), selected = SelectedPositions(b, x);
   const ScatterAttrs by_position{
       {.collapsed_dims = {0}, .start_index_map = {0}, .index_vector_dim = source->rank()}};
@@ -60,18 +58,21 @@ Value SelectAndScatter(Builder& b, const Instruction& x) {
   return b.Reshape(scattered, x.dims());
 }
 
-Value SelectAndGather(Builder& b, const Instruction& x) {
+}  // namespace
+
+// Where few windows cover an element, it asks each whether it was selected. That is a map.
+Value SelectAndScatter(Builder& b, const Instruction& x) {
   constexpr int64_t kMostWindows = 27;
   const std::optional<Op> op = CombinerOp(*x.called[1]);
   if (!op || x.shape.size() == 0 || x.operand(1)->shape.size() == 0 ||
       x.operand(1)->type() != x.type())
-    return SelectAndScatter(b, x);
+    return AsScatter(b, x);
   Dims covering;
   for (const WindowDim& dim : x.attrs<WindowAttrs>().window) {
     covering.push_back(CeilDiv(dim.dilated_size(), dim.stride));
     if (dim.base_dilation != 1 || dim.stride > x.dims()[covering.size() - 1] ||
         covering.back() > kMostWindows || Product(covering) > kMostWindows)
-      return SelectAndScatter(b, x);
+      return AsScatter(b, x);
   }
   Value selected = SelectedPositions(b, x), positions = PositionsIn(b, x.operand(0));
   Value result = b.Broadcast(x.operand(2), x.dims());
