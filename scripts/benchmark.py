@@ -100,6 +100,9 @@ PROGRAMS = {
     "bf16 matmul": Program(jnp.matmul, [(1536, 1536), (1536, 1536)], jnp.bfloat16),
     "bf16 awkward matmul": Program(jnp.matmul, [(509, 1031), (1031, 757)], jnp.bfloat16),
     "bf16 decoding": Program(jnp.matmul, [(8, 4096), (4096, 4096)], jnp.bfloat16),
+    "bf16 decoding, transposed": Program(
+        lambda x, w: x @ w.T, [(8, 4096), (4096, 4096)], jnp.bfloat16
+    ),
     "bf16 convolution": Program(convolve, [(4, 61, 61, 96), (3, 3, 96, 80)], jnp.bfloat16),
     "bf16 causal attention": Program(causal_attention, [(1, 777, 6, 64)] * 3, jnp.bfloat16),
     "bf16 decoder layer": Program(decoder_layer, DECODER, jnp.bfloat16),

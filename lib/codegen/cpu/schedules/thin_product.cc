@@ -283,6 +283,12 @@ bool LiesAlong(Expr factor, const Axes& axes, const Target& target) {
          std::ranges::all_of(NodesOf(Exprs{factor}), is_plain);
 }
 
+// The matrix multiply reads such a factor in place too, and has less to set up.
+bool IsPlainAndCached(Expr factor, const Target& target) {
+  return factor->Is(Code::kLoad) && factor->operands[0]->element_count() * ByteWidth(factor->rep) <=
+                                        target.fewest_streamed_bytes;
+}
+
 }  // namespace
 
 std::optional<double> EmitThinProduct(KernelBuilder& kernel, const Formula& formula,
@@ -293,7 +299,9 @@ std::optional<double> EmitThinProduct(KernelBuilder& kernel, const Formula& form
                                      Contraction::Of(formula, factors[1], factors[0])}) {
     if (!HasFewRows(product, target)) continue;
     const bool is_along_depth = LiesAlong(product.b, product.depth, target);
-    if (!is_along_depth && !LiesAlong(product.b, product.columns, target)) continue;
+    if (!is_along_depth &&
+        (!LiesAlong(product.b, product.columns, target) || IsPlainAndCached(product.b, target)))
+      continue;
     kernel.NameSchedule(is_along_depth ? "thin-by-depth" : "thin-by-columns");
     kernel.PromiseToWriteOnce();
     return is_along_depth ? AlongDepth(kernel, formula, product, target).Run()
