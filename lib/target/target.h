@@ -70,13 +70,14 @@ struct Target {
   int64_t most_shared_bytes = 0;   // for a block, with what its launch may add
   Sorter sorter = Sorter::kCub;
 
-  // Of a CPU. Its cache and its threads never affect a result's bits.
+  // Of a CPU. Its cache, its threads and the executions never affect a result's bits.
   int64_t vector_bytes = 16;
   int64_t vector_registers = 16;
   bool multiplies_bytes = false;    // has VNNI
   bool multiplies_bf16 = false;     // in pairs, faster than as f32
   int64_t cache_bytes = 256 << 10;  // of one core's second level
   int64_t threads = 1;
+  double executions = 1;                    // of the code, over which a longer compilation may pay
   int64_t fewest_streamed_bytes = 1 << 20;  // of a factor that comes from memory as it is used
   int64_t deepest_panel = 640;              // of a product
   int64_t most_thin_rows = 0;        // of a product that reads its larger factor once, and unpacked
@@ -84,7 +85,6 @@ struct Target {
   int64_t fewest_banded_rows = 64;   // of a reduction down columns
   int64_t most_ranked_vectors = 8;   // of a line that is sorted by rank, for each byte of a key
   double least_paired_work = 200000;         // of a map that takes two vectors at a time, or four
-  double executions = 1;                     // of the code, over which a longer compilation may pay
   double least_unrolled_work = 2e6;          // of a product that takes several steps at a time
   int64_t fewest_uncached_bytes = 16 << 20;  // of a result that is stored past the caches
   bool follows_mask = false;                 // in a row kernel: an earlier product had one

@@ -21,7 +21,7 @@ bool RunsHere(const Machine& machine);
 
 enum class Effort : uint8_t {
   kLeast,     // for code that runs for less time than it takes to compile
-  kInOrder,   // as the next, but that instructions are not moved to save registers
+  kInOrder,   // good machine code, with no instructions moved to save registers
   kKernels,   // good machine code, from IR that needs no cleaning up
   kCombined,  // kernels inlined together, or with a library
 };

@@ -9,8 +9,8 @@
 namespace hlorun {
 namespace {
 
-// The order in which the computation has them depends on who else used them first. This one does
-// not, so that fusions which compute the same are equal.
+// The computation's order of the members depends on who else uses them. This order does not, so
+// fusions that compute the same are equal. The stages of a row kernel keep theirs.
 Operands InOrderOfUse(const FusionGroup& group) {
   if (std::ranges::any_of(group.members, [](const Instruction* x) { return x->Is(Op::kFusion); }))
     return group.members;

@@ -54,8 +54,9 @@ int64_t LongestChain(const std::vector<Expr>& nodes) {
   return longest;
 }
 
-// Four take up to a third off the time of a very long chain, and twice as long to compile. A short
-// one gains less than it loses to values that no longer fit the registers, as do those that widen.
+// Four vectors take up to a third off the time of a very long chain, and twice as long to compile.
+// A short one gains less than it loses to values that no longer fit the registers, as do those that
+// widen.
 bool IsWorthPairingAgain(const Formula& formula, const VectorAxis& pairs, const Target& target) {
   constexpr double kWorkPerNode = 7e5;
   constexpr int64_t kFewestSteps = 17;

@@ -1,5 +1,7 @@
 #include "codegen/cpu/schedules/schedules.h"
 
+#include <deque>
+
 #include "codegen/cpu/schedules/interleaving.h"
 #include "codegen/cpu/schedules/masked_products.h"
 #include "codegen/cpu/schedules/prefetch.h"
