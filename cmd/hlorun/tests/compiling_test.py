@@ -80,7 +80,8 @@ class Tuning(CommandTest):
 
     def test_a_long_map_keeps_four_chains_interleaved(self):
         lines = ["y = f32[524288] parameter(0)", "x0 = f32[524288] parameter(1)"]
-        lines += [f"x{i + 1} = f32[524288] {('add', 'multiply')[i % 2]}(x{i}, y)" for i in range(40)]
+        ops = ["add", "multiply"] * 20
+        lines += [f"x{i + 1} = f32[524288] {op}(x{i}, y)" for i, op in enumerate(ops)]
         steps = re.findall(r"v(add|mul)ps.*%ymm", self.emitted("\n".join(lines), "asm"))
         self.assertEqual(steps, (["add"] * 4 + ["mul"] * 4) * 20)
 
@@ -178,7 +179,8 @@ class Measuring(CommandTest):
         self.assertIn("for 5 functions", unshared.stderr)
 
     def test_kernels_that_differ_in_the_order_of_their_lines_are_compiled_once(self):
-        text = """e { a = f32[99] abs(f32[99] parameter(0))  b = f32[99] negate(f32[99] parameter(1))
+        text = """e {
+            a = f32[99] abs(f32[99] parameter(0))  b = f32[99] negate(f32[99] parameter(1))
             d = f32[99] negate(f32[99] parameter(2))  c = f32[99] abs(f32[99] parameter(3))
             r = (f32[99], f32[99]) tuple(f32[99] subtract(a, b), f32[99] subtract(c, d)) }"""
         self.assertEqual(self.hlorun("-", "--emit=kernels", text=text).stdout.count("routine"), 1)
