@@ -40,14 +40,27 @@ class Verdicts(CommandTest):
         self.judged(text, literal([0.01] * 8), status=1)
         self.judged(text, zeros, "--rel-error=0.5", status=1)
 
-    def test_terms_that_cancel_are_noisy_wherever_they_lie_in_a_long_product(self):
-        text = """e { ROOT r = f32[] dot(f32[255] parameter(0), f32[255] parameter(1)),
-            lhs_contracting_dims={0}, rhs_contracting_dims={0} }"""
-        ones = f"--input={literal([1] * 255)}"
-        for first in (0, 63, 100, 150, 253):
-            terms = [0] * first + [1e6, -1e6] + [0] * (253 - first)
-            self.judged(text, "f32[] 0.25", f"--input={literal(terms)}", ones)
-            self.judged(text, "f32[] 16.25", f"--input={literal(terms)}", ones, status=1)
+    def test_large_terms_that_cancel_do_not_pass_for_jumps(self):
+        # Each result is 0, and only its row's noise may excuse an error in it.
+        text = """e { r = f32[64,64] dot(f32[64,256] parameter(0), f32[256,64] parameter(1)),
+            lhs_contracting_dims={1}, rhs_contracting_dims={0} }"""
+
+        def matrix(rows):
+            values = str(rows).replace("[", "{").replace("]", "}")
+            return f"f32[{len(rows)},{len(rows[0])}] {values}"
+
+        def cancelling(size):
+            return [0] * 77 + [size, -size] + [0] * 177
+
+        draw = random.Random(0)
+        weights = [[draw.uniform(1, 2) for _ in range(64)]] * 256
+        rows = [cancelling(draw.uniform(1, 2) * (1000 if i > 0 else 1)) for i in range(64)]
+        self.save("a.txt", matrix(rows).encode())
+        self.save("w.txt", matrix(weights).encode())
+        for error, status in ((1e-6, 0), (1e-3, 1)):
+            golden = [[0] * 64 for _ in range(64)]
+            golden[0][2] = error
+            self.judged(text, matrix(golden), "--input=@a.txt", "--input=@w.txt", status=status)
 
     def test_the_noise_is_tighter_than_the_fixed_bounds(self):
         right = values_of(self.hlorun("-", "--backend=interpreter", text=SUMS).stdout)

@@ -11,8 +11,7 @@ namespace {
 
 // A verdict that is still unclear at kFull stands, but that a choice gets a last search for rivals.
 constexpr Effort kUsual = {9, 3}, kFull = {24, 6}, kForRivals = {24, 48};
-constexpr std::array kEfforts = {Effort{4, 0}, Effort{5, 0}, Effort{6, 0}, Effort{8, 0},
-                                 kUsual,       kFull,        kForRivals};
+constexpr std::array kEfforts = {Effort{4, 0}, Effort{6, 0}, kUsual, kFull, kForRivals};
 
 // NaNs match each other, as do zeros.
 bool AreEqual(const Literal& actual, const Literal& expected) {

@@ -9,10 +9,10 @@
 namespace hlorun {
 namespace {
 
-// Their remainders take turns, since those pick a product's part and decide how factors are cut.
+// Odd and even ones take turns, since that decides how factors are cut.
 uint32_t SeedOf(int64_t number, bool is_loud) {
   std::mt19937 random(2 * number + (is_loud ? 1 : 0));
-  return random() / kPartsOfProduct * kPartsOfProduct + number % kPartsOfProduct;
+  return (random() & ~uint32_t{1}) | (number % 2);
 }
 
 }  // namespace

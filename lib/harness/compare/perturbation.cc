@@ -84,44 +84,6 @@ uint32_t SaltOf(const Instruction& x, int depth = 2) {
   return salt;
 }
 
-// What each result of a dot or convolution sums.
-struct Terms {
-  explicit Terms(const Instruction& product) {
-    const Dims& rhs = product.operand(1)->dims();
-    if (product.Is(Op::kDot)) {
-      const DotAttrs& dot = product.attrs<DotAttrs>();
-      const Dims lengths = Pick(rhs, dot.rhs_contracting);
-      count = Product(lengths);
-      if (lengths.empty()) return;
-      const auto longest = std::ranges::max_element(lengths) - lengths.begin();
-      along = {dot.lhs_contracting[longest], dot.rhs_contracting[longest]};
-    } else {
-      const ConvolutionAttrs& convolution = product.attrs<ConvolutionAttrs>();
-      const Dims filter = Pick(rhs, convolution.labels.filter);
-      count = Product({filter.begin() + 1, filter.end()});
-      if (convolution.feature_groups == 1)
-        along = {convolution.labels.input[1], convolution.labels.filter[1]};
-    }
-  }
-
-  // Cuts the factors down to the seed's part of the terms, and returns its share of them. Runs take
-  // the parts in turn, so their errors have the variance that all the terms give, at less cost.
-  double KeepPart(Builder& b, Value seed, Operands& factors) const {
-    constexpr int64_t kFewestTerms = 64;
-    const int64_t length = along.empty() ? 0 : factors[0]->dims()[along[0]];
-    if (count < kFewestTerms || length < kPartsOfProduct) return 1;
-    const int64_t kept = CeilDiv(length, kPartsOfProduct);
-    Value part = b.Binary(Op::kRemainder, seed, b.Like(seed, kPartsOfProduct));
-    Value start = b.Multiply(part, b.Like(part, static_cast<double>(kept)));
-    for (size_t i = 0; i < factors.size(); ++i)
-      factors[i] = b.DynamicSlice(factors[i], along[i], start, kept);
-    return static_cast<double>(kept) / static_cast<double>(length);
-  }
-
-  int64_t count = 0;
-  Dims along;  // a summed dimension of each factor, if one can be cut
-};
-
 // Copies one computation. Combiners and comparators get no seed, and are only widened.
 class Copier {
  public:
@@ -308,17 +270,23 @@ class Copier {
   }
 
   // Beside the errors of half-precision factors, those of an f32 sum are not worth a second
-  // product.
+  // product. That takes all the terms: with a sample, the runs that drew large ones pass for jumps.
   Value OfProduct(Builder& b, const RoundingErrors& errors, Instruction& product, bool is_half) {
     Value lhs = product.operand(0), rhs = product.operand(1);
     if (is_half && (coarse_.contains(lhs) || coarse_.contains(rhs))) return &product;
-    const Terms terms(product);
-    Operands factors = {lhs, rhs};
-    const double share = terms.KeepPart(b, seed_, factors);
-    for (Value& factor : factors) factor = errors.SquareOf(b.Convert(factor, product.type()));
-    Value squares = b.Clone(product, factors, Shape(PartType(product.type()), product.dims()));
-    return errors.OfSum(&product, b.Multiply(squares, b.Like(squares, 1 / share)),
-                        b.Like(squares, static_cast<double>(terms.count)), product.type());
+    const Dims filter = product.Is(Op::kDot)
+                            ? Dims()
+                            : Pick(rhs->dims(), product.attrs<ConvolutionAttrs>().labels.filter);
+    const int64_t count =
+        product.Is(Op::kDot) ? Product(Pick(lhs->dims(), product.attrs<DotAttrs>().lhs_contracting))
+                             : Product({filter.begin() + 1, filter.end()});
+    const auto square = [&](Value factor) {
+      return errors.SquareOf(b.Convert(factor, product.type()));
+    };
+    Value squares = b.Clone(product, {square(lhs), square(rhs)},
+                            Shape(PartType(product.type()), product.dims()));
+    return errors.OfSum(&product, squares, b.Like(squares, static_cast<double>(count)),
+                        product.type());
   }
 
   // Other backends may keep the partial sums of f16 or bf16 in that type, in short runs at least.

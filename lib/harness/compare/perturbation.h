@@ -9,9 +9,6 @@ namespace hlorun {
 // as runtime/signature.h describes.
 std::unique_ptr<Module> InCommonOps(const Module& module, const PassContext& context);
 
-// A long product's terms are sized up in this many parts, of which the seed's remainder picks one.
-inline constexpr uint32_t kPartsOfProduct = 4;
-
 // Such a module with each rounding perturbed at random. It takes two more u32 scalars, a seed and a
 // scale (see RoundingErrors). It holds f16 and bf16 values in f32, its results too.
 std::unique_ptr<Module> Perturbed(const Module& plain, bool allows_tf32);
