@@ -117,11 +117,12 @@ Exprs NextBlock(const std::vector<Formula>& stages, const Formula& host, Expr bl
   return next;
 }
 
-void PrefetchUpcoming(KernelBuilder& kernel, const Exprs& upcoming, Substitution at) {
+void PrefetchUpcoming(KernelBuilder& kernel, const Exprs& upcoming, Substitution at,
+                      int64_t vectors) {
   for (const Expr load : upcoming) {
     const Expr index = at(load->operands[1]);
     if (LaneStride(index) != 1) continue;
-    for (int64_t lane = 0; lane < index->lanes; lane += kLineBytes / ByteWidth(load->rep))
+    for (int64_t lane = 0; lane < vectors * index->lanes; lane += kLineBytes / ByteWidth(load->rep))
       kernel.Prefetch(load->operands[0], index - kernel.pool().Lane(index->lanes) + lane);
   }
 }

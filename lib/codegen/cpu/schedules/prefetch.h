@@ -20,7 +20,8 @@ Exprs SlicesAhead(const Formula& formula, const Axis& slice);
 // array that the stages read or write.
 Exprs NextBlock(const std::vector<Formula>& stages, const Formula& host, Expr block);
 
-// Prefetches `upcoming` for the vector `at`.
-void PrefetchUpcoming(KernelBuilder& kernel, const Exprs& upcoming, Substitution at);
+// Prefetches `upcoming` for this many vectors, from the one `at` on.
+void PrefetchUpcoming(KernelBuilder& kernel, const Exprs& upcoming, Substitution at,
+                      int64_t vectors = 1);
 
 }  // namespace hlorun::codegen::cpu

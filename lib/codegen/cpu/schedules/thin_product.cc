@@ -21,7 +21,7 @@ Substitution Inside(const Substitution& at, const Axes& axes, Expr position) {
 
 // What the two forms share.
 class ThinProduct {
- protected:
+ public:
   ThinProduct(KernelBuilder& kernel, const Formula& formula, const Contraction& product,
               const Target& target)
       : formula_(formula),
@@ -33,6 +33,7 @@ class ThinProduct {
         lanes_(LanesOf(target, product.a->rep)),
         batch_(Product(ExtentsOf(product.batch))) {}
 
+ protected:
   // A cycle has two multiply-adds, and three vector instructions in all.
   double CyclesFor(int64_t products, int64_t vectors_of_b) const {
     const double steps_of_b = 2 * std::max(CostOf(Exprs{product_.b}) - 1, 0.0);
@@ -86,9 +87,7 @@ class ThinProduct {
 // A tile of C has a register for each result, which is summed across its lanes in the end.
 class AlongDepth : ThinProduct {
  public:
-  AlongDepth(KernelBuilder& kernel, const Formula& formula, const Contraction& product,
-             const Target& target)
-      : ThinProduct(kernel, formula, product, target) {}
+  using ThinProduct::ThinProduct;
 
   double Run() && {
     const double work =
@@ -178,9 +177,7 @@ class AlongDepth : ThinProduct {
 // registers while every row is added to.
 class AlongColumns : ThinProduct {
  public:
-  AlongColumns(KernelBuilder& kernel, const Formula& formula, const Contraction& product,
-               const Target& target)
-      : ThinProduct(kernel, formula, product, target) {}
+  using ThinProduct::ThinProduct;
 
   double Run() && {
     const int64_t rows = product_.row_count(), groups = CeilDiv(depth_.extent, tile_steps_),
@@ -223,7 +220,8 @@ class AlongColumns : ThinProduct {
     Exprs tile;
     for (int64_t i = 0; i < tile_steps_ * kTileVectors; ++i) {
       const Expr step = first_step + i / kTileVectors;
-      if (i % kTileVectors == 0) PrefetchAhead(b_at(step + tile_steps_, 0));
+      if (i % kTileVectors == 0)
+        PrefetchUpcoming(kernel_, LargeLoadsOf(b_at(step + tile_steps_, 0)), {}, kTileVectors);
       tile.push_back(
           kernel_.Compute(Select(step < depth_.extent, b_at(step, i % kTileVectors), 0)));
     }
@@ -241,16 +239,6 @@ class AlongColumns : ThinProduct {
       }
       kernel_.Store(sums, lanes_);
     });
-  }
-
-  // A tile's width from this vector of B on.
-  void PrefetchAhead(Expr vector) {
-    for (const Expr load : LargeLoadsOf(vector)) {
-      if (LaneStride(load->operands[1]) != 1) continue;
-      const Expr first = load->operands[1] - pool_.Lane(lanes_);
-      for (int64_t i = 0; i < kTileVectors * lanes_; i += kLineBytes / ByteWidth(load->rep))
-        kernel_.Prefetch(load->operands[0], first + i);
-    }
   }
 
   // The registers also hold one row's sums, and an element of A.
