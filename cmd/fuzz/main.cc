@@ -90,7 +90,8 @@ int main(int argc, char** argv) try {
                "Use real values, and fail where --tolerance=measured raises a false alarm");
   app.add_option("--save", options.folder,
                  "Write the modules, inputs and results here instead; with --backend, the findings")
-      ->check(CLI::ExistingDirectory);
+      ->check(CLI::ExistingDirectory)
+      ->excludes("--gpu");
   hlorun::fuzz::Campaign campaign;
   std::string backend;
   CLI::Option* other =
@@ -102,6 +103,9 @@ int main(int argc, char** argv) try {
       ->needs(other);
   app.add_option("--seconds", campaign.seconds, "Try seeds for this long")->needs(other);
   CLI11_PARSE(app, argc, argv);
+
+  if (options.uses_card && !hlorun::IsBuiltIn(hlorun::Backend::kGpu))
+    throw std::runtime_error("error: --gpu needs a build with the GPU backends\n");
 
   const hlorun::ThreadAllowance allowance(options.threads);
 
